@@ -1,0 +1,166 @@
+//! Errors as they travel on the wire: a code for programs and a sentence for people.
+
+use std::fmt;
+
+use crate::codec::{Field, Reader};
+
+macro_rules! error_codes {
+    ($($(#[$doc:meta])* $variant:ident = $text:literal,)*) => {
+        /// Why a request was refused or a connection ended.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum ErrorCode {
+            $($(#[$doc])* $variant,)*
+            /// A code from a newer relay.
+            Other(String),
+        }
+
+        impl ErrorCode {
+            /// Every code that this version knows.
+            pub const KNOWN: &[Self] = &[$(Self::$variant),*];
+
+            /// The code as it is written on the wire, such as `room_full`.
+            pub fn as_str(&self) -> &str {
+                match self {
+                    $(Self::$variant => $text,)*
+                    Self::Other(text) => text,
+                }
+            }
+        }
+
+        impl From<&str> for ErrorCode {
+            fn from(text: &str) -> Self {
+                match text {
+                    $($text => Self::$variant,)*
+                    other => Self::Other(other.to_owned()),
+                }
+            }
+        }
+    };
+}
+
+error_codes! {
+    /// A field is missing, has the wrong type or is out of range.
+    Invalid = "invalid",
+    /// A payload, patch or message is over the size limit.
+    TooLarge = "too_large",
+    /// A value is nested too deeply.
+    TooDeep = "too_deep",
+    /// The relay does not know this message or protocol version.
+    Unsupported = "unsupported",
+    /// The room's rules do not let this actor do that.
+    Forbidden = "forbidden",
+    /// A conditional write found another value than it expected.
+    Conflict = "conflict",
+    /// The room stores as much as it may.
+    Quota = "quota",
+    /// The named actor is not in the room.
+    NoSuchActor = "no_such_actor",
+    /// No room has that name.
+    NoSuchRoom = "no_such_room",
+    /// A room of that name exists already.
+    RoomExists = "room_exists",
+    /// Every seat is taken.
+    RoomFull = "room_full",
+    /// The room admits no new actors.
+    RoomClosed = "room_closed",
+    /// The room's password is missing or wrong.
+    WrongPassword = "wrong_password",
+    /// The room belongs to another version of the game.
+    VersionMismatch = "version_mismatch",
+    /// The room's master has banned this client.
+    Banned = "banned",
+    /// The client has a seat already.
+    AlreadyInRoom = "already_in_room",
+    /// The call needs a seat, and the client has none.
+    NotInRoom = "not_in_room",
+    /// The ticket fits no seat.
+    InvalidTicket = "invalid_ticket",
+    /// The seat was held for as long as the room allows, and then freed.
+    SeatExpired = "seat_expired",
+    /// The ticket's room has closed.
+    RoomGone = "room_gone",
+    /// A fault in the relay closed this room.
+    RoomFailed = "room_failed",
+    /// The master removed this actor.
+    Kicked = "kicked",
+    /// Another connection has taken the seat with its ticket.
+    Replaced = "replaced",
+    /// The client cannot keep up with the room.
+    TooSlow = "too_slow",
+    /// The client sent more than its rate allows for too long.
+    RateLimited = "rate_limited",
+    /// The other end said nothing for too long.
+    Timeout = "timeout",
+    /// The other end sent bytes that are not Roomwire's protocol.
+    ProtocolError = "protocol_error",
+    /// This network address has as many connections or rooms as it may.
+    AddressLimit = "address_limit",
+    /// The relay has no space for more connections, rooms or data.
+    ServerFull = "server_full",
+    /// The room cannot be reached just now; trying again may work.
+    Unavailable = "unavailable",
+    /// The relay was stopped.
+    Shutdown = "shutdown",
+    /// Client only: the relay's host name did not resolve.
+    NameNotFound = "name_not_found",
+    /// Client only: nothing accepts connections at the relay's address.
+    ConnectionRefused = "connection_refused",
+    /// Client only: the link broke, or what answered is no WebSocket server.
+    LinkLost = "link_lost",
+    /// Client only: the queue of unacknowledged messages is full.
+    QueueFull = "queue_full",
+    /// Client only: the seat ended before the result came. The request may have taken effect.
+    Interrupted = "interrupted",
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// A refusal or the reason for a disconnect.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message} ({code})")]
+#[non_exhaustive]
+pub struct Error {
+    /// The kind of fault, for programs to match on.
+    pub code: ErrorCode,
+    /// The cause and the way out, for people. The wording may change.
+    pub message: String,
+}
+
+impl Error {
+    /// An error with this code and message.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    /// An error with the code [`ErrorCode::Invalid`].
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Invalid, message)
+    }
+
+    /// An error with the code [`ErrorCode::ProtocolError`].
+    pub fn protocol(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::ProtocolError, message)
+    }
+
+    /// Says where the fault was found.
+    pub(crate) fn within(self, place: &str) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+}
+
+impl Field for ErrorCode {
+    fn write(&self, out: &mut Vec<u8>) {
+        crate::codec::write::text(out, self.as_str());
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        reader.text().map(Self::from)
+    }
+}
+
+tuple_field!(Error { code, message });

@@ -1,0 +1,24 @@
+//! The numbers that name things in a room.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// An actor's number. Actors count from 1, and a room never reuses a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ActorId(pub u32);
+
+impl fmt::Display for ActorId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// An interest group. An event sent to it reaches only the actors who subscribe to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Group(pub u16);
+
+newtype_field!(ActorId);
+newtype_field!(Group);

@@ -1,0 +1,56 @@
+//! What a Roomwire relay and its clients share: messages, values, ids, error codes, the codec and
+//! the bookkeeping of a reliable stream. Nothing here does IO or reads a clock.
+//!
+//! Games use the `roomwire` crate, which re-exports what they need. `docs/protocol.md` specifies
+//! the wire format.
+//!
+//! ```
+//! use roomwire_protocol::{ClientMessage, Message, split};
+//!
+//! let ping = ClientMessage::Ping { sent: 7 };
+//! let raw = split(ping.to_bytes()).next().unwrap()?;
+//! assert_eq!(ClientMessage::decode(&raw, 16)?, Some(ping));
+//! # Ok::<(), roomwire_protocol::Error>(())
+//! ```
+
+#[macro_use]
+mod codec;
+mod address;
+mod error;
+mod ids;
+mod limits;
+mod message;
+mod options;
+mod outbox;
+pub mod payload;
+mod properties;
+mod rate;
+mod secret;
+mod time;
+mod value;
+
+pub use address::{Cache, CacheFilter, CacheOwner, Owner, Target};
+pub use codec::{Message, RawMessage, Split, split};
+pub use error::{Error, ErrorCode};
+pub use ids::{ActorId, Group};
+pub use limits::ClientLimits;
+pub use message::{ClientMessage, JoinMode, LeaveReason, Presence, RelayMessage};
+pub use options::{RoomInfo, RoomOptions, RoomSettings, Writers};
+pub use outbox::{ENTRY_OVERHEAD, Next, Outbox};
+pub use properties::Properties;
+pub use rate::Bucket;
+pub use secret::{Secret, Ticket};
+pub use time::{Moment, RoomTime};
+pub use value::Value;
+
+/// The protocol version that this crate speaks.
+pub const VERSION: u32 = 1;
+
+/// The port of a relay whose address names none.
+pub const DEFAULT_PORT: u16 = 4585;
+
+/// No relay may allow deeper values than this, so every client can decode by recursion.
+pub const MAX_DEPTH: usize = 128;
+
+/// Messages are packed into WebSocket messages of at most this size; a larger one travels alone.
+pub const BATCH_BYTES: usize = 64 * 1024;

@@ -1,0 +1,199 @@
+//! The limits that a relay tells its clients, and the checks that both ends make against them.
+
+use std::time::Duration;
+
+use crate::codec::too_deep;
+use crate::{CacheFilter, ClientMessage, Error, ErrorCode, Properties, RoomOptions, Target};
+
+/// What one client may send. The relay announces these in its welcome.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientLimits {
+    /// Bytes in an event's payload or an encoded property patch. Past it: `too_large`.
+    pub payload: usize,
+    /// Arrays and maps that a property's value may nest. Past it: `too_deep`.
+    pub depth: usize,
+    /// Bytes in a room name, property key, cache key or password. Past it: `invalid`.
+    pub name: usize,
+    /// Seats in a room. Past it: `room_full`.
+    pub actors: u32,
+    /// Interest groups that one actor subscribes to. Past it: `quota`.
+    pub groups: usize,
+    /// Messages a second, with bursts of twice that. Past it the relay reads more slowly.
+    pub messages_per_second: u32,
+    /// Bytes a second, with bursts of twice that. Past it the relay reads more slowly.
+    pub bytes_per_second: u32,
+    /// How long a link may be silent. Past it: closed with `timeout`, and the seat is held.
+    pub silence: Duration,
+    /// The longest `actor_ttl` and `empty_ttl`. Past it: `invalid`.
+    pub ttl: Duration,
+    /// The longest level load that a game may declare. Past it: `invalid`.
+    pub loading: Duration,
+}
+
+impl Default for ClientLimits {
+    fn default() -> Self {
+        Self {
+            payload: 64 * 1024,
+            depth: 16,
+            name: 128,
+            actors: 256,
+            groups: 1024,
+            messages_per_second: 5_000,
+            bytes_per_second: 2 * 1024 * 1024,
+            silence: Duration::from_secs(10),
+            ttl: Duration::from_secs(7 * 24 * 60 * 60),
+            loading: Duration::from_secs(5 * 60),
+        }
+    }
+}
+
+map_field!(ClientLimits {
+    payload,
+    depth,
+    name,
+    actors,
+    groups,
+    messages_per_second,
+    bytes_per_second,
+    silence,
+    ttl,
+    loading,
+});
+
+impl ClientLimits {
+    /// Bytes in one WebSocket message: enough for a patch and its expected values, and for any
+    /// message that passes [`ClientLimits::check`]. Past it: closed with `too_large`.
+    pub fn websocket_message(&self) -> usize {
+        let lists = (self.actors as usize).saturating_add(self.groups).saturating_mul(8);
+        let parts = [self.payload.saturating_mul(2), self.name.saturating_mul(4), lists, 8 * 1024];
+        parts.into_iter().fold(0, usize::saturating_add).max(crate::BATCH_BYTES)
+    }
+
+    /// Checks all that can be known about a message without its room.
+    pub fn check(&self, message: &ClientMessage) -> Result<(), Error> {
+        match message {
+            ClientMessage::Hello { app, app_version, .. } => {
+                self.check_name("the app id", app)?;
+                self.check_length("the app version", app_version)
+            }
+            ClientMessage::Join { room, options, properties, groups, room_properties, .. } => {
+                room.iter().try_for_each(|name| self.check_name("a room name", name))?;
+                self.check_options(options)?;
+                self.check_groups(groups.len())?;
+                self.check_patch(properties)?;
+                self.check_patch(room_properties)
+            }
+            ClientMessage::Reclaim { ticket, properties, groups, .. } => {
+                if ticket.as_bytes().len() > 1024 {
+                    return Err(Error::new(ErrorCode::InvalidTicket, "no ticket is this long"));
+                }
+                self.check_groups(groups.len())?;
+                self.check_patch(properties)
+            }
+            ClientMessage::Raise { target, payload, cache, .. } => {
+                if cache.is_some() && *target == Target::Master {
+                    return Err(Error::invalid(
+                        "an event for the master cannot be cached, because the role moves; \
+                         name the actor instead",
+                    ));
+                }
+                let key = cache.as_ref().and_then(|cache| cache.key.as_deref());
+                key.iter().try_for_each(|key| self.check_name("a cache key", key))?;
+                self.check_event(target, payload)
+            }
+            ClientMessage::RaiseUnreliable { target, payload, .. } => {
+                self.check_event(target, payload)
+            }
+            ClientMessage::Set { patch, expect, .. } => {
+                self.check_patch(patch)?;
+                self.check_patch(expect)
+            }
+            ClientMessage::Uncache { filter: CacheFilter { key: Some(key), .. }, .. } => {
+                self.check_name("a cache key", key)
+            }
+            ClientMessage::Subscribe { add, remove } => {
+                self.check_groups(add.len().max(remove.len()))
+            }
+            ClientMessage::SetOptions { options, .. } => self.check_options(options),
+            ClientMessage::Loading { time } => at_most("a level load", *time, self.loading),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks a patch's keys, depth and size.
+    pub fn check_patch(&self, patch: &Properties) -> Result<(), Error> {
+        for (key, value) in patch.iter() {
+            self.check_name("a property key", key)?;
+            if value.is_deeper_than(self.depth) {
+                return Err(too_deep(self.depth).within(&format!("property {key:?}")));
+            }
+        }
+        self.check_size("the property patch", patch.encoded_len())
+    }
+
+    /// Checks how many interest groups an actor would be in.
+    pub fn check_groups(&self, count: usize) -> Result<(), Error> {
+        if count <= self.groups {
+            return Ok(());
+        }
+        let message = format!("{count} interest groups, and the limit is {}", self.groups);
+        Err(Error::new(ErrorCode::Quota, message))
+    }
+
+    fn check_event(&self, target: &Target, payload: &[u8]) -> Result<(), Error> {
+        if let Target::Actors(actors) = target
+            && !(1..=self.actors as usize).contains(&actors.len())
+        {
+            let message =
+                format!("a target names 1 to {} actors, not {}", self.actors, actors.len());
+            return Err(Error::invalid(message));
+        }
+        self.check_size("the event's payload", payload.len())
+    }
+
+    fn check_size(&self, what: &str, len: usize) -> Result<(), Error> {
+        if len <= self.payload {
+            return Ok(());
+        }
+        let message = format!("{what} is {len} bytes, and the limit is {}; split it", self.payload);
+        Err(Error::new(ErrorCode::TooLarge, message))
+    }
+
+    fn check_name(&self, what: &str, name: &str) -> Result<(), Error> {
+        if name.is_empty() {
+            return Err(Error::invalid(format!("{what} cannot be empty")));
+        }
+        self.check_length(what, name)
+    }
+
+    fn check_length(&self, what: &str, text: &str) -> Result<(), Error> {
+        if text.len() <= self.name {
+            return Ok(());
+        }
+        let (len, limit) = (text.len(), self.name);
+        Err(Error::invalid(format!("{what} is {len} bytes, and the limit is {limit}; shorten it")))
+    }
+
+    fn check_options(&self, options: &RoomOptions) -> Result<(), Error> {
+        const SECOND: Duration = Duration::from_secs(1);
+        if let Some(seats) = options.max_actors.filter(|seats| !(1..=self.actors).contains(seats)) {
+            let message = format!("max_actors is {seats}, and must be from 1 to {}", self.actors);
+            return Err(Error::invalid(message));
+        }
+        if options.stall_after.is_some_and(|time| !time.is_zero() && time < SECOND) {
+            return Err(Error::invalid("stall_after must be at least 1s, or zero for never"));
+        }
+        self.check_length("the password", options.password.as_deref().unwrap_or_default())?;
+        at_most("actor_ttl", options.actor_ttl.unwrap_or_default(), self.ttl)?;
+        at_most("empty_ttl", options.empty_ttl.unwrap_or_default(), self.ttl)?;
+        at_most("batch_window", options.batch_window.unwrap_or_default(), SECOND)
+    }
+}
+
+fn at_most(what: &str, time: Duration, limit: Duration) -> Result<(), Error> {
+    if time <= limit {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{what} is {time:?}, and the limit is {limit:?}")))
+}

@@ -1,0 +1,212 @@
+//! What a client says.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::codec::{Fields, Reader};
+use crate::{
+    ActorId, Cache, CacheFilter, Group, Owner, Properties, RawMessage, RoomOptions, RoomTime,
+    Secret, Target, Ticket,
+};
+
+/// What a join does about a room that does or does not exist.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JoinMode {
+    /// The room must exist.
+    Join,
+    /// The room must not exist.
+    Create,
+    /// Either.
+    JoinOrCreate,
+}
+
+enum_field!(JoinMode { Join = 0, Create = 1, JoinOrCreate = 2 });
+
+messages! {
+    /// A message from a client to the relay.
+    pub enum ClientMessage {
+        /// Opens every connection.
+        Hello(0, "hello") {
+            /// The newest protocol version that the client speaks.
+            version: u32,
+            /// Which game this is. Different games never meet.
+            app: String,
+            /// Which builds of the game can play together.
+            app_version: String,
+            /// The optional features that the client has.
+            capabilities: Vec<String>,
+            /// A credential, for a relay that asks for one.
+            token: Option<String>,
+        }
+        /// The heartbeat, which also measures the round trip and reads the room's clock.
+        Ping(2, "ping") {
+            /// Any number; the pong returns it.
+            sent: u64,
+        }
+        /// Lets the relay forget messages that the client has applied.
+        Ack(4, "ack") {
+            /// How many counted messages that is.
+            count: u64,
+        }
+        /// Asks for a new seat.
+        Join(6, "join") {
+            /// The client's number for this request.
+            request: u64,
+            /// The key from the client's first welcome. With `request` it makes a repeat safe.
+            key: Secret,
+            /// Rises with each connection that the client makes.
+            attempt: u64,
+            /// Whether the room must, may or must not exist.
+            mode: JoinMode,
+            /// The room's name. Without one, a created room gets a code.
+            room: Option<String>,
+            /// The options of a created room. The password is also the one to enter with.
+            options: RoomOptions,
+            /// The actor's first properties.
+            properties: Properties,
+            /// The actor's first interest groups.
+            groups: Vec<Group>,
+            /// The first properties of a created room.
+            room_properties: Properties,
+        }
+        /// Takes a seat back with nothing but its ticket, as a restarted game does.
+        Reclaim(8, "reclaim") {
+            /// As in [`ClientMessage::Join`].
+            request: u64,
+            /// As in [`ClientMessage::Join`].
+            key: Secret,
+            /// As in [`ClientMessage::Join`].
+            attempt: u64,
+            /// The seat's ticket.
+            ticket: Ticket,
+            /// A patch to the actor's properties.
+            properties: Properties,
+            /// Interest groups to add.
+            groups: Vec<Group>,
+        }
+        /// Continues a seat's streams on a new connection.
+        Resume(10, "resume") {
+            /// The seat's ticket.
+            ticket: Ticket,
+            /// From `joined`.
+            incarnation: u64,
+            /// As in [`ClientMessage::Join`].
+            attempt: u64,
+            /// How many counted messages the client has applied.
+            received: u64,
+            /// The highest cache id that it has seen, in case the relay must resync it.
+            cache_seen: u64,
+        }
+        /// Answers `overflowed` by asking for a fresh snapshot.
+        Resync(12, "resync") {
+            /// As in [`ClientMessage::Resume`].
+            received: u64,
+            /// As in [`ClientMessage::Resume`].
+            cache_seen: u64,
+        }
+        /// Asks for a page of the visible rooms.
+        List(14, "list") {
+            /// The client's number for this request.
+            request: u64,
+            /// The last name of the page before.
+            after: Option<String>,
+        }
+        /// Raises an event that may be lost.
+        RaiseUnreliable(16, "raise_unreliable") {
+            /// The game's number for this kind of event.
+            code: u16,
+            /// Whom it is for.
+            target: Target,
+            /// When the sender sampled it; now, if absent.
+            time: Option<RoomTime>,
+            /// Rises with each unreliable event of this seat.
+            sequence: u32,
+            /// Opaque to the relay.
+            payload: Bytes,
+        }
+        /// Raises a reliable event.
+        Raise(1, "raise") {
+            /// The game's number for this kind of event.
+            code: u16,
+            /// Whom it is for.
+            target: Target,
+            /// When the sender sampled it; now, if absent.
+            time: Option<RoomTime>,
+            /// Opaque to the relay.
+            payload: Bytes,
+            /// How to keep it for late joiners.
+            cache: Option<Cache>,
+            /// The master epoch that the sender knows, where the request relies on the role.
+            epoch: Option<u64>,
+        }
+        /// Writes properties.
+        Set(3, "set") {
+            /// Whose; the sender's own, if absent.
+            owner: Option<Owner>,
+            /// When the sender sampled them; now, if absent.
+            time: Option<RoomTime>,
+            /// The keys to set, or to delete with nil.
+            patch: Properties,
+            /// Values that must stand for the write to happen. Nil means absent.
+            expect: Properties,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Removes cached events.
+        Uncache(5, "uncache") {
+            /// Which ones.
+            filter: CacheFilter,
+            /// Present if the sender acts as master.
+            epoch: Option<u64>,
+        }
+        /// Changes the actor's interest groups.
+        Subscribe(7, "subscribe") {
+            /// Groups to enter.
+            add: Vec<Group>,
+            /// Groups to leave, before entering any.
+            remove: Vec<Group>,
+        }
+        /// Removes another actor. Master only.
+        Kick(9, "kick") {
+            /// Whom.
+            actor: ActorId,
+            /// Whether to keep that client out from now on.
+            ban: bool,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Hands the master's role on. Master only.
+        SetMaster(11, "set_master") {
+            /// To whom.
+            actor: ActorId,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Changes the room's options. Master only.
+        SetOptions(13, "set_options") {
+            /// The ones to change.
+            options: RoomOptions,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Declares a level load, during which silence is not a stall.
+        Loading(15, "loading") {
+            /// For how long at most; zero ends it.
+            time: Duration,
+        }
+        /// Frees the seat.
+        Leave(17, "leave") {}
+    }
+}
+
+impl ClientMessage {
+    /// The request number of a join, reclaim or list, even one that fails to decode.
+    pub fn request_of(raw: &RawMessage) -> Option<u64> {
+        let mut reader = Reader::new(raw.bytes(), 0);
+        let mut fields = Fields::open(&mut reader).ok()?;
+        let numbered = matches!(fields.next::<u64>("tag"), Ok(6 | 8 | 14));
+        fields.next("request").ok().filter(|_| numbered)
+    }
+}

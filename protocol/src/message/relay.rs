@@ -1,0 +1,231 @@
+//! What the relay says.
+
+use bytes::Bytes;
+
+use crate::{
+    ActorId, ClientLimits, Error, Owner, Properties, RoomInfo, RoomSettings, RoomTime, Secret,
+    Ticket, Value,
+};
+
+/// Whether an actor's game is there to answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Presence {
+    /// Connected, and its game is running.
+    Active,
+    /// Connected, but its game has stopped calling `update()`.
+    Stalled,
+    /// Not connected. Its seat is held for the room's `actor_ttl`.
+    Inactive,
+}
+
+enum_field!(Presence { Active = 0, Stalled = 1, Inactive = 2 } else Inactive);
+
+/// Why a seat was freed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeaveReason {
+    /// Not known: the actor left during a gap that a resync bridged, or the relay is newer.
+    Unknown,
+    /// The actor chose to leave.
+    Left,
+    /// The actor dropped and did not return in time.
+    Expired,
+    /// The master removed it.
+    Kicked,
+    /// The relay removed it, for breaking the protocol or a limit.
+    Removed,
+}
+
+enum_field!(
+    LeaveReason { Unknown = 0, Left = 1, Expired = 2, Kicked = 3, Removed = 4 } else Unknown
+);
+
+messages! {
+    /// A message from the relay to a client.
+    pub enum RelayMessage {
+        /// Answers the hello.
+        Welcome(0, "welcome") {
+            /// The protocol version that both ends will speak.
+            version: u32,
+            /// The secret to join under.
+            key: Secret,
+            /// What this client may send.
+            limits: ClientLimits,
+            /// The client's optional features that the relay has too.
+            capabilities: Vec<String>,
+        }
+        /// Answers the newest ping.
+        Pong(2, "pong") {
+            /// From the ping.
+            sent: u64,
+            /// The room's clock in microseconds, if the client has a seat.
+            clock: Option<u64>,
+            /// How many unreliable events the relay has sent to, or dropped for, this incarnation.
+            unreliable: Option<u64>,
+        }
+        /// Ends the client's requests up to `count`. Those not refused before this succeeded.
+        Ack(4, "ack") {
+            /// How many counted messages the room has applied.
+            count: u64,
+        }
+        /// Gives a seat. Both counts start at zero here, and a snapshot follows.
+        Joined(6, "joined") {
+            /// From the join or reclaim.
+            request: u64,
+            /// The room's name or code.
+            room: String,
+            /// The seat's number.
+            actor: ActorId,
+            /// The secret to come back with.
+            ticket: Ticket,
+            /// Rises each time that the seat is reclaimed.
+            incarnation: u64,
+            /// The highest unreliable sequence that the seat has used.
+            sequence: u32,
+            /// The room's clock.
+            time: RoomTime,
+        }
+        /// Refuses an uncounted message.
+        Failed(8, "failed") {
+            /// Why.
+            error: Error,
+            /// The request's number, if it had one that could be read.
+            request: Option<u64>,
+        }
+        /// Accepts a resume.
+        Resumed(10, "resumed") {
+            /// How many of the client's counted messages the room has. It sends the rest again.
+            received: u64,
+            /// Whether the relay replays all that the client missed. If not, a snapshot comes.
+            complete: bool,
+        }
+        /// Says that the seat's backlog was dropped. Nothing counted follows until `resync`.
+        Overflowed(12, "overflowed") {}
+        /// One page of the visible rooms, in the order of their names.
+        Rooms(14, "rooms") {
+            /// From the list request.
+            request: u64,
+            /// The page.
+            rooms: Vec<RoomInfo>,
+            /// Whether another page follows.
+            more: bool,
+        }
+        /// An event that may have been lost.
+        UnreliableEvent(16, "unreliable_event") {
+            /// Who raised it.
+            sender: ActorId,
+            /// The game's number for this kind of event.
+            code: u16,
+            /// When the sender sampled it.
+            time: RoomTime,
+            /// The sender's count of its unreliable events.
+            sequence: u32,
+            /// As the sender wrote it.
+            payload: Bytes,
+        }
+        /// Confirms a leave, and acknowledges everything before it.
+        Left(18, "left") {}
+        /// The last message of a connection that the relay ends.
+        Closed(20, "closed") {
+            /// Why.
+            error: Error,
+            /// Whether connecting again may help. Any seat is held if so.
+            retry: bool,
+        }
+        /// A reliable event.
+        Event(1, "event") {
+            /// Who raised it.
+            sender: ActorId,
+            /// The game's number for this kind of event.
+            code: u16,
+            /// When the sender sampled it.
+            time: RoomTime,
+            /// As the sender wrote it.
+            payload: Bytes,
+            /// For a cached event, its place among all that the room has cached.
+            cache_id: Option<u64>,
+        }
+        /// A property write, sent to its author too.
+        Properties(3, "properties") {
+            /// Whose properties.
+            owner: Owner,
+            /// Who wrote them.
+            author: ActorId,
+            /// When the author sampled them.
+            time: RoomTime,
+            /// The keys set, or deleted with nil.
+            patch: Properties,
+        }
+        /// Another actor took a seat.
+        ActorJoined(5, "actor_joined") {
+            /// Who.
+            actor: ActorId,
+            /// What it arrived with.
+            properties: Properties,
+        }
+        /// Another actor's seat was freed.
+        ActorLeft(7, "actor_left") {
+            /// Whose.
+            actor: ActorId,
+            /// Why.
+            reason: LeaveReason,
+        }
+        /// An actor dropped, stalled or came back.
+        Presence(9, "presence") {
+            /// Who.
+            actor: ActorId,
+            /// How it is now.
+            presence: Presence,
+        }
+        /// The master's role moved.
+        Master(11, "master") {
+            /// To whom.
+            actor: ActorId,
+            /// Rises with every move.
+            epoch: u64,
+        }
+        /// The room's options changed.
+        Options(13, "options") {
+            /// All of them, as they now stand.
+            settings: RoomSettings,
+        }
+        /// Refuses a counted message, which changed nothing.
+        Refused(15, "refused") {
+            /// Which of the client's counted messages, from 1.
+            number: u64,
+            /// Why.
+            error: Error,
+        }
+        /// Starts a snapshot, and voids one that is unfinished.
+        Snapshot(17, "snapshot") {
+            /// The master.
+            master: ActorId,
+            /// The master epoch.
+            epoch: u64,
+            /// The room's options.
+            settings: RoomSettings,
+        }
+        /// One actor of a snapshot.
+        SnapshotActor(19, "snapshot_actor") {
+            /// Who.
+            actor: ActorId,
+            /// How it is.
+            presence: Presence,
+        }
+        /// One property of a snapshot.
+        SnapshotProperty(21, "snapshot_property") {
+            /// Whose.
+            owner: Owner,
+            /// Its key.
+            key: String,
+            /// Its value.
+            value: Value,
+        }
+        /// Ends a snapshot. Cached events follow, and then the live stream.
+        SnapshotEnd(23, "snapshot_end") {
+            /// Events with a cache id up to this one are replays.
+            cache_top: u64,
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! A room's options: as a client asks for them, as they stand, and as a listing shows them.
+
+use std::fmt;
+use std::time::Duration;
+
+/// Who may write the room's properties and its room-owned cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Writers {
+    /// Any actor.
+    #[default]
+    Anyone,
+    /// Only the master.
+    Master,
+}
+
+enum_field!(Writers { Anyone = 0, Master = 1 });
+
+/// The options to create a room with, or to change. What is not set keeps its default, or its
+/// present value; [`RoomSettings`] gives the defaults.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomOptions {
+    /// See [`RoomOptions::max_actors()`].
+    pub max_actors: Option<u32>,
+    /// See [`RoomOptions::open()`].
+    pub open: Option<bool>,
+    /// See [`RoomOptions::visible()`].
+    pub visible: Option<bool>,
+    /// See [`RoomOptions::password()`].
+    pub password: Option<String>,
+    /// See [`RoomOptions::room_writers()`].
+    pub room_writers: Option<Writers>,
+    /// See [`RoomOptions::master_writes_actors()`].
+    pub master_writes_actors: Option<bool>,
+    /// See [`RoomOptions::actor_ttl()`].
+    pub actor_ttl: Option<Duration>,
+    /// See [`RoomOptions::empty_ttl()`].
+    pub empty_ttl: Option<Duration>,
+    /// See [`RoomOptions::stall_after()`].
+    pub stall_after: Option<Duration>,
+    /// See [`RoomOptions::batch_window()`].
+    pub batch_window: Option<Duration>,
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $field:ident: $type:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $field(self, $field: $type) -> Self {
+            Self { $field: Some($field.into()), ..self }
+        }
+    )*};
+}
+
+impl RoomOptions {
+    /// For games played a move at a time: seats are held for three days, and nobody stalls.
+    pub fn turn_based() -> Self {
+        Self::default().actor_ttl(Duration::from_secs(3 * 24 * 60 * 60)).never_stall()
+    }
+
+    setters! {
+        /// The number of seats. An inactive actor holds one. Past it, a join gets `room_full`.
+        max_actors: u32,
+        /// Whether new actors may join. A ticket enters a closed room too.
+        open: bool,
+        /// Whether listings show the room. A hidden room can still be joined by name.
+        visible: bool,
+        /// What a joiner must know. The empty text means none.
+        password: impl Into<String>,
+        /// Who may write the room's properties and its room-owned cache.
+        room_writers: Writers,
+        /// Whether the master may write other actors' properties, such as teams and ready flags.
+        master_writes_actors: bool,
+        /// How long a dropped actor's seat is held.
+        actor_ttl: Duration,
+        /// How long the room stays after its last seat is freed.
+        empty_ttl: Duration,
+        /// How long a game may go without `update()` before its actor counts as stalled. At least
+        /// a second, which is two heartbeats, or zero for never.
+        stall_after: Duration,
+        /// How long unreliable broadcasts may wait to share a write. At most a second.
+        batch_window: Duration,
+    }
+
+    /// Turns stall detection off.
+    pub fn never_stall(self) -> Self {
+        self.stall_after(Duration::ZERO)
+    }
+}
+
+/// Leaves the password out.
+impl fmt::Debug for RoomOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut settings = RoomSettings::default();
+        settings.apply(self);
+        f.debug_tuple("RoomOptions").field(&settings).finish()
+    }
+}
+
+map_field!(RoomOptions {
+    max_actors,
+    open,
+    visible,
+    password,
+    room_writers,
+    master_writes_actors,
+    actor_ttl,
+    empty_ttl,
+    stall_after,
+    batch_window,
+});
+
+/// A room's options as they stand. [`RoomOptions`] explains each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomSettings {
+    /// The number of seats; by default the most that the relay allows.
+    pub max_actors: u32,
+    /// Whether new actors may join; by default they may.
+    pub open: bool,
+    /// Whether listings show the room; by default they do.
+    pub visible: bool,
+    /// Whether a joiner needs a password.
+    pub has_password: bool,
+    /// Who may write the room's properties; by default anyone.
+    pub room_writers: Writers,
+    /// Whether the master may write other actors' properties; by default not.
+    pub master_writes_actors: bool,
+    /// How long a dropped actor's seat is held; 30 s outlasts a switch from Wi-Fi to cellular.
+    pub actor_ttl: Duration,
+    /// How long the room stays once empty; by default not at all.
+    pub empty_ttl: Duration,
+    /// The silence after which an actor is stalled, or zero for never; 3 s is six heartbeats.
+    pub stall_after: Duration,
+    /// How long unreliable broadcasts may wait; 8 ms is half a frame, which interpolation hides.
+    pub batch_window: Duration,
+}
+
+impl Default for RoomSettings {
+    fn default() -> Self {
+        Self {
+            max_actors: 256,
+            open: true,
+            visible: true,
+            has_password: false,
+            room_writers: Writers::Anyone,
+            master_writes_actors: false,
+            actor_ttl: Duration::from_secs(30),
+            empty_ttl: Duration::ZERO,
+            stall_after: Duration::from_secs(3),
+            batch_window: Duration::from_millis(8),
+        }
+    }
+}
+
+impl RoomSettings {
+    /// Takes over whatever `options` sets.
+    pub fn apply(&mut self, options: &RoomOptions) {
+        *self = Self {
+            max_actors: options.max_actors.unwrap_or(self.max_actors),
+            open: options.open.unwrap_or(self.open),
+            visible: options.visible.unwrap_or(self.visible),
+            has_password: options.password.as_ref().map_or(self.has_password, |p| !p.is_empty()),
+            room_writers: options.room_writers.unwrap_or(self.room_writers),
+            master_writes_actors: options.master_writes_actors.unwrap_or(self.master_writes_actors),
+            actor_ttl: options.actor_ttl.unwrap_or(self.actor_ttl),
+            empty_ttl: options.empty_ttl.unwrap_or(self.empty_ttl),
+            stall_after: options.stall_after.unwrap_or(self.stall_after),
+            batch_window: options.batch_window.unwrap_or(self.batch_window),
+        };
+    }
+}
+
+map_field!(RoomSettings {
+    max_actors,
+    open,
+    visible,
+    has_password,
+    room_writers,
+    master_writes_actors,
+    actor_ttl,
+    empty_ttl,
+    stall_after,
+    batch_window,
+});
+
+/// One line of a listing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomInfo {
+    /// What to join it by.
+    pub name: String,
+    /// How many seats are taken, by active and inactive actors.
+    pub actors: u32,
+    /// How many seats it has.
+    pub max_actors: u32,
+    /// Whether new actors may join.
+    pub open: bool,
+    /// Whether a joiner needs a password.
+    pub has_password: bool,
+}
+
+impl RoomInfo {
+    /// The line for a room with these settings.
+    pub fn new(name: impl Into<String>, actors: u32, settings: &RoomSettings) -> Self {
+        let RoomSettings { max_actors, open, has_password, .. } = *settings;
+        Self { name: name.into(), actors, max_actors, open, has_password }
+    }
+}
+
+tuple_field!(RoomInfo { name, actors, max_actors, open, has_password });

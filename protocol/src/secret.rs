@@ -1,0 +1,86 @@
+//! What proves who a client is. Neither type shows its bytes in `Debug` output.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::codec::{Field, Reader, write};
+use crate::{Error, ErrorCode};
+
+/// Sixteen unguessable bytes, minted by the relay.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Secret(pub [u8; 16]);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(..)")
+    }
+}
+
+impl Field for Secret {
+    fn write(&self, out: &mut Vec<u8>) {
+        write::bin(out, &self.0);
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        reader.bin()?.try_into().map(Self).map_err(|_| Error::invalid("expected 16 bytes"))
+    }
+}
+
+/// The secret that lets its holder back into one seat of one room.
+///
+/// Store it with `to_string()` and read it back with `parse()`. Never send it to other players.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Ticket(Box<[u8]>);
+
+impl Ticket {
+    /// A ticket with these bytes, whose meaning only the relay knows.
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+
+    /// The ticket as it travels.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Ticket(..)")
+    }
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+/// Ignores white space and a byte-order mark around the ticket, as an editor may leave them.
+impl FromStr for Ticket {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let digits: Option<Vec<u32>> = text.chars().map(|c| c.to_digit(16)).collect();
+        match digits {
+            Some(digits) if !digits.is_empty() && digits.len().is_multiple_of(2) => {
+                Ok(Self(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect()))
+            }
+            _ => Err(Error::new(
+                ErrorCode::InvalidTicket,
+                "this is not a ticket, which is an even number of hexadecimal digits",
+            )),
+        }
+    }
+}
+
+impl Field for Ticket {
+    fn write(&self, out: &mut Vec<u8>) {
+        write::bin(out, &self.0);
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        reader.bin().map(Self::from_bytes)
+    }
+}
