@@ -1,0 +1,250 @@
+//! The relay's side of one connection, as a plain state machine: the hello, decoding, rates and
+//! liveness. It decides what each message is for, and its session carries that out.
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use roomwire_protocol::{
+    Bucket, ClientMessage, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage, Secret,
+    VERSION,
+};
+
+use crate::Limits;
+
+/// A client may send this much of its rate at once.
+const BURST: Duration = Duration::from_secs(2);
+
+/// A client that has not had to wait for this long is within its rate again.
+const CALM: Duration = Duration::from_secs(1);
+
+/// How many messages a page of the listing counts as.
+const LIST_COST: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ConnectionId(pub(crate) u64);
+
+/// Where a connection comes from, as limits and bans see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Origin {
+    /// Loopback, which is exempt.
+    Local,
+    /// An IPv4 address, or an IPv6 /64: one household has all of that.
+    Network(IpAddr),
+}
+
+impl From<IpAddr> for Origin {
+    fn from(address: IpAddr) -> Self {
+        match address.to_canonical() {
+            address if address.is_loopback() => Self::Local,
+            IpAddr::V6(address) => {
+                Self::Network(Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into())
+            }
+            address => Self::Network(address),
+        }
+    }
+}
+
+/// A message for the room. One that failed to decode goes there too if it counts.
+#[derive(Debug)]
+pub(crate) struct Input {
+    pub(crate) counts: bool,
+    pub(crate) message: Result<ClientMessage, Error>,
+}
+
+/// What to do about a message.
+#[derive(Debug)]
+pub(crate) enum Action {
+    Reply(RelayMessage),
+    /// A join, reclaim, resume or list, for the directory.
+    Lobby(ClientMessage),
+    Room(Input),
+    /// End the connection and any seat.
+    Fail(Error),
+    Nothing,
+}
+
+/// What to do when the deadline has come.
+#[derive(Debug)]
+pub(crate) enum Timer {
+    /// Send a WebSocket ping, which even a hidden browser tab answers.
+    Ping,
+    /// End the connection, and hold any seat.
+    Expired(Error),
+}
+
+/// The game that a connection's hello named.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Game {
+    pub(crate) app: String,
+    pub(crate) app_version: String,
+}
+
+pub(crate) struct Connection {
+    limits: Arc<Limits>,
+    key: Secret,
+    game: Option<Game>,
+    accepted: Moment,
+    last_byte: Moment,
+    /// The last whole message, or the last ping that its absence prompted.
+    last_exchange: Moment,
+    messages: Bucket,
+    bytes: Bucket,
+    /// The first and the newest wait of the present run of waits.
+    over_rate: Option<(Moment, Moment)>,
+    read_at: Moment,
+}
+
+impl Connection {
+    /// A connection that was accepted at `now`, and whose welcome will carry `key`.
+    pub(crate) fn new(now: Moment, limits: Arc<Limits>, key: Secret) -> Self {
+        Self {
+            messages: Bucket::new(now, limits.client.messages_per_second.into(), BURST),
+            bytes: Bucket::new(now, limits.client.bytes_per_second.into(), BURST),
+            limits,
+            key,
+            game: None,
+            accepted: now,
+            last_byte: now,
+            last_exchange: now,
+            over_rate: None,
+            read_at: now,
+        }
+    }
+
+    pub(crate) fn game(&self) -> Game {
+        self.game.clone().unwrap_or_default()
+    }
+
+    pub(crate) fn handle_message(&mut self, now: Moment, raw: &RawMessage, seated: bool) -> Action {
+        use ClientMessage as In;
+        self.last_exchange = now;
+        self.messages.spend(now, 1);
+        let message = self.decode(raw);
+        if self.game.is_none() {
+            return self.greet(message).map_or_else(Action::Fail, Action::Reply);
+        }
+        let fail =
+            |error| Action::Reply(RelayMessage::Failed { error, request: In::request_of(raw) });
+        match message {
+            message if raw.counts() && seated => Action::Room(Input { counts: true, message }),
+            Err(error) => fail(error),
+            Ok(In::Hello { .. }) => fail(Error::invalid("this connection has said hello already")),
+            Ok(In::Join { .. } | In::Reclaim { .. } | In::Resume { .. }) if seated => fail(
+                Error::new(ErrorCode::AlreadyInRoom, "this connection has a seat; leave first"),
+            ),
+            Ok(request @ In::List { .. }) => {
+                self.messages.spend(now, LIST_COST - 1);
+                Action::Lobby(request)
+            }
+            Ok(request @ (In::Join { .. } | In::Reclaim { .. } | In::Resume { .. })) => {
+                Action::Lobby(request)
+            }
+            message if seated => Action::Room(Input { counts: false, message }),
+            Ok(In::Ping { sent }) => {
+                Action::Reply(RelayMessage::Pong { sent, clock: None, unreliable: None })
+            }
+            Ok(_) if raw.counts() => fail(Error::new(ErrorCode::NotInRoom, "join a room first")),
+            // Acknowledgements and movement may trail a leave.
+            Ok(_) => Action::Nothing,
+        }
+    }
+
+    fn decode(&self, raw: &RawMessage) -> Result<ClientMessage, Error> {
+        let limits = &self.limits.client;
+        let message = ClientMessage::decode(raw, limits.depth)?.ok_or_else(|| {
+            let why = format!("this relay knows no message with the tag {}; upgrade it", raw.tag());
+            Error::new(ErrorCode::Unsupported, why)
+        })?;
+        limits.check(&message).map(|()| message)
+    }
+
+    fn greet(&mut self, message: Result<ClientMessage, Error>) -> Result<RelayMessage, Error> {
+        let ClientMessage::Hello { version, app, app_version, .. } = message? else {
+            return Err(Error::protocol("the first message must be a hello"));
+        };
+        if version == 0 {
+            return Err(Error::new(ErrorCode::Unsupported, "protocol versions start at 1"));
+        }
+        self.game = Some(Game { app, app_version });
+        Ok(RelayMessage::Welcome {
+            version: version.min(VERSION),
+            key: self.key,
+            limits: self.limits.client.clone(),
+            capabilities: Vec::new(),
+        })
+    }
+
+    /// Some bytes arrived, perhaps only part of a message.
+    pub(crate) fn handle_activity(&mut self, at: Moment) {
+        self.last_byte = self.last_byte.max(at);
+    }
+
+    /// Charges for a whole WebSocket message, after any protocol messages inside it.
+    pub(crate) fn handle_frame(
+        &mut self,
+        now: Moment,
+        len: usize,
+        is_empty: bool,
+    ) -> Result<(), Error> {
+        self.handle_activity(now);
+        self.messages.spend(now, usize::from(is_empty));
+        self.bytes.spend(now, len);
+        let ready_at = self.messages.ready_at().max(self.bytes.ready_at());
+        if ready_at <= now {
+            return Ok(());
+        }
+        let run = self.over_rate.filter(|&(_, newest)| now - newest < CALM);
+        let since = run.map_or(now, |(since, _)| since);
+        self.over_rate = Some((since, ready_at));
+        self.wait_until(ready_at);
+        if ready_at - since <= self.limits.over_rate {
+            return Ok(());
+        }
+        let limits = &self.limits.client;
+        let why = format!(
+            "this client kept sending more than {} messages or {} bytes a second; send less",
+            limits.messages_per_second, limits.bytes_per_second
+        );
+        Err(Error::new(ErrorCode::RateLimited, why))
+    }
+
+    /// Stops reading until then. The silence that follows is not the client's.
+    pub(crate) fn wait_until(&mut self, until: Moment) {
+        self.read_at = self.read_at.max(until);
+        self.handle_activity(until);
+    }
+
+    /// When the next message may be read.
+    pub(crate) fn read_at(&self) -> Moment {
+        self.read_at
+    }
+
+    fn expires_at(&self) -> Moment {
+        match self.game {
+            None => self.accepted + self.limits.handshake,
+            Some(_) => self.last_byte + self.limits.client.silence,
+        }
+    }
+
+    /// When [`Connection::handle_timeout`] is next needed.
+    pub(crate) fn deadline(&self) -> Moment {
+        self.expires_at().min(self.last_exchange + self.limits.client.silence / 3)
+    }
+
+    pub(crate) fn handle_timeout(&mut self, now: Moment) -> Option<Timer> {
+        if now >= self.expires_at() {
+            let why = match self.game {
+                None => format!("no hello came within {:?}", self.limits.handshake),
+                Some(_) => {
+                    format!("nothing came from the client for {:?}", self.limits.client.silence)
+                }
+            };
+            return Some(Timer::Expired(Error::new(ErrorCode::Timeout, why)));
+        }
+        (now >= self.deadline()).then(|| {
+            self.last_exchange = now;
+            Timer::Ping
+        })
+    }
+}

@@ -1,0 +1,213 @@
+//! A room behind its lock, with the links of its seats.
+//!
+//! A connection applies its own messages under that lock, so nothing queues on the way in. Writes
+//! are left to [`HostedRoom::service`], which gathers them and makes its system calls unlocked.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use roomwire_protocol::{ActorId, Error, ErrorCode, Moment};
+use tokio::sync::Notify;
+
+use super::passes::Slot;
+use super::{Hub, Link, dismiss};
+use crate::connection::ConnectionId;
+use crate::memory::{Budget, Charge};
+use crate::room::{Farewell, Identity, Outlet, Room};
+
+type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
+
+/// A room that threads can share.
+pub struct HostedRoom {
+    pub(super) identity: Arc<Identity>,
+    hub: Weak<Hub>,
+    budget: Arc<Budget>,
+    /// Empty once the room has ended.
+    live: Mutex<Option<Live>>,
+    /// Rings when the deadline has moved earlier, or the room has ended.
+    pub(crate) rescheduled: Notify,
+}
+
+struct Live {
+    room: Room,
+    links: Links,
+    memory: Charge,
+    seats: usize,
+    /// The deadline that the driver knows of.
+    scheduled: Moment,
+    _slot: Slot,
+}
+
+/// Hands batches to the links, and remembers which of them need a flush.
+struct Gather<'a> {
+    links: &'a Links,
+    written: &'a mut Vec<Arc<dyn Link>>,
+}
+
+impl Outlet for Gather<'_> {
+    fn is_congested(&self, connection: ConnectionId) -> bool {
+        self.links[&connection].is_congested()
+    }
+
+    fn send(&mut self, connection: ConnectionId, batch: &[u8]) {
+        let link = &self.links[&connection];
+        link.send(batch);
+        self.written.push(Arc::clone(link));
+    }
+}
+
+impl HostedRoom {
+    pub(super) fn new(
+        hub: &Arc<Hub>,
+        identity: Arc<Identity>,
+        room: Room,
+        slot: Slot,
+        creator: (ConnectionId, Arc<dyn Link>),
+    ) -> Arc<Self> {
+        let budget = Arc::clone(&hub.budget);
+        let (links, memory, scheduled) = (Links::from([creator]), budget.charge(), Moment::NEVER);
+        let mut live = Live { room, links, memory, seats: 0, scheduled, _slot: slot };
+        live.settle(&budget);
+        let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
+        Arc::new(Self { identity, hub, budget, live, rescheduled: Notify::new() })
+    }
+
+    /// Runs the room's timers and writes what is due. Returns when to call again, or `None` once
+    /// the room has ended.
+    pub fn service(&self, now: Moment) -> Option<Moment> {
+        let mut written = Vec::new();
+        let deadline = self.guarded(now, |live| {
+            if live.room.deadline() <= now {
+                written.reserve(live.links.len());
+                live.room.drain(&mut Gather { links: &live.links, written: &mut written });
+            }
+            live.scheduled = live.room.deadline();
+            live.scheduled
+        });
+        written.iter().for_each(|link| link.flush());
+        deadline
+    }
+
+    /// When [`HostedRoom::service`] is next due, or `None` once the room has ended.
+    pub fn deadline(&self) -> Option<Moment> {
+        self.read(Room::deadline)
+    }
+
+    pub(super) fn read<T>(&self, look: impl FnOnce(&Room) -> T) -> Option<T> {
+        self.live.lock().as_ref().map(|live| look(&live.room))
+    }
+
+    /// Changes the room; `None` if it has ended.
+    pub(super) fn with<T>(&self, now: Moment, change: impl FnOnce(&mut Room) -> T) -> Option<T> {
+        self.guarded(now, |live| change(&mut live.room))
+    }
+
+    /// Lets `enter` give a connection a seat; `None` if the room has ended.
+    pub(super) fn seat(
+        &self,
+        now: Moment,
+        connection: ConnectionId,
+        link: &Arc<dyn Link>,
+        enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
+    ) -> Option<Result<ActorId, Error>> {
+        self.guarded(now, |live| {
+            enter(&mut live.room).inspect(|_| {
+                live.links.insert(connection, Arc::clone(link));
+            })
+        })
+    }
+
+    pub(super) fn unseat(&self, now: Moment, actor: ActorId, connection: ConnectionId) {
+        self.guarded(now, |live| {
+            live.room.handle_drop(actor, connection);
+            live.links.remove(&connection);
+        });
+    }
+
+    /// Ends the room for everyone in it, after one more round of writes.
+    pub(super) fn close(&self, now: Moment, why: &Error) {
+        self.guarded(now, |live| {
+            live.room.drain(&mut Gather { links: &live.links, written: &mut Vec::new() });
+        });
+        let live = self.live.lock().take();
+        if let Some(live) = live {
+            self.end(live, why);
+        }
+    }
+
+    /// Runs `change` under the lock. A panic in it costs this room and nothing else.
+    fn guarded<T>(&self, now: Moment, change: impl FnOnce(&mut Live) -> T) -> Option<T> {
+        let mut guard = self.live.lock();
+        let live = guard.as_mut()?;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            live.room.advance(now, self.budget.pressure());
+            let result = change(live);
+            (result, live.part_with_leavers())
+        }));
+        let Ok((result, parted)) = outcome else {
+            let live = guard.take()?;
+            drop(guard);
+            tracing::error!(app = ?self.identity.app, room = ?self.identity.name, "a fault closed the room");
+            let why =
+                "a fault in the relay closed this room; please report it with the relay's log";
+            self.end(live, &Error::new(ErrorCode::RoomFailed, why));
+            return None;
+        };
+        live.settle(&self.budget);
+        let sooner = live.room.deadline() < live.scheduled;
+        live.scheduled = live.scheduled.min(live.room.deadline());
+        let ended = guard.take_if(|live| live.room.is_closed());
+        drop(guard);
+
+        for (link, close) in parted {
+            match close {
+                Some((why, retry)) => dismiss(&*link, why, retry),
+                None => link.flush(),
+            }
+        }
+        if let Some(live) = ended {
+            self.end(live, &Error::new(ErrorCode::RoomGone, "the room has closed"));
+        } else if sooner {
+            self.rescheduled.notify_one();
+        }
+        Some(result)
+    }
+
+    fn end(&self, live: Live, why: &Error) {
+        if let Some(hub) = self.hub.upgrade() {
+            hub.directory.remove(&self.identity);
+        }
+        self.budget.seats.fetch_sub(live.seats, Relaxed);
+        self.rescheduled.notify_one();
+        tracing::info!(app = ?self.identity.app, room = ?self.identity.name, "room closed");
+        live.links.values().for_each(|link| dismiss(&**link, why.clone(), false));
+    }
+}
+
+/// A link that has left the room, with the reason to close it if there is one.
+type Parted = (Arc<dyn Link>, Option<(Error, bool)>);
+
+impl Live {
+    fn part_with_leavers(&mut self) -> Vec<Parted> {
+        let part = |Farewell { connection, batches, close }| {
+            let link = self.links.remove(&connection)?;
+            batches.iter().for_each(|batch| link.send(batch));
+            Some((link, close))
+        };
+        self.room.take_farewells().into_iter().filter_map(part).collect()
+    }
+
+    /// Brings the relay's accounts up to date with the room.
+    fn settle(&mut self, budget: &Budget) {
+        self.memory.set(self.room.memory());
+        let seats = self.room.actor_count();
+        if seats != self.seats {
+            // An addition that wraps is a subtraction.
+            budget.seats.fetch_add(seats.wrapping_sub(self.seats), Relaxed);
+            self.seats = seats;
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Counts connections and rooms, in all and by address.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use dashmap::DashMap;
+use roomwire_protocol::{Error, ErrorCode, Moment};
+
+use super::Hub;
+use crate::connection::Origin;
+use crate::memory::{Charge, no_memory_for};
+
+/// A connection's task, idle buffers and socket state.
+const CONNECTION_MEMORY: usize = 8 * 1024;
+
+pub(super) struct Tally {
+    what: &'static str,
+    limit: usize,
+    limit_per_address: usize,
+    total: AtomicUsize,
+    by_address: DashMap<IpAddr, usize>,
+}
+
+/// One counted thing, uncounted when dropped.
+pub(super) struct Slot {
+    tally: Arc<Tally>,
+    origin: Origin,
+}
+
+impl Tally {
+    pub(super) fn new(what: &'static str, limit: usize, limit_per_address: usize) -> Arc<Self> {
+        let (total, by_address) = Default::default();
+        Arc::new(Self { what, limit, limit_per_address, total, by_address })
+    }
+
+    pub(super) fn total(&self) -> usize {
+        self.total.load(SeqCst)
+    }
+
+    pub(super) fn take(self: &Arc<Self>, origin: Origin) -> Result<Slot, Error> {
+        let Self { what, limit, limit_per_address, .. } = **self;
+        if self
+            .total
+            .fetch_update(SeqCst, SeqCst, |total| (total < limit).then_some(total + 1))
+            .is_err()
+        {
+            let why = format!("the relay has its limit of {limit} {what}; try again later");
+            return Err(Error::new(ErrorCode::ServerFull, why));
+        }
+        let slot = Slot { tally: Arc::clone(self), origin };
+        if let Origin::Network(address) = origin {
+            let count =
+                *self.by_address.entry(address).and_modify(|count| *count += 1).or_insert(1);
+            if count > limit_per_address {
+                let why =
+                    format!("this address has its limit of {limit_per_address} {what}; close some");
+                return Err(Error::new(ErrorCode::AddressLimit, why));
+            }
+        }
+        Ok(slot)
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.tally.total.fetch_sub(1, SeqCst);
+        if let Origin::Network(address) = self.origin {
+            self.tally.by_address.remove_if_mut(&address, |_, count| {
+                *count -= 1;
+                *count == 0
+            });
+        }
+    }
+}
+
+/// A connection's place in the relay, to be kept for as long as its socket is open.
+pub struct Pass {
+    slot: Slot,
+    _memory: Charge,
+    pub(super) issued: Moment,
+}
+
+impl Pass {
+    pub(super) fn origin(&self) -> Origin {
+        self.slot.origin
+    }
+}
+
+impl Hub {
+    /// Decides whether there is a place for a new connection from `address`.
+    pub fn admit(&self, address: IpAddr) -> Result<Pass, Error> {
+        let slot = self.connections.take(address.into())?;
+        let mut memory = self.budget.charge();
+        if !memory.try_set(CONNECTION_MEMORY) {
+            return Err(no_memory_for("another connection"));
+        }
+        Ok(Pass { slot, _memory: memory, issued: self.now() })
+    }
+}

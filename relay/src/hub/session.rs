@@ -1,0 +1,212 @@
+//! One connection's dealings with the hub: it carries out what its [`Connection`] decides.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ClientMessage, Error, ErrorCode, Message, Moment, RelayMessage, Secret, split,
+};
+
+use super::directory::{Join, Seated};
+use super::{Hub, Link, Pass, dismiss};
+use crate::connection::{Action, Connection, ConnectionId, Game, Input, Origin, Timer};
+use crate::room::{Applicant, Arrival, Resume, Room, Verdict};
+
+/// An open WebSocket, as the hub knows it. Dropping it is the link dropping: any seat is held.
+pub struct Session {
+    hub: Arc<Hub>,
+    id: ConnectionId,
+    origin: Origin,
+    link: Arc<dyn Link>,
+    connection: Connection,
+    seat: Option<Seated>,
+    dismissed: bool,
+}
+
+impl Session {
+    /// Starts a session for the connection that holds `pass`.
+    pub fn new(hub: &Arc<Hub>, pass: &Pass, link: Arc<dyn Link>) -> Self {
+        let id = ConnectionId(hub.last_connection.fetch_add(1, Relaxed) + 1);
+        hub.links.insert(id.0, Arc::clone(&link));
+        let key = Secret(hub.driver.random());
+        let connection = Connection::new(pass.issued, Arc::clone(&hub.limits), key);
+        let (hub, origin) = (Arc::clone(hub), pass.origin());
+        let mut session = Self { hub, id, origin, link, connection, seat: None, dismissed: false };
+        if let Err(why) = session.hub.check_running() {
+            session.dismiss(why, false);
+        }
+        session
+    }
+
+    /// Takes one binary WebSocket message.
+    pub fn handle_batch(&mut self, now: Moment, batch: Bytes) {
+        let len = batch.len();
+        let mut replied = false;
+        for raw in split(batch) {
+            if self.dismissed {
+                return;
+            }
+            let action = match raw {
+                Ok(raw) => self.connection.handle_message(now, &raw, self.seat.is_some()),
+                Err(why) => Action::Fail(why),
+            };
+            let reply = match action {
+                Action::Room(input) => {
+                    self.forward(now, input);
+                    None
+                }
+                Action::Lobby(request) => self.ask_directory(now, request),
+                Action::Reply(reply) => Some(reply),
+                Action::Fail(why) => return self.handle_fault(now, why),
+                Action::Nothing => None,
+            };
+            if let Some(reply) = reply {
+                self.link.send(&reply.to_bytes());
+                replied = true;
+            }
+        }
+        if replied {
+            self.link.flush();
+        }
+        self.charge(now, len, len == 0);
+    }
+
+    /// Takes a WebSocket ping or pong.
+    pub fn handle_control(&mut self, now: Moment, len: usize) {
+        self.charge(now, len, true);
+    }
+
+    fn charge(&mut self, now: Moment, len: usize, is_empty: bool) {
+        if let Err(why) = self.connection.handle_frame(now, len, is_empty) {
+            self.handle_fault(now, why);
+        }
+    }
+
+    /// Notes when the last byte arrived, which may have been in the middle of a message.
+    pub fn handle_activity(&mut self, at: Moment) {
+        self.connection.handle_activity(at);
+    }
+
+    /// Ends the connection and its seat, because the client broke the protocol or a limit.
+    pub fn handle_fault(&mut self, now: Moment, why: Error) {
+        tracing::debug!(connection = self.id.0, error = ?why, "connection refused further service");
+        if let Some((room, actor)) = self.seat.take() {
+            room.with(now, |room| room.handle_fault(actor, self.id, why.clone()));
+        }
+        self.dismiss(why, false);
+    }
+
+    /// Ends the connection, and holds its seat if it may `retry`.
+    pub(crate) fn dismiss(&mut self, why: Error, retry: bool) {
+        self.unseat();
+        if !std::mem::replace(&mut self.dismissed, true) {
+            dismiss(&*self.link, why, retry);
+        }
+    }
+
+    /// The link is no longer congested.
+    pub fn handle_writable(&mut self, now: Moment) {
+        if let Some((room, _)) = &self.seat {
+            room.with(now, Room::handle_writable);
+        }
+    }
+
+    /// Runs the timer, if [`Session::deadline`] has come.
+    pub fn handle_timeout(&mut self, now: Moment) {
+        match self.connection.handle_timeout(now) {
+            Some(Timer::Ping) => {
+                self.link.ping();
+                self.link.flush();
+            }
+            Some(Timer::Expired(why)) => self.dismiss(why, true),
+            None => {}
+        }
+    }
+
+    /// When [`Session::handle_timeout`] is next needed.
+    pub fn deadline(&self) -> Moment {
+        if self.dismissed { Moment::NEVER } else { self.connection.deadline() }
+    }
+
+    /// The next message must not be read before this.
+    pub fn read_at(&self) -> Moment {
+        self.connection.read_at()
+    }
+
+    fn forward(&mut self, now: Moment, input: Input) {
+        let Some((room, actor)) = &self.seat else { return };
+        match room.with(now, |room| room.handle(*actor, self.id, input)) {
+            Some(Verdict::Seated(read_at)) => self.connection.wait_until(read_at),
+            Some(Verdict::Left) => self.seat = None,
+            // The room has closed this connection, and what still comes from it means nothing.
+            _ => (self.seat, self.dismissed) = (None, true),
+        }
+    }
+
+    fn ask_directory(&mut self, now: Moment, message: ClientMessage) -> Option<RelayMessage> {
+        let Game { app, app_version } = self.connection.game();
+        let (connection, origin) = (self.id, self.origin);
+        let applicant = |attempt| Applicant { connection, origin, app, app_version, attempt };
+        let (hub, link) = (&self.hub, &self.link);
+        let (request, result) = match message {
+            ClientMessage::List { request, after } => {
+                let (rooms, more) = hub.directory.list(&self.connection.game(), after.as_deref());
+                return Some(RelayMessage::Rooms { request, rooms, more });
+            }
+            ClientMessage::Join {
+                request,
+                key,
+                attempt,
+                mode,
+                room,
+                options,
+                properties,
+                groups,
+                room_properties,
+            } => {
+                let arrival = Arrival { request, key, properties, groups };
+                let join = Join { arrival, mode, room, options, room_properties };
+                (Some(request), hub.join(now, &applicant(attempt), link, &join))
+            }
+            ClientMessage::Reclaim { request, key, attempt, ticket, properties, groups } => {
+                let (applicant, arrival) =
+                    (applicant(attempt), Arrival { request, key, properties, groups });
+                let enter = |room: &mut Room| room.reclaim(&applicant, &arrival, &ticket);
+                (Some(request), hub.present_ticket(now, &applicant, link, &ticket, enter))
+            }
+            ClientMessage::Resume { ticket, incarnation, attempt, received, cache_seen } => {
+                let (applicant, resume) =
+                    (applicant(attempt), Resume { incarnation, received, cache_seen });
+                let enter = |room: &mut Room| room.resume(&applicant, &resume, &ticket);
+                (None, hub.present_ticket(now, &applicant, link, &ticket, enter))
+            }
+            _ => return None,
+        };
+        match (result, self.hub.check_running()) {
+            (Ok(seated), _) => self.seat = Some(seated),
+            (Err(_), Err(why)) => self.dismiss(why, false),
+            (Err(error), _) if request.is_some() => {
+                return Some(RelayMessage::Failed { error, request });
+            }
+            (Err(why), _) => {
+                let retry = matches!(why.code, ErrorCode::ServerFull | ErrorCode::Unavailable);
+                self.dismiss(why, retry);
+            }
+        }
+        None
+    }
+
+    fn unseat(&mut self) {
+        if let Some((room, actor)) = self.seat.take() {
+            room.unseat(self.hub.now(), actor, self.id);
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.unseat();
+        self.hub.links.remove(&self.id.0);
+    }
+}

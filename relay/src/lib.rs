@@ -1,0 +1,37 @@
+//! The Roomwire relay: it orders, stores and forwards what the actors of a room send.
+//!
+//! A game that hosts starts one in a call and stops it by dropping it. It brings its own threads,
+//! so it needs no runtime and works inside one.
+//!
+//! ```
+//! use roomwire_relay::Relay;
+//!
+//! let relay = Relay::start("127.0.0.1:0")?;
+//! println!("players connect to {}", relay.url());
+//! # Ok::<(), roomwire_relay::StartError>(())
+//! ```
+//!
+//! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`].
+
+mod config;
+mod connection;
+mod hub;
+mod limits;
+mod memory;
+mod net;
+mod relay;
+mod report;
+mod room;
+
+pub use config::{Config, StartError};
+pub use limits::Limits;
+pub use relay::Relay;
+pub use report::{ActorReport, RoomReport, Usage};
+pub use roomwire_protocol::ClientLimits;
+
+/// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part
+/// of the stable API.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::hub::{Driver, HostedRoom, Hub, Link, Pass, Session};
+}

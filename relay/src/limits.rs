@@ -1,0 +1,109 @@
+//! Every limit of the relay, in one place.
+
+use std::time::Duration;
+
+use roomwire_protocol::{ClientLimits, MAX_DEPTH};
+
+const MIB: usize = 1024 * 1024;
+
+/// What the relay allows. The defaults suit a host with 1 GiB of memory.
+///
+/// ```
+/// let mut limits = roomwire_relay::Limits::default();
+/// limits.client.payload = 4096;
+/// limits.rooms = 100;
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// What one client may send. Clients are told these, and keep within them by themselves.
+    pub client: ClientLimits,
+    /// How long a client may keep sending faster than its rate. Past it: closed, `rate_limited`.
+    pub over_rate: Duration,
+    /// Bytes of properties and cached events in one room. Past it: `quota`.
+    pub room_storage: usize,
+    /// Cached events in one room. Past it: `quota`.
+    pub cached_events: usize,
+    /// Bans in one room. Past it: `quota`.
+    pub bans: usize,
+    /// Bytes a second that one room sends, with bursts of twice that. Past it the relay reads
+    /// more slowly from the room's heaviest senders.
+    pub room_bytes_per_second: usize,
+    /// Bytes that one seat has not acknowledged, a snapshot aside. Past it unreliable data is
+    /// dropped, and then the whole backlog: the client resyncs, keeping its link and seat.
+    pub backlog: usize,
+    /// Snapshots in a row that a seat may be too slow to finish. At it: closed, `too_slow`.
+    pub failed_resyncs: u32,
+    /// From accepting a connection to its hello. Past it: closed, `timeout`.
+    pub handshake: Duration,
+    /// How long a seat is held that dropped before its client knew of it.
+    pub unconfirmed_seat: Duration,
+    /// Connections from one IPv4 address or IPv6 /64, loopback exempt. Past it: `address_limit`.
+    pub connections_per_address: usize,
+    /// Live rooms created from one such address. Past it: `address_limit`.
+    pub rooms_per_address: usize,
+    /// Connections in all. Past it: `server_full`.
+    pub connections: usize,
+    /// Rooms in all. Past it: `server_full`.
+    pub rooms: usize,
+    /// Bytes held in all. From 60% of it, new seats and stored data get `server_full`. From 75%,
+    /// the seats share the rest as their backlog limit. At 100%, connections get `server_full`.
+    pub memory: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            client: ClientLimits::default(),
+            over_rate: Duration::from_secs(10),
+            room_storage: 8 * MIB,
+            cached_events: 10_000,
+            bans: 256,
+            room_bytes_per_second: 32 * MIB,
+            backlog: 4 * MIB,
+            failed_resyncs: 3,
+            handshake: Duration::from_secs(5),
+            unconfirmed_seat: Duration::from_secs(10),
+            connections_per_address: 256,
+            rooms_per_address: 256,
+            connections: 10_000,
+            rooms: 10_000,
+            memory: 640 * MIB,
+        }
+    }
+}
+
+impl Limits {
+    /// Names the first limit that cannot work as set.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let client = &self.client;
+        let positive = [
+            ("client.actors", client.actors > 0),
+            ("client.messages_per_second", client.messages_per_second > 0),
+            ("client.bytes_per_second", client.bytes_per_second > 0),
+            ("client.silence", !client.silence.is_zero()),
+            ("room_bytes_per_second", self.room_bytes_per_second > 0),
+            ("handshake", !self.handshake.is_zero()),
+            ("connections", self.connections > 0),
+            ("memory", self.memory > 0),
+        ];
+        if let Some((name, _)) = positive.iter().find(|(_, positive)| !positive) {
+            return Err(format!("{name} must be more than zero"));
+        }
+        if client.depth > MAX_DEPTH {
+            return Err(format!(
+                "client.depth is {}; clients decode at most {MAX_DEPTH}",
+                client.depth
+            ));
+        }
+        if client.websocket_message() > 8 * MIB {
+            return Err(
+                "client.payload is too large: clients read messages of at most 8 MiB".into()
+            );
+        }
+        if self.backlog < client.payload.saturating_mul(2) {
+            return Err("backlog must be at least twice client.payload".into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,149 @@
+//! The relay's memory budget, which every room and connection draws on.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytes::Bytes;
+use roomwire_protocol::{Error, ErrorCode, Message, RelayMessage};
+
+/// Charges move in steps of this, so that rooms seldom touch the counter that they share.
+const STEP: usize = 4096;
+
+/// How short of memory the relay is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pressure {
+    #[default]
+    Low,
+    /// Nothing may be added that stays: no rooms, seats or stored data.
+    Full,
+    /// As `Full`, and no seat's backlog may grow past this share of what is left.
+    Tight { backlog: usize },
+}
+
+impl Pressure {
+    pub(crate) fn admit(self, what: &str) -> Result<(), Error> {
+        if self == Self::Low { Ok(()) } else { Err(no_memory_for(what)) }
+    }
+}
+
+pub(crate) fn no_memory_for(what: &str) -> Error {
+    Error::new(
+        ErrorCode::ServerFull,
+        format!("the relay has no memory for {what}; try again later"),
+    )
+}
+
+#[derive(Debug)]
+pub(crate) struct Budget {
+    limit: usize,
+    used: AtomicUsize,
+    pub(crate) seats: AtomicUsize,
+}
+
+impl Budget {
+    pub(crate) fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, used: AtomicUsize::new(0), seats: AtomicUsize::new(0) })
+    }
+
+    pub(crate) fn used(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    pub(crate) fn pressure(&self) -> Pressure {
+        let (used, quarter) = (self.used(), self.limit / 4);
+        if used >= 3 * quarter {
+            // Halved, because a queue's spare capacity can cost as much as its entries.
+            Pressure::Tight { backlog: quarter / 2 / self.seats.load(Relaxed).max(1) }
+        } else if used >= self.limit / 5 * 3 {
+            Pressure::Full
+        } else {
+            Pressure::Low
+        }
+    }
+
+    pub(crate) fn charge(self: &Arc<Self>) -> Charge {
+        Charge { budget: Arc::clone(self), bytes: 0 }
+    }
+}
+
+/// One holder's part of the budget, returned when dropped.
+#[derive(Debug)]
+pub(crate) struct Charge {
+    budget: Arc<Budget>,
+    bytes: usize,
+}
+
+impl Charge {
+    /// Records that the holder now has `bytes`.
+    pub(crate) fn set(&mut self, bytes: usize) {
+        let bytes = bytes.next_multiple_of(STEP);
+        if bytes > self.bytes {
+            self.budget.used.fetch_add(bytes - self.bytes, Relaxed);
+        } else if bytes + STEP < self.bytes || (bytes == 0 && self.bytes > 0) {
+            self.budget.used.fetch_sub(self.bytes - bytes, Relaxed);
+        } else {
+            return;
+        }
+        self.bytes = bytes;
+    }
+
+    /// As [`Charge::set`], unless that would take the relay over its budget.
+    #[must_use]
+    pub(crate) fn try_set(&mut self, bytes: usize) -> bool {
+        let growth = bytes.saturating_sub(self.bytes);
+        let fits = growth == 0 || self.budget.used().saturating_add(growth) <= self.budget.limit;
+        if fits {
+            self.set(bytes);
+        }
+        fits
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
+/// Counts the encoded messages of one room. Each is counted once, however many seats share it,
+/// until the last of them lets go.
+#[derive(Debug, Default)]
+pub(crate) struct Ledger(Arc<AtomicUsize>);
+
+struct Entry {
+    bytes: Vec<u8>,
+    cost: usize,
+    ledger: Arc<AtomicUsize>,
+}
+
+impl AsRef<[u8]> for Entry {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.ledger.fetch_sub(self.cost, Relaxed);
+    }
+}
+
+impl Ledger {
+    /// Two allocations and a reference count.
+    const OVERHEAD: usize = 96;
+
+    pub(crate) fn encode(&self, message: &RelayMessage) -> Bytes {
+        let mut bytes = Vec::with_capacity(80);
+        message.encode(&mut bytes);
+        if bytes.capacity() > bytes.len() + 128 {
+            bytes.shrink_to_fit();
+        }
+        let cost = bytes.capacity() + Self::OVERHEAD;
+        self.0.fetch_add(cost, Relaxed);
+        Bytes::from_owner(Entry { bytes, cost, ledger: Arc::clone(&self.0) })
+    }
+
+    pub(crate) fn total(&self) -> usize {
+        self.0.load(Relaxed)
+    }
+}

@@ -1,0 +1,68 @@
+//! The real clock, real randomness, and one task for each room.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roomwire_protocol::Moment;
+use tokio::runtime::Handle;
+use tokio::task::{coop::unconstrained, yield_now};
+use tokio::time::{Instant, sleep_until};
+use uuid::Uuid;
+
+use crate::hub::{Driver, HostedRoom};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock(Instant);
+
+impl Clock {
+    pub(crate) fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub(super) fn now(self) -> Moment {
+        Moment::from_elapsed(self.0.elapsed())
+    }
+
+    /// When to wake for `deadline`. An `Instant` cannot hold "never", so that is a day at a time.
+    pub(super) fn instant(self, deadline: Moment) -> Instant {
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        self.0 + deadline.min(self.now() + DAY).elapsed()
+    }
+}
+
+pub(crate) struct TokioDriver {
+    pub(crate) clock: Clock,
+    pub(crate) runtime: Handle,
+}
+
+impl Driver for TokioDriver {
+    fn now(&self) -> Moment {
+        self.clock.now()
+    }
+
+    fn random(&self) -> [u8; 16] {
+        Uuid::new_v4().into_bytes()
+    }
+
+    fn run_room(&self, room: Arc<HostedRoom>) {
+        // Tokio's budget would defer every write after the 128th of a round. The task yields itself.
+        self.runtime.spawn(unconstrained(run_room(self.clock, room)));
+    }
+}
+
+async fn run_room(clock: Clock, room: Arc<HostedRoom>) {
+    let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
+    while let Some(deadline) = room.service(clock.now()) {
+        if deadline > clock.now() {
+            timer.as_mut().reset(clock.instant(deadline));
+            tokio::select! {
+                biased;
+                () = room.rescheduled.notified() => {}
+                () = &mut timer => {}
+            }
+        }
+        // Connections that are ready go first, so that what they bring shares this round's writes.
+        yield_now().await;
+    }
+}

@@ -1,0 +1,124 @@
+//! The task of one WebSocket connection.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{Error, ErrorCode, Moment};
+use tokio::io::AsyncRead;
+use tokio::net::TcpStream;
+use tokio::time::{sleep_until, timeout};
+use tokio_tungstenite::tungstenite::error::{CapacityError, ProtocolError};
+use tokio_tungstenite::tungstenite::{self, Message};
+
+use super::Clock;
+use super::reader::Reader;
+use super::writer::{Change, Writer};
+use crate::hub::{Hub, Pass, Session, dismiss};
+use crate::memory::no_memory_for;
+
+/// How long a closing connection has to take its last bytes.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(super) async fn serve(
+    hub: &Arc<Hub>,
+    clock: Clock,
+    stream: TcpStream,
+    early: Bytes,
+    admission: Result<&Pass, &Error>,
+) {
+    let (input, output) = stream.into_split();
+    let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+    let writer = Arc::new(Writer::new(output, hub.budget.charge(), task));
+    let max_message = hub.limits.client.websocket_message();
+    let mut reader =
+        Reader::new(input, early, Arc::clone(&writer), clock, max_message, hub.budget.charge());
+    match admission {
+        Ok(pass) => {
+            let session = Session::new(hub, pass, writer.clone());
+            converse(clock, session, &mut reader, &writer, 2 * max_message).await;
+            reader.answer_close();
+        }
+        Err(why) => dismiss(&*writer, why.clone(), true),
+    }
+    let finish =
+        async { tokio::join!(poll_fn(|context| writer.poll_finish(context)), reader.drain()) };
+    // A client that neither reads nor closes is simply cut off.
+    let _ = Box::pin(timeout(LINGER, finish)).await;
+}
+
+async fn converse<R: AsyncRead + Unpin>(
+    clock: Clock,
+    mut session: Session,
+    reader: &mut Reader<R>,
+    writer: &Writer,
+    max_backlog: usize,
+) {
+    let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
+    let (mut now, mut armed_for) = (clock.now(), Moment::NEVER);
+    loop {
+        let waits = session.read_at() > now;
+        let wake_at =
+            if waits { session.deadline().min(session.read_at()) } else { session.deadline() };
+        // The deadline moves later with every message. The timer finds that out when it fires.
+        if wake_at < armed_for {
+            timer.as_mut().reset(clock.instant(wake_at));
+            armed_for = wake_at;
+        }
+        // A client that does not read its replies cannot ask for more of them.
+        let reads = !waits && writer.backlog() <= max_backlog;
+        tokio::select! {
+            biased;
+            change = poll_fn(|_| writer.poll_change()) => match change {
+                Change::Drained => session.handle_writable(clock.now()),
+                Change::Closing => return,
+            },
+            message = poll_fn(|context| reader.poll_message(context)), if reads => {
+                now = clock.now();
+                match message {
+                    Some(Ok(Message::Binary(batch))) => session.handle_batch(now, batch),
+                    Some(Ok(Message::Ping(data) | Message::Pong(data))) => session.handle_control(now, data.len()),
+                    Some(Ok(Message::Text(_))) => return session.handle_fault(now, text_frame()),
+                    Some(Err(error)) => return fail(&mut session, now, error),
+                    Some(Ok(Message::Close(_) | Message::Frame(_))) | None => return,
+                }
+            }
+            () = &mut timer => {
+                (now, armed_for) = (clock.now(), Moment::NEVER);
+                timer.as_mut().reset(clock.instant(armed_for));
+                session.handle_activity(reader.last_byte());
+                session.handle_timeout(now);
+            }
+        }
+    }
+}
+
+fn text_frame() -> Error {
+    Error::protocol("Roomwire speaks MessagePack in binary WebSocket messages, and this was text")
+}
+
+/// Tells a client's fault, which ends its seat, from a broken link, which holds it.
+fn fail(session: &mut Session, now: Moment, error: tungstenite::Error) {
+    let why = match error {
+        tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::OutOfMemory => {
+            return session.dismiss(no_memory_for("a large message"), true);
+        }
+        tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size }) => {
+            let why = format!(
+                "a WebSocket message of {size} bytes, and the limit is {max_size}; split it"
+            );
+            Error::new(ErrorCode::TooLarge, why)
+        }
+        tungstenite::Error::Utf8(_) => text_frame(),
+        tungstenite::Error::Protocol(ProtocolError::ResetWithoutClosingHandshake) => return,
+        tungstenite::Error::Protocol(error) => {
+            Error::protocol(format!("broken WebSocket framing: {error}"))
+        }
+        _ => return,
+    };
+    session.handle_fault(now, why);
+}

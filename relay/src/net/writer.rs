@@ -1,0 +1,215 @@
+//! The one writer of a connection. Every outgoing byte passes through it, already framed.
+//!
+//! Whoever has something to say writes to the socket from its own task. Only when the socket is
+//! full does the connection's task take over, which its waker sees to.
+
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::task::{Context, Poll, Waker};
+
+use parking_lot::Mutex;
+use roomwire_protocol::ErrorCode;
+use tokio::io::AsyncWrite;
+use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
+
+use crate::hub::Link;
+use crate::memory::Charge;
+
+/// A buffer up to this size is kept between writes, and is part of a connection's fixed cost.
+const IDLE_BUFFER: usize = 1024;
+
+/// What the connection's task must act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Change {
+    /// The link is no longer congested.
+    Drained,
+    /// The end of the connection has been queued, or nothing more can be.
+    Closing,
+}
+
+pub(super) struct Writer {
+    state: Mutex<State>,
+    congested: AtomicBool,
+    /// Whether [`Writer::poll_change`] has anything to do, so that it seldom needs the lock.
+    attention: AtomicBool,
+    task: Waker,
+}
+
+struct State {
+    /// Gone once a write has failed. The reader still takes in what the client had sent.
+    socket: Option<Box<dyn AsyncWrite + Send + Unpin>>,
+    buffer: Vec<u8>,
+    written: usize,
+    memory: Charge,
+    closing: bool,
+    drained: bool,
+}
+
+impl Writer {
+    /// A writer for the connection whose task `task` wakes.
+    pub(super) fn new(
+        socket: impl AsyncWrite + Send + Unpin + 'static,
+        memory: Charge,
+        task: Waker,
+    ) -> Self {
+        let socket: Option<Box<dyn AsyncWrite + Send + Unpin>> = Some(Box::new(socket));
+        let state = State {
+            socket,
+            buffer: Vec::new(),
+            written: 0,
+            memory,
+            closing: false,
+            drained: false,
+        };
+        Self { state: Mutex::new(state), congested: false.into(), attention: false.into(), task }
+    }
+
+    /// Queues a frame that tungstenite made: a pong, or the answer to a close.
+    pub(super) fn send_framed(&self, frame: &[u8]) {
+        self.queue(&mut self.state.lock(), None, frame);
+    }
+
+    fn queue(&self, state: &mut State, opcode: Option<OpCode>, payload: &[u8]) {
+        /// The longest header of an unmasked frame.
+        const HEADER: usize = 10;
+        if state.closing || state.socket.is_none() {
+            return;
+        }
+        state.buffer.reserve(HEADER + payload.len());
+        if let Some(opcode) = opcode {
+            let header = FrameHeader { opcode, ..FrameHeader::default() };
+            header
+                .format(payload.len() as u64, &mut state.buffer)
+                .expect("writing to a Vec cannot fail");
+        }
+        state.buffer.extend_from_slice(payload);
+    }
+
+    /// How much is queued and not written.
+    pub(super) fn backlog(&self) -> usize {
+        if !self.is_congested() {
+            return 0;
+        }
+        let state = self.state.lock();
+        state.buffer.len() - state.written
+    }
+
+    /// Writes what the socket takes. Returns whether nothing is left.
+    fn write(&self, state: &mut State) -> bool {
+        let mut context = Context::from_waker(&self.task);
+        while let Some(socket) = &mut state.socket {
+            let rest = &state.buffer[state.written..];
+            let progress = match rest {
+                [] => Pin::new(socket).poll_flush(&mut context).map_ok(|()| None),
+                _ => Pin::new(socket).poll_write(&mut context, rest).map_ok(Some),
+            };
+            match progress {
+                Poll::Ready(Ok(None)) => break,
+                Poll::Ready(Ok(Some(len @ 1..))) => state.written += len,
+                Poll::Ready(_) => state.socket = None,
+                Poll::Pending => return self.hold_back(state),
+            }
+        }
+        state.written = 0;
+        state.buffer.clear();
+        if state.buffer.capacity() > IDLE_BUFFER {
+            state.buffer = Vec::new();
+            state.memory.set(0);
+        }
+        if self.congested.swap(false, SeqCst) {
+            state.drained = true;
+            self.call_task();
+        }
+        true
+    }
+
+    /// Keeps what the socket did not take, if the relay can afford to.
+    fn hold_back(&self, state: &mut State) -> bool {
+        if state.written > state.buffer.len() / 2 {
+            state.buffer.drain(..std::mem::take(&mut state.written));
+        }
+        let capacity = state.buffer.capacity();
+        if capacity > IDLE_BUFFER && !state.memory.try_set(capacity) {
+            // The seat has all of it, and replays it when the client resumes.
+            (state.socket, state.closing) = (None, true);
+            self.call_task();
+            return self.write(state);
+        }
+        if !self.congested.swap(true, SeqCst) {
+            // The socket may have woken the task in the moment before it had reason to look.
+            self.call_task();
+        }
+        false
+    }
+
+    fn call_task(&self) {
+        self.attention.store(true, SeqCst);
+        self.task.wake_by_ref();
+    }
+
+    /// For the connection's task alone: goes on with a held-back write, and reports what changed.
+    pub(super) fn poll_change(&self) -> Poll<Change> {
+        if !self.attention.load(SeqCst) {
+            return Poll::Pending;
+        }
+        let mut state = self.state.lock();
+        if state.closing {
+            return Poll::Ready(Change::Closing);
+        }
+        if !self.write(&mut state) {
+            return Poll::Pending;
+        }
+        self.attention.store(state.closing, SeqCst);
+        if std::mem::take(&mut state.drained) {
+            Poll::Ready(Change::Drained)
+        } else {
+            Poll::Pending
+        }
+    }
+
+    /// For the connection's task alone: writes all that is left, and ends the stream.
+    pub(super) fn poll_finish(&self, context: &mut Context<'_>) -> Poll<()> {
+        let mut state = self.state.lock();
+        state.closing = true;
+        if !self.write(&mut state) {
+            return Poll::Pending;
+        }
+        match &mut state.socket {
+            Some(socket) => Pin::new(socket).poll_shutdown(context).map(drop),
+            None => Poll::Ready(()),
+        }
+    }
+}
+
+impl Link for Writer {
+    fn send(&self, batch: &[u8]) {
+        self.queue(&mut self.state.lock(), Some(OpCode::Data(Data::Binary)), batch);
+    }
+
+    fn ping(&self) {
+        self.queue(&mut self.state.lock(), Some(OpCode::Control(Control::Ping)), &[]);
+    }
+
+    fn close(&self, why: &ErrorCode) {
+        let code = match why {
+            ErrorCode::ProtocolError => CloseCode::Protocol,
+            ErrorCode::TooLarge => CloseCode::Size,
+            ErrorCode::Shutdown => CloseCode::Away,
+            _ => CloseCode::Normal,
+        };
+        let payload = [&u16::from(code).to_be_bytes(), why.as_str().as_bytes()].concat();
+        let mut state = self.state.lock();
+        self.queue(&mut state, Some(OpCode::Control(Control::Close)), &payload);
+        state.closing = true;
+        self.call_task();
+    }
+
+    fn flush(&self) {
+        self.write(&mut self.state.lock());
+    }
+
+    fn is_congested(&self) -> bool {
+        self.congested.load(SeqCst)
+    }
+}

@@ -1,0 +1,51 @@
+//! What a host can see of its relay.
+
+use std::collections::BTreeMap;
+
+use roomwire_protocol::{ActorId, Presence, Properties, RoomSettings};
+
+/// How much of the relay is in use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Open connections, with or without a seat.
+    pub connections: usize,
+    /// Live rooms.
+    pub rooms: usize,
+    /// Seats taken, by active and inactive actors.
+    pub actors: usize,
+    /// Bytes drawn from the memory budget.
+    pub memory: usize,
+}
+
+/// One room as the relay has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomReport {
+    /// Its options.
+    pub settings: RoomSettings,
+    /// Its master, unless it is empty.
+    pub master: Option<ActorId>,
+    /// How often the master's role has moved.
+    pub master_epoch: u64,
+    /// Its properties.
+    pub properties: Properties,
+    /// Its actors.
+    pub actors: BTreeMap<ActorId, ActorReport>,
+    /// How many events it has cached.
+    pub cached_events: usize,
+    /// The bytes that count towards [`Limits::room_storage`](crate::Limits::room_storage).
+    pub stored: usize,
+}
+
+/// One actor as the relay has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ActorReport {
+    /// Whether its game is there.
+    pub presence: Presence,
+    /// Its properties.
+    pub properties: Properties,
+    /// The bytes that count towards [`Limits::backlog`](crate::Limits::backlog).
+    pub backlog: usize,
+}

@@ -1,0 +1,259 @@
+//! The three ways into a seat: joining, reclaiming with a ticket, and resuming.
+
+use roomwire_protocol::{
+    ActorId, Error, ErrorCode, Group, Message, Moment, Owner, Presence, Properties, RelayMessage,
+    Secret, Ticket,
+};
+use subtle::ConstantTimeEq;
+use uuid::Uuid;
+
+use super::Room;
+use super::properties::Store;
+use super::seats::{Attachment, Tenant};
+use crate::connection::{ConnectionId, Origin};
+
+/// The connection that asks for a seat.
+#[derive(Clone, Debug)]
+pub(crate) struct Applicant {
+    pub(crate) connection: ConnectionId,
+    pub(crate) origin: Origin,
+    pub(crate) app: String,
+    pub(crate) app_version: String,
+    /// Rises with each connection of one client, so that a late packet cannot undo a newer one.
+    pub(crate) attempt: u64,
+}
+
+/// What a client with no seat of its own brings to a join or a reclaim.
+#[derive(Debug)]
+pub(crate) struct Arrival {
+    pub(crate) request: u64,
+    pub(crate) key: Secret,
+    pub(crate) properties: Properties,
+    pub(crate) groups: Vec<Group>,
+}
+
+/// Where a returning client left off.
+#[derive(Debug)]
+pub(crate) struct Resume {
+    pub(crate) incarnation: u64,
+    pub(crate) received: u64,
+    pub(crate) cache_seen: u64,
+}
+
+/// A ticket is its room's id followed by its seat's secret.
+fn ticket_parts(ticket: &Ticket) -> Result<(Uuid, &[u8]), Error> {
+    match ticket.as_bytes().split_first_chunk() {
+        Some((room, secret)) if secret.len() == 16 => Ok((Uuid::from_bytes(*room), secret)),
+        _ => Err(Error::new(ErrorCode::InvalidTicket, "this is not a ticket from this relay")),
+    }
+}
+
+/// The room that a ticket is for.
+pub(crate) fn room_of(ticket: &Ticket) -> Result<Uuid, Error> {
+    ticket_parts(ticket).map(|(room, _)| room)
+}
+
+fn replaced() -> Error {
+    Error::new(ErrorCode::Replaced, "a newer connection has taken this seat with its ticket")
+}
+
+impl Room {
+    /// Gives the same seat again if this very join or reclaim has been granted before, and its
+    /// answer was lost.
+    pub(crate) fn repeat(
+        &mut self,
+        applicant: &Applicant,
+        arrival: &Arrival,
+    ) -> Result<Option<ActorId>, Error> {
+        let same = |tenant: &Tenant| {
+            tenant.request == arrival.request && bool::from(tenant.key.0.ct_eq(&arrival.key.0))
+        };
+        let Some(seat) = self.seats.iter().find(|seat| same(&seat.tenant)) else { return Ok(None) };
+        let actor = seat.actor;
+        if applicant.attempt <= seat.tenant.attempt {
+            return Err(replaced());
+        }
+        self.seats[actor].stream.relink(0)?;
+        self.attach(actor, applicant, &self.joined(actor));
+        self.set_presence(actor, Presence::Active);
+        Ok(Some(actor))
+    }
+
+    /// Stores the properties that a room is created with.
+    pub(crate) fn furnish(&mut self, properties: &Properties) -> Result<(), Error> {
+        self.store_properties(Owner::Room, properties)
+    }
+
+    /// Seats a new actor, whose ticket will hold `secret`.
+    pub(crate) fn join(
+        &mut self,
+        applicant: &Applicant,
+        arrival: &Arrival,
+        password: &str,
+        secret: Secret,
+    ) -> Result<ActorId, Error> {
+        self.check_door(applicant, arrival, password)?;
+        let actor = self.seats.next_number()?;
+        let mut store = Store::default();
+        let change = store.prepare(&self.ledger, actor.into(), &arrival.properties);
+        self.storage.exchange(change.freed, change.added, self.pressure)?;
+        store.commit(change);
+
+        let mut properties = Properties::new();
+        properties.apply(&arrival.properties);
+        self.broadcast(&RelayMessage::ActorJoined { actor, properties });
+        let tenant = self.tenant(applicant, arrival, 1);
+        self.seats.add(self.now, actor, secret, tenant, store);
+        self.empty_since = None;
+        self.seats[actor].groups = self.groups_after(actor, &arrival.groups, &[]);
+        self.review_master();
+        self.begin(actor, applicant);
+        Ok(actor)
+    }
+
+    fn check_door(
+        &self,
+        applicant: &Applicant,
+        arrival: &Arrival,
+        password: &str,
+    ) -> Result<(), Error> {
+        let refuse =
+            |code, why: &str| Err(Error::new(code, format!("room {:?} {why}", self.identity.name)));
+        self.check_version(applicant)?;
+        if self.bans.covers(arrival.key, applicant.origin) {
+            return refuse(ErrorCode::Banned, "has banned this client");
+        }
+        let knows_it = bool::from(self.password.as_bytes().ct_eq(password.as_bytes()));
+        if !self.password.is_empty() && !knows_it {
+            let why = if password.is_empty() { "needs a password" } else { "has another password" };
+            return refuse(ErrorCode::WrongPassword, why);
+        }
+        // A room may be created closed: its creator is the one who does the closing.
+        let is_creator = self.seats.next_number() == Ok(ActorId(1));
+        if !self.settings.open && !is_creator {
+            return refuse(ErrorCode::RoomClosed, "is closed to new actors");
+        }
+        let seats = self.settings.max_actors;
+        if self.seats.len() >= seats as usize {
+            return refuse(ErrorCode::RoomFull, &format!("has all of its {seats} seats taken"));
+        }
+        self.pressure.admit("another actor")
+    }
+
+    pub(crate) fn check_version(&self, applicant: &Applicant) -> Result<(), Error> {
+        let (theirs, ours) = (&self.identity.app_version, &applicant.app_version);
+        if theirs == ours {
+            return Ok(());
+        }
+        let why = format!("the room is for version {theirs:?} of the game, and this is {ours:?}");
+        Err(Error::new(ErrorCode::VersionMismatch, why))
+    }
+
+    /// Gives a seat to a client that has only its ticket.
+    pub(crate) fn reclaim(
+        &mut self,
+        applicant: &Applicant,
+        arrival: &Arrival,
+        ticket: &Ticket,
+    ) -> Result<ActorId, Error> {
+        let actor = self.ticket_holder(applicant, ticket)?;
+        if let Some(actor) = self.repeat(applicant, arrival)? {
+            return Ok(actor);
+        }
+        if self.seats[actor].tenant.key == arrival.key
+            && applicant.attempt < self.seats[actor].tenant.attempt
+        {
+            return Err(replaced());
+        }
+        self.check_space_for_snapshot()?;
+        let groups = self.groups_after(actor, &arrival.groups, &[]);
+        self.limits.client.check_groups(groups.len())?;
+        self.write_properties(actor, actor.into(), self.stamp(None), arrival.properties.clone())?;
+
+        let tenant = self.tenant(applicant, arrival, self.seats[actor].tenant.incarnation + 1);
+        let seat = &mut self.seats[actor];
+        (seat.tenant, seat.groups, seat.confirmed) = (tenant, groups, true);
+        seat.loading_until = self.now;
+        self.set_presence(actor, Presence::Active);
+        self.begin(actor, applicant);
+        Ok(actor)
+    }
+
+    /// Continues a seat's streams on a new connection.
+    pub(crate) fn resume(
+        &mut self,
+        applicant: &Applicant,
+        resume: &Resume,
+        ticket: &Ticket,
+    ) -> Result<ActorId, Error> {
+        let actor = self.ticket_holder(applicant, ticket)?;
+        let tenant = &self.seats[actor].tenant;
+        if resume.incarnation != tenant.incarnation || applicant.attempt <= tenant.attempt {
+            return Err(replaced());
+        }
+        if self.seats[actor].stream.is_overflowed() {
+            self.check_space_for_snapshot()?;
+            self.resync(actor, resume.received, resume.cache_seen);
+        }
+        let seat = &mut self.seats[actor];
+        seat.stream.relink(resume.received)?;
+        seat.confirmed = true;
+        let complete = !seat.stream.has_gap_after(resume.received);
+        let greeting = RelayMessage::Resumed { received: seat.stream.received(), complete };
+        self.attach(actor, applicant, &greeting);
+        self.set_presence(actor, Presence::Active);
+        Ok(actor)
+    }
+
+    fn ticket_holder(&self, applicant: &Applicant, ticket: &Ticket) -> Result<ActorId, Error> {
+        let actor = self.seats.with_secret(ticket_parts(ticket)?.1)?;
+        self.check_version(applicant).map(|()| actor)
+    }
+
+    fn tenant(&self, applicant: &Applicant, arrival: &Arrival, incarnation: u64) -> Tenant {
+        Tenant {
+            key: arrival.key,
+            request: arrival.request,
+            incarnation,
+            attempt: applicant.attempt,
+            origin: applicant.origin,
+            inherited_cache: self.cache.top(),
+        }
+    }
+
+    /// Starts the seat's streams afresh, from a snapshot.
+    fn begin(&mut self, actor: ActorId, applicant: &Applicant) {
+        let snapshot = self.snapshot(actor, 0);
+        self.seats[actor].stream.begin(snapshot);
+        self.attach(actor, applicant, &self.joined(actor));
+    }
+
+    fn joined(&self, actor: ActorId) -> RelayMessage {
+        let seat = &self.seats[actor];
+        RelayMessage::Joined {
+            request: seat.tenant.request,
+            room: self.identity.name.clone(),
+            actor,
+            ticket: Ticket::from_bytes(&[*self.identity.id.as_bytes(), seat.secret.0].concat()),
+            incarnation: seat.tenant.incarnation,
+            sequence: seat.sequence,
+            time: self.stamp(None),
+        }
+    }
+
+    /// Makes the applicant the seat's connection, in place of any that still looks alive.
+    fn attach(&mut self, actor: ActorId, applicant: &Applicant, greeting: &RelayMessage) {
+        self.disconnect(actor, replaced(), false);
+        let seat = &mut self.seats[actor];
+        seat.attachment = Some(Attachment {
+            connection: applicant.connection,
+            greeting: Some(greeting.to_bytes()),
+            ping: None,
+            due: Moment::NEVER,
+        });
+        (seat.tenant.attempt, seat.tenant.origin) = (applicant.attempt, applicant.origin);
+        seat.last_heard = self.now;
+        self.write_by(actor, self.now);
+        self.review_timers();
+    }
+}

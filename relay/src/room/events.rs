@@ -1,0 +1,155 @@
+//! Raised events: whom they reach, and how fast a sender may make the room work.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Bucket, Cache, Error, Group, Moment, RelayMessage, RoomTime, Target,
+};
+
+use super::Room;
+use super::seats::Seat;
+
+/// How much of its rate the room may send at once.
+pub(super) const BURST: Duration = Duration::from_secs(2);
+
+pub(super) struct Event {
+    pub(super) audience: Audience,
+    pub(super) code: u16,
+    pub(super) time: RoomTime,
+    pub(super) payload: Bytes,
+}
+
+/// An event's sender and its target, with the master and absent actors resolved.
+#[derive(Debug)]
+pub(super) struct Audience {
+    pub(super) sender: ActorId,
+    pub(super) target: Target,
+}
+
+impl Audience {
+    pub(super) fn includes(&self, seat: &Seat) -> bool {
+        match &self.target {
+            Target::All => true,
+            Target::Actors(actors) => actors.binary_search(&seat.actor).is_ok(),
+            _ if seat.actor == self.sender => false,
+            Target::Group(group) => seat.groups.binary_search(group).is_ok(),
+            _ => true,
+        }
+    }
+
+    pub(super) fn is_broadcast(&self) -> bool {
+        !matches!(self.target, Target::Actors(_))
+    }
+}
+
+impl Room {
+    pub(super) fn event(
+        &self,
+        sender: ActorId,
+        code: u16,
+        target: Target,
+        time: Option<RoomTime>,
+        payload: Bytes,
+    ) -> Event {
+        let target = match target {
+            Target::Master => Target::Actors(self.master.actor.into_iter().collect()),
+            Target::Actors(mut actors) => {
+                actors.sort_unstable();
+                actors.dedup();
+                actors.retain(|&actor| self.seats.get(actor).is_some());
+                actors.shrink_to_fit();
+                Target::Actors(actors)
+            }
+            other => other,
+        };
+        Event { audience: Audience { sender, target }, code, time: self.stamp(time), payload }
+    }
+
+    pub(super) fn raise(
+        &mut self,
+        event: Event,
+        cache: Option<Cache>,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
+        let Event { audience, code, time, payload } = event;
+        if matches!(&audience.target, Target::Actors(actors) if actors.is_empty()) {
+            let why = "none of the actors that the event names is in the room";
+            return Err(Error::new(roomwire_protocol::ErrorCode::NoSuchActor, why));
+        }
+        let (sender, cache_id) = (audience.sender, cache.as_ref().map(|_| self.cache.top() + 1));
+        let bytes =
+            self.ledger.encode(&RelayMessage::Event { sender, code, time, payload, cache_id });
+        if let Some(cache) = cache {
+            let audience = Audience { sender, target: audience.target.clone() };
+            self.cache_event(audience, code, bytes.clone(), cache, epoch)?;
+        }
+        self.send_where(&bytes, |seat| audience.includes(seat));
+        Ok(())
+    }
+
+    pub(super) fn raise_unreliable(&mut self, event: Event, sequence: u32) {
+        let Event { audience, code, time, payload } = event;
+        let sender = audience.sender;
+        let newest = &mut self.seats[sender].sequence;
+        if sequence <= *newest {
+            return;
+        }
+        *newest = sequence;
+        let message = RelayMessage::UnreliableEvent { sender, code, time, sequence, payload };
+        let wait =
+            if audience.is_broadcast() { self.settings.batch_window } else { Duration::ZERO };
+        self.offer_where(&self.ledger.encode(&message), self.now + wait, |seat| {
+            audience.includes(seat)
+        });
+    }
+
+    pub(super) fn groups_after(
+        &self,
+        actor: ActorId,
+        add: &[Group],
+        remove: &[Group],
+    ) -> Vec<Group> {
+        let mut groups: std::collections::BTreeSet<_> = self.seats[actor].groups.iter().collect();
+        for group in remove {
+            groups.remove(group);
+        }
+        groups.extend(add);
+        groups.into_iter().copied().collect()
+    }
+
+    pub(super) fn subscribe(
+        &mut self,
+        actor: ActorId,
+        add: &[Group],
+        remove: &[Group],
+    ) -> Result<(), Error> {
+        let groups = self.groups_after(actor, add, remove);
+        self.limits.client.check_groups(groups.len())?;
+        self.seats[actor].groups = groups;
+        Ok(())
+    }
+
+    /// Charges the sender for what its message made the room send, and says when it may go on.
+    /// It waits only while the room is over its rate and the sender over an even share of it.
+    pub(super) fn throttle(&mut self, actor: ActorId) -> Moment {
+        if self.fan_out == 0 {
+            return self.now;
+        }
+        let heads = self.seats.len();
+        let seat = &mut self.seats[actor];
+        let (own, cut_for) = &mut seat.outflow;
+        // The share follows the head count loosely, or every join would forgive every debt.
+        if heads > *cut_for * 2 || heads < *cut_for / 2 {
+            let share = self.limits.room_bytes_per_second as f64 / heads as f64;
+            (*own, *cut_for) = (Bucket::new(self.now, share, BURST), heads);
+        }
+        own.spend(self.now, self.fan_out);
+        own.forgive_beyond(BURST);
+        self.outflow.spend(self.now, self.fan_out);
+        let until = self.outflow.ready_at().min(own.ready_at()).max(self.now);
+        // The wait is the relay's doing, and must not look like a stall.
+        seat.last_heard = until;
+        until
+    }
+}

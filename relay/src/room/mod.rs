@@ -1,0 +1,237 @@
+//! A room: the only writer of its own state, and so the one order that its actors see.
+//!
+//! It is a plain state machine. Its host sets the time with [`Room::advance`], gives it input, and
+//! calls [`Room::drain`] when [`Room::deadline`] has come.
+
+mod admission;
+mod cache;
+mod events;
+mod master;
+mod moderation;
+mod output;
+mod presence;
+mod properties;
+mod seats;
+mod snapshot;
+mod storage;
+mod stream;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roomwire_protocol::{
+    ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomInfo,
+    RoomOptions, RoomSettings, RoomTime,
+};
+use uuid::Uuid;
+
+pub(crate) use self::admission::{Applicant, Arrival, Resume, room_of};
+pub(crate) use self::output::{Farewell, Outlet};
+use crate::Limits;
+use crate::connection::{ConnectionId, Input};
+use crate::memory::{Ledger, Pressure};
+
+/// How long an acknowledgement waits for other traffic to ride on.
+const ACK_DELAY: Duration = Duration::from_millis(50);
+
+/// What tells rooms apart.
+#[derive(Clone, Debug)]
+pub(crate) struct Identity {
+    pub(crate) id: Uuid,
+    pub(crate) app: String,
+    pub(crate) app_version: String,
+    pub(crate) name: String,
+    /// Whether the name is a code that the relay made.
+    pub(crate) coded: bool,
+}
+
+/// What a connection must do once the room has taken its message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// Read on, but not before this time.
+    Seated(Moment),
+    /// The actor has left, and the connection is free to join again.
+    Left,
+    /// The seat is no longer this connection's, which has been told to close.
+    Unseated,
+}
+
+pub(crate) struct Room {
+    identity: Arc<Identity>,
+    limits: Arc<Limits>,
+    settings: RoomSettings,
+    password: String,
+    created: Moment,
+    now: Moment,
+    pressure: Pressure,
+
+    seats: seats::Seats,
+    master: master::Master,
+    bans: moderation::Bans,
+    properties: properties::Store,
+    cache: cache::EventCache,
+    storage: storage::Storage,
+    ledger: Ledger,
+    /// The allowance for all that the room sends.
+    outflow: Bucket,
+    /// Bytes sent on behalf of the message in hand.
+    fan_out: usize,
+
+    farewells: Vec<Farewell>,
+    /// No seat needs a write before this.
+    flush_at: Moment,
+    /// No timer fires before this.
+    timers_at: Moment,
+    empty_since: Option<Moment>,
+    closed: bool,
+}
+
+impl Room {
+    pub(crate) fn new(
+        now: Moment,
+        identity: Arc<Identity>,
+        limits: Arc<Limits>,
+        options: &RoomOptions,
+    ) -> Self {
+        let mut settings = RoomSettings::default();
+        settings.max_actors = limits.client.actors;
+        settings.actor_ttl = settings.actor_ttl.min(limits.client.ttl);
+        settings.apply(options);
+        Self {
+            identity,
+            settings,
+            password: options.password.clone().unwrap_or_default(),
+            created: now,
+            now,
+            pressure: Pressure::Low,
+            seats: seats::Seats::default(),
+            master: master::Master::default(),
+            bans: moderation::Bans::default(),
+            properties: properties::Store::default(),
+            cache: cache::EventCache::default(),
+            storage: storage::Storage::new(limits.room_storage),
+            ledger: Ledger::default(),
+            outflow: Bucket::new(now, limits.room_bytes_per_second as f64, events::BURST),
+            fan_out: 0,
+            farewells: Vec::new(),
+            flush_at: Moment::NEVER,
+            timers_at: Moment::NEVER,
+            empty_since: None,
+            closed: false,
+            limits,
+        }
+    }
+
+    /// Tells the room the time and the state of the relay's memory, ahead of any other call.
+    pub(crate) fn advance(&mut self, now: Moment, pressure: Pressure) {
+        // Threads read the clock before they wait for the room, so readings arrive out of order.
+        self.now = self.now.max(now);
+        self.pressure = pressure;
+    }
+
+    /// Applies one message from the connection that holds `actor`'s seat.
+    pub(crate) fn handle(&mut self, actor: ActorId, from: ConnectionId, input: Input) -> Verdict {
+        if !self.seats.is_held_by(actor, from) {
+            return Verdict::Unseated;
+        }
+        self.heard_from(actor);
+        self.fan_out = 0;
+        let Input { counts, message } = input;
+        let is_event = matches!(message, Ok(ClientMessage::Raise { .. }));
+        if matches!(message, Ok(ClientMessage::Leave {})) {
+            self.leave(actor);
+            return Verdict::Left;
+        }
+        let result = message.and_then(|message| self.apply(actor, message));
+        if !self.seats.is_held_by(actor, from) {
+            return Verdict::Unseated;
+        }
+        if counts {
+            let ack_delay = if is_event { ACK_DELAY } else { Duration::ZERO };
+            self.conclude(actor, result, ack_delay);
+        } else if let Err(error) = result {
+            self.expel(actor, LeaveReason::Removed, error);
+            return Verdict::Unseated;
+        }
+        Verdict::Seated(self.throttle(actor))
+    }
+
+    /// An error refuses a counted message. For any other it means that the stream is broken.
+    fn apply(&mut self, actor: ActorId, message: ClientMessage) -> Result<(), Error> {
+        use ClientMessage as In;
+        match message {
+            In::Ping { sent } => self.ping(actor, sent),
+            In::Ack { count } => self.seats[actor].stream.acknowledge(count)?,
+            In::Resync { received, cache_seen } => {
+                self.resync_on_request(actor, received, cache_seen)
+            }
+            In::RaiseUnreliable { code, target, time, sequence, payload } => {
+                self.raise_unreliable(self.event(actor, code, target, time, payload), sequence);
+            }
+            In::Raise { code, target, time, payload, cache, epoch } => {
+                self.raise(self.event(actor, code, target, time, payload), cache, epoch)?;
+            }
+            In::Set { owner, time, patch, expect, epoch } => {
+                let owner = owner.unwrap_or(actor.into());
+                self.check_write(actor, owner, &expect, epoch)?;
+                self.write_properties(actor, owner, self.stamp(time), patch)?;
+            }
+            In::Uncache { filter, epoch } => self.uncache(actor, &filter, epoch)?,
+            In::Subscribe { add, remove } => self.subscribe(actor, &add, &remove)?,
+            In::Kick { actor: whom, ban, epoch } => self.kick(actor, whom, ban, epoch)?,
+            In::SetMaster { actor: heir, epoch } => self.hand_on(actor, heir, epoch)?,
+            In::SetOptions { options, epoch } => self.set_options(actor, &options, epoch)?,
+            In::Loading { time } => self.declare_loading(actor, time),
+            _ => return Err(Error::protocol("this message is not for a room")),
+        }
+        Ok(())
+    }
+
+    /// Counts a reliable message as applied, and sees to it that its sender learns the result.
+    fn conclude(&mut self, actor: ActorId, result: Result<(), Error>, ack_delay: Duration) {
+        if let Err(error) = result {
+            let number = self.seats[actor].stream.received() + 1;
+            self.send_refusal(actor, &RelayMessage::Refused { number, error });
+        }
+        self.seats[actor].stream.count_received();
+        self.write_by(actor, self.now + ack_delay);
+    }
+
+    /// The room's clock.
+    fn clock(&self) -> Duration {
+        self.now - self.created
+    }
+
+    /// A sender's time stamp, unless it lies in the future.
+    fn stamp(&self, time: Option<RoomTime>) -> RoomTime {
+        let now = RoomTime::from_elapsed(self.clock());
+        time.map_or(now, |time| time.min(now))
+    }
+
+    /// When [`Room::drain`] is next needed.
+    pub(crate) fn deadline(&self) -> Moment {
+        self.flush_at.min(self.timers_at)
+    }
+
+    /// Whether the room has ended. A closed room admits nobody, and its name is free.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    pub(crate) fn actor_count(&self) -> usize {
+        self.seats.len()
+    }
+
+    /// The room's line in a listing, if it is visible.
+    pub(crate) fn listing(&self) -> Option<RoomInfo> {
+        let listed = self.settings.visible && !self.closed;
+        listed.then(|| RoomInfo::new(&self.identity.name, self.seats.len() as u32, &self.settings))
+    }
+
+    /// An upper estimate of the bytes that the room holds.
+    pub(crate) fn memory(&self) -> usize {
+        const ROOM: usize = 4096;
+        let parts = [self.storage.index_memory(), self.seats.memory(), self.bans.memory()];
+        ROOM + self.ledger.total() + parts.iter().sum::<usize>()
+    }
+}

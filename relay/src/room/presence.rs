@@ -1,0 +1,137 @@
+//! Who is there: drops, stalls, the end of a seat, and the end of the room.
+
+use std::time::Duration;
+
+use roomwire_protocol::{ActorId, Error, ErrorCode, LeaveReason, Moment, Presence, RelayMessage};
+
+use super::Room;
+use super::seats::Seat;
+use crate::connection::ConnectionId;
+
+impl Room {
+    /// Any message shows that the game is running: the SDK sends only when it is called.
+    pub(super) fn heard_from(&mut self, actor: ActorId) {
+        let seat = &mut self.seats[actor];
+        (seat.last_heard, seat.confirmed) = (self.now, true);
+        if seat.presence != Presence::Active {
+            self.set_presence(actor, Presence::Active);
+        } else if self.master.is_unattended() {
+            self.review_master();
+        }
+    }
+
+    pub(super) fn declare_loading(&mut self, actor: ActorId, time: Duration) {
+        self.seats[actor].loading_until = self.now + time;
+        self.review_timers();
+    }
+
+    /// The connection has ended. If it still held the seat, the seat is kept for its return.
+    pub(crate) fn handle_drop(&mut self, actor: ActorId, connection: ConnectionId) {
+        if self.seats.is_held_by(actor, connection) {
+            self.seats[actor].attachment = None;
+            self.hold_seat(actor);
+        }
+    }
+
+    /// The connection broke the rules. If it still held the seat, the seat ends.
+    pub(crate) fn handle_fault(&mut self, actor: ActorId, connection: ConnectionId, why: Error) {
+        if self.seats.is_held_by(actor, connection) {
+            self.expel(actor, LeaveReason::Removed, why);
+        }
+    }
+
+    pub(super) fn hold_seat(&mut self, actor: ActorId) {
+        self.seats[actor].last_heard = self.now;
+        if self.settings.actor_ttl.is_zero() {
+            self.expire(actor);
+        } else {
+            self.set_presence(actor, Presence::Inactive);
+        }
+    }
+
+    pub(super) fn set_presence(&mut self, actor: ActorId, presence: Presence) {
+        let seat = &mut self.seats[actor];
+        if std::mem::replace(&mut seat.presence, presence) == presence {
+            return;
+        }
+        if presence != Presence::Active {
+            seat.stream.drop_unreliable();
+        }
+        // The actor itself is not told: whenever it can read this, it is active.
+        let news = self.ledger.encode(&RelayMessage::Presence { actor, presence });
+        self.send_where(&news, |seat| seat.actor != actor);
+        self.review_master();
+        self.review_timers();
+    }
+
+    pub(super) fn leave(&mut self, actor: ActorId) {
+        let later = Error::new(ErrorCode::InvalidTicket, "this ticket's actor has left; join anew");
+        let seat = self.free_seat(actor, LeaveReason::Left, later);
+        self.part(seat, None);
+    }
+
+    /// Ends a seat against its holder's will, and closes its connection.
+    pub(super) fn expel(&mut self, actor: ActorId, reason: LeaveReason, why: Error) {
+        let seat = self.free_seat(actor, reason, why.clone());
+        self.part(seat, Some(why));
+    }
+
+    fn expire(&mut self, actor: ActorId) {
+        let ttl = self.settings.actor_ttl;
+        let why = format!("the seat was held for the room's actor_ttl of {ttl:?}; join anew");
+        self.expel(actor, LeaveReason::Expired, Error::new(ErrorCode::SeatExpired, why));
+    }
+
+    fn free_seat(&mut self, actor: ActorId, reason: LeaveReason, later: Error) -> Seat {
+        let seat = self.seats.remove(actor, later);
+        self.storage.release(seat.properties.footprint());
+        self.storage.release(self.cache.remove_owned_by(actor));
+        self.broadcast(&RelayMessage::ActorLeft { actor, reason });
+        self.review_master();
+        if self.seats.len() == 0 {
+            self.empty_since = Some(self.now);
+            self.closed = self.settings.empty_ttl.is_zero();
+        }
+        self.review_timers();
+        seat
+    }
+
+    /// When the seat expires or its actor stalls, if nothing is heard until then.
+    fn timer_of(&self, seat: &Seat) -> Moment {
+        let (ttl, stall_after) = (self.settings.actor_ttl, self.settings.stall_after);
+        match seat.presence {
+            Presence::Inactive if seat.confirmed => seat.last_heard + ttl,
+            Presence::Inactive => seat.last_heard + ttl.min(self.limits.unconfirmed_seat),
+            Presence::Active if !stall_after.is_zero() => {
+                (seat.last_heard + stall_after).max(seat.loading_until)
+            }
+            _ => Moment::NEVER,
+        }
+    }
+
+    fn closes_at(&self) -> Moment {
+        self.empty_since.map_or(Moment::NEVER, |since| since + self.settings.empty_ttl)
+    }
+
+    /// Works out `timers_at` anew. Needed whenever a timer may have moved earlier.
+    pub(super) fn review_timers(&mut self) {
+        let timers = self.seats.iter().map(|seat| self.timer_of(seat));
+        self.timers_at = timers.fold(self.closes_at().min(self.master.timer()), Moment::min);
+    }
+
+    pub(super) fn run_timers(&mut self) {
+        if self.timers_at > self.now {
+            return;
+        }
+        let due = self.seats.iter().filter(|seat| self.timer_of(seat) <= self.now);
+        for (actor, presence) in due.map(|seat| (seat.actor, seat.presence)).collect::<Vec<_>>() {
+            match presence {
+                Presence::Inactive => self.expire(actor),
+                _ => self.set_presence(actor, Presence::Stalled),
+            }
+        }
+        self.review_master();
+        self.closed |= self.closes_at() <= self.now;
+        self.review_timers();
+    }
+}

@@ -1,0 +1,148 @@
+//! The properties of the room and its actors: who may write them, and compare-and-swap.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Error, ErrorCode, MAX_DEPTH, Message, Owner, Properties, RelayMessage, RoomTime,
+    Value, split,
+};
+
+use super::Room;
+use super::storage::Footprint;
+use crate::memory::Ledger;
+
+/// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
+/// copies nothing, and the quota counts what is really held: a decoded value can be 32 times larger.
+#[derive(Default)]
+pub(super) struct Store(BTreeMap<String, Bytes>);
+
+/// A patch that is encoded and measured, and not yet applied.
+pub(super) struct Change {
+    entries: Vec<(String, Option<Bytes>)>,
+    pub(super) freed: Footprint,
+    pub(super) added: Footprint,
+}
+
+impl Store {
+    pub(super) fn prepare(&self, ledger: &Ledger, owner: Owner, patch: &Properties) -> Change {
+        let mut change = Change {
+            entries: Vec::new(),
+            freed: Footprint::default(),
+            added: Footprint::default(),
+        };
+        for (key, value) in patch.clone() {
+            if let Some(old) = self.0.get(&key) {
+                change.freed += Footprint::of(old, key.len());
+            }
+            let bytes = (!value.is_nil()).then(|| {
+                ledger.encode(&RelayMessage::SnapshotProperty { owner, key: key.clone(), value })
+            });
+            if let Some(new) = &bytes {
+                change.added += Footprint::of(new, key.len());
+            }
+            change.entries.push((key, bytes));
+        }
+        change
+    }
+
+    pub(super) fn commit(&mut self, change: Change) {
+        for (key, bytes) in change.entries {
+            match bytes {
+                Some(bytes) => self.0.insert(key, bytes),
+                None => self.0.remove(&key),
+            };
+        }
+    }
+
+    pub(super) fn footprint(&self) -> Footprint {
+        let mut total = Footprint::default();
+        self.0.iter().for_each(|(key, bytes)| total += Footprint::of(bytes, key.len()));
+        total
+    }
+
+    pub(super) fn snapshot(&self) -> impl Iterator<Item = Bytes> {
+        self.0.values().cloned()
+    }
+
+    fn value(&self, key: &str) -> Value {
+        let Some(bytes) = self.0.get(key) else { return Value::Nil };
+        let raw = split(bytes.clone()).next().and_then(Result::ok);
+        match raw.map(|raw| RelayMessage::decode(&raw, MAX_DEPTH)) {
+            Some(Ok(Some(RelayMessage::SnapshotProperty { value, .. }))) => value,
+            _ => unreachable!("the store holds only what `prepare` encoded"),
+        }
+    }
+
+    pub(super) fn decoded(&self) -> Properties {
+        self.0.keys().map(|key| (key, self.value(key))).collect()
+    }
+
+    /// Checks that every expected value stands.
+    pub(super) fn check(&self, expect: &Properties) -> Result<(), Error> {
+        match expect.iter().find(|&(key, expected)| self.value(key) != *expected) {
+            None => Ok(()),
+            Some((key, _)) => {
+                let why = format!(
+                    "property {key:?} does not have the expected value; nothing was written"
+                );
+                Err(Error::new(ErrorCode::Conflict, why))
+            }
+        }
+    }
+}
+
+impl Room {
+    pub(super) fn check_write(
+        &self,
+        author: ActorId,
+        owner: Owner,
+        expect: &Properties,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
+        match owner {
+            Owner::Actor(actor) if actor == author => self.seats[actor].properties.check(expect),
+            Owner::Actor(_) if !self.settings.master_writes_actors => Err(Error::new(
+                ErrorCode::Forbidden,
+                "an actor writes only its own properties, unless the room has master_writes_actors",
+            )),
+            Owner::Actor(actor) => {
+                self.require_master(author, epoch, "write another actor's properties")?;
+                self.seats.named(actor)?.properties.check(expect)
+            }
+            _ => {
+                self.require_room_writer(author, epoch).and_then(|()| self.properties.check(expect))
+            }
+        }
+    }
+
+    /// Applies a permitted patch, whole or not at all, and tells everyone.
+    pub(super) fn write_properties(
+        &mut self,
+        author: ActorId,
+        owner: Owner,
+        time: RoomTime,
+        patch: Properties,
+    ) -> Result<(), Error> {
+        if !patch.is_empty() {
+            self.store_properties(owner, &patch)?;
+            self.broadcast(&RelayMessage::Properties { owner, author, time, patch });
+        }
+        Ok(())
+    }
+
+    pub(super) fn store_properties(
+        &mut self,
+        owner: Owner,
+        patch: &Properties,
+    ) -> Result<(), Error> {
+        let store = match owner {
+            Owner::Actor(actor) => &mut self.seats[actor].properties,
+            _ => &mut self.properties,
+        };
+        let change = store.prepare(&self.ledger, owner, patch);
+        self.storage.exchange(change.freed, change.added, self.pressure)?;
+        store.commit(change);
+        Ok(())
+    }
+}
