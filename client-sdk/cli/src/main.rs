@@ -1,0 +1,3 @@
+//! The `roomwire` command.
+
+fn main() {}

@@ -1,0 +1,97 @@
+//! Raising events, and choosing which to hear.
+
+use roomwire_protocol::{ClientMessage, payload};
+
+use super::Client;
+use crate::{Cache, CacheFilter, CacheOwner, Error, GameEvent, Group, RequestId, Room, Target};
+
+/// Events.
+impl Client {
+    /// Sends an event to the other actors, reliably and in order.
+    pub fn raise<T: GameEvent>(&mut self, event: &T) -> Result<RequestId, Error> {
+        self.raise_to(event, Target::Others)
+    }
+
+    /// Sends an event to `target`, reliably and in order.
+    pub fn raise_to<T: GameEvent>(
+        &mut self,
+        event: &T,
+        target: impl Into<Target>,
+    ) -> Result<RequestId, Error> {
+        self.raise_bytes(T::CODE, payload::encode(event)?, target, None)
+    }
+
+    /// Sends an event to `target`, and keeps it for those of them who join or reclaim later.
+    pub fn raise_cached<T: GameEvent>(
+        &mut self,
+        event: &T,
+        target: impl Into<Target>,
+        cache: Cache,
+    ) -> Result<RequestId, Error> {
+        self.raise_bytes(T::CODE, payload::encode(event)?, target, Some(cache))
+    }
+
+    /// Sends the other actors an event that the next one makes obsolete, such as a position. It
+    /// may be lost, and is while the client has no link, but never comes after a newer one.
+    pub fn raise_unreliable<T: GameEvent>(&mut self, event: &T) -> Result<(), Error> {
+        self.raise_unreliable_to(event, Target::Others)
+    }
+
+    /// As [`Client::raise_unreliable`], to `target`.
+    pub fn raise_unreliable_to<T: GameEvent>(
+        &mut self,
+        event: &T,
+        target: impl Into<Target>,
+    ) -> Result<(), Error> {
+        self.raise_bytes_unreliable(T::CODE, payload::encode(event)?, target)
+    }
+
+    /// Sends a reliable event that the game has encoded itself.
+    pub fn raise_bytes(
+        &mut self,
+        code: u16,
+        payload: Vec<u8>,
+        target: impl Into<Target>,
+        cache: Option<Cache>,
+    ) -> Result<RequestId, Error> {
+        let for_room = cache.as_ref().is_some_and(|cache| cache.owner == CacheOwner::Room);
+        let (time, epoch) = (self.core.stamp(), self.core.epoch().filter(|_| for_room));
+        let (target, payload) = (target.into(), payload.into());
+        self.core.request(&ClientMessage::Raise { code, target, time, payload, cache, epoch })
+    }
+
+    /// Sends an unreliable event that the game has encoded itself.
+    pub fn raise_bytes_unreliable(
+        &mut self,
+        code: u16,
+        payload: Vec<u8>,
+        target: impl Into<Target>,
+    ) -> Result<(), Error> {
+        self.core().raise_unreliable(code, target.into(), payload.into())
+    }
+
+    /// Removes the cached events that `filter` picks, among those that this actor may remove: its
+    /// own, the room's if it may write room properties, and everyone's if it is master.
+    pub fn remove_cached(&mut self, filter: CacheFilter) -> Result<RequestId, Error> {
+        let as_master = self.core.current_room().filter(|room| room.is_master());
+        self.core
+            .request(&ClientMessage::Uncache { filter, epoch: as_master.map(Room::master_epoch) })
+    }
+
+    /// Starts hearing what is sent to these groups. Groups chosen before a join travel with it,
+    /// and bring their cached events; there is then no request.
+    pub fn subscribe(
+        &mut self,
+        groups: impl IntoIterator<Item = Group>,
+    ) -> Result<Option<RequestId>, Error> {
+        self.core.subscribe(groups.into_iter().collect(), Vec::new())
+    }
+
+    /// Stops hearing what is sent to these groups.
+    pub fn unsubscribe(
+        &mut self,
+        groups: impl IntoIterator<Item = Group>,
+    ) -> Result<Option<RequestId>, Error> {
+        self.core.subscribe(Vec::new(), groups.into_iter().collect())
+    }
+}

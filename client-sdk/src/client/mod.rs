@@ -1,0 +1,189 @@
+//! The client: the core, joined to a transport.
+
+mod events;
+mod properties;
+mod rooms;
+
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use roomwire_protocol::ClientMessage;
+
+use crate::core::{Command, Core};
+use crate::transport::{Conditioner, Incoming, Transport};
+use crate::{
+    ClientLimits, Config, Error, Event, LinkConditions, RequestId, Room, RoomTime, State, Stats,
+};
+
+/// One `update()` stops reading after this many bytes, so that a backlog cannot hold up a frame.
+const BYTES_PER_UPDATE: usize = 2 * 1024 * 1024;
+
+/// A connection to a relay, with at most one seat in one room.
+///
+/// Dropping it sends what is queued and frees the seat. That may wait up to 100 ms for the last
+/// write, so that it works at the end of `main` too.
+pub struct Client {
+    core: Core,
+    link: Conditioner<Box<dyn Transport>>,
+    has_unread: bool,
+}
+
+impl Client {
+    /// Starts connecting, and returns at once. The error is for a bad `config`; a relay that
+    /// cannot be reached shows as [`Event::Disconnected`].
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn connect(config: Config) -> Result<Self, Error> {
+        let transport = crate::transport::WebSocket::new(config.wake.clone())?;
+        Self::with_transport(config, transport)
+    }
+
+    /// As [`Client::connect`], over a transport of the game's own.
+    pub fn with_transport(
+        config: Config,
+        transport: impl Transport + 'static,
+    ) -> Result<Self, Error> {
+        let transport: Box<dyn Transport> = Box::new(transport);
+        let link = Conditioner::new(transport, config.link, RandomState::new().hash_one(0));
+        let mut client = Self { core: Core::new(link.now(), config)?, link, has_unread: false };
+        client.flush();
+        Ok(client)
+    }
+
+    /// Receives, applies and sends, and returns what happened. Call it once a frame, and at least
+    /// twice a second: it is also the heartbeat that shows the room that the game is running.
+    pub fn update(&mut self) -> Vec<Event> {
+        self.core.advance(self.link.now());
+        self.core.begin_update();
+        self.run_commands();
+        let mut budget = BYTES_PER_UPDATE;
+        while budget > 0 && self.core.takes_input() {
+            match self.link.receive() {
+                Some(Incoming::Message { data, at }) => {
+                    budget = budget.saturating_sub(data.len() + 64);
+                    self.core.handle_batch(at, data);
+                }
+                Some(Incoming::Activity { at }) => self.core.handle_activity(at),
+                Some(Incoming::Closed { cause }) => self.core.handle_link_lost(cause),
+                None => break,
+            }
+            self.run_commands();
+        }
+        self.has_unread = budget == 0;
+        let events = self.core.end_update();
+        self.flush();
+        events
+    }
+
+    /// Sends what is queued now, and not at the next `update()`. That saves a frame of delay.
+    pub fn flush(&mut self) {
+        self.core.advance(self.link.now());
+        self.core.transmit(self.link.backlog());
+        self.run_commands();
+        self.link.set_alarm(self.deadline());
+    }
+
+    fn run_commands(&mut self) {
+        while let Some(command) = self.core.poll_command() {
+            match command {
+                Command::Connect(url) => self.link.connect(&url),
+                Command::Send(batch) => self.link.send(batch),
+                Command::Close => self.link.close(),
+            }
+        }
+    }
+
+    fn deadline(&self) -> roomwire_protocol::Moment {
+        if self.has_unread { self.link.now() } else { self.core.deadline(self.link.backlog()) }
+    }
+
+    /// How long the next `update()` can wait, if nothing arrives. See also [`Config::on_wake`].
+    pub fn next_update_in(&self) -> Duration {
+        self.deadline().min(self.link.next_release()) - self.link.now()
+    }
+
+    /// Where the client is in its life.
+    pub fn state(&self) -> State {
+        self.core.state()
+    }
+
+    /// The mirror of the room, from [`Event::Joined`] until the `update()` after the seat's end.
+    pub fn room(&self) -> Option<&Room> {
+        self.core.room()
+    }
+
+    /// The room's clock as of the last `update()`, which is also the time that events and
+    /// property writes are stamped with. Every actor reads nearly the same.
+    pub fn room_time(&self) -> RoomTime {
+        self.core.room_time()
+    }
+
+    /// Whether the last `update()` fell on the room's beat. Send periodic state then, and
+    /// [`flush`](Client::flush): the room's updates reach the relay together and share its writes.
+    pub fn on_beat(&self) -> bool {
+        self.core.on_beat()
+    }
+
+    /// Measurements of the link.
+    pub fn stats(&self) -> Stats {
+        self.core.stats()
+    }
+
+    /// What the relay lets this client send, once it has said.
+    pub fn limits(&self) -> Option<&ClientLimits> {
+        self.core.limits()
+    }
+
+    /// Says that the game may not call `update()` for up to `time`, as when it loads a level, so
+    /// that it does not count as stalled and keeps the master's role. Zero ends that early.
+    pub fn declare_loading(&mut self, time: Duration) -> Result<RequestId, Error> {
+        let request = self.core.request(&ClientMessage::Loading { time })?;
+        self.flush();
+        self.link.release_outgoing();
+        Ok(request)
+    }
+
+    /// Disconnects and keeps the seat, for the room's `actor_ttl`: for an app that goes to the
+    /// background, or a game that quits and will [`reclaim`](Client::reclaim). Reliable sends wait
+    /// for [`reconnect_now`](Client::reconnect_now); before quitting, wait until they have ended.
+    pub fn suspend(&mut self) {
+        self.flush();
+        self.core.suspend();
+        self.run_commands();
+    }
+
+    /// Connects at once: after `suspend()`, instead of waiting for the next attempt, or in place
+    /// of a link that the game knows is dead because the device changed networks.
+    pub fn reconnect_now(&mut self) {
+        self.core.advance(self.link.now());
+        self.core.reconnect_now();
+        self.flush();
+    }
+
+    /// Changes how much worse the link is made on purpose; `None` leaves it alone.
+    pub fn set_link(&mut self, conditions: Option<LinkConditions>) {
+        self.link.set_conditions(conditions);
+    }
+
+    /// The core, with the time brought up to date, for a call that may start a timer.
+    fn core(&mut self) -> &mut Core {
+        self.core.advance(self.link.now());
+        &mut self.core
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.core.depart();
+        self.run_commands();
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("state", &self.state())
+            .field("room", &self.room())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! Finding, entering, running and leaving rooms.
+
+use roomwire_protocol::ClientMessage;
+
+use super::Client;
+use crate::core::Entry;
+use crate::{ActorId, Error, Join, RequestId, RoomOptions, Ticket};
+
+/// Rooms. A join waits for the connection, and whatever is sent after it waits for the join.
+impl Client {
+    /// Joins the room with this name, creating it with `options` if need be.
+    pub fn join_or_create(&mut self, room: &str, options: RoomOptions) -> Result<RequestId, Error> {
+        self.enter(Join::or_create(room).options(options))
+    }
+
+    /// Joins the room with this name or code, or fails with `no_such_room`.
+    pub fn join(&mut self, room: &str) -> Result<RequestId, Error> {
+        self.enter(Join::existing(room))
+    }
+
+    /// Creates a room with this name, or fails with `room_exists`.
+    pub fn create(&mut self, room: &str, options: RoomOptions) -> Result<RequestId, Error> {
+        self.enter(Join::create(room).options(options))
+    }
+
+    /// Creates a room whose [name](crate::Room::name) is a short code that can be read aloud.
+    pub fn create_with_code(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
+        self.enter(Join::with_code().options(options))
+    }
+
+    /// Asks for a seat in any of those ways, with a password or first room properties.
+    pub fn enter(&mut self, join: Join) -> Result<RequestId, Error> {
+        self.core().enter(Entry::Join(join))
+    }
+
+    /// Takes back the seat of a stored [ticket](crate::Room::ticket), with its number and
+    /// properties, even in a closed or full room. Any client that still holds it is `replaced`.
+    pub fn reclaim(&mut self, ticket: Ticket) -> Result<RequestId, Error> {
+        self.core().enter(Entry::Reclaim(ticket))
+    }
+
+    /// Frees the seat, after all that was sent before. Another join may follow at once.
+    pub fn leave(&mut self) -> Result<RequestId, Error> {
+        self.core().leave()
+    }
+
+    /// Asks for this game's visible rooms, which come as [`Event::Rooms`](crate::Event::Rooms).
+    pub fn list_rooms(&mut self) -> Result<RequestId, Error> {
+        self.core().list_rooms()
+    }
+
+    /// Master only: removes another actor, who may join again.
+    pub fn kick(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Kick { actor, ban: false, epoch: self.core.epoch() })
+    }
+
+    /// Master only: removes another actor and keeps its client out of this room. Its network
+    /// address is kept out too, unless that is loopback or another actor shares it.
+    pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Kick { actor, ban: true, epoch: self.core.epoch() })
+    }
+
+    /// Master only: hands the role to another active actor.
+    pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::SetMaster { actor, epoch: self.core.epoch() })
+    }
+
+    /// Master only: changes the options that are set in `options`.
+    pub fn set_options(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::SetOptions { options, epoch: self.core.epoch() })
+    }
+}

@@ -1,0 +1,105 @@
+//! What a client is made with.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::LinkConditions;
+
+pub(crate) type Wake = Arc<dyn Fn() + Send + Sync>;
+
+/// Which relay to use, for which game, and how patiently.
+#[derive(Clone)]
+pub struct Config {
+    pub(crate) relays: Vec<String>,
+    pub(crate) app: String,
+    pub(crate) app_version: String,
+    pub(crate) token: Option<String>,
+    pub(crate) connect_timeout: Duration,
+    pub(crate) give_up_after: Option<Duration>,
+    pub(crate) beats_per_second: u32,
+    pub(crate) queue_bytes: usize,
+    pub(crate) link: Option<LinkConditions>,
+    pub(crate) wake: Option<Wake>,
+}
+
+impl Config {
+    /// `url` is a full `ws://` address, or `host` or `host:port`, which mean `ws://` and port 4585.
+    /// `app` names the game: clients with different app ids never meet.
+    pub fn new(url: impl Into<String>, app: impl Into<String>) -> Self {
+        Self {
+            relays: vec![url.into()],
+            app: app.into(),
+            app_version: String::new(),
+            token: None,
+            connect_timeout: Duration::from_secs(10),
+            give_up_after: None,
+            beats_per_second: 20,
+            queue_bytes: 4 * 1024 * 1024,
+            link: None,
+            wake: None,
+        }
+    }
+
+    /// Adds a relay to try when those before it do not answer.
+    pub fn or_relay(mut self, url: impl Into<String>) -> Self {
+        self.relays.push(url.into());
+        self
+    }
+
+    /// Names which builds can play together; empty by default. Listings stay within it, and
+    /// another version's room answers `version_mismatch`.
+    pub fn app_version(self, version: impl Into<String>) -> Self {
+        Self { app_version: version.into(), ..self }
+    }
+
+    /// A credential to send in the hello.
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    /// How long the first connection may take, over all relays; 10 s by default.
+    pub fn connect_timeout(self, timeout: Duration) -> Self {
+        Self { connect_timeout: timeout, ..self }
+    }
+
+    /// How long to keep reconnecting. By default that is for as long as the seat can be held: the
+    /// room's `actor_ttl`, and the time that the relay may need to notice the drop.
+    pub fn give_up_after(self, time: Duration) -> Self {
+        Self { give_up_after: Some(time), ..self }
+    }
+
+    /// How often [`Client::on_beat`](crate::Client::on_beat) is true: 1 to 1,000 times a second,
+    /// and 20 by default.
+    pub fn beats_per_second(self, rate: u32) -> Self {
+        Self { beats_per_second: rate, ..self }
+    }
+
+    /// How many bytes may wait for the relay's acknowledgement; 4 MiB by default, which is two
+    /// seconds at the default rate limit. Past it, reliable sends fail with `queue_full`.
+    pub fn queue_bytes(self, bytes: usize) -> Self {
+        Self { queue_bytes: bytes, ..self }
+    }
+
+    /// Makes the link worse on purpose, to see how the game plays on such a network.
+    pub fn link(self, conditions: LinkConditions) -> Self {
+        Self { link: Some(conditions), ..self }
+    }
+
+    /// For a program with no frame loop: `wake` is called whenever `update()` has work, be it a
+    /// message or a timer. It runs on the IO thread, so it should only signal the program's own.
+    pub fn on_wake(self, wake: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { wake: Some(Arc::new(wake)), ..self }
+    }
+}
+
+/// Leaves the token out.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("relays", &self.relays)
+            .field("app", &self.app)
+            .field("app_version", &self.app_version)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,167 @@
+//! When to connect, to which relay, and when to stop trying.
+
+use std::time::Duration;
+
+use roomwire_protocol::{Moment, Secret};
+
+use crate::Error;
+use crate::url::RelayUrl;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(150);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+
+/// How long one attempt to reconnect may take. A new attempt beats TCP's own, ever slower, retries.
+const ATTEMPT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Phase {
+    Waiting {
+        until: Moment,
+    },
+    /// Connecting, or waiting for the welcome.
+    Greeting {
+        until: Moment,
+    },
+    Open,
+    Suspended,
+    Ended,
+}
+
+pub(super) enum Outcome {
+    /// Try the next relay at once.
+    Next,
+    Wait,
+    GiveUp(Error),
+}
+
+pub(super) struct Dialer {
+    relays: Vec<RelayUrl>,
+    relay: usize,
+    connect_timeout: Duration,
+    phase: Phase,
+    attempt: u64,
+    dialed_at: Moment,
+    has_connected: bool,
+    /// Why each relay tried so far failed the first connection.
+    first_failures: Vec<String>,
+    outage_since: Option<Moment>,
+    failures: u32,
+    /// Seeded from the relay's key, so that clients that drop together do not return together.
+    jitter: fastrand::Rng,
+}
+
+impl Dialer {
+    pub(super) fn new(relays: Vec<RelayUrl>, connect_timeout: Duration) -> Self {
+        Self {
+            relays,
+            relay: 0,
+            connect_timeout,
+            phase: Phase::Ended,
+            attempt: 0,
+            dialed_at: Moment::default(),
+            has_connected: false,
+            first_failures: Vec::new(),
+            outage_since: None,
+            failures: 0,
+            jitter: fastrand::Rng::with_seed(0),
+        }
+    }
+
+    pub(super) fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub(super) fn attempt(&self) -> u64 {
+        self.attempt
+    }
+
+    pub(super) fn url(&self) -> &RelayUrl {
+        &self.relays[self.relay]
+    }
+
+    pub(super) fn has_connected(&self) -> bool {
+        self.has_connected
+    }
+
+    pub(super) fn is_in_outage(&self) -> bool {
+        self.outage_since.is_some()
+    }
+
+    /// Starts an attempt, and returns the URL for it.
+    pub(super) fn dial(&mut self, now: Moment) -> String {
+        let time = if self.has_connected {
+            ATTEMPT
+        } else {
+            self.connect_timeout / self.relays.len() as u32
+        };
+        (self.phase, self.dialed_at) = (Phase::Greeting { until: now + time }, now);
+        self.attempt += 1;
+        self.url().to_string()
+    }
+
+    /// The welcome has come. Returns whether it is the first.
+    pub(super) fn welcome(&mut self, key: Secret) -> bool {
+        self.phase = Phase::Open;
+        self.jitter.seed(u128::from_le_bytes(key.0) as u64);
+        !std::mem::replace(&mut self.has_connected, true)
+    }
+
+    /// The client has all that it had before. Returns whether it had lost it.
+    pub(super) fn end_outage(&mut self) -> bool {
+        self.outage_since.take().is_some()
+    }
+
+    pub(super) fn begin_outage(&mut self, now: Moment) {
+        (self.outage_since, self.failures) = (Some(now), 0);
+    }
+
+    /// The attempt or the link has failed; `was_dismissed` if the relay itself said "try again".
+    pub(super) fn fail(
+        &mut self,
+        now: Moment,
+        cause: Error,
+        patience: Duration,
+        must_stay: bool,
+        was_dismissed: bool,
+    ) -> Outcome {
+        if !self.has_connected {
+            self.first_failures.push(cause.message);
+            if self.relay + 1 == self.relays.len() {
+                return Outcome::GiveUp(Error::new(cause.code, self.first_failures.join("; ")));
+            }
+            self.relay += 1;
+            return Outcome::Next;
+        }
+        match self.outage_since {
+            // Only an attempt begun too late counts, so that a game that froze gets its try.
+            Some(since) if self.dialed_at >= since + patience => {
+                let why = format!("gave up reconnecting after {patience:?}: {}", cause.message);
+                return Outcome::GiveUp(Error::new(cause.code, why));
+            }
+            Some(_) if !must_stay => self.relay = (self.relay + 1) % self.relays.len(),
+            Some(_) => {}
+            // A relay that lets the client in only to send it away again must not be hammered.
+            None if was_dismissed && now - self.dialed_at < LONGEST_BACKOFF => {
+                self.outage_since = Some(now)
+            }
+            None => self.begin_outage(now),
+        }
+        let longest = (FIRST_BACKOFF * (1 << self.failures.min(10))).min(LONGEST_BACKOFF);
+        let wait = longest.mul_f64(0.5 + self.jitter.f64() / 2.0);
+        let last_chance = self.outage_since.unwrap_or(now) + patience;
+        self.phase = Phase::Waiting { until: (now + wait).min(last_chance) };
+        self.failures += 1;
+        Outcome::Wait
+    }
+
+    pub(super) fn suspend(&mut self) {
+        self.phase = Phase::Suspended;
+    }
+
+    /// Whatever comes next is a first connection again.
+    pub(super) fn end(&mut self) {
+        (self.phase, self.relay, self.has_connected) = (Phase::Ended, 0, false);
+        (self.outage_since, self.failures) = (None, 0);
+        self.first_failures.clear();
+    }
+}

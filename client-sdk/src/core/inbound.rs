@@ -1,0 +1,201 @@
+//! What the relay sends, as far as it concerns the connection and getting a seat.
+
+use std::time::Duration;
+
+use roomwire_protocol::{
+    MAX_DEPTH, Message, Moment, RawMessage, RelayMessage, Secret, VERSION, split,
+};
+
+use super::clock::RoomClock;
+use super::dialer::Phase;
+use super::pacer::Pacer;
+use super::seat::Seat;
+use super::stay::{Stay, Step};
+use super::{Command, Core};
+use crate::{ClientLimits, Error, ErrorCode, Event, RequestId};
+
+pub(super) fn out_of_turn() -> Error {
+    Error::protocol("a message came out of turn")
+}
+
+impl Core {
+    /// Some bytes came, perhaps only part of a message or a WebSocket ping.
+    pub(crate) fn handle_activity(&mut self, at: Moment) {
+        self.probe.heard(at);
+    }
+
+    /// One WebSocket message came at `at`.
+    pub(crate) fn handle_batch(&mut self, at: Moment, batch: Vec<u8>) {
+        self.probe.heard(at);
+        self.stats.received.bytes += batch.len() as u64;
+        let attempt = self.dialer.attempt();
+        for raw in split(batch.into()) {
+            self.stats.received.messages += 1;
+            if let Err(Error { message, .. }) = raw.and_then(|raw| self.handle_raw(at, &raw)) {
+                let url = self.dialer.url();
+                return self.end(Error::protocol(format!(
+                    "{url} does not speak as a Roomwire relay: {message}"
+                )));
+            }
+            let is_linked = matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open);
+            if !is_linked || self.dialer.attempt() != attempt {
+                return;
+            }
+        }
+    }
+
+    fn handle_raw(&mut self, at: Moment, raw: &RawMessage) -> Result<(), Error> {
+        use RelayMessage as In;
+        if raw.counts() {
+            let now = self.now;
+            self.seat()?.count(now, raw.bytes().len());
+        }
+        let Some(message) = In::decode(raw, MAX_DEPTH)? else { return Ok(()) };
+        match message {
+            In::Closed { error, retry } => self.handle_closed(error, retry),
+            In::Welcome { version, key, limits, .. } => {
+                self.handle_welcome(version, key, limits)?
+            }
+            _ if self.dialer.phase() != Phase::Open => return Err(out_of_turn()),
+            In::Pong { sent, clock, unreliable } => self.handle_pong(at, sent, clock, unreliable),
+            In::Rooms { request, rooms, more } => {
+                self.listings.handle_answer(
+                    RequestId(request),
+                    Ok((rooms, more)),
+                    &mut self.events,
+                );
+            }
+            In::Failed { error, request: Some(request) } => match self.stays.front() {
+                Some(stay) if stay.request.0 == request && stay.seat.is_none() => {
+                    self.refuse_join(&error)
+                }
+                _ => self.listings.handle_answer(RequestId(request), Err(error), &mut self.events),
+            },
+            // About an unreliable message, or one that trailed a leave. No request waits for it.
+            In::Failed { request: None, .. } => {}
+            In::Joined { room, actor, ticket, incarnation, sequence, time, .. } => {
+                let clock = RoomClock::new(time, self.probe.round_trip(), at);
+                self.handle_joined(Seat::new(room, actor, ticket, incarnation, sequence, clock))?;
+            }
+            In::Resumed { received, complete } => self.handle_resumed(received, complete)?,
+            In::Left {} => {
+                self.seat()?;
+                self.handle_left(&Error::new(ErrorCode::NotInRoom, "the client left"));
+            }
+            other => self.handle_room_message(other)?,
+        }
+        Ok(())
+    }
+
+    /// The seat, which a message for the room presumes.
+    pub(super) fn seat(&mut self) -> Result<&mut Seat, Error> {
+        let stay = self.stays.front_mut().filter(|stay| stay.step == Step::Attached);
+        stay.and_then(|stay| stay.seat.as_mut()).ok_or_else(out_of_turn)
+    }
+
+    fn handle_welcome(
+        &mut self,
+        version: u32,
+        key: Secret,
+        limits: ClientLimits,
+    ) -> Result<(), Error> {
+        if self.dialer.phase() == Phase::Open {
+            return Err(out_of_turn());
+        }
+        if version != VERSION {
+            return Err(Error::protocol(format!(
+                "it speaks version {version}, and this client {VERSION}"
+            )));
+        }
+        self.key.get_or_insert(key);
+        self.pacer = Pacer::new(self.now, &limits);
+        self.limits = limits;
+        self.probe.restart();
+        if self.dialer.welcome(key) {
+            self.events.push(Event::Connected);
+        }
+        if self.stays.front().is_none_or(|stay| stay.step == Step::Unsent) {
+            self.end_outage(Some(Event::Resumed));
+        }
+        Ok(())
+    }
+
+    /// The link is back. `outcome` is for a game that was told of its loss, once it is known.
+    fn end_outage(&mut self, outcome: Option<Event>) {
+        self.stats.reconnects += u64::from(self.dialer.end_outage());
+        if outcome.is_some() && std::mem::take(&mut self.announced_outage) {
+            self.events.extend(outcome);
+        }
+    }
+
+    fn handle_pong(&mut self, at: Moment, sent: u64, clock: Option<u64>, unreliable: Option<u64>) {
+        let round_trip = at - Moment::from_elapsed(Duration::from_micros(sent));
+        self.probe.ponged(round_trip);
+        if let (Ok(seat), Some(clock)) = (self.seat(), clock) {
+            seat.clock.read(Duration::from_micros(clock), round_trip, at);
+            seat.freshness.settle(unreliable.unwrap_or(0));
+        }
+    }
+
+    fn handle_closed(&mut self, error: Error, retry: bool) {
+        use ErrorCode::{InvalidTicket, RoomGone, SeatExpired};
+        let was_leaving = matches!(
+            self.stays.front(),
+            Some(Stay { leave: Some(_), seat: Some(_), step: Step::Requested, .. })
+        );
+        if retry {
+            self.retry(error, true);
+        } else if was_leaving && matches!(error.code, InvalidTicket | RoomGone | SeatExpired) {
+            // The leave went through, and the link dropped before the relay could say so.
+            self.handle_left(&error);
+            self.commands.push_back(Command::Close);
+            self.unlink();
+            self.dial();
+        } else {
+            self.end(error);
+        }
+    }
+
+    pub(super) fn refuse_join(&mut self, why: &Error) {
+        self.end_stay(why);
+        self.end_outage(Some(Event::Resumed));
+    }
+
+    fn handle_joined(&mut self, mut seat: Seat) -> Result<(), Error> {
+        let stay = self
+            .stays
+            .front_mut()
+            .filter(|stay| stay.step == Step::Requested && stay.seat.is_none());
+        let stay = stay.ok_or_else(out_of_turn)?;
+        // The relay holds a seat only briefly until it hears that the client knows of it.
+        seat.ack_at = self.now;
+        (stay.seat, stay.step) = (Some(seat), Step::Attached);
+        stay.refuse_oversized(self.limits.websocket_message(), &mut self.events);
+        self.probe.restart();
+        self.end_outage(Some(Event::Resumed));
+        Ok(())
+    }
+
+    fn handle_resumed(&mut self, received: u64, complete: bool) -> Result<(), Error> {
+        let Some(Stay { step: step @ Step::Requested, seat: Some(seat), outbox, .. }) =
+            self.stays.front_mut()
+        else {
+            return Err(out_of_turn());
+        };
+        outbox.rewind(received)?;
+        *step = Step::Attached;
+        seat.has_gap |= !complete;
+        seat.must_ask_resync = false;
+        self.end_outage(complete.then_some(Event::Resumed));
+        Ok(())
+    }
+
+    fn handle_left(&mut self, why: &Error) {
+        let had_joined = self.stays.front().is_some_and(|stay| stay.has_joined);
+        self.end_stay(why);
+        self.announced_outage = false;
+        if had_joined {
+            self.events.push(Event::Left);
+        }
+    }
+}

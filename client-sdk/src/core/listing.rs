@@ -1,0 +1,85 @@
+//! Requests for the list of rooms, which the relay answers a page at a time.
+
+use std::collections::VecDeque;
+
+use roomwire_protocol::ClientMessage;
+
+use crate::{Error, ErrorCode, Event, RequestId, RoomInfo};
+
+const MOST_PENDING: usize = 16;
+
+/// A listing stops here, whatever the relay says.
+const MOST_ROOMS: usize = 100_000;
+
+/// The first is being fetched, and the rest wait.
+#[derive(Default)]
+pub(super) struct Listings {
+    requests: VecDeque<RequestId>,
+    rooms: Vec<RoomInfo>,
+    is_asked: bool,
+}
+
+impl Listings {
+    pub(super) fn len(&self) -> usize {
+        self.requests.len()
+    }
+
+    pub(super) fn push(&mut self, request: RequestId) -> Result<(), Error> {
+        if self.requests.len() == MOST_PENDING {
+            let why = format!(
+                "{MOST_PENDING} listings are pending; wait for an answer before asking again"
+            );
+            return Err(Error::new(ErrorCode::QueueFull, why));
+        }
+        self.requests.push_back(request);
+        Ok(())
+    }
+
+    pub(super) fn has_question(&self) -> bool {
+        !self.is_asked && !self.requests.is_empty()
+    }
+
+    pub(super) fn take_question(&mut self) -> Option<ClientMessage> {
+        let request = self.requests.front().filter(|_| !self.is_asked)?.0;
+        self.is_asked = true;
+        Some(ClientMessage::List {
+            request,
+            after: self.rooms.last().map(|room| room.name.clone()),
+        })
+    }
+
+    pub(super) fn unlink(&mut self) {
+        self.is_asked = false;
+    }
+
+    pub(super) fn handle_answer(
+        &mut self,
+        request: RequestId,
+        page: Result<(Vec<RoomInfo>, bool), Error>,
+        events: &mut Vec<Event>,
+    ) {
+        if self.requests.front() != Some(&request) {
+            return;
+        }
+        self.is_asked = false;
+        let mut rooms = std::mem::take(&mut self.rooms);
+        match page {
+            Ok((page, more)) => {
+                let goes_on = more && !page.is_empty();
+                rooms.extend(page);
+                if goes_on && rooms.len() < MOST_ROOMS {
+                    self.rooms = rooms;
+                    return;
+                }
+                events.extend([Event::Rooms { request, rooms }, Event::Succeeded { request }]);
+            }
+            Err(error) => events.push(Event::Failed { request, error }),
+        }
+        self.requests.pop_front();
+    }
+
+    pub(super) fn fail_all(&mut self, why: &Error, events: &mut Vec<Event>) {
+        let requests = std::mem::take(self).requests.into_iter();
+        events.extend(requests.map(|request| Event::Failed { request, error: why.clone() }));
+    }
+}

@@ -1,0 +1,332 @@
+//! The client as a plain state machine: it takes the game's calls, the relay's bytes and the time,
+//! and gives events, commands for the transport and its next deadline.
+
+mod asked;
+mod clock;
+mod dialer;
+mod freshness;
+mod inbound;
+mod listing;
+mod outbound;
+mod pacer;
+mod probe;
+mod requests;
+mod seat;
+mod stay;
+mod stream;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use roomwire_protocol::{ClientMessage, MAX_DEPTH, Message, Moment, Secret, VERSION};
+
+use self::dialer::{Dialer, Outcome, Phase};
+pub(crate) use self::stay::Entry;
+use self::stay::{Stay, Step};
+use crate::url::RelayUrl;
+use crate::{
+    ClientLimits, Config, Error, ErrorCode, Event, Group, Properties, RequestId, Room, RoomTime,
+    State, Stats,
+};
+
+/// What the transport must do.
+#[derive(Debug)]
+pub(crate) enum Command {
+    Connect(String),
+    Send(Vec<u8>),
+    Close,
+}
+
+pub(crate) struct Core {
+    config: Config,
+    hello: Vec<u8>,
+    now: Moment,
+    dialer: Dialer,
+    probe: probe::Probe,
+    pacer: pacer::Pacer,
+    /// The relay's, or loose ones until it has told them.
+    limits: ClientLimits,
+    /// From the first welcome.
+    key: Option<Secret>,
+
+    /// Only the first is on the wire. Any others wait for its leave; calls go to the last.
+    stays: VecDeque<Stay>,
+    listings: listing::Listings,
+    /// What was set outside any room. It travels with every join.
+    profile: Properties,
+    groups: Vec<Group>,
+    last_request: u64,
+
+    room: Option<Room>,
+    /// The mirror outlives its seat until the next update, for the sake of the last events.
+    room_is_over: bool,
+    /// Whether the game has heard `Reconnecting` and not yet how that ended.
+    announced_outage: bool,
+    room_time: RoomTime,
+    on_beat: bool,
+    stats: Stats,
+
+    events: Vec<Event>,
+    commands: VecDeque<Command>,
+}
+
+impl Core {
+    pub(crate) fn new(now: Moment, config: Config) -> Result<Self, Error> {
+        let relays =
+            config.relays.iter().map(|url| RelayUrl::parse(url)).collect::<Result<_, _>>()?;
+        if !(1..=1000).contains(&config.beats_per_second) {
+            return Err(Error::invalid("beats_per_second must be from 1 to 1,000"));
+        }
+        let hello = ClientMessage::Hello {
+            version: VERSION,
+            app: config.app.clone(),
+            app_version: config.app_version.clone(),
+            capabilities: Vec::new(),
+            token: config.token.clone(),
+        };
+        let limits = loose_limits(&config);
+        limits.check(&hello)?;
+        let mut core = Self {
+            hello: hello.to_bytes().into(),
+            now,
+            dialer: Dialer::new(relays, config.connect_timeout),
+            probe: probe::Probe::new(now),
+            pacer: pacer::Pacer::new(now, &limits),
+            limits,
+            key: None,
+            stays: VecDeque::new(),
+            listings: listing::Listings::default(),
+            profile: Properties::new(),
+            groups: Vec::new(),
+            last_request: 0,
+            room: None,
+            room_is_over: false,
+            announced_outage: false,
+            room_time: RoomTime::default(),
+            on_beat: false,
+            stats: Stats::default(),
+            events: Vec::new(),
+            commands: VecDeque::new(),
+            config,
+        };
+        core.dial();
+        Ok(core)
+    }
+
+    pub(crate) fn advance(&mut self, now: Moment) {
+        self.now = self.now.max(now);
+    }
+
+    /// Drops what was kept only so that the last update's events could be looked up.
+    pub(crate) fn begin_update(&mut self) {
+        if std::mem::take(&mut self.room_is_over) {
+            self.room = None;
+        }
+        self.room.iter_mut().for_each(Room::forget_departed);
+    }
+
+    /// Whether this update may take more input. One update never spans two rooms.
+    pub(crate) fn takes_input(&self) -> bool {
+        !self.room_is_over && matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open)
+    }
+
+    /// Runs the timers, reads the room's clock for this frame, and hands the events over.
+    pub(crate) fn end_update(&mut self) -> Vec<Event> {
+        match self.dialer.phase() {
+            Phase::Waiting { until } if until <= self.now => self.dial(),
+            Phase::Greeting { until } if until <= self.now => {
+                let why = format!(
+                    "{} did not answer in time; check the address and any firewall",
+                    self.dialer.url()
+                );
+                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
+            }
+            Phase::Open if self.probe.dead_at(self.limits.silence) <= self.now => {
+                let why = format!("nothing came from the relay for {:?}", self.limits.silence);
+                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
+            }
+            _ => {}
+        }
+        self.on_beat = false;
+        if let Some(seat) = self.stays.front_mut().and_then(|stay| stay.seat.as_mut()) {
+            self.room_time = seat.clock.tick(self.now);
+            let is_due = seat.clock.beat(self.config.beats_per_second, self.probe.round_trip() / 2);
+            self.on_beat = is_due && self.room.is_some();
+        }
+        std::mem::take(&mut self.events)
+    }
+
+    /// When an update is next needed, if no input comes before.
+    pub(crate) fn deadline(&self, link_backlog: usize) -> Moment {
+        match self.dialer.phase() {
+            _ if !self.events.is_empty() || self.room_is_over => self.now,
+            Phase::Waiting { until } | Phase::Greeting { until } => until,
+            Phase::Open => {
+                self.probe.dead_at(self.limits.silence).min(self.send_deadline(link_backlog))
+            }
+            Phase::Suspended | Phase::Ended => Moment::NEVER,
+        }
+    }
+
+    pub(crate) fn poll_command(&mut self) -> Option<Command> {
+        self.commands.pop_front()
+    }
+
+    fn dial(&mut self) {
+        self.commands.push_back(Command::Connect(self.dialer.dial(self.now)));
+        // The hello goes with the connection, so that it does not wait for a game that is loading.
+        self.stats.sent.messages += 1;
+        self.send(self.hello.clone());
+    }
+
+    fn send(&mut self, batch: Vec<u8>) {
+        self.stats.sent.bytes += batch.len() as u64;
+        self.commands.push_back(Command::Send(batch));
+    }
+
+    /// Forgets all that belonged to the link.
+    fn unlink(&mut self) {
+        self.stays.iter_mut().for_each(Stay::unlink);
+        self.listings.unlink();
+    }
+
+    /// The link broke, or could not be made.
+    pub(crate) fn handle_link_lost(&mut self, cause: Error) {
+        self.retry(cause, false);
+    }
+
+    fn retry(&mut self, cause: Error, was_dismissed: bool) {
+        self.commands.push_back(Command::Close);
+        self.unlink();
+        // A ticket is good on one relay only.
+        let must_stay = self.stays.front().is_some_and(|stay| stay.step != Step::Unsent);
+        match self.dialer.fail(self.now, cause.clone(), self.patience(), must_stay, was_dismissed) {
+            Outcome::Next => self.dial(),
+            Outcome::Wait => self.announce_outage(cause),
+            Outcome::GiveUp(reason) => self.end(reason),
+        }
+    }
+
+    fn announce_outage(&mut self, cause: Error) {
+        let is_joining = self.room.is_none() && !self.stays.is_empty();
+        if !is_joining && !std::mem::replace(&mut self.announced_outage, true) {
+            self.events.push(Event::Reconnecting { cause });
+        }
+    }
+
+    /// How long to keep reconnecting.
+    fn patience(&self) -> Duration {
+        let settings = self.room.as_ref().map(Room::settings).cloned().unwrap_or_default();
+        self.config.give_up_after.unwrap_or(settings.actor_ttl + self.limits.silence)
+    }
+
+    /// Ends the connection for good, and every request with it.
+    fn end(&mut self, reason: Error) {
+        self.dialer.end();
+        self.commands.push_back(Command::Close);
+        while !self.stays.is_empty() {
+            self.end_stay(&reason);
+        }
+        self.listings.fail_all(&reason, &mut self.events);
+        self.announced_outage = false;
+        self.events.push(Event::Disconnected { reason });
+    }
+
+    /// Drops the stay that is on the wire, failing whatever it had pending.
+    fn end_stay(&mut self, why: &Error) {
+        if let Some(stay) = self.stays.pop_front() {
+            self.stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
+            stay.fail(why, &mut self.events);
+            self.room_is_over = self.room.is_some();
+        }
+    }
+
+    pub(crate) fn suspend(&mut self) {
+        if !matches!(self.dialer.phase(), Phase::Suspended | Phase::Ended) {
+            self.dialer.suspend();
+            self.commands.push_back(Command::Close);
+            self.unlink();
+        }
+    }
+
+    pub(crate) fn reconnect_now(&mut self) {
+        match self.dialer.phase() {
+            Phase::Greeting { .. } => return,
+            Phase::Open if self.dialer.is_in_outage() => return,
+            Phase::Open | Phase::Suspended if self.dialer.has_connected() => {
+                self.unlink();
+                self.dialer.begin_outage(self.now);
+                self.announce_outage(Error::new(
+                    ErrorCode::LinkLost,
+                    "the game asked for a new link",
+                ));
+            }
+            _ => {}
+        }
+        self.dial();
+    }
+
+    /// Brings an idle client back, for a call that needs the relay.
+    fn need_link(&mut self) {
+        if matches!(self.dialer.phase(), Phase::Suspended | Phase::Ended) {
+            self.reconnect_now();
+        }
+    }
+
+    fn next_request(&mut self) -> RequestId {
+        self.last_request += 1;
+        RequestId(self.last_request)
+    }
+
+    pub(crate) fn state(&self) -> State {
+        match (self.dialer.phase(), self.stays.back()) {
+            (Phase::Ended, _) => State::Disconnected,
+            (Phase::Suspended, _) => State::Suspended,
+            _ if !self.dialer.has_connected() => State::Connecting,
+            _ if self.announced_outage => State::Reconnecting,
+            (_, None) => State::Connected,
+            (_, Some(stay)) if stay.leave.is_some() => State::Leaving,
+            (_, Some(stay)) if stay.has_joined => State::InRoom,
+            _ => State::Joining,
+        }
+    }
+
+    pub(crate) fn room(&self) -> Option<&Room> {
+        self.room.as_ref()
+    }
+
+    pub(crate) fn room_time(&self) -> RoomTime {
+        self.room_time
+    }
+
+    pub(crate) fn on_beat(&self) -> bool {
+        self.on_beat
+    }
+
+    pub(crate) fn limits(&self) -> Option<&ClientLimits> {
+        self.key.map(|_| &self.limits)
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        let mut stats = self.stats;
+        (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
+        stats.pending_requests = self.listings.len();
+        for stay in &self.stays {
+            stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
+            stats.pending_requests += stay.pending();
+            stats.queued_bytes += stay.outbox.cost();
+            stats.unsent_bytes += stay.outbox.unsent_cost();
+        }
+        stats
+    }
+}
+
+/// Limits that refuse only what no relay would take.
+fn loose_limits(config: &Config) -> ClientLimits {
+    let mut limits = ClientLimits::default();
+    (limits.payload, limits.name, limits.depth) =
+        (config.queue_bytes, config.queue_bytes, MAX_DEPTH);
+    (limits.actors, limits.groups) = (u32::MAX, usize::MAX);
+    (limits.ttl, limits.loading) = (Duration::MAX, Duration::MAX);
+    limits
+}

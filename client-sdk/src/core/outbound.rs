@@ -1,0 +1,141 @@
+//! What the client sends, and when.
+
+use std::time::Duration;
+
+use roomwire_protocol::{BATCH_BYTES, ClientMessage, Message, Moment};
+
+use super::dialer::Phase;
+use super::stay::{Stay, Step};
+use super::{Command, Core};
+
+/// The transport is given no more while it holds this much. The rest waits in the outbox, where
+/// stale movement can still be dropped.
+const LINK_BACKLOG: usize = 4 * BATCH_BYTES;
+
+/// How soon to look again at a transport that holds too much.
+const LINK_POLL: Duration = Duration::from_millis(5);
+
+/// Packs messages into WebSocket messages.
+#[derive(Default)]
+struct Batches {
+    batches: Vec<Vec<u8>>,
+    bytes: usize,
+    messages: u64,
+}
+
+impl Batches {
+    fn add(&mut self, message: &[u8]) {
+        match self.batches.last_mut() {
+            Some(batch) if batch.len() + message.len() <= BATCH_BYTES => {
+                batch.extend_from_slice(message)
+            }
+            _ => self.batches.push(message.to_vec()),
+        }
+        self.bytes += message.len();
+        self.messages += 1;
+    }
+}
+
+impl Core {
+    /// Sends all that may go now, given what the transport still holds.
+    pub(crate) fn transmit(&mut self, link_backlog: usize) {
+        if self.dialer.phase() != Phase::Open {
+            return;
+        }
+        let (now, mut out) = (self.now, Batches::default());
+        let mut control: Vec<_> = self.apply_for_seat().into_iter().collect();
+        control.extend(self.listings.take_question());
+        if self.probe.ping_at() <= now {
+            self.probe.pinged(now);
+            if link_backlog < 2 * LINK_BACKLOG {
+                control.push(ClientMessage::Ping { sent: now.elapsed().as_micros() as u64 });
+            }
+        }
+        let mut attached = self.stays.front_mut().filter(|stay| stay.step == Step::Attached);
+        if let Some(Stay { seat: Some(seat), outbox, .. }) = &mut attached {
+            outbox.drop_stale(now);
+            if self.probe.is_stalled(now) {
+                outbox.drop_unreliable();
+            }
+            control.extend(seat.take_resync());
+            let has_company = !control.is_empty() || self.pacer.ready_at(outbox) <= now;
+            if (has_company || seat.ack_at <= now) && link_backlog < 2 * LINK_BACKLOG {
+                control.extend(seat.take_ack());
+            }
+        }
+        for bytes in control.iter().map(Message::to_bytes) {
+            self.pacer.spend(now, bytes.len());
+            out.add(&bytes);
+        }
+        if let Some(Stay { outbox, .. }) = attached {
+            while link_backlog + out.bytes < LINK_BACKLOG && self.pacer.ready_at(outbox) <= now {
+                let Some(next) = outbox.peek() else { break };
+                self.pacer.spend(now, next.bytes().len());
+                out.add(next.bytes());
+                outbox.advance();
+            }
+        }
+        self.send_all(out);
+    }
+
+    fn send_all(&mut self, out: Batches) {
+        self.stats.sent.messages += out.messages;
+        for batch in out.batches {
+            self.probe.sent(self.now);
+            self.send(batch);
+        }
+    }
+
+    /// The join, reclaim or resume that the present link has yet to carry.
+    fn apply_for_seat(&mut self) -> Option<ClientMessage> {
+        loop {
+            let stay = self
+                .stays
+                .front_mut()
+                .filter(|stay| matches!(stay.step, Step::Unsent | Step::Detached))?;
+            let message = stay.application(self.key?, self.dialer.attempt());
+            stay.step = Step::Requested;
+            match self.limits.check(&message) {
+                Ok(()) => return Some(message),
+                Err(why) => self.refuse_join(&why),
+            }
+        }
+    }
+
+    /// When [`Core::transmit`] next has something to send.
+    pub(super) fn send_deadline(&self, link_backlog: usize) -> Moment {
+        let own = match self.stays.front() {
+            _ if self.listings.has_question() => self.now,
+            Some(Stay { step: Step::Unsent | Step::Detached, .. }) => self.now,
+            Some(Stay { step: Step::Attached, seat: Some(seat), outbox, .. }) => {
+                seat.ack_at.min(self.pacer.ready_at(outbox))
+            }
+            _ => Moment::NEVER,
+        };
+        let earliest = if link_backlog < LINK_BACKLOG { self.now } else { self.now + LINK_POLL };
+        own.min(self.probe.ping_at()).max(earliest)
+    }
+
+    /// The client is being dropped: sends all that is queued, whatever the pace, and a leave.
+    pub(crate) fn depart(&mut self) {
+        let mut out = Batches::default();
+        if self.dialer.phase() == Phase::Open
+            && let Some(stay) = self.stays.front_mut()
+        {
+            // Before `resumed` there is no telling which messages the room has. Before `joined`
+            // it has none, and it takes these once it has given the seat.
+            if stay.step == Step::Attached || (stay.step == Step::Requested && stay.seat.is_none())
+            {
+                while let Some(next) = stay.outbox.peek() {
+                    out.add(next.bytes());
+                    stay.outbox.advance();
+                }
+            }
+            if matches!(stay.step, Step::Requested | Step::Attached) {
+                out.add(&ClientMessage::Leave {}.to_bytes());
+            }
+        }
+        self.send_all(out);
+        self.commands.push_back(Command::Close);
+    }
+}

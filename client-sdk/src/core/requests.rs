@@ -1,0 +1,208 @@
+//! The game's calls: each is checked, and then queued in its order.
+
+use bytes::Bytes;
+use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Secret};
+
+use super::Core;
+use super::stay::{Entry, Pending, Stay, Step};
+use crate::{Error, ErrorCode, Group, Owner, Properties, RequestId, Room, RoomTime, Target};
+
+/// How many stays may be lined up behind one another's leaves.
+const MOST_STAYS: usize = 8;
+
+fn not_in_room() -> Error {
+    Error::new(ErrorCode::NotInRoom, "the client is in no room; join one first")
+}
+
+impl Core {
+    pub(crate) fn enter(&mut self, entry: Entry) -> Result<RequestId, Error> {
+        if self.stay().is_some() {
+            return Err(Error::new(
+                ErrorCode::AlreadyInRoom,
+                "the client is in a room, or joining one; leave first",
+            ));
+        }
+        if self.stays.len() == MOST_STAYS {
+            return Err(Error::new(
+                ErrorCode::QueueFull,
+                "too many leaves are pending; wait for `Left`",
+            ));
+        }
+        let request = self.next_request();
+        let stay = Stay::new(request, entry, self.profile.clone(), self.groups.clone());
+        self.limits.check(&stay.application(Secret([0; 16]), 0))?;
+        self.stays.push_back(stay);
+        self.need_link();
+        Ok(request)
+    }
+
+    pub(crate) fn leave(&mut self) -> Result<RequestId, Error> {
+        let request = self.next_request();
+        let stay = self.stay().ok_or_else(not_in_room)?;
+        // Past the queue's bound if need be: a game must always be able to leave.
+        stay.outbox.push(ClientMessage::Leave {}.to_bytes(), Pending { request, keys: Vec::new() });
+        stay.leave = Some(request);
+        self.need_link();
+        Ok(request)
+    }
+
+    pub(crate) fn list_rooms(&mut self) -> Result<RequestId, Error> {
+        let request = self.next_request();
+        self.listings.push(request)?;
+        self.need_link();
+        Ok(request)
+    }
+
+    /// The stay that calls go to.
+    fn stay(&mut self) -> Option<&mut Stay> {
+        self.stays.back_mut().filter(|stay| stay.leave.is_none())
+    }
+
+    /// The mirror, if it is of the room that calls go to.
+    pub(crate) fn current_room(&self) -> Option<&Room> {
+        self.stays
+            .back()
+            .filter(|stay| stay.has_joined && stay.leave.is_none())
+            .and(self.room.as_ref())
+    }
+
+    /// The time to stamp a call with: that of the frame in which the game sampled it.
+    pub(crate) fn stamp(&self) -> Option<RoomTime> {
+        self.current_room().map(|_| self.room_time)
+    }
+
+    pub(crate) fn epoch(&self) -> Option<u64> {
+        self.current_room().map(Room::master_epoch)
+    }
+
+    fn has_space_for(&self, bytes: &[u8]) -> bool {
+        let queued: usize = self.stays.iter().map(|stay| stay.outbox.cost()).sum();
+        queued == 0 || queued + bytes.len() + ENTRY_OVERHEAD <= self.config.queue_bytes
+    }
+
+    /// Queues a reliable message.
+    pub(crate) fn request(&mut self, message: &ClientMessage) -> Result<RequestId, Error> {
+        self.queue(message, Vec::new())
+    }
+
+    fn queue(&mut self, message: &ClientMessage, keys: Vec<String>) -> Result<RequestId, Error> {
+        self.stay().ok_or_else(not_in_room)?;
+        self.limits.check(message)?;
+        let bytes = message.to_bytes();
+        if !self.has_space_for(&bytes) {
+            self.stays.iter_mut().for_each(|stay| stay.outbox.drop_unreliable());
+        }
+        if !self.has_space_for(&bytes) {
+            let why = format!(
+                "{} bytes are waiting for the relay; call update() and try again, or send less",
+                self.config.queue_bytes
+            );
+            return Err(Error::new(ErrorCode::QueueFull, why));
+        }
+        let request = self.next_request();
+        self.stay().ok_or_else(not_in_room)?.outbox.push(bytes, Pending { request, keys });
+        Ok(request)
+    }
+
+    /// Queues an unreliable event, or drops it if it could only go out late.
+    pub(crate) fn raise_unreliable(
+        &mut self,
+        code: u16,
+        target: Target,
+        payload: Bytes,
+    ) -> Result<(), Error> {
+        let (now, time) = (self.now, self.stamp());
+        let stay = self.stay().ok_or_else(not_in_room)?;
+        let sequence = stay.seat.as_ref().map_or(0, |seat| seat.sequence.saturating_add(1));
+        let message = ClientMessage::RaiseUnreliable { code, target, time, sequence, payload };
+        self.limits.check(&message)?;
+        let bytes = message.to_bytes();
+        if self.has_space_for(&bytes)
+            && let Some(Stay { step: Step::Attached, seat: Some(seat), outbox, .. }) = self.stay()
+        {
+            seat.sequence = sequence;
+            outbox.push_unreliable(now, bytes);
+        }
+        Ok(())
+    }
+
+    /// Writes the actor's own properties, leaving out what it has asked for already.
+    pub(crate) fn set_own(&mut self, mut patch: Properties) -> Result<Option<RequestId>, Error> {
+        let Some(stay) = self.stays.back_mut().filter(|stay| stay.leave.is_none()) else {
+            let mut profile = self.profile.clone();
+            profile.apply(&patch);
+            self.limits.check_patch(&profile)?;
+            self.profile = profile;
+            return Ok(None);
+        };
+        stay.asked.strip(&mut patch);
+        if patch.is_empty() {
+            return Ok(None);
+        }
+        // It can ride on the join only if that does not put it ahead of something queued.
+        if stay.step == Step::Unsent && stay.outbox.queued() == 0 {
+            let merged = stay.properties.clone().into_iter().chain(patch.clone()).collect();
+            if self.limits.check_patch(&merged).is_ok() {
+                stay.properties = merged;
+                stay.asked.remember(patch);
+                return Ok(None);
+            }
+        }
+        let keys = patch.iter().map(|(key, _)| key.to_owned()).collect();
+        let (time, expect) = (self.stamp(), Properties::new());
+        let request = self.queue(
+            &ClientMessage::Set { owner: None, time, patch: patch.clone(), expect, epoch: None },
+            keys,
+        )?;
+        self.stay().ok_or_else(not_in_room)?.asked.remember(patch);
+        Ok(Some(request))
+    }
+
+    /// Writes anyone's properties, and always sends.
+    pub(crate) fn write(
+        &mut self,
+        owner: Option<Owner>,
+        patch: Properties,
+        expect: Properties,
+    ) -> Result<RequestId, Error> {
+        let me = self.current_room().map(Room::me);
+        // Until the join is done, any actor may turn out to be this one.
+        let may_be_mine = match owner {
+            Some(Owner::Actor(actor)) => me.is_none_or(|me| me == actor),
+            other => other.is_none(),
+        };
+        if may_be_mine && let Some(stay) = self.stay() {
+            stay.asked.forget(patch.iter().map(|(key, _)| key));
+        }
+        self.request(&ClientMessage::Set {
+            owner,
+            time: self.stamp(),
+            patch,
+            expect,
+            epoch: self.epoch(),
+        })
+    }
+
+    pub(crate) fn subscribe(
+        &mut self,
+        add: Vec<Group>,
+        remove: Vec<Group>,
+    ) -> Result<Option<RequestId>, Error> {
+        let groups = match self.stays.back_mut().filter(|stay| stay.leave.is_none()) {
+            None => &mut self.groups,
+            Some(stay)
+                if stay.step == Step::Unsent && stay.outbox.queued() == 0 && !stay.is_reclaim() =>
+            {
+                &mut stay.groups
+            }
+            Some(_) => return self.request(&ClientMessage::Subscribe { add, remove }).map(Some),
+        };
+        let mut after: Vec<_> =
+            groups.iter().copied().filter(|group| !remove.contains(group)).chain(add).collect();
+        after.sort_unstable();
+        after.dedup();
+        self.limits.check_groups(after.len())?;
+        *groups = after;
+        Ok(None)
+    }
+}

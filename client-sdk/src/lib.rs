@@ -1,0 +1,73 @@
+//! The client SDK for Roomwire, a self-hosted room relay for multiplayer games.
+//!
+//! A game makes one [`Client`] and calls [`Client::update`] once a frame. No call waits for the
+//! network, and none needs an async runtime.
+//!
+//! ```
+//! use roomwire::{Client, Config, Event, GameEvent, RoomOptions, Target};
+//! use serde::{Deserialize, Serialize};
+//!
+//! #[derive(Serialize, Deserialize)]
+//! struct Chat(String);
+//!
+//! impl GameEvent for Chat {
+//!     const CODE: u16 = 1;
+//! }
+//!
+//! # let relay = roomwire_relay::Relay::start("127.0.0.1:0")?;
+//! # let url = relay.url();
+//! let mut client = Client::connect(Config::new(url, "my-game"))?;
+//! client.set_property("name", "Ada")?;
+//! client.join_or_create("lobby", RoomOptions::default())?;
+//! client.raise_to(&Chat("hello".into()), Target::All)?; // waits for the join
+//!
+//! 'game: loop {
+//!     for event in client.update() {
+//!         match event {
+//!             Event::Raised(raised) if raised.is::<Chat>() => {
+//!                 let Chat(text) = raised.decode()?;
+//!                 println!("actor {} says {text}", raised.sender);
+//!                 break 'game;
+//!             }
+//!             Event::Failed { error, .. } => return Err(error.into()),
+//!             Event::Disconnected { reason, .. } => return Err(reason.into()),
+//!             _ => {}
+//!         }
+//!     }
+//!     std::thread::sleep(std::time::Duration::from_millis(16)); // the rest of the frame
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! - **Requests.** A call that asks something of the relay returns a [`RequestId`], or an error if
+//!   it is wrong on its face. Each request ends once, in [`Event::Succeeded`] or [`Event::Failed`].
+//! - **The mirror.** [`Client::room`] is the room as of the last `update()`. A write shows there
+//!   when the relay has echoed it, so every player's mirror goes through the same states.
+//! - **Bad links.** The client reconnects by itself, and nothing reliable is lost or doubled. See
+//!   [`Event::Resumed`] and [`Event::Resynced`].
+//! - **Movement.** Send it with [`Client::raise_unreliable`] when [`Client::on_beat`] says so, and
+//!   show it through a [`motion::SnapshotBuffer`].
+
+mod client;
+mod config;
+mod core;
+mod event;
+mod join;
+mod mirror;
+pub mod motion;
+mod status;
+pub mod transport;
+mod url;
+
+pub use client::Client;
+pub use config::Config;
+pub use event::{Event, GameEvent, Raised, RequestId};
+pub use join::Join;
+pub use mirror::{Actor, Room};
+pub use roomwire_protocol::{
+    ActorId, Cache, CacheFilter, CacheOwner, ClientLimits, Error, ErrorCode, Group, LeaveReason,
+    Owner, Presence, Properties, RoomInfo, RoomOptions, RoomSettings, RoomTime, Target, Ticket,
+    Value, Writers, payload,
+};
+pub use status::{State, Stats, Traffic};
+pub use transport::LinkConditions;

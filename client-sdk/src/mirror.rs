@@ -1,0 +1,232 @@
+//! The client's copy of its room, and the events that each change of it gives the game.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+
+use crate::{
+    ActorId, Event, LeaveReason, Owner, Presence, Properties, RoomSettings, RoomTime, Ticket,
+};
+
+/// One player, or other client, in a room.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Actor {
+    id: ActorId,
+    presence: Presence,
+    properties: Properties,
+}
+
+impl Actor {
+    /// Its number.
+    pub fn id(&self) -> ActorId {
+        self.id
+    }
+
+    /// Whether its game is there to answer.
+    pub fn presence(&self) -> Presence {
+        self.presence
+    }
+
+    /// Whether it is connected, stalled or not.
+    pub fn is_active(&self) -> bool {
+        self.presence != Presence::Inactive
+    }
+
+    /// Its properties.
+    pub fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// One property as a `T`; `None` if it is absent or something else.
+    pub fn property<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.properties.get(key)
+    }
+}
+
+/// The room, as of the last `update()`.
+#[derive(Clone, Debug)]
+pub struct Room {
+    name: String,
+    me: ActorId,
+    ticket: Ticket,
+    master: ActorId,
+    epoch: u64,
+    settings: RoomSettings,
+    properties: Properties,
+    actors: BTreeMap<ActorId, Actor>,
+    /// Those who left during the last `update()`.
+    departed: BTreeMap<ActorId, Actor>,
+}
+
+impl Room {
+    /// Its name or code, which others join it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// This client's own actor.
+    pub fn me(&self) -> ActorId {
+        self.me
+    }
+
+    /// The secret of this client's seat. A game that stores it can
+    /// [reclaim](crate::Client::reclaim) the seat after a restart.
+    pub fn ticket(&self) -> &Ticket {
+        &self.ticket
+    }
+
+    /// The actor who runs the room.
+    pub fn master(&self) -> ActorId {
+        self.master
+    }
+
+    /// A number that rises each time the master's role moves.
+    pub fn master_epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// Whether this client is the master.
+    pub fn is_master(&self) -> bool {
+        self.master == self.me
+    }
+
+    /// Its options.
+    pub fn settings(&self) -> &RoomSettings {
+        &self.settings
+    }
+
+    /// Its properties.
+    pub fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// One property as a `T`; `None` if it is absent or something else.
+    pub fn property<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.properties.get(key)
+    }
+
+    /// Everyone who has a seat, this client included, in the order that they joined.
+    pub fn actors(&self) -> impl ExactSizeIterator<Item = &Actor> {
+        self.actors.values()
+    }
+
+    /// Looks up an actor who has a seat, or who left during the last `update()`.
+    pub fn actor(&self, id: ActorId) -> Option<&Actor> {
+        self.actors.get(&id).or_else(|| self.departed.get(&id))
+    }
+}
+
+/// How the relay's messages change it.
+impl Room {
+    /// The start of a snapshot.
+    pub(crate) fn empty(
+        name: String,
+        me: ActorId,
+        ticket: Ticket,
+        master: (ActorId, u64),
+        settings: RoomSettings,
+    ) -> Self {
+        let ((master, epoch), (properties, actors, departed)) = (master, Default::default());
+        Self { name, me, ticket, master, epoch, settings, properties, actors, departed }
+    }
+
+    pub(crate) fn has_seat(&self, id: ActorId) -> bool {
+        self.actors.contains_key(&id)
+    }
+
+    pub(crate) fn forget_departed(&mut self) {
+        self.departed.clear();
+    }
+
+    pub(crate) fn insert(&mut self, id: ActorId, presence: Presence, properties: Properties) {
+        self.actors.insert(id, Actor { id, presence, properties });
+    }
+
+    pub(crate) fn properties_mut(&mut self, owner: Owner) -> Option<&mut Properties> {
+        match owner {
+            Owner::Room => Some(&mut self.properties),
+            Owner::Actor(id) => self.actors.get_mut(&id).map(|actor| &mut actor.properties),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn join(&mut self, actor: ActorId, properties: Properties, events: &mut Vec<Event>) {
+        self.insert(actor, Presence::Active, properties);
+        events.push(Event::ActorJoined { actor });
+    }
+
+    pub(crate) fn leave(&mut self, actor: ActorId, reason: LeaveReason, events: &mut Vec<Event>) {
+        if let Some(gone) = self.actors.remove(&actor) {
+            self.departed.insert(actor, gone);
+            events.push(Event::ActorLeft { actor, reason });
+        }
+    }
+
+    pub(crate) fn set_presence(
+        &mut self,
+        actor: ActorId,
+        after: Presence,
+        events: &mut Vec<Event>,
+    ) {
+        let Some(known) = self.actors.get_mut(&actor) else { return };
+        let before = std::mem::replace(&mut known.presence, after);
+        match (before, after) {
+            _ if before == after => return,
+            (Presence::Inactive, _) => events.push(Event::ActorReturned { actor }),
+            (_, Presence::Inactive) => events.push(Event::ActorInactive { actor }),
+            (Presence::Stalled, _) => events.push(Event::ActorWoke { actor }),
+            _ => {}
+        }
+        if after == Presence::Stalled {
+            events.push(Event::ActorStalled { actor });
+        }
+    }
+
+    pub(crate) fn set_master(&mut self, actor: ActorId, epoch: u64, events: &mut Vec<Event>) {
+        if (self.master, self.epoch) != (actor, epoch) {
+            (self.master, self.epoch) = (actor, epoch);
+            events.push(Event::MasterChanged { actor });
+        }
+    }
+
+    pub(crate) fn set_settings(&mut self, settings: RoomSettings, events: &mut Vec<Event>) {
+        if self.settings != settings {
+            self.settings = settings;
+            events.push(Event::SettingsChanged);
+        }
+    }
+
+    pub(crate) fn write(
+        &mut self,
+        owner: Owner,
+        changed: Properties,
+        author: Option<ActorId>,
+        time: RoomTime,
+        events: &mut Vec<Event>,
+    ) {
+        let Some(properties) = self.properties_mut(owner).filter(|_| !changed.is_empty()) else {
+            return;
+        };
+        properties.apply(&changed);
+        events.push(match owner {
+            Owner::Actor(actor) => Event::ActorProperties { actor, changed, author, time },
+            _ => Event::RoomProperties { changed, author, time },
+        });
+    }
+
+    /// Becomes `fresh` by the same steps, and so with the same events, as live changes take.
+    pub(crate) fn catch_up(&mut self, fresh: Self, time: RoomTime, events: &mut Vec<Event>) {
+        let gone: Vec<_> = self.actors.keys().copied().filter(|&id| !fresh.has_seat(id)).collect();
+        gone.into_iter().for_each(|id| self.leave(id, LeaveReason::Unknown, events));
+        for Actor { id, presence, properties } in fresh.actors.into_values() {
+            match self.actors.get(&id).map(|known| known.properties.changes_to(&properties)) {
+                Some(changed) => self.write(id.into(), changed, None, time, events),
+                None => self.join(id, properties, events),
+            }
+            self.set_presence(id, presence, events);
+        }
+        self.set_master(fresh.master, fresh.epoch, events);
+        self.set_settings(fresh.settings, events);
+        self.write(Owner::Room, self.properties.changes_to(&fresh.properties), None, time, events);
+    }
+}

@@ -1,0 +1,74 @@
+//! What lies between two values.
+
+use std::f32::consts::{PI, TAU};
+
+use serde::{Deserialize, Serialize};
+
+/// A value that can be blended.
+///
+/// ```
+/// use roomwire::motion::{Angle, Interpolate};
+///
+/// #[derive(Clone)]
+/// struct Pose { position: [f32; 3], facing: Angle }
+///
+/// impl Interpolate for Pose {
+///     fn interpolate(&self, to: &Self, t: f32) -> Self {
+///         let position = self.position.interpolate(&to.position, t);
+///         Self { position, facing: self.facing.interpolate(&to.facing, t) }
+///     }
+/// }
+/// ```
+pub trait Interpolate: Clone {
+    /// `self` at 0 and `to` at 1. Past 1 it carries on in the same way.
+    fn interpolate(&self, to: &Self, t: f32) -> Self;
+}
+
+impl Interpolate for f32 {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        self + (to - self) * t
+    }
+}
+
+impl Interpolate for f64 {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        self + (to - self) * f64::from(t)
+    }
+}
+
+impl<T: Interpolate, const N: usize> Interpolate for [T; N] {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        std::array::from_fn(|index| self[index].interpolate(&to[index], t))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),+))+) => {$(
+        impl<$($type: Interpolate),+> Interpolate for ($($type,)+) {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                ($(self.$index.interpolate(&to.$index, t),)+)
+            }
+        }
+    )+};
+}
+
+tuples! {
+    (A 0)
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}
+
+/// An angle in radians, which turns the short way round. Blends lie from -π to π.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Angle(pub f32);
+
+impl Interpolate for Angle {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        let wrap = |angle: f32| (angle + PI).rem_euclid(TAU) - PI;
+        Self(wrap(self.0 + wrap(to.0 - self.0) * t))
+    }
+}

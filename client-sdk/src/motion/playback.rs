@@ -1,0 +1,115 @@
+//! How far in the past to show one sender.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::RoomTime;
+
+/// How many arrivals the delay is judged from.
+const WINDOW: usize = 40;
+
+/// The send interval that is assumed until one is measured: the default beat.
+const FIRST_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A longer gap between two states is a rest, and says nothing of the send rate.
+const LONGEST_INTERVAL: Duration = Duration::from_millis(1100);
+
+/// The most that playback runs fast or slow to reach the right delay. The eye misses 4%.
+const MOST_DRIFT: f64 = 0.04;
+
+/// A larger error is corrected at once, by a jump or a wait.
+const MOST_ERROR: Duration = Duration::from_millis(400);
+
+/// One sender's delayed timeline: its usual way here, two send intervals, and its jitter.
+///
+/// Show all that the sender does at [`Playback::time`], and its shots and poses will match its
+/// position. It never runs backwards.
+#[derive(Clone, Debug, Default)]
+pub struct Playback {
+    /// How long each recent state took to come.
+    lateness: VecDeque<Duration>,
+    intervals: VecDeque<Duration>,
+    /// When the newest state was sent, and when it came.
+    newest: Option<(RoomTime, RoomTime)>,
+    interval: Option<Duration>,
+    target: Duration,
+    delay: Duration,
+    now: RoomTime,
+    time: RoomTime,
+}
+
+fn record(window: &mut VecDeque<Duration>, value: Duration) {
+    if window.len() == WINDOW {
+        window.pop_front();
+    }
+    window.push_back(value);
+}
+
+/// The value that `percent` of the window lie at or below, which a few outliers do not move.
+fn percentile(window: &VecDeque<Duration>, percent: usize) -> Option<Duration> {
+    let rank = window.len().checked_sub(1)? * percent / 100;
+    let mut values = [Duration::ZERO; WINDOW];
+    values.iter_mut().zip(window).for_each(|(slot, value)| *slot = *value);
+    Some(*values[..window.len()].select_nth_unstable(rank).1)
+}
+
+impl Playback {
+    /// A timeline that has seen nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Notes that a periodic state stamped `sent` has come at `now`.
+    pub fn observe(&mut self, sent: RoomTime, now: RoomTime) {
+        if let Some((last_sent, last_came)) = self.newest {
+            if sent <= last_sent {
+                return;
+            }
+            if sent - last_sent <= LONGEST_INTERVAL {
+                record(&mut self.intervals, sent - last_sent);
+            }
+            // Of a rush after a stall, only the newest state says how late things are now.
+            if now == last_came {
+                self.lateness.pop_back();
+            }
+        }
+        record(&mut self.lateness, now - sent);
+        self.interval = percentile(&self.intervals, 50);
+        self.target = percentile(&self.lateness, 90).unwrap_or_default() + 2 * self.interval();
+        if self.newest.is_none() || self.lateness.len() == 1 {
+            (self.delay, self.now) = (self.target, now);
+        }
+        self.newest = Some((sent, now));
+    }
+
+    /// Moves on to `now`, once a frame, and returns the time to show.
+    pub fn advance(&mut self, now: RoomTime) -> RoomTime {
+        if self.now - now > MOST_ERROR {
+            // The room's clock was reset, or this is another room's.
+            *self = Self::default();
+        }
+        let (error, elapsed) = (self.delay.abs_diff(self.target), now - self.now);
+        // Small errors are mostly noise, and are worked off gently.
+        let drift = (error.as_secs_f64() / 2.0).min(MOST_DRIFT);
+        let step = if error > MOST_ERROR { error } else { elapsed.mul_f64(drift).min(error) };
+        self.delay = if self.delay < self.target { self.delay + step } else { self.delay - step };
+        self.now = now;
+        self.time = self.time.max(now - self.delay);
+        self.time
+    }
+
+    /// The time to show, as of the last [`Playback::advance`].
+    pub fn time(&self) -> RoomTime {
+        self.time
+    }
+
+    /// How far that lies behind the room's clock.
+    pub fn delay(&self) -> Duration {
+        self.now - self.time
+    }
+
+    /// The usual time between two of the sender's states.
+    pub fn interval(&self) -> Duration {
+        self.interval.unwrap_or(FIRST_INTERVAL)
+    }
+}

@@ -1,0 +1,65 @@
+//! How the connection is doing.
+
+use std::time::Duration;
+
+/// Where the client is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Making its first connection.
+    Connecting,
+    /// Connected, with no room.
+    Connected,
+    /// Waiting for a seat and the room's snapshot.
+    Joining,
+    /// In a room.
+    InRoom,
+    /// Waiting for the relay to confirm a leave.
+    Leaving,
+    /// Getting a dropped link back.
+    Reconnecting,
+    /// Offline at the game's wish, with any seat held.
+    Suspended,
+    /// Offline for the reason that [`Event::Disconnected`](crate::Event::Disconnected) gave.
+    Disconnected,
+}
+
+/// Totals for one direction, over the client's life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Bytes, without the WebSocket's framing.
+    pub bytes: u64,
+    /// Protocol messages, heartbeats and acknowledgements included.
+    pub messages: u64,
+}
+
+/// Measurements of the link. Counts run over the client's life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The smoothed time to the relay and back; zero until it has been measured.
+    pub round_trip: Duration,
+    /// How far round trips stray from that, on average.
+    pub jitter: Duration,
+    /// What went out.
+    pub sent: Traffic,
+    /// What came in.
+    pub received: Traffic,
+    /// Unreliable events that the relay had for this client and that never came.
+    pub lost: u64,
+    /// Unreliable events dropped because they came twice.
+    pub duplicates: u64,
+    /// Unreliable events dropped because a newer one had come first.
+    pub out_of_order: u64,
+    /// How often a dropped link was replaced.
+    pub reconnects: u64,
+    /// How often the client had to resync.
+    pub resyncs: u64,
+    /// Requests that have not ended yet.
+    pub pending_requests: usize,
+    /// Bytes held against [`Config::queue_bytes`](crate::Config::queue_bytes).
+    pub queued_bytes: usize,
+    /// The part of those that waits for the link or for the rate limit.
+    pub unsent_bytes: usize,
+}

@@ -1,0 +1,157 @@
+//! Delays what passes through a transport, as a bad network would.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::{Incoming, LinkConditions, Moment, Transport};
+
+/// How many messages in a row are lost, on average.
+const BURST: f64 = 3.0;
+
+/// What TCP waits, beyond a round trip, before it sends a lost packet again.
+const RETRANSMIT: Duration = Duration::from_millis(200);
+
+/// Past this many delayed incoming bytes, the rest stay in the transport.
+const MOST_HELD: usize = 4 * 1024 * 1024;
+
+/// One direction. Order is kept, so one late message holds up those behind it.
+struct Lane<T> {
+    queue: VecDeque<(Moment, T, usize)>,
+    bytes: usize,
+    is_losing: bool,
+}
+
+impl<T> Lane<T> {
+    fn new() -> Self {
+        Self { queue: VecDeque::new(), bytes: 0, is_losing: false }
+    }
+
+    fn delay(&mut self, conditions: Option<LinkConditions>, rng: &mut fastrand::Rng) -> Duration {
+        let Some(LinkConditions { delay, jitter, loss }) = conditions else {
+            return Duration::ZERO;
+        };
+        // Two states, with the chance of entering a burst set so that the long-run share is `loss`.
+        let start = loss / (BURST * (1.0 - loss));
+        let chance = if self.is_losing { (1.0 - 1.0 / BURST).max(loss) } else { start };
+        self.is_losing = rng.f64() < chance;
+        let repair = if self.is_losing { 2 * delay + RETRANSMIT } else { Duration::ZERO };
+        (delay + jitter.mul_f64(2.0 * rng.f64())).saturating_sub(jitter) + repair
+    }
+
+    fn push(&mut self, due: Moment, item: T, bytes: usize) {
+        let due = self.queue.back().map_or(due, |last| due.max(last.0));
+        self.bytes += bytes;
+        self.queue.push_back((due, item, bytes));
+    }
+
+    fn pop(&mut self, now: Moment) -> Option<(Moment, T)> {
+        let (due, item, bytes) = self.queue.pop_front_if(|first| first.0 <= now)?;
+        self.bytes -= bytes;
+        Some((due, item))
+    }
+
+    fn next_due(&self) -> Moment {
+        self.queue.front().map_or(Moment::NEVER, |first| first.0)
+    }
+}
+
+/// A transport with added delay, jitter and loss.
+///
+/// Every [`Client`](crate::Client) has one, which [`Config::link`](crate::Config::link) sets. Wrap
+/// a transport in another to choose the seed. It has no thread, so a delayed message leaves at the
+/// first call after its time: up to a frame late.
+pub struct Conditioner<T> {
+    inner: T,
+    conditions: Option<LinkConditions>,
+    rng: fastrand::Rng,
+    outgoing: Lane<Vec<u8>>,
+    incoming: Lane<Incoming>,
+}
+
+impl<T: Transport> Conditioner<T> {
+    /// Wraps `inner`. The same seed gives the same delays.
+    pub fn new(inner: T, conditions: Option<LinkConditions>, seed: u64) -> Self {
+        Self {
+            inner,
+            conditions,
+            rng: fastrand::Rng::with_seed(seed),
+            outgoing: Lane::new(),
+            incoming: Lane::new(),
+        }
+    }
+
+    /// Changes the conditions. What is on its way keeps its delay.
+    pub fn set_conditions(&mut self, conditions: Option<LinkConditions>) {
+        self.conditions = conditions;
+    }
+
+    pub(crate) fn next_release(&self) -> Moment {
+        self.outgoing.next_due().min(self.incoming.next_due())
+    }
+
+    /// Sends all that is delayed, because no later call may come to do it.
+    pub(crate) fn release_outgoing(&mut self) {
+        self.release_until(Moment::NEVER);
+    }
+
+    fn release_until(&mut self, now: Moment) {
+        while let Some((_, message)) = self.outgoing.pop(now) {
+            self.inner.send(message);
+        }
+    }
+}
+
+impl<T: Transport> Transport for Conditioner<T> {
+    fn now(&self) -> Moment {
+        self.inner.now()
+    }
+
+    fn connect(&mut self, url: &str) {
+        (self.outgoing, self.incoming) = (Lane::new(), Lane::new());
+        self.inner.connect(url);
+    }
+
+    fn send(&mut self, message: Vec<u8>) {
+        let (now, len) = (self.now(), message.len());
+        let delay = self.outgoing.delay(self.conditions, &mut self.rng);
+        self.outgoing.push(now + delay, message, len);
+        self.release_until(now);
+    }
+
+    fn receive(&mut self) -> Option<Incoming> {
+        if self.conditions.is_none() && self.next_release() == Moment::NEVER {
+            return self.inner.receive();
+        }
+        let now = self.now();
+        self.release_until(now);
+        while self.incoming.bytes < MOST_HELD {
+            let Some(item) = self.inner.receive() else { break };
+            let (at, len) = match &item {
+                Incoming::Message { data, at } => (*at, data.len()),
+                Incoming::Activity { at } => (*at, 0),
+                Incoming::Closed { .. } => (now, 0),
+            };
+            let delay = self.incoming.delay(self.conditions, &mut self.rng);
+            self.incoming.push(at + delay, item, len + 64);
+        }
+        self.incoming.pop(now).map(|(at, item)| match item {
+            Incoming::Message { data, .. } => Incoming::Message { data, at },
+            Incoming::Activity { .. } => Incoming::Activity { at },
+            closed @ Incoming::Closed { .. } => closed,
+        })
+    }
+
+    fn close(&mut self) {
+        self.release_outgoing();
+        self.incoming = Lane::new();
+        self.inner.close();
+    }
+
+    fn backlog(&self) -> usize {
+        self.inner.backlog() + self.outgoing.bytes
+    }
+
+    fn set_alarm(&mut self, at: Moment) {
+        self.inner.set_alarm(at.min(self.next_release()));
+    }
+}

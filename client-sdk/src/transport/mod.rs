@@ -1,0 +1,92 @@
+//! What carries a client's bytes, and the conditioner that makes any carrier worse on purpose.
+
+mod conditioner;
+mod conditions;
+#[cfg(not(target_arch = "wasm32"))]
+mod native;
+
+pub use conditioner::Conditioner;
+pub use conditions::LinkConditions;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) use native::WebSocket;
+pub use roomwire_protocol::Moment;
+
+use crate::Error;
+
+/// What a link has for the client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Incoming {
+    /// One whole binary WebSocket message.
+    Message {
+        /// Its bytes.
+        data: Vec<u8>,
+        /// When it arrived, which keeps the game's frame rate out of the measured round trip.
+        at: Moment,
+    },
+    /// Bytes that are no whole message, which show that the link is alive. Optional.
+    Activity {
+        /// When the last of them arrived.
+        at: Moment,
+    },
+    /// The link has ended, or could not be made. Nothing follows.
+    Closed {
+        /// Why.
+        cause: Error,
+    },
+}
+
+/// A reliable, ordered link to a relay, one at a time, and the clock that goes with it. No method
+/// may wait for the network.
+pub trait Transport: Send {
+    /// Reads a monotonic clock.
+    fn now(&self) -> Moment;
+
+    /// Starts a new link. Nothing more from an earlier one may be received.
+    fn connect(&mut self, url: &str);
+
+    /// Queues one binary message, even while the link is still being made.
+    fn send(&mut self, message: Vec<u8>);
+
+    /// The next thing that has come.
+    fn receive(&mut self) -> Option<Incoming>;
+
+    /// Ends the link after what is queued. It may be ended already.
+    fn close(&mut self);
+
+    /// The bytes queued and not yet written. The client holds back while there are many.
+    fn backlog(&self) -> usize;
+
+    /// Says when the client next needs an update, for a transport that can wake its program.
+    fn set_alarm(&mut self, _at: Moment) {}
+}
+
+impl<T: Transport + ?Sized> Transport for Box<T> {
+    fn now(&self) -> Moment {
+        (**self).now()
+    }
+
+    fn connect(&mut self, url: &str) {
+        (**self).connect(url);
+    }
+
+    fn send(&mut self, message: Vec<u8>) {
+        (**self).send(message);
+    }
+
+    fn receive(&mut self) -> Option<Incoming> {
+        (**self).receive()
+    }
+
+    fn close(&mut self) {
+        (**self).close();
+    }
+
+    fn backlog(&self) -> usize {
+        (**self).backlog()
+    }
+
+    fn set_alarm(&mut self, at: Moment) {
+        (**self).set_alarm(at);
+    }
+}

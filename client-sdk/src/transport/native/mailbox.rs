@@ -1,0 +1,168 @@
+//! The queues between the game's thread and one link's task.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::Notify;
+
+use crate::Error;
+use crate::config::Wake;
+use crate::transport::{Incoming, Moment};
+
+/// The link stops reading while the game has this much to collect. What the relay sends meanwhile
+/// waits there, under its own limits.
+const MOST_UNREAD: usize = 8 * 1024 * 1024;
+
+/// What a queued message costs beyond its bytes.
+const OVERHEAD: usize = 64;
+
+/// How the game is done with a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// Send what is queued, and say goodbye.
+    Close,
+    /// Say nothing more, so that the relay sees no drop before the new link takes the seat.
+    Abandon,
+}
+
+#[derive(Default)]
+struct Queues {
+    inbound: VecDeque<(Moment, Vec<u8>)>,
+    unread: usize,
+    activity: Option<Moment>,
+    failure: Option<Error>,
+    /// The client's core bounds this by `unwritten`.
+    outbound: Vec<Vec<u8>>,
+    unwritten: usize,
+    is_open: bool,
+    ending: Option<Ending>,
+}
+
+pub(super) struct Mailbox {
+    queues: Mutex<Queues>,
+    origin: Instant,
+    wake: Option<Wake>,
+    /// Rings for the task when the game has changed anything.
+    changed: Notify,
+    written: Condvar,
+}
+
+/// The game's side.
+impl Mailbox {
+    pub(super) fn new(origin: Instant, wake: Option<Wake>) -> Self {
+        Self {
+            queues: Mutex::default(),
+            origin,
+            wake,
+            changed: Notify::new(),
+            written: Condvar::new(),
+        }
+    }
+
+    pub(super) fn post(&self, message: Vec<u8>) {
+        let mut queues = self.queues.lock();
+        queues.unwritten += message.len();
+        queues.outbound.push(message);
+        drop(queues);
+        self.changed.notify_waiters();
+    }
+
+    pub(super) fn collect(&self) -> Option<Incoming> {
+        let mut queues = self.queues.lock();
+        let Some((at, data)) = queues.inbound.pop_front() else {
+            let activity = queues.activity.take().map(|at| Incoming::Activity { at });
+            return activity
+                .or_else(|| queues.failure.take().map(|cause| Incoming::Closed { cause }));
+        };
+        if queues.unread >= MOST_UNREAD {
+            self.changed.notify_waiters();
+        }
+        queues.unread -= data.len() + OVERHEAD;
+        Some(Incoming::Message { data, at })
+    }
+
+    pub(super) fn backlog(&self) -> usize {
+        self.queues.lock().unwritten
+    }
+
+    pub(super) fn end(&self, ending: Ending) {
+        let mut queues = self.queues.lock();
+        queues.ending.get_or_insert(ending);
+        (queues.inbound, queues.unread) = (VecDeque::new(), 0);
+        drop(queues);
+        self.changed.notify_waiters();
+    }
+
+    pub(super) fn wait_until_written(&self, most: Duration) {
+        let is_busy = |queues: &mut Queues| queues.is_open && queues.unwritten > 0;
+        self.written.wait_while_for(&mut self.queues.lock(), is_busy, most);
+    }
+}
+
+/// The task's side.
+impl Mailbox {
+    async fn wait_for<T>(&self, mut ready: impl FnMut(&mut Queues) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(value) = ready(&mut self.queues.lock()) {
+                return value;
+            }
+            changed.await;
+        }
+    }
+
+    pub(super) async fn ended(&self) -> Ending {
+        self.wait_for(|queues| queues.ending).await
+    }
+
+    pub(super) async fn has_space(&self) {
+        self.wait_for(|queues| (queues.unread < MOST_UNREAD).then_some(())).await;
+    }
+
+    /// What there is to write, or how to end once there is nothing.
+    pub(super) async fn outbound(&self) -> Result<Vec<Vec<u8>>, Ending> {
+        self.wait_for(|queues| match queues.ending {
+            Some(Ending::Abandon) => Some(Err(Ending::Abandon)),
+            _ if !queues.outbound.is_empty() => Some(Ok(std::mem::take(&mut queues.outbound))),
+            ending => ending.map(Err),
+        })
+        .await
+    }
+
+    pub(super) fn note_open(&self) {
+        self.queues.lock().is_open = true;
+    }
+
+    pub(super) fn note_written(&self, bytes: usize) {
+        self.queues.lock().unwritten -= bytes;
+        self.written.notify_all();
+    }
+
+    pub(super) fn note_activity(&self) {
+        self.queues.lock().activity = Some(Moment::from_elapsed(self.origin.elapsed()));
+    }
+
+    pub(super) fn deliver(&self, data: Vec<u8>) {
+        self.tell_game(|queues| {
+            queues.unread += data.len() + OVERHEAD;
+            queues.activity = None;
+            queues.inbound.push_back((Moment::from_elapsed(self.origin.elapsed()), data));
+        });
+    }
+
+    pub(super) fn fail(&self, cause: Error) {
+        self.queues.lock().is_open = false;
+        self.written.notify_all();
+        self.tell_game(|queues| queues.failure = Some(cause));
+    }
+
+    fn tell_game(&self, news: impl FnOnce(&mut Queues)) {
+        let mut queues = self.queues.lock();
+        if queues.ending.is_none() {
+            news(&mut queues);
+            drop(queues);
+            self.wake.iter().for_each(|wake| wake());
+        }
+    }
+}

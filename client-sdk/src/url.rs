@@ -1,0 +1,97 @@
+//! A relay's address, from the ways that people type it.
+
+use std::fmt;
+use std::net::Ipv6Addr;
+
+use roomwire_protocol::{DEFAULT_PORT, Error};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RelayUrl {
+    pub(crate) secure: bool,
+    /// Without the brackets of an IPv6 address.
+    pub(crate) host: String,
+    pub(crate) port: u16,
+    path: String,
+}
+
+impl RelayUrl {
+    /// Reads `host`, `host:port`, or a full URL, whose default port is its scheme's.
+    pub(crate) fn parse(typed: &str) -> Result<Self, Error> {
+        let bad = |why: &str| {
+            Error::invalid(format!(
+                "{typed:?} is not a relay's address: {why}; write host, host:port or ws://host:port"
+            ))
+        };
+        let text = typed.trim();
+        let (secure, default_port, rest) = match text.split_once("://") {
+            None => (false, DEFAULT_PORT, text),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("ws") => (false, 80, rest),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("wss") => (true, 443, rest),
+            Some(_) => return Err(bad("its scheme is not ws or wss")),
+        };
+        if rest.contains(|c: char| !c.is_ascii_graphic()) {
+            return Err(bad("it has spaces or characters outside ASCII"));
+        }
+        let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let (host, port) = match authority.rsplit_once(':') {
+            Some((host, port))
+                if !port.ends_with(']') && authority.parse::<Ipv6Addr>().is_err() =>
+            {
+                let port = port.parse().ok().filter(|&port| port > 0);
+                (host, port.ok_or_else(|| bad("its port is not a number from 1 to 65535"))?)
+            }
+            _ => (authority, default_port),
+        };
+        let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+        let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        if host.is_empty() || !(is_name || host.parse::<Ipv6Addr>().is_ok()) {
+            return Err(bad("it names no host"));
+        }
+        let path = if path.starts_with('?') { format!("/{path}") } else { path.to_owned() };
+        Ok(Self { secure, host: host.to_owned(), port, path })
+    }
+}
+
+impl fmt::Display for RelayUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { secure, host, port, path } = self;
+        let scheme = if *secure { "wss" } else { "ws" };
+        let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
+        write!(f, "{scheme}://{open}{host}{close}:{port}{path}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_read_as_people_type_them() {
+        for (typed, meant) in [
+            ("example.org", "ws://example.org:4585"),
+            (" localhost:9000\n", "ws://localhost:9000"),
+            ("WS://example.org/game?x=1", "ws://example.org:80/game?x=1"),
+            ("wss://example.org?x=1", "wss://example.org:443/?x=1"),
+            ("::1", "ws://[::1]:4585"),
+            ("[::1]", "ws://[::1]:4585"),
+            ("ws://[::1]:7/", "ws://[::1]:7/"),
+        ] {
+            assert_eq!(RelayUrl::parse(typed).unwrap().to_string(), meant);
+        }
+    }
+
+    #[test]
+    fn a_bad_address_says_what_is_wrong_with_it() {
+        for (typed, cause) in [
+            ("", "no host"),
+            ("ws://:80", "no host"),
+            ("http://example.org", "scheme"),
+            ("example.org:port", "port is not a number"),
+            ("example.org:70000", "port is not a number"),
+            ("my relay", "spaces"),
+        ] {
+            let error = RelayUrl::parse(typed).unwrap_err();
+            assert!(error.message.contains(cause), "{typed:?}: {error}");
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! Bootcamp.
+
+fn main() {}
