@@ -1,0 +1,17 @@
+//! What Roomwire's tests stand on.
+//!
+//! A [`World`] is a relay and its players. Its network is either [`Real`], with sockets on
+//! loopback, or [`Virtual`], which runs the same relay and client code in one thread on a clock of
+//! its own. A [`Proxy`] damages real links, and a [`RawClient`] says what no SDK would.
+
+mod proxy;
+mod raw;
+mod real;
+mod virtual_net;
+mod world;
+
+pub use proxy::Proxy;
+pub use raw::RawClient;
+pub use real::{Real, wait_until};
+pub use virtual_net::{Fault, Route, Virtual};
+pub use world::{APP, Network, Note, Player, PlayerId, World};

@@ -1,0 +1,132 @@
+//! A TCP proxy on loopback that cuts and stalls what passes through it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::watch;
+
+/// Connections are numbered as they come, and most rules cover those below a number.
+#[derive(Clone, Copy, Debug, Default)]
+struct Rules {
+    cut_below: usize,
+    stall_up_below: usize,
+    stall_down_below: usize,
+    refuse: bool,
+}
+
+/// Forwards connections to a relay until it is dropped.
+pub struct Proxy {
+    address: SocketAddr,
+    rules: watch::Sender<Rules>,
+    accepted: Arc<AtomicUsize>,
+    _runtime: Runtime,
+}
+
+impl Proxy {
+    /// Listens on a free loopback port, for the relay at `target`.
+    pub fn start(target: SocketAddr) -> Self {
+        assert!(target.ip().is_loopback(), "tests stay on loopback");
+        let runtime =
+            Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime");
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
+        let address = listener.local_addr().expect("it is bound");
+        let (rules, accepted) =
+            (watch::Sender::new(Rules::default()), Arc::new(AtomicUsize::new(0)));
+        let (watched, count) = (rules.subscribe(), Arc::clone(&accepted));
+        runtime.spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let number = count.fetch_add(1, SeqCst);
+                if !watched.borrow().refuse {
+                    tokio::spawn(forward(number, client, target, watched.clone()));
+                }
+            }
+        });
+        Self { address, rules, accepted, _runtime: runtime }
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The same, as a relay's URL.
+    pub fn url(&self) -> String {
+        format!("ws://{}", self.address)
+    }
+
+    /// How many connections have come, refused ones included.
+    pub fn accepted(&self) -> usize {
+        self.accepted.load(SeqCst)
+    }
+
+    /// Closes the present connections, losing whatever they hold. New ones get through.
+    pub fn cut(&self) {
+        self.rules.send_modify(|rules| rules.cut_below = self.accepted());
+    }
+
+    /// Holds up both directions of the present connections, closes included. New ones get through.
+    pub fn stall(&self) {
+        let below = self.accepted();
+        self.rules
+            .send_modify(|rules| (rules.stall_up_below, rules.stall_down_below) = (below, below));
+    }
+
+    /// Holds up only what the relay sends on the present connections.
+    pub fn stall_downlink(&self) {
+        self.rules.send_modify(|rules| rules.stall_down_below = self.accepted());
+    }
+
+    /// Closes the present connections, and every new one until [`Proxy::heal`].
+    pub fn outage(&self) {
+        self.rules.send_modify(|rules| rules.refuse = true);
+        self.cut();
+    }
+
+    /// Lets all that was held up through, and new connections too.
+    pub fn heal(&self) {
+        self.rules
+            .send_modify(|rules| *rules = Rules { cut_below: rules.cut_below, ..Rules::default() });
+    }
+}
+
+async fn forward(
+    number: usize,
+    mut client: TcpStream,
+    target: SocketAddr,
+    mut rules: watch::Receiver<Rules>,
+) {
+    let Ok(mut relay) = TcpStream::connect(target).await else { return };
+    if client.set_nodelay(true).and(relay.set_nodelay(true)).is_err() {
+        return;
+    }
+    let ((from_client, to_client), (from_relay, to_relay)) = (client.split(), relay.split());
+    let up = pump(from_client, to_relay, rules.clone(), |rules| number >= rules.stall_up_below);
+    let down = pump(from_relay, to_client, rules.clone(), |rules| number >= rules.stall_down_below);
+    tokio::select! {
+        biased;
+        _ = rules.wait_for(|rules| number < rules.cut_below) => {}
+        _ = async { tokio::join!(up, down) } => {}
+    }
+}
+
+async fn pump(
+    mut from: ReadHalf<'_>,
+    mut to: WriteHalf<'_>,
+    mut rules: watch::Receiver<Rules>,
+    flows: impl Fn(&Rules) -> bool,
+) {
+    let mut buffer = vec![0; 8 * 1024];
+    loop {
+        let len = from.read(&mut buffer).await.unwrap_or(0);
+        let is_over = rules.wait_for(&flows).await.is_err();
+        if is_over || len == 0 || to.write_all(&buffer[..len]).await.is_err() {
+            let _ = to.shutdown().await;
+            return;
+        }
+    }
+}

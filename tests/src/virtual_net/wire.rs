@@ -1,0 +1,123 @@
+//! One virtual connection, and its two ends: a client's transport and the relay's link.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use roomwire::transport::{Incoming, Transport};
+use roomwire::{Error, ErrorCode};
+use roomwire_protocol::Moment;
+use roomwire_relay::engine::Link;
+
+use super::Shared;
+use super::pipe::{Frame, Pipe};
+use crate::PlayerId;
+
+#[derive(Debug, Default)]
+pub(super) struct Wire {
+    pub(super) up: Pipe,
+    pub(super) down: Pipe,
+    /// What the client's IO thread has read and its game has not collected.
+    pub(super) inbox: VecDeque<Incoming>,
+    pub(super) unread: usize,
+    /// Whether the client has let go of this connection.
+    pub(super) abandoned: bool,
+    /// Whether the relay's session must hear when the link can take more.
+    pub(super) was_congested: bool,
+    /// Which ends learn of a break at once: the client's, and the relay's.
+    pub(super) notices_break: (bool, bool),
+    pub(super) is_broken: bool,
+}
+
+impl Wire {
+    pub(super) fn tell_client(&mut self, news: Incoming) {
+        if self.abandoned {
+            return;
+        }
+        self.inbox.pop_back_if(|last| matches!(last, Incoming::Activity { .. }));
+        if let Incoming::Message { data, .. } = &news {
+            self.unread += data.len();
+        }
+        self.inbox.push_back(news);
+    }
+
+    pub(super) fn close_client(&mut self, code: ErrorCode) {
+        self.tell_client(Incoming::Closed { cause: Error::new(code, "the virtual link ended") });
+        self.abandoned = true;
+    }
+}
+
+pub(super) struct RelayEnd {
+    pub(super) wire: Arc<Mutex<Wire>>,
+    pub(super) shared: Arc<Shared>,
+}
+
+impl Link for RelayEnd {
+    fn send(&self, batch: &[u8]) {
+        self.shared.count_write(batch.len());
+        self.wire.lock().down.send(self.shared.now(), Frame::Binary(batch.to_vec()));
+    }
+
+    fn ping(&self) {
+        self.wire.lock().down.send(self.shared.now(), Frame::Ping);
+    }
+
+    fn close(&self, _: &ErrorCode) {
+        self.wire.lock().down.send(self.shared.now(), Frame::Close);
+    }
+
+    fn flush(&self) {}
+
+    fn is_congested(&self) -> bool {
+        let mut wire = self.wire.lock();
+        wire.was_congested |= wire.down.backlog() > 0;
+        wire.down.backlog() > 0
+    }
+}
+
+pub(super) struct ClientEnd {
+    pub(super) player: PlayerId,
+    pub(super) wire: Option<Arc<Mutex<Wire>>>,
+    pub(super) shared: Arc<Shared>,
+}
+
+impl Transport for ClientEnd {
+    fn now(&self) -> Moment {
+        self.shared.now()
+    }
+
+    fn connect(&mut self, _: &str) {
+        let wire = Arc::default();
+        if let Some(old) = self.wire.replace(Arc::clone(&wire)) {
+            old.lock().abandoned = true;
+        }
+        self.shared.dialed.lock().push((self.player, wire));
+    }
+
+    fn send(&mut self, message: Vec<u8>) {
+        if let Some(wire) = &self.wire {
+            wire.lock().up.send(self.shared.now(), Frame::Binary(message));
+        }
+    }
+
+    fn receive(&mut self) -> Option<Incoming> {
+        let mut wire = self.wire.as_ref()?.lock();
+        let news = wire.inbox.pop_front()?;
+        if let Incoming::Message { data, .. } = &news {
+            wire.unread -= data.len();
+        }
+        Some(news)
+    }
+
+    fn close(&mut self) {
+        if let Some(wire) = self.wire.take() {
+            let mut wire = wire.lock();
+            wire.up.send(self.shared.now(), Frame::Close);
+            wire.abandoned = true;
+        }
+    }
+
+    fn backlog(&self) -> usize {
+        self.wire.as_ref().map_or(0, |wire| wire.lock().up.backlog())
+    }
+}
