@@ -1,0 +1,130 @@
+//! The dialect for people: a chat that also tells what happens in the room.
+
+use roomwire::{
+    ActorId, Cache, Error, Event, LeaveReason, Properties, Raised, Room, Target, Value, payload,
+};
+
+use super::Dialect;
+use super::operation::Operation;
+use crate::printable::{self, clipped};
+
+/// A chat line is an event with this code, whose payload is MessagePack text.
+const CHAT: u16 = 1;
+
+/// How many of each actor's lines a late joiner gets. Reusing keys is what bounds the cache.
+const HISTORY: u32 = 50;
+
+const LONGEST_NAME: usize = 32;
+const LONGEST_VALUE: usize = 60;
+
+#[derive(Default)]
+pub(super) struct Chat {
+    next_key: u32,
+}
+
+impl Dialect for Chat {
+    fn read(&mut self, line: &str) -> Result<Operation, Error> {
+        let cache = Some(Cache::keyed(format!("chat-{}", self.next_key)));
+        self.next_key = (self.next_key + 1) % HISTORY;
+        let payload = payload::encode(line)?;
+        Ok(Operation::Raise { code: CHAT, payload, target: Target::Others, cache })
+    }
+
+    fn event(&self, event: &Event, room: &Room) -> Option<String> {
+        let lines = match event {
+            Event::Joined { .. } => welcome(room),
+            Event::Raised(raised) if raised.reliable => vec![heard(raised, room)],
+            other => vec![format!("* {}", news(other, room)?)],
+        };
+        Some(lines.iter().map(|line| printable::text(line)).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn error(&self, error: &Error, _: Option<u64>) -> String {
+        printable::text(&format!("! That line did not go through: {error}"))
+    }
+}
+
+/// Names are the players' own choice, so the number is what tells two apart.
+fn name(actor: ActorId, room: &Room) -> String {
+    let name = room.actor(actor).and_then(|actor| actor.property::<String>("name"));
+    let name = name.filter(|name| !name.trim().is_empty());
+    format!("{}#{actor}", clipped(name.as_deref().unwrap_or("actor"), LONGEST_NAME))
+}
+
+fn welcome(room: &Room) -> Vec<String> {
+    let others = room.actors().filter(|actor| actor.id() != room.me()).map(|actor| {
+        let master = if actor.id() == room.master() { " (master)" } else { "" };
+        let away = if actor.is_active() { "" } else { " (disconnected)" };
+        format!("{}{master}{away}", name(actor.id(), room))
+    });
+    let others = others.collect::<Vec<_>>().join(", ");
+    let role = if room.is_master() { ", the master" } else { "" };
+    let mut lines = vec![
+        format!("* You are in room \"{}\" as {}{role}", room.name(), name(room.me(), room)),
+        format!("* Also here: {}", if others.is_empty() { "nobody yet" } else { &others }),
+    ];
+    if !room.properties().is_empty() {
+        lines.push(format!("* The room has {}", listed(room.properties())));
+    }
+    lines.push("* Type a line to say it. Ctrl-C leaves.".into());
+    lines
+}
+
+fn heard(raised: &Raised, room: &Room) -> String {
+    let (who, code) = (name(raised.sender, room), raised.code);
+    let earlier = if raised.replayed { " (earlier)" } else { "" };
+    match payload::decode(raised.payload()) {
+        Ok(Value::Text(text)) if code == CHAT => format!("<{who}>{earlier} {text}"),
+        Ok(value) => format!("* {who} raised event {code}{earlier}: {}", brief(&value)),
+        Err(_) => format!("* {who} raised event {code}{earlier}: {} bytes", raised.payload().len()),
+    }
+}
+
+fn news(event: &Event, room: &Room) -> Option<String> {
+    let name = |actor: &ActorId| name(*actor, room);
+    Some(match event {
+        Event::ActorJoined { actor, .. } => format!("{} joined", name(actor)),
+        Event::ActorLeft { actor, reason, .. } => {
+            let how = match reason {
+                LeaveReason::Expired => "did not come back in time",
+                LeaveReason::Kicked => "was kicked",
+                LeaveReason::Removed => "was removed by the relay",
+                _ => "left",
+            };
+            format!("{} {how}", name(actor))
+        }
+        Event::ActorInactive { actor, .. } => {
+            format!("{} is disconnected; the seat is held", name(actor))
+        }
+        Event::ActorReturned { actor, .. } => format!("{} is back", name(actor)),
+        Event::ActorStalled { actor, .. } => format!("{} is not responding", name(actor)),
+        Event::ActorWoke { actor, .. } => format!("{} is responding again", name(actor)),
+        Event::MasterChanged { actor, .. } if *actor == room.me() => {
+            "You are now the master".into()
+        }
+        Event::MasterChanged { actor, .. } => format!("{} is now the master", name(actor)),
+        Event::SettingsChanged => "The master changed the room's options".into(),
+        Event::ActorProperties { actor, changed, .. } => {
+            format!("{} now has {}", name(actor), listed(changed))
+        }
+        Event::RoomProperties { changed, .. } => format!("The room now has {}", listed(changed)),
+        Event::Reconnecting { cause, .. } => {
+            format!("Reconnecting, and what you type will wait: {}", cause.message)
+        }
+        Event::Resumed => "Reconnected; nothing was lost".into(),
+        Event::Resynced => "Caught up with the room; some events were missed".into(),
+        _ => return None,
+    })
+}
+
+fn listed(properties: &Properties) -> String {
+    let entries = properties.iter().map(|(key, value)| match value {
+        Value::Nil => format!("no {key}"),
+        value => format!("{key} = {}", brief(value)),
+    });
+    clipped(&entries.collect::<Vec<_>>().join(", "), 4 * LONGEST_VALUE)
+}
+
+fn brief(value: &Value) -> String {
+    clipped(&printable::json(value), LONGEST_VALUE)
+}

@@ -1,0 +1,203 @@
+//! The loop that runs from the join to the leave, between the standard streams and the SDK.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use roomwire::{Client, Error, ErrorCode, Event, RequestId, State};
+
+use super::input::{Input, Next};
+use super::operation::{Operation, Outcome};
+use super::ticket_file::TicketFile;
+use super::{Dialect, json};
+use crate::bell::Bell;
+use crate::printer::{self, Printer};
+
+/// Input waits while the SDK holds this much unsent. In a deeper queue, unreliable events would go
+/// stale and be dropped.
+const MOST_UNSENT: usize = 64 * 1024;
+
+/// Endless input must not keep the client from its updates.
+const LINES_PER_TURN: usize = 256;
+
+/// How long someone who wants out waits for the relay to confirm the leave.
+const GOODBYE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Reading,
+    /// The input has ended, and some of its requests have not.
+    Settling,
+    Leaving,
+    /// Leaving early, after Ctrl-C or the end of the output.
+    Quitting {
+        by: Instant,
+    },
+}
+
+pub(super) struct Visit<'a> {
+    client: Client,
+    bell: Bell,
+    input: Input,
+    dialect: Box<dyn Dialect>,
+    printer: &'a mut Printer,
+    ticket_file: Option<TicketFile>,
+    interrupted: Arc<AtomicBool>,
+    phase: Phase,
+    has_joined: bool,
+    /// An operation that found the SDK's queue full, and its line.
+    held: Option<(Operation, u64)>,
+    /// The line behind each request that has not ended.
+    lines: BTreeMap<RequestId, u64>,
+}
+
+impl<'a> Visit<'a> {
+    /// `client` has asked for its seat, and rings `bell`, as `input` does.
+    pub(super) fn new(
+        client: Client,
+        bell: Bell,
+        input: Input,
+        dialect: Box<dyn Dialect>,
+        printer: &'a mut Printer,
+        ticket_file: Option<TicketFile>,
+        interrupted: Arc<AtomicBool>,
+    ) -> Self {
+        Self {
+            client,
+            bell,
+            input,
+            dialect,
+            printer,
+            ticket_file,
+            interrupted,
+            phase: Phase::Reading,
+            has_joined: false,
+            held: None,
+            lines: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn has_joined(&self) -> bool {
+        self.has_joined
+    }
+
+    /// Runs until the room is left. The error is why the join failed or the seat ended.
+    pub(super) fn run(&mut self) -> Result<(), Error> {
+        loop {
+            for event in self.client.update() {
+                if event == Event::Left {
+                    if let Some(file) = &self.ticket_file {
+                        file.remove();
+                    }
+                    return Ok(());
+                }
+                self.handle_event(event)?;
+            }
+            let may_have_more = self.take_input();
+            self.printer.flush();
+            self.leave_when_due()?;
+            self.client.flush();
+            match self.phase {
+                Phase::Quitting { .. } if self.client.state() == State::Connecting => return Ok(()),
+                Phase::Quitting { by } if by <= Instant::now() => {
+                    printer::log("the relay did not confirm the leave; the seat will expire");
+                    return Ok(());
+                }
+                Phase::Quitting { by } => self.bell.wait_until(by),
+                _ if may_have_more && self.wants_input() => {}
+                _ => self.bell.wait(),
+            }
+        }
+    }
+
+    fn handle_event(&mut self, event: Event) -> Result<(), Error> {
+        match &event {
+            Event::Joined { .. } => {
+                if let (Some(file), Some(room)) = (&mut self.ticket_file, self.client.room()) {
+                    file.store(room.ticket())?;
+                }
+                self.has_joined = true;
+            }
+            // Input waits for the join, so until then there is no other request to fail.
+            Event::Failed { error, .. } if !self.has_joined => return Err(self.lose_seat(error)),
+            Event::Disconnected { reason, .. } => return Err(self.lose_seat(reason)),
+            Event::Failed { request, error, .. } => {
+                self.printer.line(&self.dialect.error(error, self.lines.remove(request)));
+            }
+            Event::Succeeded { request, .. } => _ = self.lines.remove(request),
+            _ => {}
+        }
+        if let Some(text) = self.client.room().and_then(|room| self.dialect.event(&event, room)) {
+            self.printer.line(&text);
+        }
+        Ok(())
+    }
+
+    fn lose_seat(&self, cause: &Error) -> Error {
+        match &self.ticket_file {
+            Some(file) => file.remove_if_spent(cause.clone()),
+            None => cause.clone(),
+        }
+    }
+
+    fn wants_input(&self) -> bool {
+        self.phase == Phase::Reading
+            && self.client.state() == State::InRoom
+            && self.client.stats().unsent_bytes <= MOST_UNSENT
+    }
+
+    /// Carries out waiting lines. Returns whether it may have left some that no bell will announce.
+    fn take_input(&mut self) -> bool {
+        for _ in 0..LINES_PER_TURN {
+            if !self.wants_input() {
+                break;
+            }
+            let (operation, line) = match self.held.take() {
+                Some((operation, line)) => (Ok(operation), line),
+                None => match self.input.next() {
+                    Next::Line { number, text } => {
+                        (text.and_then(|text| self.dialect.read(&text)), number)
+                    }
+                    Next::Nothing => return false,
+                    Next::End => {
+                        self.phase = Phase::Settling;
+                        return false;
+                    }
+                },
+            };
+            match operation {
+                Ok(operation) => self.carry_out(operation, line),
+                Err(error) => self.printer.line(&self.dialect.error(&error, Some(line))),
+            }
+            if self.held.is_some() {
+                return false;
+            }
+        }
+        true
+    }
+
+    fn carry_out(&mut self, operation: Operation, line: u64) {
+        match operation.apply(&mut self.client) {
+            Ok(Outcome::Pending(request)) => _ = self.lines.insert(request, line),
+            Ok(Outcome::Done) => {}
+            Ok(Outcome::State(room)) => self.printer.line(&json::state(room)),
+            Err(error) if error.code == ErrorCode::QueueFull => self.held = Some((operation, line)),
+            Err(error) => self.printer.line(&self.dialect.error(&error, Some(line))),
+        }
+    }
+
+    fn leave_when_due(&mut self) -> Result<(), Error> {
+        let wants_out = self.interrupted.load(Relaxed) || !self.printer.is_open();
+        let next = match self.phase {
+            Phase::Quitting { .. } => return Ok(()),
+            _ if wants_out => Phase::Quitting { by: Instant::now() + GOODBYE },
+            Phase::Settling if self.client.stats().pending_requests == 0 => Phase::Leaving,
+            _ => return Ok(()),
+        };
+        if std::mem::replace(&mut self.phase, next) != Phase::Leaving {
+            self.client.leave()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! A run's results, as JSON and as a table.
+
+use std::fmt;
+use std::time::Duration;
+
+use indicatif::HumanCount;
+use serde::Serialize;
+
+use super::Arguments;
+use super::ledger::Ledger;
+
+/// A schedule that slipped by more than this was not the load that was asked for.
+const NOTABLE_LAG_MS: f64 = 250.0;
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    rooms: u16,
+    actors: u16,
+    rate: f64,
+    payload: usize,
+    elapsed_s: f64,
+    sent: u64,
+    expected: u64,
+    delivered: u64,
+    reconnects: u64,
+    send_lag_ms: f64,
+    min_ms: f64,
+    p50_ms: f64,
+    p90_ms: f64,
+    p99_ms: f64,
+    p999_ms: f64,
+    max_ms: f64,
+}
+
+impl Report {
+    pub(super) fn new(
+        load: &Arguments,
+        ledger: &Ledger,
+        elapsed: Duration,
+        lag: Duration,
+        reconnects: u64,
+    ) -> Self {
+        let quantile = |share| ledger.latencies.value_at_quantile(share) as f64 / 1000.0;
+        Self {
+            rooms: load.rooms,
+            actors: load.actors,
+            rate: load.rate,
+            payload: load.payload,
+            elapsed_s: elapsed.as_micros() as f64 / 1e6,
+            sent: ledger.sent,
+            expected: ledger.expected(),
+            delivered: ledger.delivered(),
+            reconnects,
+            send_lag_ms: lag.as_micros() as f64 / 1000.0,
+            min_ms: quantile(0.0),
+            p50_ms: quantile(0.5),
+            p90_ms: quantile(0.9),
+            p99_ms: quantile(0.99),
+            p999_ms: quantile(0.999),
+            max_ms: quantile(1.0),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rooms, actors, rate, payload, elapsed_s, .. } = *self;
+        let plural = if rooms == 1 { "" } else { "s" };
+        writeln!(
+            f,
+            "{rooms} room{plural} of {actors} actors, {rate} Hz, {payload}-byte payloads, \
+             {elapsed_s:.1} s\n"
+        )?;
+        let per_second = HumanCount((self.delivered as f64 / elapsed_s) as u64);
+        let count = |count| HumanCount(count).to_string();
+        writeln!(f, "sent       {:>12} events", count(self.sent))?;
+        writeln!(f, "expected   {:>12} deliveries", count(self.expected))?;
+        writeln!(f, "delivered  {:>12} ({per_second} a second)", count(self.delivered))?;
+        if self.reconnects > 0 {
+            writeln!(f, "reconnects {:>12}", count(self.reconnects))?;
+        }
+
+        let columns = [
+            ("min", self.min_ms),
+            ("p50", self.p50_ms),
+            ("p90", self.p90_ms),
+            ("p99", self.p99_ms),
+            ("p99.9", self.p999_ms),
+            ("max", self.max_ms),
+        ];
+        write!(f, "\nlatency")?;
+        columns.iter().try_for_each(|(name, _)| write!(f, " {name:>8}"))?;
+        write!(f, "\nms     ")?;
+        columns.iter().try_for_each(|(_, time)| write!(f, " {time:>8.2}"))?;
+        if self.send_lag_ms > NOTABLE_LAG_MS {
+            let lag = self.send_lag_ms;
+            write!(f, "\n\nThis machine was busy, and sent events up to {lag:.0} ms late.")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Makes what strangers wrote safe for a terminal.
+
+use serde::Serialize;
+
+/// Whether a terminal would act on `c`: move the cursor, break the line or turn the text around.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One line, in which such characters are spelt out as JSON spells them.
+pub fn text(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' => safe.push_str("\\n"),
+            '\t' => safe.push_str("\\t"),
+            c if is_active(c) => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
+            c => safe.push(c),
+        }
+    }
+    safe
+}
+
+/// One line of JSON. serde_json escapes only the C0 controls; the others can occur nowhere but in
+/// strings, where an escape means the same.
+pub fn json(value: &impl Serialize) -> String {
+    text(&serde_json::to_string(value).expect("every map has text or integer keys"))
+}
+
+/// At most `most` characters of `text`, and a mark if there were more.
+pub fn clipped(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOSTILE: &str = "é\x1b[2J\r\n\x7f\u{9b}\u{202e}🦀";
+
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(text(HOSTILE), r"é\u001b[2J\u000d\n\u007f\u009b\u202e🦀");
+    }
+
+    #[test]
+    fn escaped_json_keeps_its_meaning() {
+        let line = json(&HOSTILE);
+        assert!(!line.contains(is_active), "{line:?}");
+        assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
+    }
+
+    #[test]
+    fn clipping_counts_characters() {
+        assert_eq!(clipped("ééé", 3), "ééé");
+        assert_eq!(clipped("éééé", 3), "ééé...");
+    }
+}

@@ -1,0 +1,115 @@
+//! `join` for a person.
+
+use roomwire::{Event, payload};
+use serde_json::json;
+
+use crate::process::Process;
+use crate::stage::{ROOM, Stage, await_event};
+
+fn chat_at(url: &str, name: &str) -> Process {
+    let mut process = Process::start(&["join", url, ROOM, "--name", name]);
+    process.line_with("Type a line");
+    process
+}
+
+#[test]
+fn people_talk_and_see_each_other_come_and_go() {
+    let stage = Stage::new();
+    let mut ada = chat_at(&stage.relay.url(), "Ada");
+    let mut bea = stage.run("join", &[ROOM, "--name", "Bea"]);
+    assert!(bea.line().starts_with(r#"* You are in room "den" as Bea#2"#));
+    assert!(bea.line().starts_with("* Also here: Ada#1"));
+    assert_eq!(ada.line_with("joined"), "* Bea#2 joined");
+    ada.write("héllo\r\n");
+    assert_eq!(bea.line_with("llo"), "<Ada#1> héllo");
+    ada.finish().succeeded();
+    let rest = bea.finish().succeeded().lines;
+    assert!(rest.contains(&"* Ada#1 left".into()), "{rest:?}");
+    assert!(rest.contains(&"* You are now the master".into()), "{rest:?}");
+}
+
+#[test]
+fn a_line_is_event_one_with_text_and_a_late_joiner_gets_the_last_fifty() {
+    let stage = Stage::new();
+    let (mut game, mut ada) = (stage.game(), chat_at(&stage.relay.url(), "Ada"));
+    (1..=120).for_each(|number| ada.write(format!("{number}\n")));
+    await_event(&mut game, |event| match event {
+        Event::Raised(raised) if raised.code == 1 => {
+            (payload::decode::<String>(raised.payload()).unwrap() == "120").then_some(())
+        }
+        _ => None,
+    });
+    let late = chat_at(&stage.relay.url(), "Bea").finish().succeeded();
+    let history = (71..=120).map(|number| format!("<Ada#2> (earlier) {number}"));
+    assert_eq!(late.lines, history.collect::<Vec<_>>());
+}
+
+#[test]
+fn changes_and_reliable_events_show_briefly_and_unreliable_ones_not_at_all() {
+    let stage = Stage::new();
+    let _game = stage.game();
+    let (mut script, ada) = (stage.join(&[]), chat_at(&stage.relay.url(), "Ada"));
+    script.send(json!({"op": "event", "code": 1, "data": "moving", "reliable": false}));
+    script.send(json!({"op": "set", "target": "self", "props": {"hp": 3}}));
+    script.send(json!({"op": "set", "target": "room", "props": {"map": "docks"}}));
+    script.send(json!({"op": "event", "code": 7, "data": "x".repeat(1000)}));
+    script.finish().succeeded();
+    let expected = [
+        "* actor#2 now has hp = 3",
+        r#"* The room now has map = "docks""#,
+        &format!("* actor#2 raised event 7: \"{}...", "x".repeat(59)),
+        "* actor#2 left",
+    ];
+    assert_eq!(ada.finish().succeeded().lines, expected);
+}
+
+#[test]
+fn no_player_can_send_control_characters_to_the_terminal() {
+    let stage = Stage::new();
+    let _game = stage.game();
+    let hostile = "\x1b[2J\r\n\u{9b}\x07";
+    let ada = chat_at(&stage.relay.url(), "Ada");
+    let mut script = stage.join(&["--name", hostile]);
+    script.send(json!({"op": "event", "code": 1, "data": hostile}));
+    script.send(json!({"op": "event", "code": 2, "data": hostile}));
+    script.send(json!({"op": "set", "target": "room", "props": {hostile: hostile}}));
+    script.finish().succeeded();
+    let lines = ada.finish().succeeded().lines;
+    assert_eq!(lines.len(), 5, "{lines:?}");
+    assert!(!lines.concat().contains(char::is_control), "{lines:?}");
+}
+
+#[test]
+fn a_person_is_told_of_a_reconnect_and_a_refusal() {
+    let stage = Stage::new();
+    let proxy = stage.proxy();
+    let mut ada = chat_at(&proxy.url(), "Ada");
+    proxy.cut();
+    ada.line_with("* Reconnecting");
+    ada.line_with("* Reconnected");
+    let refused = stage.run("join", &[ROOM, "--app-version", "2"]).exit().failed("--app-version");
+    assert!(refused.lines.is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_the_room() {
+    let stage = Stage::new();
+    let (mut watcher, mut ada) = (stage.join(&[]), chat_at(&stage.relay.url(), "Ada"));
+    ada.signal("INT");
+    assert_eq!(ada.exit().code, Some(0));
+    assert_eq!(watcher.find("actor_left")["reason"], "left");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_does_not_wait_for_a_relay_that_is_out_of_reach() {
+    let stage = Stage::new();
+    let proxy = stage.proxy();
+    let mut ada = chat_at(&proxy.url(), "Ada");
+    proxy.outage();
+    ada.line_with("* Reconnecting");
+    ada.signal("INT");
+    let exit = ada.exit();
+    assert!(exit.code == Some(0) && exit.stderr.contains("did not confirm"), "{exit:?}");
+}

@@ -1,0 +1,13 @@
+//! The real `roomwire` command against a real relay.
+
+mod chat;
+mod events;
+mod input;
+mod joining;
+mod loadtest;
+mod outages;
+mod process;
+mod properties;
+mod rooms;
+mod stage;
+mod tickets;
