@@ -1,0 +1,59 @@
+//! The movement keys, and the way that they point.
+
+use macroquad::math::{Vec3, vec3};
+
+bitflags::bitflags! {
+    /// The movement keys that are held. Each bit means one thing, and any may be combined.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct KeyState: u8 {
+        /// Move the way that the soldier faces.
+        const FORWARD = 1;
+        /// Move backwards.
+        const BACK = 1 << 1;
+        /// Strafe left.
+        const LEFT = 1 << 2;
+        /// Strafe right.
+        const RIGHT = 1 << 3;
+        /// Walk instead of running.
+        const WALK = 1 << 4;
+        /// Jump when on the ground.
+        const JUMP = 1 << 5;
+    }
+}
+
+impl KeyState {
+    /// Where the keys lead, if anywhere: opposite keys cancel.
+    pub fn heading(self) -> Option<Heading> {
+        let axis = |plus, minus| i8::from(self.contains(plus)) - i8::from(self.contains(minus));
+        let (forward, right) = (axis(Self::FORWARD, Self::BACK), axis(Self::RIGHT, Self::LEFT));
+        (forward != 0 || right != 0).then_some(Heading { forward, right })
+    }
+}
+
+/// One of the eight ways to move, as the soldier sees them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Heading {
+    forward: i8,
+    right: i8,
+}
+
+impl Heading {
+    /// The way in the soldier's own frame. Its length is one, so diagonals are no faster.
+    pub fn direction(self) -> Vec3 {
+        vec3(f32::from(self.right), 0.0, -f32::from(self.forward)).normalize()
+    }
+
+    /// Its name, such as `back-left`.
+    pub fn name(self) -> &'static str {
+        match (self.forward, self.right) {
+            (1, -1) => "forward-left",
+            (1, 1) => "forward-right",
+            (1, _) => "forward",
+            (-1, -1) => "back-left",
+            (-1, 1) => "back-right",
+            (-1, _) => "back",
+            (_, -1) => "left",
+            _ => "right",
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A real Bootcamp window, on an X server of its own so that it always has the keyboard.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long a line may take. Software rendering on a busy machine is slow to start.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// A child process and its standard output. Dropping it ends it, on a failed test too.
+struct Process {
+    child: Child,
+    lines: Receiver<String>,
+    read: Vec<String>,
+    /// How long it gets to end by itself.
+    grace: Duration,
+}
+
+impl Process {
+    fn start(command: &mut Command, grace: Duration) -> Self {
+        let started = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
+        let mut child = started.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let output = BufReader::new(child.stdout.take().expect("it is piped"));
+        let (sender, lines) = mpsc::sync_channel(4096);
+        thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { child, lines, read: Vec::new(), grace }
+    }
+
+    #[track_caller]
+    fn wait_for(&mut self, what: &str, wanted: impl Fn(&str) -> bool) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match self.lines.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(line) => {
+                    self.read.push(line.clone());
+                    if wanted(&line) {
+                        return line;
+                    }
+                }
+                Err(error) => panic!("no {what:?} ({error}) after {:#?}", self.read),
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + self.grace;
+        while Instant::now() < deadline && matches!(self.child.try_wait(), Ok(None)) {
+            thread::sleep(Duration::from_millis(10));
+        }
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub struct Window {
+    game: Process,
+    /// Dropped after the game, whose going lets it end cleanly and remove its socket.
+    _server: Process,
+    display: String,
+}
+
+impl Window {
+    pub fn open(arguments: &[&str]) -> Self {
+        let mut xvfb = Command::new("Xvfb");
+        xvfb.args("-displayfd 1 -screen 0 960x600x24 -nolisten tcp -terminate".split(' '));
+        // It complains of each display number that is taken.
+        xvfb.stderr(Stdio::null());
+        let mut server = Process::start(&mut xvfb, Duration::from_secs(5));
+        let display = format!(":{}", server.wait_for("display number", |_| true));
+        let mut bootcamp = Command::new(env!("CARGO_BIN_EXE_bootcamp"));
+        bootcamp.args(arguments).arg("--trace").env("DISPLAY", &display);
+        Self { game: Process::start(&mut bootcamp, Duration::ZERO), _server: server, display }
+    }
+
+    /// Runs xdotool's commands, such as `keydown w`, on this window's display.
+    #[track_caller]
+    pub fn input(&self, commands: &str) {
+        let mut xdotool = Command::new("xdotool");
+        let status = xdotool.args(commands.split(' ')).env("DISPLAY", &self.display).status();
+        assert!(status.expect("xdotool is installed").success(), "xdotool {commands}");
+    }
+
+    /// Waits for this line of the trace, after those that were waited for before.
+    #[track_caller]
+    pub fn shows(&mut self, line: &str) {
+        self.game.wait_for(line, |printed| printed == line);
+    }
+
+    /// As [`Window::shows`], and returns the lines that came before it.
+    #[track_caller]
+    pub fn lines_until(&mut self, line: &str) -> &[String] {
+        let first = self.game.read.len();
+        self.shows(line);
+        &self.game.read[first..self.game.read.len() - 1]
+    }
+
+    /// Waits for the address of the relay that it hosts.
+    pub fn url(&mut self) -> String {
+        const PREFIX: &str = "listening on ";
+        self.game.wait_for(PREFIX, |line| line.starts_with(PREFIX)).split_off(PREFIX.len())
+    }
+}
