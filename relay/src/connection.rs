@@ -141,9 +141,12 @@ impl Connection {
                 Action::Lobby(request)
             }
             message if seated => Action::Room(Input { counts: false, message }),
-            Ok(In::Ping { sent }) => {
-                Action::Reply(RelayMessage::Pong { sent, clock: None, unreliable: None })
-            }
+            Ok(In::Ping { sent }) => Action::Reply(RelayMessage::Pong {
+                sent,
+                clock: None,
+                unreliable: None,
+                held: None,
+            }),
             Ok(_) if raw.counts() => fail(Error::new(ErrorCode::NotInRoom, "join a room first")),
             // Acknowledgements and movement may trail a leave.
             Ok(_) => Action::Nothing,

@@ -57,7 +57,10 @@ impl Core {
                 self.handle_welcome(version, key, limits)?
             }
             _ if self.dialer.phase() != Phase::Open => return Err(out_of_turn()),
-            In::Pong { sent, clock, unreliable } => self.handle_pong(at, sent, clock, unreliable),
+            In::Pong { sent, clock, unreliable, held } => {
+                let sent = Moment::from_elapsed(Duration::from_micros(sent + held.unwrap_or(0)));
+                self.handle_pong(at, at - sent, clock, unreliable);
+            }
             In::Rooms { request, rooms, more } => {
                 self.listings.handle_answer(
                     RequestId(request),
@@ -74,7 +77,7 @@ impl Core {
             // About an unreliable message, or one that trailed a leave. No request waits for it.
             In::Failed { request: None, .. } => {}
             In::Joined { room, actor, ticket, incarnation, sequence, time, .. } => {
-                let clock = RoomClock::new(time, self.probe.round_trip(), at);
+                let clock = RoomClock::new(time, at - self.applied_at, at);
                 self.handle_joined(Seat::new(room, actor, ticket, incarnation, sequence, clock))?;
             }
             In::Resumed { received, complete } => self.handle_resumed(received, complete)?,
@@ -128,8 +131,13 @@ impl Core {
         }
     }
 
-    fn handle_pong(&mut self, at: Moment, sent: u64, clock: Option<u64>, unreliable: Option<u64>) {
-        let round_trip = at - Moment::from_elapsed(Duration::from_micros(sent));
+    fn handle_pong(
+        &mut self,
+        at: Moment,
+        round_trip: Duration,
+        clock: Option<u64>,
+        unreliable: Option<u64>,
+    ) {
         self.probe.ponged(round_trip);
         if let (Ok(seat), Some(clock)) = (self.seat(), clock) {
             seat.clock.read(Duration::from_micros(clock), round_trip, at);

@@ -51,6 +51,8 @@ pub(crate) struct Core {
 
     /// Only the first is on the wire. Any others wait for its leave; calls go to the last.
     stays: VecDeque<Stay>,
+    /// When the newest join went out. Its answer is the first reading of the room's clock.
+    applied_at: Moment,
     listings: listing::Listings,
     /// What was set outside any room. It travels with every join.
     profile: Properties,
@@ -95,6 +97,7 @@ impl Core {
             limits,
             key: None,
             stays: VecDeque::new(),
+            applied_at: now,
             listings: listing::Listings::default(),
             profile: Properties::new(),
             groups: Vec::new(),

@@ -94,7 +94,7 @@ impl Core {
                 .front_mut()
                 .filter(|stay| matches!(stay.step, Step::Unsent | Step::Detached))?;
             let message = stay.application(self.key?, self.dialer.attempt());
-            stay.step = Step::Requested;
+            (stay.step, self.applied_at) = (Step::Requested, self.now);
             match self.limits.check(&message) {
                 Ok(()) => return Some(message),
                 Err(why) => self.refuse_join(&why),

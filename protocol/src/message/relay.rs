@@ -63,6 +63,8 @@ messages! {
             clock: Option<u64>,
             /// How many unreliable events the relay has sent to, or dropped for, this incarnation.
             unreliable: Option<u64>,
+            /// The microseconds that the relay let the pong wait for other traffic to ride on.
+            held: Option<u64>,
         }
         /// Ends the client's requests up to `count`. Those not refused before this succeeded.
         Ack(4, "ack") {

@@ -8,6 +8,7 @@ use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
 use super::Room;
+use super::groups::Groups;
 use super::properties::Store;
 use super::seats::{Attachment, Tenant};
 use crate::connection::{ConnectionId, Origin};
@@ -105,7 +106,7 @@ impl Room {
         let tenant = self.tenant(applicant, arrival, 1);
         self.seats.add(self.now, actor, secret, tenant, store);
         self.empty_since = None;
-        self.seats[actor].groups = self.groups_after(actor, &arrival.groups, &[]);
+        self.seats[actor].groups = Groups::default().for_arrival(&arrival.groups);
         self.review_master();
         self.begin(actor, applicant);
         Ok(actor)
@@ -166,7 +167,7 @@ impl Room {
             return Err(replaced());
         }
         self.check_space_for_snapshot()?;
-        let groups = self.groups_after(actor, &arrival.groups, &[]);
+        let groups = self.seats[actor].groups.for_arrival(&arrival.groups);
         self.limits.client.check_groups(groups.len())?;
         self.write_properties(actor, actor.into(), self.stamp(None), arrival.properties.clone())?;
 

@@ -62,7 +62,9 @@ impl EventCache {
     ) -> impl Iterator<Item = Bytes> + 'a {
         let wanted = |&(&id, Entry { audience, .. }): &(&u64, &Entry)| {
             let inherited = audience.sender == seat.actor && id <= seat.tenant.inherited_cache;
-            audience.includes(seat) || (inherited && audience.is_broadcast())
+            let predates_subscription = matches!(audience.target, Target::Group(group) if seat.groups.since(group) >= Some(id));
+            (audience.includes(seat) && !predates_subscription)
+                || (inherited && audience.is_broadcast())
         };
         self.entries.range(seen + 1..).filter(wanted).map(|(_, entry)| entry.bytes.clone())
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Bucket, Cache, Error, Group, Moment, RelayMessage, RoomTime, Target,
+    ActorId, Bucket, Cache, Error, ErrorCode, Moment, RelayMessage, RoomTime, Target,
 };
 
 use super::Room;
@@ -33,7 +33,7 @@ impl Audience {
             Target::All => true,
             Target::Actors(actors) => actors.binary_search(&seat.actor).is_ok(),
             _ if seat.actor == self.sender => false,
-            Target::Group(group) => seat.groups.binary_search(group).is_ok(),
+            Target::Group(group) => seat.groups.contains(*group),
             _ => true,
         }
     }
@@ -75,7 +75,7 @@ impl Room {
         let Event { audience, code, time, payload } = event;
         if matches!(&audience.target, Target::Actors(actors) if actors.is_empty()) {
             let why = "none of the actors that the event names is in the room";
-            return Err(Error::new(roomwire_protocol::ErrorCode::NoSuchActor, why));
+            return Err(Error::new(ErrorCode::NoSuchActor, why));
         }
         let (sender, cache_id) = (audience.sender, cache.as_ref().map(|_| self.cache.top() + 1));
         let bytes =
@@ -102,32 +102,6 @@ impl Room {
         self.offer_where(&self.ledger.encode(&message), self.now + wait, |seat| {
             audience.includes(seat)
         });
-    }
-
-    pub(super) fn groups_after(
-        &self,
-        actor: ActorId,
-        add: &[Group],
-        remove: &[Group],
-    ) -> Vec<Group> {
-        let mut groups: std::collections::BTreeSet<_> = self.seats[actor].groups.iter().collect();
-        for group in remove {
-            groups.remove(group);
-        }
-        groups.extend(add);
-        groups.into_iter().copied().collect()
-    }
-
-    pub(super) fn subscribe(
-        &mut self,
-        actor: ActorId,
-        add: &[Group],
-        remove: &[Group],
-    ) -> Result<(), Error> {
-        let groups = self.groups_after(actor, add, remove);
-        self.limits.client.check_groups(groups.len())?;
-        self.seats[actor].groups = groups;
-        Ok(())
     }
 
     /// Charges the sender for what its message made the room send, and says when it may go on.

@@ -6,6 +6,7 @@
 mod admission;
 mod cache;
 mod events;
+mod groups;
 mod master;
 mod moderation;
 mod output;
@@ -31,8 +32,8 @@ use crate::Limits;
 use crate::connection::{ConnectionId, Input};
 use crate::memory::{Ledger, Pressure};
 
-/// How long an acknowledgement waits for other traffic to ride on.
-const ACK_DELAY: Duration = Duration::from_millis(50);
+/// How long an acknowledgement or a pong waits for other traffic to ride on.
+const RIDE_ALONG: Duration = Duration::from_millis(50);
 
 /// What tells rooms apart.
 #[derive(Clone, Debug)]
@@ -147,7 +148,7 @@ impl Room {
             return Verdict::Unseated;
         }
         if counts {
-            let ack_delay = if is_event { ACK_DELAY } else { Duration::ZERO };
+            let ack_delay = if is_event { RIDE_ALONG } else { Duration::ZERO };
             self.conclude(actor, result, ack_delay);
         } else if let Err(error) = result {
             self.expel(actor, LeaveReason::Removed, error);

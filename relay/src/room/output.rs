@@ -5,9 +5,9 @@ use roomwire_protocol::{
     ActorId, BATCH_BYTES, Error, ErrorCode, LeaveReason, Message, Moment, Presence, RelayMessage,
 };
 
-use super::Room;
 use super::seats::{Attachment, Seat};
 use super::stream::Stream;
+use super::{RIDE_ALONG, Room};
 use crate::connection::ConnectionId;
 use crate::memory::Pressure;
 
@@ -97,9 +97,9 @@ impl Room {
 
     pub(super) fn ping(&mut self, actor: ActorId, sent: u64) {
         if let Some(attachment) = &mut self.seats[actor].attachment {
-            attachment.ping = Some(sent);
+            attachment.ping = Some((sent, self.now));
         }
-        self.write_by(actor, self.now);
+        self.write_by(actor, self.now + RIDE_ALONG);
     }
 
     /// Has the actor's connection written to no later than `due`.
@@ -138,6 +138,7 @@ impl Room {
             queued += seat.stream.held();
         }
         (self.flush_at, self.seats.queued) = (flush_at, queued);
+        self.seats.subscriptions = self.seats.iter().map(|seat| seat.groups.len()).sum();
     }
 
     /// Removes the seats that no resync can help.
@@ -204,9 +205,11 @@ fn fill(
         batch.extend_from_slice(&greeting);
     }
     let more = stream.fill(now, batch);
-    if let Some(sent) = attachment.ping.take() {
+    if let Some((sent, came)) = attachment.ping.take() {
+        // Any longer wait was congestion, which is a true part of the round trip.
+        let held = Some((now - came).min(RIDE_ALONG).as_micros() as u64);
         let unreliable = Some(stream.unreliable_gone());
-        RelayMessage::Pong { sent, clock: Some(clock), unreliable }.encode(batch);
+        RelayMessage::Pong { sent, clock: Some(clock), unreliable, held }.encode(batch);
     }
     more
 }

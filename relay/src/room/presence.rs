@@ -77,8 +77,15 @@ impl Room {
     }
 
     fn expire(&mut self, actor: ActorId) {
-        let ttl = self.settings.actor_ttl;
-        let why = format!("the seat was held for the room's actor_ttl of {ttl:?}; join anew");
+        let why = if self.seats[actor].confirmed {
+            format!(
+                "the seat was held for the room's actor_ttl of {:?}; join anew",
+                self.settings.actor_ttl
+            )
+        } else {
+            "the link dropped before the join was confirmed, and did not return soon; join anew"
+                .into()
+        };
         self.expel(actor, LeaveReason::Expired, Error::new(ErrorCode::SeatExpired, why));
     }
 

@@ -5,9 +5,10 @@ use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, Bucket, Error, ErrorCode, Group, Moment, Presence, Secret};
+use roomwire_protocol::{ActorId, Bucket, Error, ErrorCode, Moment, Presence, Secret};
 use subtle::ConstantTimeEq;
 
+use super::groups::Groups;
 use super::properties::Store;
 use super::stream::Stream;
 use crate::connection::{ConnectionId, Origin};
@@ -30,8 +31,7 @@ pub(super) struct Seat {
     pub(super) confirmed: bool,
 
     pub(super) properties: Store,
-    /// Sorted.
-    pub(super) groups: Vec<Group>,
+    pub(super) groups: Groups,
     /// The highest sequence of the actor's unreliable events.
     pub(super) sequence: u32,
     /// The actor's even share of what the room may send, and the head count that it was cut for.
@@ -54,8 +54,8 @@ pub(super) struct Attachment {
     pub(super) connection: ConnectionId,
     /// The answer to the join or resume, until it has been written.
     pub(super) greeting: Option<Bytes>,
-    /// The newest ping, until it has been answered.
-    pub(super) ping: Option<u64>,
+    /// The newest ping and when it came, until it has been answered.
+    pub(super) ping: Option<(u64, Moment)>,
     /// When the connection must next be written to.
     pub(super) due: Moment,
 }
@@ -68,6 +68,8 @@ pub(super) struct Seats {
     last_number: u32,
     /// At least as many as the messages that the seats' outboxes hold.
     pub(super) queued: usize,
+    /// How many interest groups the seats were in at the last round of writes.
+    pub(super) subscriptions: usize,
 }
 
 impl Seats {
@@ -97,7 +99,7 @@ impl Seats {
             loading_until: now,
             confirmed: false,
             properties,
-            groups: Vec::new(),
+            groups: Groups::default(),
             sequence: 0,
             outflow: (Bucket::new(now, 1.0, Duration::ZERO), 0),
         });
@@ -159,12 +161,14 @@ impl Seats {
     }
 
     pub(super) fn memory(&self) -> usize {
-        /// The seat itself, a full list of groups and the idle capacity of its queues.
+        /// The seat itself and the idle capacity of its queues.
         const SEAT: usize = 6 * 1024;
         /// A queue entry and the spare capacity that goes with it.
         const QUEUED: usize = 128;
         const ENDED: usize = 256;
-        self.taken.len() * SEAT + self.queued * QUEUED + self.ended.len() * ENDED
+        const SUBSCRIPTION: usize = 16;
+        let lists = self.queued * QUEUED + self.subscriptions * SUBSCRIPTION;
+        self.taken.len() * SEAT + self.ended.len() * ENDED + lists
     }
 }
 
