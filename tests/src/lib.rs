@@ -7,6 +7,7 @@
 mod proxy;
 mod raw;
 mod real;
+pub mod sim;
 mod virtual_net;
 mod world;
 

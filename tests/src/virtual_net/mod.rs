@@ -139,6 +139,11 @@ impl Virtual {
         Self { step: Duration::from_millis(1), shared, hub, routes, connections, dials }
     }
 
+    /// The relay, for a test that opens sessions itself.
+    pub fn shared_hub(&self) -> Arc<Hub> {
+        Arc::clone(&self.hub)
+    }
+
     /// The virtual time.
     pub fn now(&self) -> Moment {
         self.shared.now()

@@ -1,10 +1,27 @@
 //! The relay and the SDK together. One binary, because each more costs a link step.
 
+mod bad_input;
+mod cache;
+mod client;
+mod clock;
+mod events;
 mod joining;
+mod limits;
+mod master;
+mod overload;
+mod properties;
+mod resuming;
+mod resyncing;
+mod scripted;
+mod sockets;
+mod write_path;
 
 use std::time::Duration;
 
-use roomwire::RoomOptions;
+use roomwire::{Properties, RoomOptions, Value};
+
+/// After this long a new link's first pings are over, and the next is not due for 300 ms.
+const BETWEEN_PINGS: Duration = Duration::from_millis(450);
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -13,4 +30,18 @@ fn ms(millis: u64) -> Duration {
 /// Options under which a busy test machine cannot move the master's role.
 fn steady() -> RoomOptions {
     RoomOptions::default().never_stall()
+}
+
+fn secs(seconds: u64) -> Duration {
+    Duration::from_secs(seconds)
+}
+
+/// A patch of one key.
+fn one(key: &str, value: impl Into<Value>) -> Properties {
+    Properties::new().with(key, value)
+}
+
+/// A value inside `levels` arrays.
+fn nested(levels: usize) -> Value {
+    (0..levels).fold(Value::from(1), |inner, _| Value::Array(vec![inner]))
 }

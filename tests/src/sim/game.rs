@@ -1,0 +1,217 @@
+//! One simulated game: it makes calls, and checks what its client tells it.
+
+use std::collections::BTreeMap;
+
+use roomwire::{
+    Cache, Client, Error, ErrorCode, Event, Owner, Properties, RequestId, State, Target, Ticket,
+};
+use roomwire_protocol::Moment;
+
+use super::history::{History, MOVEMENT, Outcome, StayId};
+use super::operations::is_fair_refusal;
+use super::view::View;
+use crate::PlayerId;
+
+/// Why a request was made, where its result matters to a check.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Purpose {
+    Event(usize),
+    Increment(StayId),
+    Other,
+}
+
+pub(super) struct Game {
+    pub(super) id: PlayerId,
+    pub(super) client: Client,
+    pub(super) frozen_until: Moment,
+    /// The last one that it had, as a game would keep it in a file.
+    pub(super) ticket: Option<Ticket>,
+    pub(super) stay: Option<(StayId, View)>,
+    pending: BTreeMap<RequestId, Purpose>,
+    /// What it last set its `mood` to, while nothing may have overruled that.
+    mood: Option<u8>,
+    is_reconnecting: bool,
+    /// Whether the relay is known to have heard from it in this seat. Until then, the seat is held
+    /// only briefly.
+    is_confirmed: bool,
+}
+
+impl Game {
+    pub(super) fn new(id: PlayerId, client: Client) -> Self {
+        let (frozen_until, pending) = Default::default();
+        Self {
+            id,
+            client,
+            frozen_until,
+            ticket: None,
+            stay: None,
+            pending,
+            mood: None,
+            is_reconnecting: false,
+            is_confirmed: false,
+        }
+    }
+
+    /// Notes that a call's request must end exactly once.
+    pub(super) fn expect(&mut self, call: Result<Option<RequestId>, Error>, purpose: Purpose) {
+        match call {
+            Ok(request) => self.pending.extend(request.map(|request| (request, purpose))),
+            Err(error) => assert!(is_fair_refusal(&error.code), "a call failed with {error}"),
+        }
+    }
+
+    /// The stay that calls go to, if the game has seen it begin.
+    pub(super) fn current_stay(&self) -> Option<StayId> {
+        let stay = self.stay.as_ref().map(|(stay, _)| *stay);
+        stay.filter(|_| self.client.state() == State::InRoom || !self.may_be_leaving())
+    }
+
+    fn may_be_leaving(&self) -> bool {
+        self.stay.as_ref().is_none_or(|(_, view)| view.is_leaving)
+    }
+
+    pub(super) fn reclaim(&mut self, ticket: Ticket, history: &mut History) {
+        history.reclaimed.push(ticket.clone());
+        let result = self.client.reclaim(ticket);
+        self.expect(result.map(Some), Purpose::Other);
+    }
+
+    pub(super) fn leave(&mut self) {
+        let result = self.client.leave();
+        self.stay.iter_mut().for_each(|(_, view)| view.is_leaving = true);
+        self.expect(result.map(Some), Purpose::Other);
+    }
+
+    pub(super) fn raise(
+        &mut self,
+        code: u16,
+        target: Target,
+        cache: Option<Cache>,
+        size: usize,
+        history: &mut History,
+    ) {
+        let number = history.note_sent(self.id, self.current_stay(), code, target.clone());
+        let mut payload = (number as u32).to_le_bytes().to_vec();
+        payload.resize(4 + size, 0xab);
+        let result = match code {
+            MOVEMENT => self.client.raise_bytes_unreliable(code, payload, target).map(|()| None),
+            _ => self.client.raise_bytes(code, payload, target, cache).map(Some),
+        };
+        if result.is_err() {
+            history.sent[number].outcome = Outcome::Refused;
+        }
+        self.expect(result, Purpose::Event(number));
+    }
+
+    pub(super) fn set_mood(&mut self, mood: u8) {
+        let result = self.client.set_property("mood", mood);
+        self.mood = Some(mood).filter(|_| result.is_ok() && self.current_stay().is_some());
+        self.expect(result, Purpose::Other);
+    }
+
+    /// Adds one to the room's counter, by compare-and-swap.
+    pub(super) fn increment(&mut self) {
+        let (Some(stay), Some(room)) = (self.current_stay(), self.client.room()) else { return };
+        let seen = room.property::<u64>("counter");
+        let patch = Properties::new().with("counter", seen.unwrap_or(0) + 1);
+        let result =
+            self.client.write_if(Owner::Room, patch, Properties::new().with("counter", seen));
+        self.expect(result.map(Some), Purpose::Increment(stay));
+    }
+
+    pub(super) fn update(&mut self, history: &mut History) {
+        let events = self.client.update();
+        history.note_heard(self.id, &events);
+        for event in &events {
+            self.check_outage(event, history);
+            self.handle(event, history);
+        }
+        if let (Some((stay, view)), Some(room), false) =
+            (&mut self.stay, self.client.room(), events.is_empty())
+        {
+            view.follow(&events, room);
+            history.note_master(*stay, room);
+        }
+    }
+
+    /// `Reconnecting` must end in exactly one way.
+    fn check_outage(&mut self, event: &Event, history: &mut History) {
+        match event {
+            Event::Reconnecting { .. } => {
+                assert!(!std::mem::replace(&mut self.is_reconnecting, true), "reconnecting twice")
+            }
+            Event::Resumed => {
+                assert!(std::mem::take(&mut self.is_reconnecting), "resumed without a drop")
+            }
+            Event::Resynced | Event::Left => self.is_reconnecting = false,
+            Event::Disconnected { reason, .. } => {
+                self.is_reconnecting = false;
+                history
+                    .check_disconnect(reason, self.ticket.as_ref().filter(|_| self.is_confirmed));
+            }
+            _ => {}
+        }
+    }
+
+    fn handle(&mut self, event: &Event, history: &mut History) {
+        match event {
+            Event::Joined { .. } => {
+                let room = self.client.room().expect("`Joined` comes with a mirror");
+                assert!(self.stay.is_none(), "joined twice");
+                self.ticket = Some(room.ticket().clone());
+                self.stay = Some((
+                    history.begin_stay(room),
+                    View::new(self.client.state() != State::InRoom),
+                ));
+            }
+            Event::Left | Event::Disconnected { .. } => {
+                (self.stay, self.mood, self.is_confirmed) = (None, None, false)
+            }
+            Event::Raised(raised) => {
+                history.note_received(self.stay.as_ref().expect("an event needs a room").0, raised)
+            }
+            Event::Resynced => {
+                history.note_resync(self.stay.as_ref().expect("a resync needs a room").0);
+                self.mood = None;
+            }
+            Event::ActorProperties { changed, .. } if changed.get("mood") == Some(9) => {
+                self.mood = None
+            }
+            Event::Succeeded { request, .. } => self.conclude(*request, Outcome::Done, history),
+            Event::Failed { request, error, .. } => {
+                self.mood = self.mood.filter(|_| error.code != ErrorCode::Quota);
+                let outcome = match error.code {
+                    ErrorCode::Interrupted => Outcome::Unknown,
+                    _ => Outcome::Refused,
+                };
+                self.conclude(*request, outcome, history);
+            }
+            _ => {}
+        }
+    }
+
+    fn conclude(&mut self, request: RequestId, outcome: Outcome, history: &mut History) {
+        match self.pending.remove(&request).expect("a request ends only once") {
+            Purpose::Event(number) => {
+                history.sent[number].outcome = outcome;
+                self.is_confirmed |= outcome == Outcome::Done && self.stay.is_some();
+            }
+            Purpose::Increment(stay) if outcome == Outcome::Done => history.note_increment(stay),
+            _ => {}
+        }
+    }
+
+    pub(super) fn check_at_rest(&mut self, history: &mut History) {
+        assert!(self.pending.is_empty(), "requests never ended: {:?}", self.pending);
+        assert!(!self.is_reconnecting, "`Reconnecting` never ended");
+        if let (Some((stay, _)), Some(room)) = (&self.stay, self.client.room()) {
+            history.note_survivor(*stay, room.property("counter").unwrap_or(0));
+            let mood = room.actor(room.me()).and_then(|me| me.property("mood"));
+            assert!(
+                self.mood.is_none() || self.mood == mood,
+                "asked for mood {:?}, and has {mood:?}",
+                self.mood
+            );
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The record of all that was sent and received, and the checks that can be made on the spot.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::AddAssign;
+
+use roomwire::{ActorId, Error, ErrorCode, Event, Raised, Room, Target, Ticket};
+
+use crate::PlayerId;
+
+/// The codes of simulated events: reliable and uncached; cached for good; cached, but may be
+/// replaced or removed; unreliable.
+pub(super) const PASSING: u16 = 1;
+pub(super) const KEPT: u16 = 2;
+pub(super) const REPLACEABLE: u16 = 3;
+pub(super) const MOVEMENT: u16 = 4;
+
+/// Names a room for good, where its name may be reused. It is the first half of every ticket.
+pub(super) type RoomKey = [u8; 16];
+
+/// One client's time in one seat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct StayId(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Unknown,
+    Done,
+    Refused,
+}
+
+/// An event, whose payload is its place in [`History::sent`].
+#[derive(Debug)]
+pub(super) struct Sent {
+    pub(super) player: PlayerId,
+    /// Unknown if it was queued behind a join.
+    pub(super) stay: Option<StayId>,
+    pub(super) tick: u64,
+    pub(super) code: u16,
+    pub(super) target: Target,
+    pub(super) outcome: Outcome,
+}
+
+#[derive(Debug)]
+pub(super) struct Stay {
+    pub(super) room: RoomKey,
+    pub(super) actor: ActorId,
+    /// From this tick on, the stay has had an unbroken stream.
+    pub(super) whole_since: u64,
+    pub(super) received: Vec<usize>,
+    /// Whether it was still there when the healed network came to rest.
+    pub(super) survived: bool,
+    epoch: u64,
+    newest_movement: BTreeMap<PlayerId, usize>,
+}
+
+/// What a run got to try, so that a simulation that has gone idle can be noticed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// How often each thing happened.
+    pub counts: BTreeMap<String, u64>,
+    /// A hash of all that the games heard, in order. The same seed gives the same one.
+    pub trace: u64,
+}
+
+impl Coverage {
+    pub(super) fn add(&mut self, what: &str, times: u64) {
+        match self.counts.get_mut(what) {
+            Some(count) => *count += times,
+            None => drop(self.counts.insert(what.to_owned(), times)),
+        }
+    }
+}
+
+impl AddAssign for Coverage {
+    fn add_assign(&mut self, more: Self) {
+        more.counts.iter().for_each(|(what, times)| self.add(what, *times));
+        self.trace ^= more.trace;
+    }
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    pub(super) tick: u64,
+    pub(super) events_heard: usize,
+    pub(super) sent: Vec<Sent>,
+    pub(super) stays: Vec<Stay>,
+    pub(super) reclaimed: Vec<Ticket>,
+    pub(super) coverage: Coverage,
+    seats_are_held: bool,
+    masters: BTreeMap<(RoomKey, u64), ActorId>,
+    increments: BTreeMap<RoomKey, u64>,
+}
+
+impl History {
+    pub(super) fn new(seats_are_held: bool) -> Self {
+        Self { seats_are_held, ..Self::default() }
+    }
+
+    pub(super) fn note_heard(&mut self, player: PlayerId, events: &[Event]) {
+        self.events_heard += events.len();
+        for event in events {
+            let mut hasher = DefaultHasher::new();
+            (self.coverage.trace, self.tick, player.0, std::mem::discriminant(event))
+                .hash(&mut hasher);
+            self.coverage.trace = hasher.finish();
+            let what = match event {
+                Event::Resumed => "resumed",
+                Event::Resynced => "resynced",
+                Event::ActorStalled { .. } => "stalled",
+                Event::MasterChanged { .. } => "master moved",
+                Event::Raised(raised) if raised.replayed => "replayed",
+                Event::Failed { error, .. } | Event::Disconnected { reason: error, .. } => {
+                    error.code.as_str()
+                }
+                _ => continue,
+            };
+            self.coverage.add(what, 1);
+        }
+    }
+
+    pub(super) fn begin_stay(&mut self, room: &Room) -> StayId {
+        self.stays.push(Stay {
+            room: *room.ticket().as_bytes().first_chunk().expect("a ticket starts with its room"),
+            actor: room.me(),
+            whole_since: self.tick + 1,
+            received: Vec::new(),
+            survived: false,
+            epoch: 0,
+            newest_movement: BTreeMap::new(),
+        });
+        StayId(self.stays.len() - 1)
+    }
+
+    pub(super) fn note_resync(&mut self, stay: StayId) {
+        self.stays[stay.0].whole_since = self.tick + 1;
+    }
+
+    pub(super) fn note_sent(
+        &mut self,
+        player: PlayerId,
+        stay: Option<StayId>,
+        code: u16,
+        target: Target,
+    ) -> usize {
+        self.sent.push(Sent {
+            player,
+            stay,
+            tick: self.tick,
+            code,
+            target,
+            outcome: Outcome::Unknown,
+        });
+        self.sent.len() - 1
+    }
+
+    pub(super) fn note_received(&mut self, receiver: StayId, raised: &Raised) {
+        let number =
+            u32::from_le_bytes(*raised.payload().first_chunk().expect("a whole payload")) as usize;
+        let (sent, stay) = (&self.sent[number], &self.stays[receiver.0]);
+        assert_eq!((raised.code, raised.reliable), (sent.code, sent.code != MOVEMENT));
+        if let Some(sender) = sent.stay.map(|sender| &self.stays[sender.0]) {
+            assert_eq!(
+                (sender.room, sender.actor),
+                (stay.room, raised.sender),
+                "event {number} has the wrong sender"
+            );
+        }
+        let is_for_it = match &sent.target {
+            Target::Actors(actors) => actors.contains(&stay.actor),
+            Target::Others | Target::Group(_) => sent.stay != Some(receiver),
+            _ => true,
+        };
+        assert!(is_for_it, "event {number} reached an actor that it was not for");
+
+        let stay = &mut self.stays[receiver.0];
+        if raised.reliable {
+            stay.received.push(number);
+        } else {
+            let before = stay.newest_movement.insert(sent.player, number);
+            assert!(before < Some(number), "unreliable event {number} came after {before:?}");
+        }
+    }
+
+    /// There is one master in each epoch, whoever is asked, and epochs only rise.
+    pub(super) fn note_master(&mut self, stay: StayId, room: &Room) {
+        let (stay, epoch) = (&mut self.stays[stay.0], room.master_epoch());
+        assert!(std::mem::replace(&mut stay.epoch, epoch) <= epoch, "the master epoch fell");
+        let master = *self.masters.entry((stay.room, epoch)).or_insert(room.master());
+        assert_eq!(master, room.master(), "two masters in epoch {epoch}");
+    }
+
+    pub(super) fn note_increment(&mut self, stay: StayId) {
+        *self.increments.entry(self.stays[stay.0].room).or_default() += 1;
+    }
+
+    pub(super) fn note_survivor(&mut self, stay: StayId, counter: u64) {
+        let stay = &mut self.stays[stay.0];
+        stay.survived = true;
+        let wins = self.increments.get(&stay.room).copied().unwrap_or(0);
+        assert!(wins <= counter, "{wins} compare-and-swaps won, and the counter is {counter}");
+    }
+
+    /// A seat is lost only for a reason that the run gave. `ticket` is that of a confirmed seat.
+    pub(super) fn check_disconnect(&self, reason: &Error, ticket: Option<&Ticket>) {
+        use ErrorCode::*;
+        let was_shared = ticket.is_none_or(|ticket| self.reclaimed.contains(ticket));
+        let is_fair = match reason.code {
+            Kicked | TooSlow => true,
+            Replaced | InvalidTicket => was_shared || !self.seats_are_held,
+            // The room may have closed when its last other actor left, after kicking this one.
+            RoomGone => true,
+            SeatExpired | Timeout | LinkLost | ConnectionRefused => {
+                ticket.is_none() || !self.seats_are_held
+            }
+            _ => false,
+        };
+        assert!(is_fair, "disconnected for no good reason: {reason}");
+    }
+}

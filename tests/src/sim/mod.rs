@@ -1,0 +1,203 @@
+//! The deterministic simulation. A seed picks a relay's limits, what some games do and what goes
+//! wrong. Checks run throughout; then the network heals and everything must converge.
+
+mod faults;
+mod game;
+mod history;
+mod operations;
+mod verdict;
+mod view;
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use roomwire::{Config, Presence, RoomOptions, State, Writers};
+use roomwire_relay::{Limits, Usage};
+
+use self::game::Game;
+pub use self::history::Coverage;
+use self::history::History;
+use crate::world::assert_mirrors;
+use crate::{APP, Network, PlayerId, Virtual};
+
+const ROOMS: [&str; 2] = ["red", "blue"];
+
+/// The most that a simulated game queues.
+const QUEUE_BYTES: usize = 48 * 1024;
+
+/// Longer than any run, so that under it no seat may expire.
+const LONG_TTL: Duration = Duration::from_secs(3600);
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+struct Simulation {
+    rng: Rng,
+    limits: Limits,
+    /// What rooms are created with.
+    options: RoomOptions,
+    net: Virtual,
+    games: Vec<Game>,
+    players: usize,
+    history: History,
+}
+
+/// Runs one seed, and panics if a guarantee is broken. Returns what the run got to try.
+pub fn run(seed: u64) -> Coverage {
+    let mut simulation = Simulation::new(seed);
+    simulation.play();
+    simulation.heal();
+    simulation.check_convergence();
+    simulation.empty_the_relay();
+    simulation.history.check_deliveries();
+    simulation.history.coverage
+}
+
+impl Simulation {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let mut limits = Limits::default();
+        limits.client.payload = 2048;
+        limits.backlog = [6, 24, 4096][rng.usize(..3)] * 1024;
+        limits.room_storage = [12, 8192][rng.usize(..2)] * 1024;
+        limits.client.messages_per_second = [150, 5000, 5000][rng.usize(..3)];
+        limits.room_bytes_per_second = [24, 32_768, 32_768][rng.usize(..3)] * 1024;
+        let options = RoomOptions::default()
+            .actor_ttl([ms(0), ms(4000), LONG_TTL, LONG_TTL, LONG_TTL][rng.usize(..5)])
+            .empty_ttl([ms(0), ms(2000)][rng.usize(..2)])
+            .stall_after([ms(0), ms(1000), ms(3000)][rng.usize(..3)])
+            .room_writers([Writers::Anyone, Writers::Anyone, Writers::Master][rng.usize(..3)])
+            .master_writes_actors(rng.bool());
+        let history = History::new(options.actor_ttl == Some(LONG_TTL));
+        let mut net = Virtual::new(rng.u64(..), limits.clone());
+        // Half of the relays have been up for more than 2^32 ms.
+        net.skip(ms(u64::from(rng.bool()) << 32));
+        let mut simulation =
+            Self { rng, limits, options, net, games: Vec::new(), players: 0, history };
+        for _ in 0..simulation.rng.usize(2..=5) {
+            let game = simulation.start_game();
+            simulation.games.push(game);
+        }
+        simulation
+    }
+
+    fn start_game(&mut self) -> Game {
+        let id = PlayerId(self.players);
+        self.players += 1;
+        *self.net.route(id) = faults::route(&mut self.rng);
+        let config = Config::new(self.net.url(), APP).queue_bytes(QUEUE_BYTES);
+        Game::new(id, self.net.connect(id, config))
+    }
+
+    /// Lets time pass, and runs a frame of each game that is not frozen.
+    fn step(&mut self, time: Duration) {
+        self.net.step = time;
+        self.net.step();
+        let now = self.net.now();
+        for game in self.games.iter_mut().filter(|game| game.frozen_until <= now) {
+            game.update(&mut self.history);
+        }
+        self.history.tick += 1;
+    }
+
+    fn play(&mut self) {
+        let (busy, troubled) = (self.rng.f64() * 0.6 + 0.1, self.rng.f64() * 0.02);
+        for step in 0..self.rng.usize(200..700) {
+            let time = ms(self.rng.u64(1..60));
+            self.step(time);
+            for index in 0..self.games.len() {
+                if self.games[index].frozen_until <= self.net.now() && self.rng.f64() < busy {
+                    self.operate(index);
+                }
+                if self.rng.f64() < troubled {
+                    self.disturb(index);
+                }
+            }
+            if step % 8 == 0 {
+                self.check_bounds();
+            }
+        }
+    }
+
+    fn check_bounds(&mut self) {
+        for room in ROOMS.iter().filter_map(|name| self.net.hub().room(APP, name)) {
+            assert!(room.stored <= self.limits.room_storage, "the room stores too much");
+            assert!(
+                room.actors.values().all(|actor| actor.backlog <= self.limits.backlog),
+                "a backlog is too long"
+            );
+            let master = room.master.filter(|master| room.actors.contains_key(master));
+            assert_eq!(
+                master.is_some(),
+                !room.actors.is_empty(),
+                "a room with actors has one master among them"
+            );
+        }
+        for game in &self.games {
+            // Leaves may go past the bound, and there can be eight.
+            assert!(
+                game.client.stats().queued_bytes <= QUEUE_BYTES + 8 * 70,
+                "a client queues too much"
+            );
+        }
+    }
+
+    /// Ends all faults, and runs until nothing is pending and nothing more happens.
+    fn heal(&mut self) {
+        self.net.heal();
+        for game in &mut self.games {
+            game.frozen_until = self.net.now();
+            if game.client.state() == State::Suspended {
+                game.client.reconnect_now();
+            }
+        }
+        let (start, mut last_news) = (self.net.now(), self.net.now());
+        // Longer than a silent link takes to be noticed and replaced, or a seat to expire.
+        while self.net.now() - last_news < ms(16_000) {
+            let heard = self.history.events_heard;
+            self.step(ms(if self.net.now() - last_news < ms(300) { 50 } else { 240 }));
+            let is_idle = |game: &Game| {
+                matches!(
+                    game.client.state(),
+                    State::InRoom | State::Connected | State::Disconnected
+                ) && game.client.stats().pending_requests == 0
+            };
+            if heard != self.history.events_heard || !self.games.iter().all(is_idle) {
+                last_news = self.net.now();
+            }
+            assert!(
+                self.net.now() - start < ms(300_000),
+                "the healed network does not come to rest"
+            );
+        }
+    }
+
+    fn check_convergence(&mut self) {
+        self.check_bounds();
+        for game in &mut self.games {
+            if let Some(mirror) = game.client.room() {
+                let room = self.net.hub().room(APP, mirror.name()).expect("a mirrored room exists");
+                assert_mirrors(mirror, &room);
+                assert_eq!(
+                    room.actors[&mirror.master()].presence,
+                    Presence::Active,
+                    "the master is there"
+                );
+            }
+            game.check_at_rest(&mut self.history);
+        }
+    }
+
+    fn empty_the_relay(&mut self) {
+        self.games.clear();
+        for time in [100, 100, 100, 11_000, 100, LONG_TTL.as_millis() as u64, 100, 3000, 100] {
+            self.step(ms(time));
+        }
+        assert_eq!(
+            self.net.hub().usage(),
+            Usage::default(),
+            "something is left when all have gone"
+        );
+    }
+}

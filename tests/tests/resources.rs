@@ -1,0 +1,29 @@
+//! Counts the process's own threads and sockets, and so runs in a process of its own.
+#![cfg(target_os = "linux")]
+
+use roomwire::{Event, LeaveReason, RoomOptions};
+use roomwire_tests::{World, wait_until};
+
+fn threads_and_files() -> [usize; 2] {
+    ["/proc/self/task", "/proc/self/fd"].map(|folder| std::fs::read_dir(folder).unwrap().count())
+}
+
+#[test]
+fn a_client_made_and_dropped_a_hundred_times_frees_its_sockets_and_threads() {
+    let at_start = threads_and_files();
+    let mut world = World::real();
+    // Seats are held for days, so only a leave can free one.
+    let watcher = world.join(RoomOptions::turn_based());
+    let with_one_client = threads_and_files();
+    for round in 1..=100 {
+        let id = world.join(RoomOptions::turn_based());
+        assert_eq!(threads_and_files()[0], with_one_client[0], "clients share one IO thread");
+        world.remove(id);
+        let has_left =
+            |event: &Event| matches!(event, Event::ActorLeft { reason: LeaveReason::Left, .. });
+        world.until(|world| world[watcher].count(has_left) == round);
+    }
+    wait_until("the sockets are closed", || threads_and_files() == with_one_client);
+    drop(world);
+    wait_until("the relay's and the SDK's threads end", || threads_and_files() == at_start);
+}

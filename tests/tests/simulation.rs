@@ -1,0 +1,66 @@
+//! Runs the deterministic simulation.
+//!
+//! `ROOMWIRE_SEEDS=100000` runs more seeds, and `ROOMWIRE_SEED=7` replays one.
+
+use std::ops::Range;
+use std::{env, panic};
+
+use roomwire_tests::sim::{self, Coverage};
+
+const USUAL_SEEDS: u64 = 400;
+
+fn setting(name: &str) -> Option<u64> {
+    let text = env::var(name).ok()?;
+    Some(
+        text.replace([',', '_'], "")
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} is {text:?}, not a number")),
+    )
+}
+
+fn run(seeds: Range<u64>) -> Coverage {
+    let mut coverage = Coverage::default();
+    for seed in seeds {
+        coverage += panic::catch_unwind(|| sim::run(seed)).unwrap_or_else(|_| {
+            panic!("seed {seed} failed; replay it with ROOMWIRE_SEED={seed} cargo test -p roomwire-tests --test simulation")
+        });
+    }
+    coverage
+}
+
+#[test]
+fn every_guarantee_holds_under_seeded_faults() {
+    if let Some(seed) = setting("ROOMWIRE_SEED") {
+        run(seed..seed + setting("ROOMWIRE_SEEDS").unwrap_or(1));
+        return;
+    }
+    let seeds = setting("ROOMWIRE_SEEDS").unwrap_or(USUAL_SEEDS).max(USUAL_SEEDS);
+    let coverage = run(0..seeds);
+    println!("{seeds} seeds: {:#?}", coverage.counts);
+    for (what, at_least) in [
+        ("deliveries checked", 100_000),
+        ("resumed", 1000),
+        ("resynced", 200),
+        ("replayed", 1000),
+        ("stalled", 200),
+        ("master moved", 1000),
+        ("conflict", 200),
+        ("forbidden", 200),
+        ("quota", 200),
+        ("interrupted", 200),
+        ("replaced", 10),
+        ("kicked", 10),
+        ("seat_expired", 10),
+    ] {
+        let count = coverage.counts.get(what).copied().unwrap_or(0);
+        assert!(count >= at_least, "the simulation has gone soft: {what:?} only {count} times");
+    }
+}
+
+#[test]
+fn a_seed_replays_the_same_run() {
+    for seed in 0..10 {
+        assert_eq!(sim::run(seed), sim::run(seed));
+    }
+    assert_ne!(sim::run(0).trace, sim::run(1).trace);
+}
