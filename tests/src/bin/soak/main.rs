@@ -1,0 +1,54 @@
+//! The soak test: many clients, joins, leaves and cuts, for a long time.
+//!
+//! `cargo run --release -p roomwire-tests --bin soak` fails unless every reliable event arrived
+//! once and in order, and the relay's memory stayed level.
+
+mod faults;
+mod ledger;
+mod player;
+mod relay_process;
+mod run;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::{Parser, value_parser};
+
+/// What ends a run early: a broken promise, or a set-up that failed.
+type Failure = Box<dyn std::error::Error>;
+
+/// Runs a relay under joins, leaves and cuts, and checks its deliveries and its memory.
+#[derive(Parser)]
+struct Arguments {
+    /// How many clients play at once
+    #[arg(long, value_name = "N", default_value_t = 500)]
+    #[arg(value_parser = value_parser!(u16).range(2..=5000))]
+    clients: u16,
+
+    /// How long to run. Memory at the end is compared with that after a fifth of this
+    #[arg(long, value_name = "D", default_value = "10m", value_parser = humantime::parse_duration)]
+    duration: Duration,
+
+    /// Picks what happens, though not its timing on real sockets [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Throw every Nth delivery away, to see the run fail
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    lose_every: Option<u64>,
+
+    /// Be the relay of another soak process
+    #[arg(long, hide = true)]
+    serve: bool,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match if arguments.serve { relay_process::serve() } else { run::soak(&arguments) } {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("soak failed: {failure}");
+            ExitCode::FAILURE
+        }
+    }
+}
