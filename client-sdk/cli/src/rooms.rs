@@ -13,7 +13,7 @@ pub struct Arguments {
     relay: RelayArguments,
 
     /// Print one JSON array
-    #[arg(long, help_heading = None)]
+    #[arg(long)]
     json: bool,
 }
 

@@ -29,23 +29,22 @@ pub struct Arguments {
     relay: RelayArguments,
 
     /// The room's name or code
-    #[arg(help_heading = None)]
     room: String,
 
     /// Set this actor's `name` property
-    #[arg(long, value_name = "N", help_heading = None)]
+    #[arg(long, value_name = "N")]
     name: Option<String>,
 
     /// The password to enter with, or to create the room with
-    #[arg(long, value_name = "P", help_heading = None)]
+    #[arg(long, value_name = "P")]
     password: Option<String>,
 
     /// Keep the seat's ticket here, and reclaim the seat if the file holds one
-    #[arg(long, value_name = "F", help_heading = None)]
+    #[arg(long, value_name = "F")]
     ticket_file: Option<PathBuf>,
 
     /// Read and write one JSON object a line
-    #[arg(long, help_heading = None)]
+    #[arg(long)]
     json: bool,
 
     /// The number of seats [default: the relay's limit]

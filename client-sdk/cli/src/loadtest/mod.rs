@@ -26,36 +26,36 @@ pub struct Arguments {
     relay: RelayArguments,
 
     /// How many rooms to fill
-    #[arg(long, value_name = "N", default_value_t = 10, help_heading = None)]
+    #[arg(long, value_name = "N", default_value_t = 10)]
     #[arg(value_parser = value_parser!(u16).range(1..))]
     rooms: u16,
 
     /// How many actors each room has
-    #[arg(long, value_name = "N", default_value_t = 8, help_heading = None)]
+    #[arg(long, value_name = "N", default_value_t = 8)]
     #[arg(value_parser = value_parser!(u16).range(2..))]
     actors: u16,
 
     /// How many reliable events each actor sends a second
-    #[arg(long, value_name = "HZ", default_value_t = 10.0, help_heading = None)]
+    #[arg(long, value_name = "HZ", default_value_t = 10.0)]
     #[arg(value_parser = parse_rate)]
     rate: f64,
 
     /// The size of each event's payload
-    #[arg(long, value_name = "BYTES", default_value_t = 48, help_heading = None)]
+    #[arg(long, value_name = "BYTES", default_value_t = 48)]
     payload: usize,
 
     /// How long to send for, once all have joined, such as 500ms or 2m
-    #[arg(long, value_name = "D", default_value = "10s", help_heading = None)]
+    #[arg(long, value_name = "D", default_value = "10s")]
     #[arg(value_parser = parse_time)]
     duration: Duration,
 
     /// How long to wait for outstanding deliveries after the last event
-    #[arg(long, value_name = "D", default_value = "30s", help_heading = None)]
+    #[arg(long, value_name = "D", default_value = "30s")]
     #[arg(value_parser = parse_time)]
     wait: Duration,
 
     /// Print one JSON object
-    #[arg(long, help_heading = None)]
+    #[arg(long)]
     json: bool,
 }
 
