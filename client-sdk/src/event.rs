@@ -1,26 +1,13 @@
 //! What `update()` tells the game.
 
-use std::any::type_name;
-
-use bytes::Bytes;
-use roomwire_protocol::payload;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
-use crate::{ActorId, Error, LeaveReason, Properties, RoomInfo, RoomTime};
+use crate::{
+    ActorId, Call, DespawnReason, Error, LeaveReason, ObjectId, Properties, Raised, RoomInfo,
+    RoomTime, StateUpdate,
+};
 
 /// Names one request, so that its result can be told from others'.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RequestId(pub(crate) u64);
-
-/// A type that the game raises as an event.
-///
-/// It travels as compact MessagePack, in which a struct's fields go by position. When that layout
-/// changes, change the [app version](crate::Config::app_version) too.
-pub trait GameEvent: Serialize + DeserializeOwned {
-    /// The number that tells this type from the game's other events.
-    const CODE: u16;
-}
 
 /// Something that happened. The mirror already shows the state after the whole batch.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +16,7 @@ pub enum Event {
     /// The relay has answered for the first time.
     Connected,
     /// The client has its seat, and [`Client::room`](crate::Client::room) has the actors who were
-    /// there before. The room's cached events come next.
+    /// there before. `Spawned` for each of its objects comes next, and then its cached events.
     #[non_exhaustive]
     Joined {
         /// The client's own actor.
@@ -129,6 +116,92 @@ pub enum Event {
         time: RoomTime,
     },
 
+    /// An object is there, be it new, this client's own, or from before the client joined.
+    #[non_exhaustive]
+    Spawned {
+        /// Which.
+        object: ObjectId,
+    },
+    /// An object is gone. The mirror can look it up until the next `update()`.
+    #[non_exhaustive]
+    Despawned {
+        /// Which.
+        object: ObjectId,
+        /// Why.
+        reason: DespawnReason,
+        /// Who did it: for a pickup, its one winner. Unknown after a resync.
+        by: Option<ActorId>,
+    },
+    /// A state of an object has come.
+    ObjectState(StateUpdate),
+    /// The client no longer sees an object's state, because it is not in its interest group.
+    #[non_exhaustive]
+    ObjectHidden {
+        /// Which.
+        object: ObjectId,
+    },
+    /// The relay would not store these objects' states. The client tries again on each beat.
+    #[non_exhaustive]
+    StateRefused {
+        /// Which.
+        objects: Vec<ObjectId>,
+        /// Why.
+        error: Error,
+    },
+    /// An object's properties were written. The author hears of it too.
+    #[non_exhaustive]
+    ObjectProperties {
+        /// Whose.
+        object: ObjectId,
+        /// The keys written, with nil for a deleted one.
+        changed: Properties,
+        /// Who wrote them; unknown after a resync.
+        author: Option<ActorId>,
+        /// When the author sampled them.
+        time: RoomTime,
+    },
+    /// An object has a new owner.
+    #[non_exhaustive]
+    OwnerChanged {
+        /// Which.
+        object: ObjectId,
+        /// Who, or `None` for the room.
+        owner: Option<ActorId>,
+    },
+    /// Another actor is now the one to write an object.
+    #[non_exhaustive]
+    StateAuthorityChanged {
+        /// Which.
+        object: ObjectId,
+        /// Who.
+        actor: ActorId,
+    },
+    /// An object's input authority was given, taken or released, or has lapsed or returned.
+    #[non_exhaustive]
+    InputAuthorityChanged {
+        /// Which.
+        object: ObjectId,
+        /// Who steers it now. With `None`, the game's AI should.
+        actor: Option<ActorId>,
+    },
+    /// An actor asks for one of this client's objects. [`Client::give`](crate::Client::give) says
+    /// yes, and doing nothing says no.
+    #[non_exhaustive]
+    ObjectClaimed {
+        /// Which.
+        object: ObjectId,
+        /// Who asks.
+        by: ActorId,
+    },
+    /// An actor made a call on an object.
+    Called(Call),
+    /// The master changed the level. The despawns and the properties that go with it follow.
+    #[non_exhaustive]
+    LevelChanged {
+        /// How many level changes there have been.
+        level: u64,
+    },
+
     /// The answer to [`Client::list_rooms`](crate::Client::list_rooms).
     #[non_exhaustive]
     Rooms {
@@ -152,44 +225,4 @@ pub enum Event {
         /// Why.
         error: Error,
     },
-}
-
-/// An event from an actor.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Raised {
-    /// Who raised it, as the relay saw. A replayed event's sender may have left the room.
-    pub sender: ActorId,
-    /// The game's number for its kind.
-    pub code: u16,
-    /// When the sender sampled it.
-    pub time: RoomTime,
-    /// Whether it was sent reliably.
-    pub reliable: bool,
-    /// Whether it comes from the room's cache, having been raised before this client was there.
-    pub replayed: bool,
-    pub(crate) payload: Bytes,
-}
-
-impl Raised {
-    /// Whether it has `T`'s code.
-    pub fn is<T: GameEvent>(&self) -> bool {
-        self.code == T::CODE
-    }
-
-    /// Reads it as a `T`. Another player wrote these bytes, so expect errors, and survive them.
-    pub fn decode<T: GameEvent>(&self) -> Result<T, Error> {
-        let Self { sender, code, .. } = self;
-        let wrong_code = || Err(Error::invalid(format!("that has the code {}", T::CODE)));
-        let decoded = if self.is::<T>() { payload::decode(&self.payload) } else { wrong_code() };
-        decoded.map_err(|Error { code: kind, message, .. }| {
-            let name = type_name::<T>();
-            Error::new(kind, format!("event {code} from actor {sender} is no {name}: {message}"))
-        })
-    }
-
-    /// The bytes as they were sent.
-    pub fn payload(&self) -> &[u8] {
-        &self.payload
-    }
 }

@@ -45,9 +45,11 @@
 //!   when the relay has echoed it, so every player's mirror goes through the same states.
 //! - **Bad links.** The client reconnects by itself, and nothing reliable is lost or doubled. See
 //!   [`Event::Resumed`] and [`Event::Resynced`].
-//! - **Movement.** Send it with [`Client::raise_unreliable`] when [`Client::on_beat`] says so, and
-//!   show it through a [`motion::SnapshotBuffer`].
+//! - **Objects.** [`Client::spawn`] a thing, [`Client::set_state`] it every frame, and draw
+//!   everyone's through a [`motion::Timeline`].
 
+#[cfg(feature = "blueprints")]
+pub mod blueprint;
 mod client;
 mod config;
 mod core;
@@ -55,19 +57,24 @@ mod event;
 mod join;
 mod mirror;
 pub mod motion;
+mod received;
+mod spawn;
 mod status;
 pub mod transport;
 mod url;
 
 pub use client::Client;
 pub use config::Config;
-pub use event::{Event, GameEvent, Raised, RequestId};
+pub use event::{Event, RequestId};
 pub use join::Join;
-pub use mirror::{Actor, Room};
+pub use mirror::{Actor, Object, Room};
+pub use received::{Call, GameEvent, Raised, Rpc, StateUpdate};
 pub use roomwire_protocol::{
-    ActorId, Cache, CacheFilter, CacheOwner, ClientLimits, Error, ErrorCode, Group, LeaveReason,
-    Owner, Presence, Properties, RoomInfo, RoomOptions, RoomSettings, RoomTime, Target, Ticket,
-    Value, Writers, payload,
+    ActorId, Archetype, ArchetypeId, Cache, CacheFilter, CacheOwner, Callee, Callers, ClientLimits,
+    DespawnReason, Error, ErrorCode, Group, LeaveReason, ObjectId, ObjectRules, Owner, Presence,
+    Properties, Roles, RoomInfo, RoomOptions, RoomSettings, RoomTime, SyncMode, Target, Ticket,
+    Transfer, Value, Writers, payload,
 };
+pub use spawn::Spawn;
 pub use status::{State, Stats, Traffic};
 pub use transport::LinkConditions;

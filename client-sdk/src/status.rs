@@ -46,17 +46,17 @@ pub struct Stats {
     pub sent: Traffic,
     /// What came in.
     pub received: Traffic,
-    /// Unreliable events that the relay had for this client and that never came.
+    /// Unreliable messages that the relay had for this client and that never came.
     pub lost: u64,
     /// Unreliable events dropped because they came twice.
     pub duplicates: u64,
-    /// Unreliable events dropped because a newer one had come first.
+    /// Unreliable events and states dropped because a newer one had come first.
     pub out_of_order: u64,
     /// How often a dropped link was replaced.
     pub reconnects: u64,
     /// How often the client had to resync.
     pub resyncs: u64,
-    /// Requests that have not ended yet.
+    /// Requests that have not ended yet, and reliable object states that are on their way.
     pub pending_requests: usize,
     /// Bytes held against [`Config::queue_bytes`](crate::Config::queue_bytes).
     pub queued_bytes: usize,

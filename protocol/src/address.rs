@@ -1,7 +1,7 @@
 //! Whom an event is for, where it is kept, and whose properties a write means.
 
 use crate::codec::{Field, Reader, Token, write};
-use crate::{ActorId, Error, Group};
+use crate::{ActorId, Error, Group, ObjectId};
 
 /// The actors that an event is for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,6 +101,8 @@ pub struct Cache {
     pub owner: CacheOwner,
     /// With a key, the event replaces the same owner's earlier one under that key.
     pub key: Option<String>,
+    /// Whether it stays through a level change. A buffered call stays for as long as its object.
+    pub outlives_level: bool,
 }
 
 impl Cache {
@@ -114,13 +116,18 @@ impl Cache {
         Self { key: Some(key.into()), ..Self::default() }
     }
 
+    /// Keeps the event through level changes, as for a chat's history.
+    pub fn outlives_level(self) -> Self {
+        Self { outlives_level: true, ..self }
+    }
+
     /// Keeps the event after its sender has left.
     pub fn owned_by_room(self) -> Self {
         Self { owner: CacheOwner::Room, ..self }
     }
 }
 
-tuple_field!(Cache { owner, key });
+tuple_field!(Cache { owner, key, outlives_level });
 
 /// Picks cached events to remove. An event must meet every condition that is set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -132,6 +139,8 @@ pub struct CacheFilter {
     pub key: Option<String>,
     /// Who raised it.
     pub sender: Option<ActorId>,
+    /// With an object, the filter picks its buffered calls instead of events.
+    pub object: Option<ObjectId>,
 }
 
 impl CacheFilter {
@@ -150,13 +159,18 @@ impl CacheFilter {
         Self { key: Some(key.into()), ..self }
     }
 
+    /// This object's buffered calls, instead of events.
+    pub fn calls_on(self, object: ObjectId) -> Self {
+        Self { object: Some(object), ..self }
+    }
+
     /// Only events that this actor raised.
     pub fn sender(self, sender: ActorId) -> Self {
         Self { sender: Some(sender), ..self }
     }
 }
 
-map_field!(CacheFilter { code, key, sender });
+map_field!(CacheFilter { code, key, sender, object });
 
 /// What a set of properties belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -166,6 +180,14 @@ pub enum Owner {
     Room,
     /// One actor.
     Actor(ActorId),
+    /// One object.
+    Object(ObjectId),
+}
+
+impl From<ObjectId> for Owner {
+    fn from(object: ObjectId) -> Self {
+        Self::Object(object)
+    }
 }
 
 impl From<ActorId> for Owner {
@@ -179,10 +201,14 @@ impl Field for Owner {
         match self {
             Self::Room => write::uint(out, 0),
             Self::Actor(actor) => actor.write(out),
+            Self::Object(object) => object.write(out),
         }
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        if reader.is_at_array() {
+            return ObjectId::read(reader).map(Self::Object);
+        }
         Ok(match u32::read(reader)? {
             0 => Self::Room,
             number => Self::Actor(ActorId(number)),

@@ -56,6 +56,12 @@ error_codes! {
     Quota = "quota",
     /// The named actor is not in the room.
     NoSuchActor = "no_such_actor",
+    /// The named object is not in the room: it was despawned, or another actor took it first.
+    NoSuchObject = "no_such_object",
+    /// An object with that key exists, or was taken in this level.
+    KeyExists = "key_exists",
+    /// The request was made for a level that is over.
+    StaleLevel = "stale_level",
     /// No room has that name.
     NoSuchRoom = "no_such_room",
     /// A room of that name exists already.

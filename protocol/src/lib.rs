@@ -16,10 +16,13 @@
 #[macro_use]
 mod codec;
 mod address;
+mod archetype;
+mod call;
 mod error;
 mod ids;
 mod limits;
 mod message;
+mod object;
 mod options;
 mod outbox;
 pub mod payload;
@@ -30,11 +33,16 @@ mod time;
 mod value;
 
 pub use address::{Cache, CacheFilter, CacheOwner, Owner, Target};
+pub use archetype::{Archetype, ArchetypeId};
+pub use call::{Callee, Callers};
 pub use codec::{Message, RawMessage, Split, split};
 pub use error::{Error, ErrorCode};
 pub use ids::{ActorId, Group};
 pub use limits::ClientLimits;
 pub use message::{ClientMessage, JoinMode, LeaveReason, Presence, RelayMessage};
+pub use object::{
+    DespawnReason, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode, Transfer,
+};
 pub use options::{RoomInfo, RoomOptions, RoomSettings, Writers};
 pub use outbox::{ENTRY_OVERHEAD, Next, Outbox};
 pub use properties::Properties;

@@ -2,18 +2,23 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use crate::codec::too_deep;
-use crate::{CacheFilter, ClientMessage, Error, ErrorCode, Properties, RoomOptions, Target};
+use crate::{
+    ActorId, Cache, CacheFilter, ClientMessage, Error, ErrorCode, Owner, Properties, RoomOptions,
+    StateWrite, Target,
+};
 
 /// What one client may send. The relay announces these in its welcome.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ClientLimits {
-    /// Bytes in an event's payload or an encoded property patch. Past it: `too_large`.
+    /// Bytes in a payload, an encoded property patch or an object's state. Past it: `too_large`.
     pub payload: usize,
     /// Arrays and maps that a property's value may nest. Past it: `too_deep`.
     pub depth: usize,
-    /// Bytes in a room name, property key, cache key or password. Past it: `invalid`.
+    /// Bytes in a name, key or password. Past it: `invalid`.
     pub name: usize,
     /// Seats in a room. Past it: `room_full`.
     pub actors: u32,
@@ -98,12 +103,42 @@ impl ClientLimits {
                          name the actor instead",
                     ));
                 }
-                let key = cache.as_ref().and_then(|cache| cache.key.as_deref());
-                key.iter().try_for_each(|key| self.check_name("a cache key", key))?;
+                self.check_cache(cache.as_ref())?;
                 self.check_event(target, payload)
             }
             ClientMessage::RaiseUnreliable { target, payload, .. } => {
                 self.check_event(target, payload)
+            }
+            ClientMessage::Call { callee, payload, cache, .. } => {
+                if cache.is_some() && callee.is_role() {
+                    return Err(Error::invalid(
+                        "a call for a role cannot be buffered, because roles move; name the actor instead",
+                    ));
+                }
+                self.check_cache(cache.as_ref())?;
+                self.check_size("the call's payload", payload.len())
+            }
+            ClientMessage::Spawn { archetype, rules, state, properties, .. } => {
+                self.check_name("an archetype's name", &archetype.name)?;
+                rules.key.iter().try_for_each(|key| self.check_name("an object's key", key))?;
+                self.check_state(state.len(), state.iter().map(Bytes::len).sum())?;
+                self.check_patch(properties)
+            }
+            ClientMessage::WriteStates { states, .. }
+            | ClientMessage::WriteStatesUnreliable { states, .. } => {
+                let is_unreliable = matches!(message, ClientMessage::WriteStatesUnreliable { .. });
+                states.iter().try_for_each(|StateWrite { fields, .. }| {
+                    if is_unreliable && fields.contains(&None) {
+                        return Err(Error::invalid(
+                            "an unreliable state must carry all of its fields",
+                        ));
+                    }
+                    self.check_state(fields.len(), fields.iter().flatten().map(Bytes::len).sum())
+                })
+            }
+            ClientMessage::ChangeLevel { patch, .. } => self.check_patch(patch),
+            ClientMessage::Set { owner: Some(Owner::Actor(ActorId(0))), .. } => {
+                Err(Error::new(ErrorCode::NoSuchActor, "there is no actor 0; actors count from 1"))
             }
             ClientMessage::Set { patch, expect, .. } => {
                 self.check_patch(patch)?;
@@ -139,6 +174,23 @@ impl ClientLimits {
         }
         let message = format!("{count} interest groups, and the limit is {}", self.groups);
         Err(Error::new(ErrorCode::Quota, message))
+    }
+
+    /// Checks a state of this many fields and bytes.
+    pub fn check_state(&self, fields: usize, bytes: usize) -> Result<(), Error> {
+        let most = StateWrite::MAX_FIELDS;
+        if fields > most {
+            return Err(Error::invalid(format!(
+                "a state has {fields} fields, and the limit is {most}"
+            )));
+        }
+        self.check_size("the object's state", bytes)
+    }
+
+    fn check_cache(&self, cache: Option<&Cache>) -> Result<(), Error> {
+        cache
+            .and_then(|cache| cache.key.as_deref())
+            .map_or(Ok(()), |key| self.check_name("a cache key", key))
     }
 
     fn check_event(&self, target: &Target, payload: &[u8]) -> Result<(), Error> {

@@ -26,7 +26,7 @@ mod room;
 pub use config::{Config, StartError};
 pub use limits::Limits;
 pub use relay::Relay;
-pub use report::{ActorReport, RoomReport, Usage};
+pub use report::{ActorReport, ObjectReport, RoomReport, Usage};
 pub use roomwire_protocol::ClientLimits;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part

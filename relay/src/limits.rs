@@ -20,10 +20,12 @@ pub struct Limits {
     pub client: ClientLimits,
     /// How long a client may keep sending faster than its rate. Past it: closed, `rate_limited`.
     pub over_rate: Duration,
-    /// Bytes of properties and cached events in one room. Past it: `quota`.
+    /// Bytes of properties, cached events and objects in one room. Past it: `quota`.
     pub room_storage: usize,
-    /// Cached events in one room. Past it: `quota`.
+    /// Cached events and buffered calls in one room. Past it: `quota`.
     pub cached_events: usize,
+    /// Objects in one room. Past it: `quota`.
+    pub objects: usize,
     /// Bans in one room. Past it: `quota`.
     pub bans: usize,
     /// Bytes a second that one room sends, with bursts of twice that. Past it the relay reads
@@ -58,6 +60,7 @@ impl Default for Limits {
             over_rate: Duration::from_secs(10),
             room_storage: 8 * MIB,
             cached_events: 10_000,
+            objects: 10_000,
             bans: 256,
             room_bytes_per_second: 32 * MIB,
             backlog: 4 * MIB,

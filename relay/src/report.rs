@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use roomwire_protocol::{ActorId, Presence, Properties, RoomSettings};
+use roomwire_protocol::{ActorId, Archetype, ObjectId, Presence, Properties, Roles, RoomSettings};
 
 /// How much of the relay is in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,7 +32,11 @@ pub struct RoomReport {
     pub properties: Properties,
     /// Its actors.
     pub actors: BTreeMap<ActorId, ActorReport>,
-    /// How many events it has cached.
+    /// Its objects.
+    pub objects: BTreeMap<ObjectId, ObjectReport>,
+    /// How many level changes there have been.
+    pub level: u64,
+    /// How many events and calls it has cached.
     pub cached_events: usize,
     /// The bytes that count towards [`Limits::room_storage`](crate::Limits::room_storage).
     pub stored: usize,
@@ -48,4 +52,18 @@ pub struct ActorReport {
     pub properties: Properties,
     /// The bytes that count towards [`Limits::backlog`](crate::Limits::backlog).
     pub backlog: usize,
+}
+
+/// One object as the relay has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ObjectReport {
+    /// What kind of thing it is.
+    pub archetype: Archetype,
+    /// Who has which say over it.
+    pub roles: Roles,
+    /// Its properties.
+    pub properties: Properties,
+    /// The fields of its newest state, one after another.
+    pub state: Vec<u8>,
 }

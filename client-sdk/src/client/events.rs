@@ -54,10 +54,23 @@ impl Client {
         target: impl Into<Target>,
         cache: Option<Cache>,
     ) -> Result<RequestId, Error> {
-        let for_room = cache.as_ref().is_some_and(|cache| cache.owner == CacheOwner::Room);
-        let (time, epoch) = (self.core.stamp(), self.core.epoch().filter(|_| for_room));
-        let (target, payload) = (target.into(), payload.into());
-        self.core.request(&ClientMessage::Raise { code, target, time, payload, cache, epoch })
+        let (time, epoch) = (self.core.stamp(), self.epoch_for(cache.as_ref()));
+        let (target, payload, level) =
+            (target.into(), payload.into(), cache.as_ref().and(self.core.level()));
+        self.core.request(&ClientMessage::Raise {
+            code,
+            target,
+            time,
+            payload,
+            cache,
+            epoch,
+            level,
+        })
+    }
+
+    /// Only the room's own cache can depend on the master's role.
+    pub(super) fn epoch_for(&self, cache: Option<&Cache>) -> Option<u64> {
+        self.core.epoch().filter(|_| cache.is_some_and(|cache| cache.owner == CacheOwner::Room))
     }
 
     /// Sends an unreliable event that the game has encoded itself.

@@ -1,6 +1,7 @@
 //! The client: the core, joined to a transport.
 
 mod events;
+mod objects;
 mod properties;
 mod rooms;
 
@@ -54,6 +55,7 @@ impl Client {
     /// twice a second: it is also the heartbeat that shows the room that the game is running.
     pub fn update(&mut self) -> Vec<Event> {
         self.core.advance(self.link.now());
+        self.core.send_beat();
         self.core.begin_update();
         self.run_commands();
         let mut budget = BYTES_PER_UPDATE;
@@ -71,12 +73,17 @@ impl Client {
         }
         self.has_unread = budget == 0;
         let events = self.core.end_update();
-        self.flush();
+        self.transmit();
         events
     }
 
     /// Sends what is queued now, and not at the next `update()`. That saves a frame of delay.
     pub fn flush(&mut self) {
+        self.core().send_beat();
+        self.transmit();
+    }
+
+    fn transmit(&mut self) {
         self.core.advance(self.link.now());
         self.core.transmit(self.link.backlog());
         self.run_commands();
@@ -147,6 +154,7 @@ impl Client {
     /// background, or a game that quits and will [`reclaim`](Client::reclaim). Reliable sends wait
     /// for [`reconnect_now`](Client::reconnect_now); before quitting, wait until they have ended.
     pub fn suspend(&mut self) {
+        self.core().settle_states(|_| true);
         self.flush();
         self.core.suspend();
         self.run_commands();
@@ -174,6 +182,7 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
+        self.core().settle_states(|_| true);
         self.core.depart();
         self.run_commands();
     }

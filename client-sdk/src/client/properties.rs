@@ -22,7 +22,7 @@ impl Client {
 
     /// As [`Client::set_property`], for several keys that change together.
     pub fn set_properties(&mut self, patch: Properties) -> Result<Option<RequestId>, Error> {
-        self.core.set_own(patch)
+        self.core.set_once(None, patch)
     }
 
     /// Sets this actor's properties, if they have the values in `expect`. See [`Client::write_if`].
@@ -43,7 +43,7 @@ impl Client {
         self.write(Owner::Room, Properties::new().with(key, Value::encode(&value)?))
     }
 
-    /// Writes the room's or an actor's properties, as far as the room's options allow.
+    /// Writes the properties of the room, an actor or an object, if this client may.
     pub fn write(
         &mut self,
         owner: impl Into<Owner>,

@@ -66,6 +66,14 @@ impl RoomClock {
         self.shown
     }
 
+    /// When [`RoomClock::beat`] will next be true.
+    pub(super) fn next_beat(&self, per_second: u32, one_way: Duration) -> Moment {
+        let micros =
+            self.last_beat.map_or(0, |last| ((last + 1) * 1_000_000).div_ceil(per_second.into()));
+        self.ticked_at
+            + Duration::from_micros(micros as u64).saturating_sub(self.shown.elapsed() + one_way)
+    }
+
     /// Whether a beat has passed since the last call. Beats are taken early by the way to the
     /// relay, so that all of a room's actors reach it together.
     pub(super) fn beat(&mut self, per_second: u32, one_way: Duration) -> bool {

@@ -46,6 +46,11 @@ impl Freshness {
         !is_duplicate && !is_stale
     }
 
+    /// Counts an unreliable message that is kept in order by other means.
+    pub(super) fn count_arrival(&mut self) {
+        self.arrived += 1;
+    }
+
     pub(super) fn keep_only(&mut self, is_seated: impl Fn(ActorId) -> bool) {
         self.senders.retain(|&actor, _| is_seated(actor));
     }

@@ -76,9 +76,16 @@ impl Core {
             },
             // About an unreliable message, or one that trailed a leave. No request waits for it.
             In::Failed { request: None, .. } => {}
-            In::Joined { room, actor, ticket, incarnation, sequence, time, .. } => {
+            In::Joined { room, actor, ticket, incarnation, sequence, time, serial, .. } => {
                 let clock = RoomClock::new(time, at - self.applied_at, at);
-                self.handle_joined(Seat::new(room, actor, ticket, incarnation, sequence, clock))?;
+                self.handle_joined(Seat::new(
+                    room,
+                    actor,
+                    ticket,
+                    incarnation,
+                    (sequence, serial),
+                    clock,
+                ))?;
             }
             In::Resumed { received, complete } => self.handle_resumed(received, complete)?,
             In::Left {} => {

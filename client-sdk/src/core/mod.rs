@@ -7,9 +7,12 @@ mod dialer;
 mod freshness;
 mod inbound;
 mod listing;
+mod object_stream;
+mod objects;
 mod outbound;
 mod pacer;
 mod probe;
+mod replicator;
 mod requests;
 mod seat;
 mod stay;
@@ -66,6 +69,8 @@ pub(crate) struct Core {
     announced_outage: bool,
     room_time: RoomTime,
     on_beat: bool,
+    /// Whether the states of the last beat have yet to be sent.
+    beat_is_owed: bool,
     stats: Stats,
 
     events: Vec<Event>,
@@ -107,6 +112,7 @@ impl Core {
             announced_outage: false,
             room_time: RoomTime::default(),
             on_beat: false,
+            beat_is_owed: false,
             stats: Stats::default(),
             events: Vec::new(),
             commands: VecDeque::new(),
@@ -155,6 +161,7 @@ impl Core {
             self.room_time = seat.clock.tick(self.now);
             let is_due = seat.clock.beat(self.config.beats_per_second, self.probe.round_trip() / 2);
             self.on_beat = is_due && self.room.is_some();
+            self.beat_is_owed = self.on_beat;
         }
         std::mem::take(&mut self.events)
     }

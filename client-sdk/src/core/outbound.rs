@@ -107,8 +107,22 @@ impl Core {
         let own = match self.stays.front() {
             _ if self.listings.has_question() => self.now,
             Some(Stay { step: Step::Unsent | Step::Detached, .. }) => self.now,
-            Some(Stay { step: Step::Attached, seat: Some(seat), outbox, .. }) => {
-                seat.ack_at.min(self.pacer.ready_at(outbox))
+            Some(Stay {
+                step: Step::Attached,
+                seat: Some(seat),
+                outbox,
+                replicator,
+                leave,
+                ..
+            }) => {
+                let beat_at = match () {
+                    () if replicator.is_idle() || leave.is_some() => Moment::NEVER,
+                    () if self.beat_is_owed => self.now,
+                    () => seat
+                        .clock
+                        .next_beat(self.config.beats_per_second, self.probe.round_trip() / 2),
+                };
+                seat.ack_at.min(self.pacer.ready_at(outbox)).min(beat_at)
             }
             _ => Moment::NEVER,
         };

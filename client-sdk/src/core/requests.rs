@@ -4,7 +4,7 @@ use bytes::Bytes;
 use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Secret};
 
 use super::Core;
-use super::stay::{Entry, Pending, Stay, Step};
+use super::stay::{Entry, Pending, Stay, Step, Topic};
 use crate::{Error, ErrorCode, Group, Owner, Properties, RequestId, Room, RoomTime, Target};
 
 /// How many stays may be lined up behind one another's leaves.
@@ -37,10 +37,14 @@ impl Core {
     }
 
     pub(crate) fn leave(&mut self) -> Result<RequestId, Error> {
+        self.settle_states(|_| true);
         let request = self.next_request();
         let stay = self.stay().ok_or_else(not_in_room)?;
         // Past the queue's bound if need be: a game must always be able to leave.
-        stay.outbox.push(ClientMessage::Leave {}.to_bytes(), Pending { request, keys: Vec::new() });
+        stay.outbox.push(
+            ClientMessage::Leave {}.to_bytes(),
+            Pending { request: Some(request), topic: Topic::Nothing },
+        );
         stay.leave = Some(request);
         self.need_link();
         Ok(request)
@@ -75,17 +79,21 @@ impl Core {
         self.current_room().map(Room::master_epoch)
     }
 
-    fn has_space_for(&self, bytes: &[u8]) -> bool {
+    pub(super) fn has_space_for(&self, bytes: &[u8]) -> bool {
         let queued: usize = self.stays.iter().map(|stay| stay.outbox.cost()).sum();
         queued == 0 || queued + bytes.len() + ENTRY_OVERHEAD <= self.config.queue_bytes
     }
 
     /// Queues a reliable message.
     pub(crate) fn request(&mut self, message: &ClientMessage) -> Result<RequestId, Error> {
-        self.queue(message, Vec::new())
+        self.queue(message, Topic::Nothing)
     }
 
-    fn queue(&mut self, message: &ClientMessage, keys: Vec<String>) -> Result<RequestId, Error> {
+    pub(super) fn queue(
+        &mut self,
+        message: &ClientMessage,
+        topic: Topic,
+    ) -> Result<RequestId, Error> {
         self.stay().ok_or_else(not_in_room)?;
         self.limits.check(message)?;
         let bytes = message.to_bytes();
@@ -100,7 +108,10 @@ impl Core {
             return Err(Error::new(ErrorCode::QueueFull, why));
         }
         let request = self.next_request();
-        self.stay().ok_or_else(not_in_room)?.outbox.push(bytes, Pending { request, keys });
+        self.stay()
+            .ok_or_else(not_in_room)?
+            .outbox
+            .push(bytes, Pending { request: Some(request), topic });
         Ok(request)
     }
 
@@ -126,8 +137,14 @@ impl Core {
         Ok(())
     }
 
-    /// Writes the actor's own properties, leaving out what it has asked for already.
-    pub(crate) fn set_own(&mut self, mut patch: Properties) -> Result<Option<RequestId>, Error> {
+    /// Writes the properties of an object or, with `None`, of the client's own actor, leaving out
+    /// what it has asked for already.
+    pub(crate) fn set_once(
+        &mut self,
+        owner: Option<Owner>,
+        mut patch: Properties,
+    ) -> Result<Option<RequestId>, Error> {
+        let epoch = owner.map(|owner| self.epoch_to_write(owner)).transpose()?.flatten();
         let Some(stay) = self.stays.back_mut().filter(|stay| stay.leave.is_none()) else {
             let mut profile = self.profile.clone();
             profile.apply(&patch);
@@ -135,7 +152,7 @@ impl Core {
             self.profile = profile;
             return Ok(None);
         };
-        stay.asked.strip(&mut patch);
+        stay.asked.strip(owner, &mut patch);
         if patch.is_empty() {
             return Ok(None);
         }
@@ -144,17 +161,15 @@ impl Core {
             let merged = stay.properties.clone().into_iter().chain(patch.clone()).collect();
             if self.limits.check_patch(&merged).is_ok() {
                 stay.properties = merged;
-                stay.asked.remember(patch);
+                stay.asked.remember(None, patch);
                 return Ok(None);
             }
         }
         let keys = patch.iter().map(|(key, _)| key.to_owned()).collect();
         let (time, expect) = (self.stamp(), Properties::new());
-        let request = self.queue(
-            &ClientMessage::Set { owner: None, time, patch: patch.clone(), expect, epoch: None },
-            keys,
-        )?;
-        self.stay().ok_or_else(not_in_room)?.asked.remember(patch);
+        let message = ClientMessage::Set { owner, time, patch: patch.clone(), expect, epoch };
+        let request = self.queue(&message, Topic::Keys(owner, keys))?;
+        self.stay().ok_or_else(not_in_room)?.asked.remember(owner, patch);
         Ok(Some(request))
     }
 
@@ -167,20 +182,22 @@ impl Core {
     ) -> Result<RequestId, Error> {
         let me = self.current_room().map(Room::me);
         // Until the join is done, any actor may turn out to be this one.
-        let may_be_mine = match owner {
-            Some(Owner::Actor(actor)) => me.is_none_or(|me| me == actor),
-            other => other.is_none(),
+        let asked_as = match owner {
+            Some(Owner::Actor(actor)) if me.is_none_or(|me| me == actor) => None,
+            other => other,
         };
-        if may_be_mine && let Some(stay) = self.stay() {
-            stay.asked.forget(patch.iter().map(|(key, _)| key));
+        if let Some(stay) = self.stay() {
+            stay.asked.forget(asked_as, patch.iter().map(|(key, _)| key));
         }
-        self.request(&ClientMessage::Set {
-            owner,
-            time: self.stamp(),
-            patch,
-            expect,
-            epoch: self.epoch(),
-        })
+        let epoch = owner.map(|owner| self.epoch_to_write(owner)).transpose()?.flatten();
+        self.request(&ClientMessage::Set { owner, time: self.stamp(), patch, expect, epoch })
+    }
+
+    fn epoch_to_write(&self, owner: Owner) -> Result<Option<u64>, Error> {
+        match owner {
+            Owner::Object(id) => self.epoch_of(id),
+            _ => Ok(self.epoch()),
+        }
     }
 
     pub(crate) fn subscribe(

@@ -16,8 +16,10 @@ pub(super) struct Seat {
     pub(super) actor: ActorId,
     pub(super) ticket: Ticket,
     incarnation: u64,
-    /// The newest sequence of this actor's unreliable events.
+    /// The newest sequence of this actor's unreliable events and states.
     pub(super) sequence: u32,
+    /// The newest serial of its spawns.
+    pub(super) serial: u32,
     pub(super) clock: RoomClock,
     pub(super) freshness: Freshness,
 
@@ -25,7 +27,7 @@ pub(super) struct Seat {
     unacknowledged: usize,
     pub(super) ack_at: Moment,
     /// The highest cache id that has come, and the highest that the last snapshot replays.
-    pub(super) cache_seen: u64,
+    cache_seen: u64,
     pub(super) cache_top: u64,
     /// A snapshot that is still arriving.
     pub(super) snapshot: Option<Room>,
@@ -40,7 +42,7 @@ impl Seat {
         actor: ActorId,
         ticket: Ticket,
         incarnation: u64,
-        sequence: u32,
+        (sequence, serial): (u32, u32),
         clock: RoomClock,
     ) -> Self {
         Self {
@@ -49,6 +51,7 @@ impl Seat {
             ticket,
             incarnation,
             sequence,
+            serial,
             clock,
             freshness: Freshness::default(),
             received: 0,
@@ -68,6 +71,12 @@ impl Seat {
         self.unacknowledged += len + ENTRY_OVERHEAD;
         let wait = if self.unacknowledged >= ACK_AFTER.1 { Duration::ZERO } else { ACK_AFTER.0 };
         self.ack_at = self.ack_at.min(now + wait);
+    }
+
+    /// Takes note of a cached event or call, and says whether it is a replay.
+    pub(super) fn note_cached(&mut self, cache_id: Option<u64>) -> bool {
+        self.cache_seen = self.cache_seen.max(cache_id.unwrap_or(0));
+        cache_id.is_some_and(|id| id <= self.cache_top)
     }
 
     pub(super) fn take_ack(&mut self) -> Option<ClientMessage> {

@@ -4,8 +4,11 @@
 use roomwire_protocol::{ClientMessage, Outbox, Secret};
 
 use super::asked::Asked;
+use super::replicator::Replicator;
 use super::seat::Seat;
-use crate::{Error, ErrorCode, Event, Group, Join, Properties, RequestId, Ticket};
+use crate::{
+    Error, ErrorCode, Event, Group, Join, ObjectId, Owner, Properties, RequestId, Room, Ticket,
+};
 
 /// How a stay begins.
 pub(crate) enum Entry {
@@ -26,9 +29,20 @@ pub(super) enum Step {
 
 /// What goes with a reliable message until its result comes.
 pub(super) struct Pending {
-    pub(super) request: RequestId,
-    /// The actor's own properties that it writes.
-    pub(super) keys: Vec<String>,
+    /// `None` for what the SDK sends by itself.
+    pub(super) request: Option<RequestId>,
+    pub(super) topic: Topic,
+}
+
+/// What the client has taken for granted in sending a message.
+pub(super) enum Topic {
+    Nothing,
+    /// That it has asked for these properties.
+    Keys(Option<Owner>, Vec<String>),
+    Spawn(ObjectId),
+    /// That the relay has these objects' states.
+    States(Vec<ObjectId>),
+    Level,
 }
 
 pub(super) struct Stay {
@@ -43,6 +57,9 @@ pub(super) struct Stay {
     pub(super) leave: Option<RequestId>,
     pub(super) outbox: Outbox<Pending>,
     pub(super) asked: Asked,
+    pub(super) replicator: Replicator,
+    /// The level that this client's own pending change leads to, or zero.
+    pub(super) level_asked: u64,
 }
 
 impl Stay {
@@ -53,7 +70,7 @@ impl Stay {
         groups: Vec<Group>,
     ) -> Self {
         let mut asked = Asked::default();
-        asked.remember(properties.clone());
+        asked.remember(None, properties.clone());
         let (step, outbox) = (Step::Unsent, Outbox::default());
         Self {
             request,
@@ -66,6 +83,8 @@ impl Stay {
             leave: None,
             outbox,
             asked,
+            replicator: Replicator::default(),
+            level_asked: 0,
         }
     }
 
@@ -111,7 +130,7 @@ impl Stay {
         self.outbox.drop_unreliable();
     }
 
-    /// How many of its requests have not ended.
+    /// How many of its requests and reliable states have not ended.
     pub(super) fn pending(&self) -> usize {
         usize::from(!self.has_joined) + (self.outbox.queued() - self.outbox.acknowledged()) as usize
     }
@@ -120,10 +139,14 @@ impl Stay {
     pub(super) fn succeed_through(
         &mut self,
         count: u64,
+        mut room: Option<&mut Room>,
         events: &mut Vec<Event>,
     ) -> Result<(), Error> {
-        self.outbox.acknowledge(count, |_, Pending { request, .. }| {
-            events.push(Event::Succeeded { request })
+        self.outbox.acknowledge(count, |_, Pending { request, topic }| {
+            if let (Topic::Spawn(id), Some(room)) = (topic, &mut room) {
+                room.objects.stop_expecting(id);
+            }
+            events.extend(request.map(|request| Event::Succeeded { request }));
         })
     }
 
@@ -131,14 +154,43 @@ impl Stay {
     pub(super) fn refuse(
         &mut self,
         number: u64,
-        error: &Error,
+        error: Error,
+        mut room: Option<&mut Room>,
         events: &mut Vec<Event>,
     ) -> Result<(), Error> {
-        self.succeed_through(number.saturating_sub(1), events)?;
-        self.outbox.acknowledge(number, |_, Pending { request, keys }| {
-            self.asked.forget(keys.iter().map(String::as_str));
-            events.push(Event::Failed { request, error: error.clone() });
-        })
+        self.succeed_through(number.saturating_sub(1), room.as_deref_mut(), events)?;
+        let mut refused = None;
+        self.outbox.acknowledge(number, |_, pending| refused = Some(pending))?;
+        refused.into_iter().for_each(|pending| {
+            self.take_back_assumptions(pending, error.clone(), room.as_deref_mut(), events)
+        });
+        Ok(())
+    }
+
+    fn take_back_assumptions(
+        &mut self,
+        Pending { request, topic }: Pending,
+        error: Error,
+        room: Option<&mut Room>,
+        events: &mut Vec<Event>,
+    ) {
+        match (topic, room) {
+            (Topic::Keys(owner, keys), _) => {
+                self.asked.forget(owner, keys.iter().map(String::as_str))
+            }
+            (Topic::Level, _) => self.level_asked = 0,
+            (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
+            (Topic::States(mut objects), Some(room)) => {
+                objects.retain(|&id| room.is_mine(id));
+                self.replicator.resend(objects.iter().copied());
+                events.extend(
+                    (!objects.is_empty())
+                        .then(|| Event::StateRefused { objects, error: error.clone() }),
+                );
+            }
+            _ => {}
+        }
+        events.extend(request.map(|request| Event::Failed { request, error }));
     }
 
     /// Fails what was queued before the relay's limits were known and would break the link.
@@ -148,15 +200,11 @@ impl Stay {
                 self.outbox.push(bytes, pending);
                 continue;
             }
-            self.asked.forget(pending.keys.iter().map(String::as_str));
             let why = format!(
                 "the message is {} bytes, far over this relay's limit; split it",
                 bytes.len()
             );
-            events.push(Event::Failed {
-                request: pending.request,
-                error: Error::new(ErrorCode::TooLarge, why),
-            });
+            self.take_back_assumptions(pending, Error::new(ErrorCode::TooLarge, why), None, events);
         }
     }
 
@@ -171,7 +219,8 @@ impl Stay {
             }
             None => Error::new(ErrorCode::NotInRoom, format!("the join failed: {}", why.message)),
         };
-        for (_, Pending { request, .. }) in self.outbox.restart(0) {
+        for request in self.outbox.restart(0).into_iter().filter_map(|(_, pending)| pending.request)
+        {
             // However it ended, the seat is gone, which is all that a leave asks.
             events.push(match self.leave {
                 Some(leave) if leave == request => Event::Succeeded { request },

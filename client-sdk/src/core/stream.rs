@@ -3,9 +3,11 @@
 use roomwire_protocol::RelayMessage;
 
 use super::Core;
+use super::asked::Asked;
 use super::inbound::out_of_turn;
-use super::stay::Stay;
-use crate::{Error, Event, Owner, Properties, Raised, Room};
+use super::object_stream::announced;
+use crate::mirror::State;
+use crate::{Call, Error, Event, Owner, Properties, Raised, Room};
 
 impl Core {
     pub(super) fn handle_room_message(&mut self, message: RelayMessage) -> Result<(), Error> {
@@ -16,13 +18,15 @@ impl Core {
         };
         let Some(seat) = &mut stay.seat else { return Ok(()) };
         match message {
-            In::Ack { count } => stay.succeed_through(count, events)?,
-            In::Refused { number, error } => stay.refuse(number, &error, events)?,
+            In::Ack { count } => stay.succeed_through(count, self.room.as_mut(), events)?,
+            In::Refused { number, error } => {
+                stay.refuse(number, error, self.room.as_mut(), events)?
+            }
             In::Overflowed {} => (seat.has_gap, seat.must_ask_resync) = (true, true),
-            In::Snapshot { master, epoch, settings } => {
+            In::Snapshot { master, epoch, settings, level } => {
                 let (name, ticket) = (seat.room.clone(), seat.ticket.clone());
                 seat.snapshot =
-                    Some(Room::empty(name, seat.actor, ticket, (master, epoch), settings));
+                    Some(Room::empty(name, seat.actor, ticket, (master, epoch), settings, level));
             }
             In::SnapshotActor { actor, presence } => {
                 seat.snapshot.as_mut().ok_or_else(out_of_turn)?.insert(
@@ -34,6 +38,15 @@ impl Core {
             In::SnapshotProperty { owner, key, value } => {
                 let snapshot = seat.snapshot.as_mut().ok_or_else(out_of_turn)?;
                 snapshot.properties_mut(owner).ok_or_else(out_of_turn)?.insert(key, value);
+            }
+            In::Spawned { .. } if let Some(snapshot) = &mut seat.snapshot => {
+                announced(message).into_iter().for_each(|object| snapshot.objects.insert(object));
+            }
+            In::ObjectState { object, time, sequence, marks, ref fields }
+                if let Some(snapshot) = &mut seat.snapshot =>
+            {
+                let state = State::new(fields, time, sequence, marks);
+                snapshot.objects.get_mut(object).ok_or_else(out_of_turn)?.state = Some(state);
             }
             In::SnapshotEnd { cache_top } => {
                 seat.cache_top = cache_top;
@@ -53,13 +66,20 @@ impl Core {
                     }));
                 }
             }
+            In::UnreliableStates { sender, time, sequence, states } => {
+                seat.freshness.count_arrival();
+                let Some(room) = &mut self.room else { return Ok(()) };
+                let late = states.iter().filter(|write| {
+                    !room.objects.write_state(sender, time, sequence, write, events)
+                });
+                self.stats.out_of_order += late.count() as u64;
+            }
             live => {
                 let room =
                     self.room.as_mut().filter(|_| stay.has_joined).ok_or_else(out_of_turn)?;
                 match live {
                     In::Event { sender, code, time, payload, cache_id } => {
-                        seat.cache_seen = seat.cache_seen.max(cache_id.unwrap_or(0));
-                        let replayed = cache_id.is_some_and(|id| id <= seat.cache_top);
+                        let replayed = seat.note_cached(cache_id);
                         events.push(Event::Raised(Raised {
                             sender,
                             code,
@@ -69,9 +89,23 @@ impl Core {
                             payload,
                         }));
                     }
+                    In::Called { object, caller, roles, code, time, payload, cache_id } => {
+                        let replayed = seat.note_cached(cache_id);
+                        events.push(Event::Called(Call {
+                            object,
+                            caller,
+                            roles,
+                            code,
+                            time,
+                            replayed,
+                            payload,
+                        }));
+                    }
                     In::Properties { owner, author, time, patch } => {
-                        if owner == Owner::Actor(seat.actor) && author != seat.actor {
-                            stay.asked.forget(patch.iter().map(|(key, _)| key));
+                        if author != seat.actor {
+                            let asked_as =
+                                Some(owner).filter(|&owner| owner != Owner::Actor(seat.actor));
+                            stay.asked.forget(asked_as, patch.iter().map(|(key, _)| key));
                         }
                         room.write(owner, patch, Some(author), time, events);
                     }
@@ -83,7 +117,7 @@ impl Core {
                     In::Presence { actor, presence } => room.set_presence(actor, presence, events),
                     In::Master { actor, epoch } => room.set_master(actor, epoch, events),
                     In::Options { settings } => room.set_settings(settings, events),
-                    _ => {}
+                    other => stay.handle_object_message(room, other, events),
                 }
             }
         }
@@ -92,30 +126,26 @@ impl Core {
 
     /// Makes a whole snapshot the mirror.
     fn apply_snapshot(&mut self, fresh: Room) {
-        let Some(Stay { seat: Some(seat), has_joined, asked, request, .. }) =
-            self.stays.front_mut()
-        else {
-            return;
-        };
+        let (Some(stay), events) = (self.stays.front_mut(), &mut self.events) else { return };
+        let Some(seat) = &mut stay.seat else { return };
         seat.freshness.keep_only(|actor| fresh.has_seat(actor));
-        let is_first = !std::mem::replace(has_joined, true);
-        if is_first {
-            self.events.extend([
+        if !std::mem::replace(&mut stay.has_joined, true) {
+            events.extend([
                 Event::Joined { actor: seat.actor },
-                Event::Succeeded { request: *request },
+                Event::Succeeded { request: stay.request },
             ]);
+            self.room = Some(fresh.without_objects());
         }
         if std::mem::take(&mut seat.has_gap) {
-            *asked = Default::default();
+            stay.asked = Asked::default();
             self.stats.resyncs += 1;
             self.announced_outage = false;
-            self.events.push(Event::Resynced);
+            events.push(Event::Resynced);
         }
-        match &mut self.room {
-            Some(room) if !is_first => {
-                room.catch_up(fresh, seat.clock.tick(self.now), &mut self.events)
-            }
-            room => *room = Some(fresh),
+        let time = seat.clock.tick(self.now);
+        if let Some(room) = &mut self.room {
+            room.catch_up(&fresh, time, events);
+            stay.catch_up_objects(room, fresh, time, events);
         }
     }
 }

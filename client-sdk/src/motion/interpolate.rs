@@ -72,3 +72,23 @@ impl Interpolate for Angle {
         Self(wrap(self.0 + wrap(to.0 - self.0) * t))
     }
 }
+
+/// A rotation as a unit quaternion `[x, y, z, w]`, which turns the short way at a steady rate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Quaternion(pub [f32; 4]);
+
+impl Interpolate for Quaternion {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        let dot = |a: &[f32; 4], b: &[f32; 4]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        // A quaternion and its negative are one rotation. The nearer of the two is the short way.
+        let cosine = dot(&self.0, &to.0);
+        let angle = cosine.abs().min(1.0).acos();
+        let weight = |t: f32| if angle < 1e-3 { t } else { (t * angle).sin() / angle.sin() };
+        let (from_weight, to_weight) = (weight(1.0 - t), weight(t) * cosine.signum());
+        let blend =
+            std::array::from_fn(|index| self.0[index] * from_weight + to.0[index] * to_weight);
+        let length = dot(&blend, &blend).sqrt().max(f32::MIN_POSITIVE);
+        Self(blend.map(|part| part / length))
+    }
+}

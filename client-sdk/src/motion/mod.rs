@@ -1,6 +1,8 @@
 //! Smooth motion from states that arrive a few times a second, unevenly.
 //!
-//! A remote thing is shown a little in the past, between two states that have both arrived.
+//! A remote thing is shown a little in the past, between two states that have both arrived. For
+//! networked objects a [`Timeline`] does all of it. A [`SnapshotBuffer`] does it for one value that
+//! the game sends in events of its own:
 //!
 //! ```
 //! # use roomwire::{RoomTime, motion::SnapshotBuffer};
@@ -15,12 +17,17 @@
 //! assert!((x - 0.5).abs() < 0.01);
 //! ```
 
+mod backlog;
 mod buffer;
+mod foreign;
 mod interpolate;
 mod playback;
+mod timeline;
 mod track;
+mod trail;
 
 pub use buffer::SnapshotBuffer;
-pub use interpolate::{Angle, Interpolate};
+pub use interpolate::{Angle, Interpolate, Quaternion};
 pub use playback::Playback;
+pub use timeline::Timeline;
 pub use track::{Motion, Track};

@@ -38,6 +38,20 @@ struct State<T> {
     motion: Motion,
 }
 
+impl<T> State<T> {
+    fn held(&self) -> Span<'_, T> {
+        Span { from: &self.value, towards: None }
+    }
+
+    fn towards<'a>(&'a self, to: &'a Self, time: RoomTime) -> Span<'a, T> {
+        let elapsed = time.min(to.time + MOST_EXTRAPOLATION) - self.time;
+        Span {
+            from: &self.value,
+            towards: Some((&to.value, elapsed.div_duration_f32(to.time - self.time))),
+        }
+    }
+}
+
 /// States in the order of their time stamps. A [`Playback`](super::Playback) says which time to
 /// show; [`SnapshotBuffer`](super::SnapshotBuffer) has both.
 #[derive(Clone, Debug)]
@@ -51,7 +65,13 @@ impl<T> Default for Track<T> {
     }
 }
 
-impl<T: Interpolate> Track<T> {
+/// Where a time falls: at one value, or some way from it towards another.
+pub(super) struct Span<'a, T> {
+    pub(super) from: &'a T,
+    pub(super) towards: Option<(&'a T, f32)>,
+}
+
+impl<T: Clone> Track<T> {
     /// A track with no states.
     pub fn new() -> Self {
         Self::default()
@@ -80,22 +100,60 @@ impl<T: Interpolate> Track<T> {
     }
 
     /// The value at `time`, or `None` if no state has come. States before that time are dropped.
-    pub fn sample(&mut self, time: RoomTime) -> Option<T> {
+    pub fn sample(&mut self, time: RoomTime) -> Option<T>
+    where
+        T: Interpolate,
+    {
+        self.discard_before(time);
+        let Span { from, towards } = self.span(time)?;
+        Some(towards.map_or_else(|| from.clone(), |(to, t)| from.interpolate(to, t)))
+    }
+
+    /// Drops the states that `time` is past, keeping two to tell the speed from.
+    pub(super) fn discard_before(&mut self, time: RoomTime) {
         while self.states.len() > 2 && self.states[1].time <= time {
             self.states.pop_front();
         }
+    }
+
+    pub(super) fn discard_after(&mut self, time: RoomTime) {
+        while self.states.len() > 1 && self.states.pop_back_if(|state| state.time > time).is_some()
+        {
+        }
+    }
+
+    /// Where `time` falls, once the states before it have been discarded.
+    pub(super) fn span(&self, time: RoomTime) -> Option<Span<'_, T>> {
         let from = self.states.front()?;
-        let Some(to) = self.states.get(1).filter(|_| time > from.time) else {
-            return Some(from.value.clone());
+        Some(match self.states.get(1).filter(|_| time > from.time) {
+            Some(to) if time >= to.time && (to.motion.rests || to.motion.teleported) => to.held(),
+            Some(to) if !to.motion.teleported => from.towards(to, time),
+            _ => from.held(),
+        })
+    }
+
+    /// Where `time` falls on the line through the last two states up to `newest`, rest or no rest.
+    pub(super) fn span_beyond(&self, newest: RoomTime, time: RoomTime) -> Option<Span<'_, T>> {
+        let mut states = self.states.iter().rev().skip_while(|state| state.time > newest);
+        let to = states.next()?;
+        Some(
+            states
+                .next()
+                .filter(|_| !to.motion.teleported)
+                .map_or(to.held(), |from| from.towards(to, time.max(to.time))),
+        )
+    }
+
+    /// Whether nothing changes from `time` on, until another state comes.
+    pub(super) fn is_still_from(&self, time: RoomTime) -> bool {
+        let end = |last: &State<T>| {
+            if last.motion.rests { last.time } else { last.time + MOST_EXTRAPOLATION }
         };
-        if time >= to.time && (to.motion.rests || to.motion.teleported) {
-            return Some(to.value.clone());
-        }
-        if to.motion.teleported {
-            return Some(from.value.clone());
-        }
-        let elapsed = time.min(to.time + MOST_EXTRAPOLATION) - from.time;
-        Some(from.value.interpolate(&to.value, elapsed.div_duration_f32(to.time - from.time)))
+        self.states.back().is_none_or(|last| time >= end(last))
+    }
+
+    pub(super) fn latest_time(&self) -> Option<RoomTime> {
+        self.states.back().map(|state| state.time)
     }
 
     /// The newest state's value, with no delay and no smoothing.

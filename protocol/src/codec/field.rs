@@ -18,9 +18,14 @@ pub(crate) trait Field: Sized {
         None
     }
 
-    /// Whether leaving the field out says the same as writing it.
-    fn is_absent(&self) -> bool {
+    /// Whether it is written as nil, so that a map can leave its key out.
+    fn is_nil(&self) -> bool {
         false
+    }
+
+    /// Whether leaving the field off the end of an array says the same as writing it.
+    fn is_absent(&self) -> bool {
+        self.is_nil()
     }
 }
 
@@ -70,6 +75,10 @@ impl Field for bool {
     fn absent() -> Option<Self> {
         Some(false)
     }
+
+    fn is_absent(&self) -> bool {
+        !self
+    }
 }
 
 impl Field for String {
@@ -112,14 +121,14 @@ impl<T: Field> Field for Option<T> {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
-        T::read(reader).map(Some)
+        if reader.take_nil() { Ok(None) } else { T::read(reader).map(Some) }
     }
 
     fn absent() -> Option<Self> {
         Some(None)
     }
 
-    fn is_absent(&self) -> bool {
+    fn is_nil(&self) -> bool {
         self.is_none()
     }
 }

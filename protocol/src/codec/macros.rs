@@ -95,8 +95,8 @@ macro_rules! map_field {
         impl $crate::codec::Field for $name {
             fn write(&self, out: &mut Vec<u8>) {
                 let Self { $($field),+ } = self;
-                $crate::codec::write::map(out, 0 $(+ usize::from(!$field.is_absent()))+);
-                $(if !$field.is_absent() {
+                $crate::codec::write::map(out, 0 $(+ usize::from(!$field.is_nil()))+);
+                $(if !$field.is_nil() {
                     $crate::codec::write::text(out, stringify!($field));
                     $field.write(out);
                 })+

@@ -169,6 +169,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    pub(crate) fn is_at_array(&self) -> bool {
+        let marker = self.rest.first().map(|&byte| Marker::from_u8(byte));
+        matches!(marker, Some(Marker::FixArray(_) | Marker::Array16 | Marker::Array32))
+    }
+
     /// Takes the next item if it is nil.
     pub(crate) fn take_nil(&mut self) -> bool {
         let nil = self.rest.first() == Some(&Marker::Null.to_u8());

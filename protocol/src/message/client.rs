@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use crate::codec::{Fields, Reader};
 use crate::{
-    ActorId, Cache, CacheFilter, Group, Owner, Properties, RawMessage, RoomOptions, RoomTime,
-    Secret, Target, Ticket,
+    ActorId, Archetype, Cache, CacheFilter, Callee, Callers, Group, ObjectId, ObjectRules, Owner,
+    Properties, RawMessage, RoomOptions, RoomTime, Secret, StateWrite, Target, Ticket,
 };
 
 /// What a join does about a room that does or does not exist.
@@ -140,6 +140,8 @@ messages! {
             cache: Option<Cache>,
             /// The master epoch that the sender knows, where the request relies on the role.
             epoch: Option<u64>,
+            /// The level that a cached event belongs to; the present one, if absent.
+            level: Option<u64>,
         }
         /// Writes properties.
         Set(3, "set") {
@@ -151,7 +153,7 @@ messages! {
             patch: Properties,
             /// Values that must stand for the write to happen. Nil means absent.
             expect: Properties,
-            /// As in [`ClientMessage::Raise`].
+            /// As in [`ClientMessage::Raise`]; for an object, the object's epoch.
             epoch: Option<u64>,
         }
         /// Removes cached events.
@@ -198,6 +200,124 @@ messages! {
         }
         /// Frees the seat.
         Leave(17, "leave") {}
+        /// Creates an object.
+        Spawn(19, "spawn") {
+            /// The second half of its id, higher than any that this seat has used.
+            serial: u32,
+            /// What kind of thing it is.
+            archetype: Archetype,
+            /// What is settled for its life.
+            rules: ObjectRules,
+            /// When the sender sampled the state; now, if absent.
+            time: Option<RoomTime>,
+            /// The fields of its first state.
+            state: Vec<Bytes>,
+            /// The level that it belongs to; the present one, if absent.
+            level: Option<u64>,
+            /// Whether the room owns it, and not the sender.
+            for_room: bool,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+            /// Its first input authority.
+            input: Option<ActorId>,
+            /// The interest group that it is limited to.
+            group: Option<Group>,
+            /// Its first properties.
+            properties: Properties,
+        }
+        /// Removes an object. State authority only.
+        Despawn(21, "despawn") {
+            /// Which.
+            object: ObjectId,
+            /// The object's epoch, as the sender knows it.
+            epoch: Option<u64>,
+        }
+        /// Removes a pickup, and names the sender as its one winner.
+        Take(23, "take") {
+            /// Which.
+            object: ObjectId,
+        }
+        /// Writes objects' states reliably.
+        WriteStates(25, "write_states") {
+            /// When the sender sampled them; now, if absent.
+            time: Option<RoomTime>,
+            /// From the same count as the seat's unreliable events.
+            sequence: u32,
+            /// The states.
+            states: Vec<StateWrite>,
+        }
+        /// Writes objects' whole states, which may be lost.
+        WriteStatesUnreliable(18, "write_states_unreliable") {
+            /// When the sender sampled them; now, if absent.
+            time: Option<RoomTime>,
+            /// From the same count as the seat's unreliable events.
+            sequence: u32,
+            /// The states.
+            states: Vec<StateWrite>,
+        }
+        /// Asks to own an object, as its transfer policy allows.
+        Claim(27, "claim") {
+            /// Which.
+            object: ObjectId,
+            /// The owner that the sender knows, absent for the room. Of two claims, one loses by it.
+            from: Option<ActorId>,
+        }
+        /// Gives an object a new owner. State authority only.
+        Give(29, "give") {
+            /// Which.
+            object: ObjectId,
+            /// To whom; the room, if absent.
+            to: Option<ActorId>,
+            /// As in [`ClientMessage::Despawn`].
+            epoch: Option<u64>,
+        }
+        /// Sets an object's input authority. Its state authority may name anyone; others may take
+        /// the role if it is free, and release it if they have it.
+        SetInput(31, "set_input") {
+            /// Which.
+            object: ObjectId,
+            /// To whom; nobody, if absent.
+            to: Option<ActorId>,
+            /// The object's epoch, present if the sender acts as its state authority.
+            epoch: Option<u64>,
+        }
+        /// Moves an object to another interest group. State authority only.
+        SetGroup(33, "set_group") {
+            /// Which.
+            object: ObjectId,
+            /// Where to; everyone's view, if absent.
+            group: Option<Group>,
+            /// As in [`ClientMessage::Despawn`].
+            epoch: Option<u64>,
+        }
+        /// Makes a remote procedure call on an object.
+        Call(35, "call") {
+            /// On which.
+            object: ObjectId,
+            /// The game's number for this kind of call.
+            code: u16,
+            /// Whom it is for.
+            callee: Callee,
+            /// Who may make it. The relay refuses it if the sender is none of them.
+            callers: Callers,
+            /// When the sender sampled it; now, if absent.
+            time: Option<RoomTime>,
+            /// Opaque to the relay.
+            payload: Bytes,
+            /// How to keep it for late joiners.
+            cache: Option<Cache>,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Ends the level and starts the next. Master only.
+        ChangeLevel(37, "change_level") {
+            /// The level that is to end; the present one, if absent.
+            level: Option<u64>,
+            /// A patch to the room's properties.
+            patch: Properties,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use bytes::Bytes;
 
 use crate::{
-    ActorId, ClientLimits, Error, Owner, Properties, RoomInfo, RoomSettings, RoomTime, Secret,
+    ActorId, Archetype, Callers, ClientLimits, DespawnReason, Error, Marks, ObjectId, ObjectRules,
+    Owner, Properties, Roles, RolesChange, RoomInfo, RoomSettings, RoomTime, Secret, StateWrite,
     Ticket, Value,
 };
 
@@ -61,7 +62,7 @@ messages! {
             sent: u64,
             /// The room's clock in microseconds, if the client has a seat.
             clock: Option<u64>,
-            /// How many unreliable events the relay has sent to, or dropped for, this incarnation.
+            /// How many unreliable messages the relay has sent to, or dropped for, this incarnation.
             unreliable: Option<u64>,
             /// The microseconds that the relay let the pong wait for other traffic to ride on.
             held: Option<u64>,
@@ -87,6 +88,8 @@ messages! {
             sequence: u32,
             /// The room's clock.
             time: RoomTime,
+            /// The highest serial that the seat has spawned with.
+            serial: u32,
         }
         /// Refuses an uncounted message.
         Failed(8, "failed") {
@@ -207,6 +210,8 @@ messages! {
             epoch: u64,
             /// The room's options.
             settings: RoomSettings,
+            /// How many level changes there have been.
+            level: u64,
         }
         /// One actor of a snapshot.
         SnapshotActor(19, "snapshot_actor") {
@@ -228,6 +233,112 @@ messages! {
         SnapshotEnd(23, "snapshot_end") {
             /// Events with a cache id up to this one are replays.
             cache_top: u64,
+        }
+        /// A new object, or one object of a snapshot. Its spawner gets it too.
+        Spawned(25, "spawned") {
+            /// Its id.
+            object: ObjectId,
+            /// What kind of thing it is.
+            archetype: Archetype,
+            /// What is settled for its life.
+            rules: ObjectRules,
+            /// Who has which say over it.
+            roles: Roles,
+            /// When its first state was sampled.
+            time: RoomTime,
+            /// Its first state, for those who see it. In a snapshot, `object_state` carries that.
+            state: Option<Vec<Bytes>>,
+            /// Its first properties. In a snapshot, `snapshot_property` carries them.
+            properties: Properties,
+        }
+        /// Objects are gone, and their buffered calls with them.
+        Despawned(27, "despawned") {
+            /// Why.
+            reason: DespawnReason,
+            /// Who despawned or took them, or whose leaving did.
+            by: ActorId,
+            /// Which.
+            objects: Vec<ObjectId>,
+        }
+        /// Objects' roles changed.
+        Roles(29, "roles") {
+            /// Which, and to what.
+            changes: Vec<RolesChange>,
+        }
+        /// States that their authority wrote reliably. It is not sent its own.
+        States(31, "states") {
+            /// Who wrote them.
+            sender: ActorId,
+            /// When it sampled them.
+            time: RoomTime,
+            /// The sender's count.
+            sequence: u32,
+            /// The states.
+            states: Vec<StateWrite>,
+        }
+        /// States that may have been lost.
+        UnreliableStates(22, "unreliable_states") {
+            /// Who wrote them.
+            sender: ActorId,
+            /// When it sampled them.
+            time: RoomTime,
+            /// The sender's count.
+            sequence: u32,
+            /// The states.
+            states: Vec<StateWrite>,
+        }
+        /// An object's state as the relay has it, which replaces whatever the client has.
+        ObjectState(33, "object_state") {
+            /// Whose.
+            object: ObjectId,
+            /// When it was sampled.
+            time: RoomTime,
+            /// Its writer's count, or zero if it is from an earlier epoch.
+            sequence: u32,
+            /// What it says about motion.
+            marks: Marks,
+            /// Its fields.
+            fields: Vec<Bytes>,
+        }
+        /// The client no longer sees an object's state.
+        Hidden(35, "hidden") {
+            /// Whose.
+            object: ObjectId,
+        }
+        /// Another actor asks for an object whose state authority this client is.
+        Claimed(37, "claimed") {
+            /// Which.
+            object: ObjectId,
+            /// Who asks.
+            by: ActorId,
+        }
+        /// A remote procedure call.
+        Called(39, "called") {
+            /// On which object.
+            object: ObjectId,
+            /// Who made it.
+            caller: ActorId,
+            /// The roles that the caller had, as the relay saw.
+            roles: Callers,
+            /// The game's number for this kind of call.
+            code: u16,
+            /// When the caller sampled it.
+            time: RoomTime,
+            /// As the caller wrote it.
+            payload: Bytes,
+            /// For a buffered call, its place among all that the room has cached.
+            cache_id: Option<u64>,
+        }
+        /// A new level: every object that does not outlive levels is gone.
+        Level(41, "level") {
+            /// How many level changes there have been.
+            level: u64,
+            /// Who changed it.
+            author: ActorId,
+            /// When.
+            time: RoomTime,
+            /// The patch to the room's properties.
+            patch: Properties,
         }
     }
 }

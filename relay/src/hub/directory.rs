@@ -189,7 +189,7 @@ impl Hub {
     ) -> Result<Seated, Error> {
         let gone = || Error::new(ErrorCode::RoomGone, "this ticket's room has closed; join anew");
         let room = self.directory.ids.get(&room_of(ticket)?).map(|room| Arc::clone(&room));
-        let room = room.filter(|room| room.identity.app == applicant.app).ok_or_else(gone)?;
+        let room = room.ok_or_else(gone)?;
         let actor = room.seat(now, applicant.connection, link, enter).ok_or_else(gone)??;
         Ok((room, actor))
     }

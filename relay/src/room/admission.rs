@@ -141,7 +141,7 @@ impl Room {
         self.pressure.admit("another actor")
     }
 
-    pub(crate) fn check_version(&self, applicant: &Applicant) -> Result<(), Error> {
+    fn check_version(&self, applicant: &Applicant) -> Result<(), Error> {
         let (theirs, ours) = (&self.identity.app_version, &applicant.app_version);
         if theirs == ours {
             return Ok(());
@@ -176,6 +176,7 @@ impl Room {
         (seat.tenant, seat.groups, seat.confirmed) = (tenant, groups, true);
         seat.loading_until = self.now;
         self.set_presence(actor, Presence::Active);
+        self.bring_to_rest(actor);
         self.begin(actor, applicant);
         Ok(actor)
     }
@@ -208,6 +209,13 @@ impl Room {
 
     fn ticket_holder(&self, applicant: &Applicant, ticket: &Ticket) -> Result<ActorId, Error> {
         let actor = self.seats.with_secret(ticket_parts(ticket)?.1)?;
+        // Only its rightful holder learns this much, and must not take the ticket for spent.
+        if applicant.app != self.identity.app {
+            return Err(Error::new(
+                ErrorCode::VersionMismatch,
+                "this ticket is for a game with another app id",
+            ));
+        }
         self.check_version(applicant).map(|()| actor)
     }
 
@@ -239,6 +247,7 @@ impl Room {
             incarnation: seat.tenant.incarnation,
             sequence: seat.sequence,
             time: self.stamp(None),
+            serial: seat.serial,
         }
     }
 

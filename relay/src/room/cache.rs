@@ -1,20 +1,34 @@
-//! Events kept for those who join later.
+//! Events and calls kept for those who join later.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, Cache, CacheFilter, CacheOwner, Error, ErrorCode, Owner, Target};
+use roomwire_protocol::{
+    ActorId, Cache, CacheFilter, CacheOwner, Error, ErrorCode, ObjectId, Owner, Target,
+};
 
 use super::Room;
 use super::events::Audience;
 use super::seats::Seat;
 use super::storage::Footprint;
 
+/// What kind of event or call an entry is.
+#[derive(Clone, Copy)]
+pub(super) struct Subject {
+    pub(super) code: u16,
+    /// The object that a call is on.
+    pub(super) object: Option<ObjectId>,
+}
+
+/// Keys are each owner's own, so that no actor can overwrite another's, and each object's too.
+type Slot = (Owner, Option<ObjectId>, String);
+
 struct Entry {
     audience: Audience,
     owner: Owner,
-    code: u16,
+    subject: Subject,
     key: Option<String>,
+    outlives_level: bool,
     /// The very bytes that were sent live.
     bytes: Bytes,
 }
@@ -28,8 +42,13 @@ impl Entry {
         Footprint::of(&self.bytes, named + 2 * self.key.as_ref().map_or(0, String::len))
     }
 
+    fn slot(&self) -> Option<Slot> {
+        self.key.clone().map(|key| (self.owner, self.subject.object, key))
+    }
+
     fn matches(&self, filter: &CacheFilter) -> bool {
-        filter.code.is_none_or(|code| code == self.code)
+        filter.object == self.subject.object
+            && filter.code.is_none_or(|code| code == self.subject.code)
             && filter.sender.is_none_or(|sender| sender == self.audience.sender)
             && (filter.key.is_none() || filter.key == self.key)
     }
@@ -39,8 +58,7 @@ impl Entry {
 pub(super) struct EventCache {
     /// By id, which is the order that they were raised in.
     entries: BTreeMap<u64, Entry>,
-    /// Keys are each owner's own, so that no actor can overwrite another's.
-    keys: BTreeMap<(Owner, String), u64>,
+    keys: BTreeMap<Slot, u64>,
     top: u64,
 }
 
@@ -73,13 +91,45 @@ impl EventCache {
         self.remove_where(|entry| entry.owner == Owner::Actor(actor))
     }
 
+    pub(super) fn remove_calls_on(&mut self, is_gone: impl Fn(ObjectId) -> bool) -> Footprint {
+        self.remove_where(|entry| entry.subject.object.is_some_and(&is_gone))
+    }
+
+    pub(super) fn remove_level_events(&mut self) -> Footprint {
+        self.remove_where(|entry| entry.subject.object.is_none() && !entry.outlives_level)
+    }
+
+    /// Gives the room an actor's buffered calls on the objects that the room inherits from it.
+    pub(super) fn pass_calls_to_room(
+        &mut self,
+        actor: ActorId,
+        is_inherited: impl Fn(ObjectId) -> bool,
+    ) -> Footprint {
+        let mut outdated = Vec::new();
+        for (&id, entry) in &mut self.entries {
+            if entry.owner == Owner::Actor(actor) && entry.subject.object.is_some_and(&is_inherited)
+            {
+                entry.slot().and_then(|slot| self.keys.remove(&slot));
+                entry.owner = Owner::Room;
+                if let Some(newest) = entry.slot().map(|slot| self.keys.entry(slot).or_insert(id)) {
+                    outdated.extend((*newest != id).then_some(id.min(*newest)));
+                    *newest = id.max(*newest);
+                }
+            }
+        }
+        let mut freed = Footprint::default();
+        outdated
+            .iter()
+            .filter_map(|id| self.entries.remove(id))
+            .for_each(|entry| freed += entry.footprint());
+        freed
+    }
+
     fn remove_where(&mut self, unwanted: impl Fn(&Entry) -> bool) -> Footprint {
         let mut freed = Footprint::default();
         for (_, entry) in self.entries.extract_if(.., |_, entry| unwanted(entry)) {
             freed += entry.footprint();
-            if let Some(key) = entry.key {
-                self.keys.remove(&(entry.owner, key));
-            }
+            entry.slot().and_then(|slot| self.keys.remove(&slot));
         }
         freed
     }
@@ -90,7 +140,7 @@ impl Room {
     pub(super) fn cache_event(
         &mut self,
         audience: Audience,
-        code: u16,
+        subject: Subject,
         bytes: Bytes,
         cache: Cache,
         epoch: Option<u64>,
@@ -101,7 +151,9 @@ impl Room {
             }
             _ => Owner::Actor(audience.sender),
         };
-        let slot = cache.key.clone().map(|key| (owner, key));
+        let Cache { key, outlives_level, .. } = cache;
+        let entry = Entry { audience, owner, subject, key, outlives_level, bytes };
+        let slot = entry.slot();
         let replaced = slot.as_ref().and_then(|slot| self.cache.keys.get(slot)).copied();
         let limit = self.limits.cached_events;
         if replaced.is_none() && self.cache.len() >= limit {
@@ -110,7 +162,6 @@ impl Room {
             );
             return Err(Error::new(ErrorCode::Quota, why));
         }
-        let entry = Entry { audience, owner, code, key: cache.key, bytes };
         let freed = replaced.map(|id| self.cache.entries[&id].footprint()).unwrap_or_default();
         self.storage.exchange(freed, entry.footprint(), self.pressure)?;
 

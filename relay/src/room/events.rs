@@ -8,6 +8,7 @@ use roomwire_protocol::{
 };
 
 use super::Room;
+use super::cache::Subject;
 use super::seats::Seat;
 
 /// How much of its rate the room may send at once.
@@ -21,7 +22,7 @@ pub(super) struct Event {
 }
 
 /// An event's sender and its target, with the master and absent actors resolved.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Audience {
     pub(super) sender: ActorId,
     pub(super) target: Target,
@@ -73,16 +74,29 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         let Event { audience, code, time, payload } = event;
+        let sender = audience.sender;
+        let message = |cache_id| RelayMessage::Event { sender, code, time, payload, cache_id };
+        self.deliver(audience, Subject { code, object: None }, cache, epoch, message)
+    }
+
+    /// Sends an event or a call reliably, and caches it if asked to.
+    pub(super) fn deliver(
+        &mut self,
+        audience: Audience,
+        subject: Subject,
+        cache: Option<Cache>,
+        epoch: Option<u64>,
+        message: impl FnOnce(Option<u64>) -> RelayMessage,
+    ) -> Result<(), Error> {
         if matches!(&audience.target, Target::Actors(actors) if actors.is_empty()) {
-            let why = "none of the actors that the event names is in the room";
-            return Err(Error::new(ErrorCode::NoSuchActor, why));
+            return Err(Error::new(
+                ErrorCode::NoSuchActor,
+                "nobody that this is for is in the room",
+            ));
         }
-        let (sender, cache_id) = (audience.sender, cache.as_ref().map(|_| self.cache.top() + 1));
-        let bytes =
-            self.ledger.encode(&RelayMessage::Event { sender, code, time, payload, cache_id });
+        let bytes = self.ledger.encode(&message(cache.as_ref().map(|_| self.cache.top() + 1)));
         if let Some(cache) = cache {
-            let audience = Audience { sender, target: audience.target.clone() };
-            self.cache_event(audience, code, bytes.clone(), cache, epoch)?;
+            self.cache_event(audience.clone(), subject, bytes.clone(), cache, epoch)?;
         }
         self.send_where(&bytes, |seat| audience.includes(seat));
         Ok(())
@@ -91,11 +105,9 @@ impl Room {
     pub(super) fn raise_unreliable(&mut self, event: Event, sequence: u32) {
         let Event { audience, code, time, payload } = event;
         let sender = audience.sender;
-        let newest = &mut self.seats[sender].sequence;
-        if sequence <= *newest {
+        if !self.seats[sender].advance_to(sequence) {
             return;
         }
-        *newest = sequence;
         let message = RelayMessage::UnreliableEvent { sender, code, time, sequence, payload };
         let wait =
             if audience.is_broadcast() { self.settings.batch_window } else { Duration::ZERO };

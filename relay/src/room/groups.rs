@@ -53,7 +53,8 @@ impl Room {
     ) -> Result<(), Error> {
         let groups = self.seats[actor].groups.changed(add, remove, self.cache.top());
         self.limits.client.check_groups(groups.len())?;
-        self.seats[actor].groups = groups;
+        let before = std::mem::replace(&mut self.seats[actor].groups, groups);
+        self.change_view(actor, &before);
         Ok(())
     }
 }

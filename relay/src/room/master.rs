@@ -82,6 +82,7 @@ impl Room {
         let tenure = if attended { Tenure::Attended } else { Tenure::Unattended };
         self.master = Master { actor: Some(actor), epoch: self.master.epoch + 1, tenure };
         self.broadcast(&RelayMessage::Master { actor, epoch: self.master.epoch });
+        self.review_roles();
     }
 
     pub(super) fn hand_on(

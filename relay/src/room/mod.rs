@@ -5,10 +5,13 @@
 
 mod admission;
 mod cache;
+mod calls;
 mod events;
 mod groups;
+mod level;
 mod master;
 mod moderation;
+mod objects;
 mod output;
 mod presence;
 mod properties;
@@ -71,6 +74,9 @@ pub(crate) struct Room {
     bans: moderation::Bans,
     properties: properties::Store,
     cache: cache::EventCache,
+    objects: objects::Objects,
+    /// How many level changes there have been.
+    level: u64,
     storage: storage::Storage,
     ledger: Ledger,
     /// The allowance for all that the room sends.
@@ -110,6 +116,8 @@ impl Room {
             bans: moderation::Bans::default(),
             properties: properties::Store::default(),
             cache: cache::EventCache::default(),
+            objects: objects::Objects::default(),
+            level: 0,
             storage: storage::Storage::new(limits.room_storage),
             ledger: Ledger::default(),
             outflow: Bucket::new(now, limits.room_bytes_per_second as f64, events::BURST),
@@ -138,7 +146,12 @@ impl Room {
         self.heard_from(actor);
         self.fan_out = 0;
         let Input { counts, message } = input;
-        let is_event = matches!(message, Ok(ClientMessage::Raise { .. }));
+        let is_event = matches!(
+            message,
+            Ok(ClientMessage::Raise { .. }
+                | ClientMessage::Call { .. }
+                | ClientMessage::WriteStates { .. })
+        );
         if matches!(message, Ok(ClientMessage::Leave {})) {
             self.leave(actor);
             return Verdict::Left;
@@ -169,7 +182,10 @@ impl Room {
             In::RaiseUnreliable { code, target, time, sequence, payload } => {
                 self.raise_unreliable(self.event(actor, code, target, time, payload), sequence);
             }
-            In::Raise { code, target, time, payload, cache, epoch } => {
+            In::Raise { code, target, time, payload, cache, epoch, level } => {
+                if cache.as_ref().is_some_and(|cache| !cache.outlives_level) {
+                    self.check_level(level)?;
+                }
                 self.raise(self.event(actor, code, target, time, payload), cache, epoch)?;
             }
             In::Set { owner, time, patch, expect, epoch } => {
@@ -183,7 +199,10 @@ impl Room {
             In::SetMaster { actor: heir, epoch } => self.hand_on(actor, heir, epoch)?,
             In::SetOptions { options, epoch } => self.set_options(actor, &options, epoch)?,
             In::Loading { time } => self.declare_loading(actor, time),
-            _ => return Err(Error::protocol("this message is not for a room")),
+            In::ChangeLevel { level, patch, epoch } => {
+                self.change_level(actor, level, patch, epoch)?
+            }
+            other => self.apply_to_object(actor, other)?,
         }
         Ok(())
     }

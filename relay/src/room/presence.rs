@@ -61,6 +61,7 @@ impl Room {
         let news = self.ledger.encode(&RelayMessage::Presence { actor, presence });
         self.send_where(&news, |seat| seat.actor != actor);
         self.review_master();
+        self.review_roles();
         self.review_timers();
     }
 
@@ -92,9 +93,11 @@ impl Room {
     fn free_seat(&mut self, actor: ActorId, reason: LeaveReason, later: Error) -> Seat {
         let seat = self.seats.remove(actor, later);
         self.storage.release(seat.properties.footprint());
+        self.clear_objects_of(actor);
         self.storage.release(self.cache.remove_owned_by(actor));
         self.broadcast(&RelayMessage::ActorLeft { actor, reason });
         self.review_master();
+        self.review_roles();
         if self.seats.len() == 0 {
             self.empty_since = Some(self.now);
             self.closed = self.settings.empty_ttl.is_zero();

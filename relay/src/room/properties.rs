@@ -1,15 +1,14 @@
-//! The properties of the room and its actors: who may write them, and compare-and-swap.
+//! The properties of the room, its actors and its objects: who may write them, and compare-and-swap.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, MAX_DEPTH, Message, Owner, Properties, RelayMessage, RoomTime,
-    Value, split,
+    ActorId, Error, ErrorCode, Owner, Properties, RelayMessage, RoomTime, Value,
 };
 
 use super::Room;
-use super::storage::Footprint;
+use super::storage::{Footprint, read_back};
 use crate::memory::Ledger;
 
 /// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
@@ -67,9 +66,8 @@ impl Store {
 
     fn value(&self, key: &str) -> Value {
         let Some(bytes) = self.0.get(key) else { return Value::Nil };
-        let raw = split(bytes.clone()).next().and_then(Result::ok);
-        match raw.map(|raw| RelayMessage::decode(&raw, MAX_DEPTH)) {
-            Some(Ok(Some(RelayMessage::SnapshotProperty { value, .. }))) => value,
+        match read_back(bytes) {
+            RelayMessage::SnapshotProperty { value, .. } => value,
             _ => unreachable!("the store holds only what `prepare` encoded"),
         }
     }
@@ -101,6 +99,9 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         match owner {
+            Owner::Object(object) => {
+                self.object_to_write(author, object, epoch)?.properties.check(expect)
+            }
             Owner::Actor(actor) if actor == author => self.seats[actor].properties.check(expect),
             Owner::Actor(_) if !self.settings.master_writes_actors => Err(Error::new(
                 ErrorCode::Forbidden,
@@ -138,6 +139,7 @@ impl Room {
     ) -> Result<(), Error> {
         let store = match owner {
             Owner::Actor(actor) => &mut self.seats[actor].properties,
+            Owner::Object(object) => &mut self.objects.named_mut(object)?.properties,
             _ => &mut self.properties,
         };
         let change = store.prepare(&self.ledger, owner, patch);

@@ -32,10 +32,21 @@ pub(super) struct Seat {
 
     pub(super) properties: Store,
     pub(super) groups: Groups,
-    /// The highest sequence of the actor's unreliable events.
+    /// The highest sequence of the actor's unreliable events and states.
     pub(super) sequence: u32,
+    /// The highest serial of its spawns.
+    pub(super) serial: u32,
     /// The actor's even share of what the room may send, and the head count that it was cut for.
     pub(super) outflow: (Bucket, usize),
+}
+
+impl Seat {
+    /// Takes note of a sequence, and says whether it is the newest.
+    pub(super) fn advance_to(&mut self, sequence: u32) -> bool {
+        let is_newest = sequence > self.sequence;
+        self.sequence = self.sequence.max(sequence);
+        is_newest
+    }
 }
 
 /// The run of a client that holds a seat. A reclaim brings a new one.
@@ -101,6 +112,7 @@ impl Seats {
             properties,
             groups: Groups::default(),
             sequence: 0,
+            serial: 0,
             outflow: (Bucket::new(now, 1.0, Duration::ZERO), 0),
         });
     }

@@ -21,6 +21,7 @@ impl Room {
             master: self.master.actor.expect("a room with a seat has a master"),
             epoch: self.master.epoch,
             settings: self.settings.clone(),
+            level: self.level,
         })];
         parts.extend(self.properties.snapshot());
         for seat in self.seats.iter() {
@@ -28,6 +29,7 @@ impl Room {
             parts.push(encode(RelayMessage::SnapshotActor { actor: seat.actor, presence }));
             parts.extend(seat.properties.snapshot());
         }
+        self.add_objects_to(&mut parts, &self.seats[actor]);
         parts.push(encode(RelayMessage::SnapshotEnd { cache_top: self.cache.top() }));
         let before_cache = parts.len();
         parts.extend(self.cache.replay(&self.seats[actor], cache_seen));
@@ -77,6 +79,8 @@ impl Room {
             master_epoch: self.master.epoch,
             properties: self.properties.decoded(),
             actors: actors.collect(),
+            objects: self.objects.report(),
+            level: self.level,
             cached_events: self.cache.len(),
             stored: self.storage.used(),
         }

@@ -1,13 +1,21 @@
-//! The quota that a room's properties and cached events share.
+//! The quota that a room's properties, cached events and objects share.
 
 use std::ops::AddAssign;
 
-use roomwire_protocol::{Error, ErrorCode};
+use bytes::Bytes;
+use roomwire_protocol::{Error, ErrorCode, MAX_DEPTH, Message, RelayMessage, split};
 
 use crate::memory::Pressure;
 
 /// What a stored item is reckoned to cost beyond its bytes, so that the quota bounds their number.
 const ITEM_OVERHEAD: usize = 128;
+
+/// Decodes a stored item. Each is kept as the message that carries it in a snapshot.
+pub(super) fn read_back(stored: &Bytes) -> RelayMessage {
+    let raw = split(stored.clone()).next().and_then(Result::ok);
+    let message = raw.and_then(|raw| RelayMessage::decode(&raw, MAX_DEPTH).ok().flatten());
+    message.expect("the room stores only what it has encoded")
+}
 
 /// What some stored items take up.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +30,10 @@ pub(super) struct Footprint {
 impl Footprint {
     pub(super) fn of(encoded: &[u8], index: usize) -> Self {
         Self { items: 1, encoded: encoded.len(), index }
+    }
+
+    pub(super) fn sized(encoded: usize) -> Self {
+        Self { items: 1, encoded, index: 0 }
     }
 
     fn cost(self) -> usize {
@@ -73,7 +85,7 @@ impl Storage {
             if after > limit {
                 let why = format!(
                     "the room would store {after} bytes, and its limit is {limit}; \
-                     delete properties or cached events"
+                     delete properties, cached events or objects"
                 );
                 return Err(Error::new(ErrorCode::Quota, why));
             }
@@ -82,6 +94,11 @@ impl Storage {
         self.release(freed);
         self.used += added;
         Ok(())
+    }
+
+    /// Books back a smaller part of what was just released.
+    pub(super) fn keep_part(&mut self, part: Footprint) {
+        self.used += part;
     }
 
     pub(super) fn release(&mut self, freed: Footprint) {

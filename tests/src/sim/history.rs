@@ -75,7 +75,7 @@ impl Coverage {
 impl AddAssign for Coverage {
     fn add_assign(&mut self, more: Self) {
         more.counts.iter().for_each(|(what, times)| self.add(what, *times));
-        self.trace ^= more.trace;
+        self.trace = self.trace.wrapping_add(more.trace);
     }
 }
 

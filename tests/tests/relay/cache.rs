@@ -74,7 +74,7 @@ fn the_rooms_own_cache_follows_the_rule_for_its_properties() {
     assert_eq!(forged, Err(ErrorCode::Forbidden));
     world.ask(b, |client| client.remove_cached(CacheFilter::all())).unwrap();
     assert_eq!(replayed(&mut world), [1]);
-    assert_eq!(world[master].notes(), []);
+    assert!(world[master].notes().is_empty());
 }
 
 #[test]

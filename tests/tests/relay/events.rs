@@ -122,6 +122,7 @@ fn a_stamp_from_the_future_is_clamped_and_one_from_the_past_is_kept() {
             payload: [].as_slice().into(),
             cache: None,
             epoch: None,
+            level: None,
         });
     }
     world.until(|world| world[listener].raised().count() == 2);

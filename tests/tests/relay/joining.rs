@@ -200,7 +200,7 @@ fn what_was_sent_behind_a_refused_join_fails_and_reaches_no_other_room() {
     assert_eq!(world.result(guest, note), Err(ErrorCode::NotInRoom));
     world.enter(guest, Join::existing("room")).unwrap();
     world.settle();
-    assert_eq!(world[host].notes(), []);
+    assert!(world[host].notes().is_empty());
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn games_never_meet_and_versions_are_told_apart() {
     assert_eq!(world.enter(stranger, Join::existing("room")), Err(ErrorCode::NoSuchRoom));
     assert_eq!(
         world.ask(stranger, |client| client.reclaim(ticket.clone())),
-        Err(ErrorCode::RoomGone)
+        Err(ErrorCode::VersionMismatch)
     );
     assert_eq!(world.enter(stranger, Join::create("room")), Ok(()));
 

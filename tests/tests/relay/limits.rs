@@ -60,6 +60,7 @@ fn an_event_payload_may_be_64_kib() {
         payload: vec![0; n].into(),
         cache: None,
         epoch: None,
+        level: None,
     };
     check_both_ends(
         65_536,
@@ -182,7 +183,7 @@ fn a_room_stores_up_to_its_quota_and_can_always_shrink() {
         world.ask(a, |client| client.raise_cached(&Note(1), Target::All, Cache::append())),
         Err(ErrorCode::Quota)
     );
-    assert_eq!(world[a].notes(), [], "a refused event is not sent either");
+    assert!(world[a].notes().is_empty(), "a refused event is not sent either");
 
     let named = world.add();
     world[named].set_property("name", "Bo").unwrap();

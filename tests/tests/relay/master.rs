@@ -135,7 +135,7 @@ fn a_turn_based_room_never_stalls_and_holds_a_seat_for_days() {
     let [master, other] = world.party(RoomOptions::turn_based());
     world[master].frozen = true;
     world.run_for(secs(30));
-    assert_eq!(succession(&world, other), []);
+    assert!(succession(&world, other).is_empty());
 
     for id in [master, other] {
         world[id].suspend();

@@ -90,11 +90,13 @@ impl Script {
                     incarnation: 1,
                     sequence: 0,
                     time,
+                    serial: 0,
                 },
                 RelayMessage::Snapshot {
                     master: ActorId(1),
                     epoch: 1,
                     settings: Default::default(),
+                    level: 0,
                 },
                 RelayMessage::SnapshotActor { actor: ActorId(1), presence: Presence::Active },
                 RelayMessage::SnapshotActor { actor: ActorId(2), presence: Presence::Active },

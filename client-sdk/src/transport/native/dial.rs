@@ -28,7 +28,7 @@ pub(super) async fn dial(url: &RelayUrl) -> Result<TcpStream, Error> {
         }
         _ => Error::new(
             ErrorCode::LinkLost,
-            format!("cannot reach {url}: {error}; check the network"),
+            format!("cannot reach {url}: {error}; check the network, and the limit on open files"),
         ),
     })?;
     // Keeps unsent data in the client, where stale movement can still be dropped. It is optional.

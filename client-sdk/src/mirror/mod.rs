@@ -1,11 +1,18 @@
 //! The client's copy of its room, and the events that each change of it gives the game.
 
+mod object;
+mod objects;
+
 use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
+pub use self::object::Object;
+pub(crate) use self::object::State;
+pub(crate) use self::objects::Objects;
 use crate::{
-    ActorId, Event, LeaveReason, Owner, Presence, Properties, RoomSettings, RoomTime, Ticket,
+    ActorId, DespawnReason, Event, LeaveReason, ObjectId, Owner, Presence, Properties,
+    RoomSettings, RoomTime, Ticket,
 };
 
 /// One player, or other client, in a room.
@@ -56,6 +63,8 @@ pub struct Room {
     actors: BTreeMap<ActorId, Actor>,
     /// Those who left during the last `update()`.
     departed: BTreeMap<ActorId, Actor>,
+    level: u64,
+    pub(crate) objects: Objects,
 }
 
 impl Room {
@@ -114,6 +123,32 @@ impl Room {
     pub fn actor(&self, id: ActorId) -> Option<&Actor> {
         self.actors.get(&id).or_else(|| self.departed.get(&id))
     }
+
+    /// How many level changes there have been.
+    pub fn level(&self) -> u64 {
+        self.level
+    }
+
+    /// Every object, in the order of their ids.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = &Object> {
+        self.objects.live.values()
+    }
+
+    /// Looks up an object that is there, that this client has just spawned, or that went during
+    /// the last `update()`.
+    pub fn object(&self, id: ObjectId) -> Option<&Object> {
+        self.objects.find(id)
+    }
+
+    /// Searches for the object that was spawned under this [key](crate::Spawn::key).
+    pub fn object_with_key(&self, key: &str) -> Option<&Object> {
+        self.objects().find(|object| object.rules.key.as_deref() == Some(key))
+    }
+
+    /// Whether this client is the object's state authority.
+    pub fn is_mine(&self, object: ObjectId) -> bool {
+        self.objects.get(object).is_some_and(|object| object.roles.authority == self.me)
+    }
 }
 
 /// How the relay's messages change it.
@@ -125,9 +160,30 @@ impl Room {
         ticket: Ticket,
         master: (ActorId, u64),
         settings: RoomSettings,
+        level: u64,
     ) -> Self {
-        let ((master, epoch), (properties, actors, departed)) = (master, Default::default());
-        Self { name, me, ticket, master, epoch, settings, properties, actors, departed }
+        let ((master, epoch), (properties, actors, departed, objects)) =
+            (master, Default::default());
+        Self {
+            name,
+            me,
+            ticket,
+            master,
+            epoch,
+            settings,
+            properties,
+            actors,
+            departed,
+            level,
+            objects,
+        }
+    }
+
+    pub(crate) fn without_objects(&self) -> Self {
+        let (name, ticket, master) =
+            (self.name.clone(), self.ticket.clone(), (self.master, self.epoch));
+        let room = Self::empty(name, self.me, ticket, master, self.settings.clone(), self.level);
+        Self { properties: self.properties.clone(), actors: self.actors.clone(), ..room }
     }
 
     pub(crate) fn has_seat(&self, id: ActorId) -> bool {
@@ -136,6 +192,7 @@ impl Room {
 
     pub(crate) fn forget_departed(&mut self) {
         self.departed.clear();
+        self.objects.gone.clear();
     }
 
     pub(crate) fn insert(&mut self, id: ActorId, presence: Presence, properties: Properties) {
@@ -146,6 +203,9 @@ impl Room {
         match owner {
             Owner::Room => Some(&mut self.properties),
             Owner::Actor(id) => self.actors.get_mut(&id).map(|actor| &mut actor.properties),
+            Owner::Object(id) => {
+                self.objects.live.get_mut(&id).map(|object| &mut object.properties)
+            }
             _ => None,
         }
     }
@@ -210,23 +270,38 @@ impl Room {
         properties.apply(&changed);
         events.push(match owner {
             Owner::Actor(actor) => Event::ActorProperties { actor, changed, author, time },
+            Owner::Object(object) => Event::ObjectProperties { object, changed, author, time },
             _ => Event::RoomProperties { changed, author, time },
         });
     }
 
-    /// Becomes `fresh` by the same steps, and so with the same events, as live changes take.
-    pub(crate) fn catch_up(&mut self, fresh: Self, time: RoomTime, events: &mut Vec<Event>) {
+    pub(crate) fn change_level(
+        &mut self,
+        level: u64,
+        by: Option<ActorId>,
+        events: &mut Vec<Event>,
+    ) {
+        if std::mem::replace(&mut self.level, level) != level {
+            events.push(Event::LevelChanged { level });
+            // After a resync it is the snapshot that says what is left.
+            let is_gone = |object: &Object| by.is_some() && !object.rules.outlives_level;
+            self.objects.despawn_where(is_gone, DespawnReason::LevelChanged, by, events);
+        }
+    }
+
+    /// Becomes `fresh`, its objects aside, by the same steps and events as live changes take.
+    pub(crate) fn catch_up(&mut self, fresh: &Self, time: RoomTime, events: &mut Vec<Event>) {
         let gone: Vec<_> = self.actors.keys().copied().filter(|&id| !fresh.has_seat(id)).collect();
         gone.into_iter().for_each(|id| self.leave(id, LeaveReason::Unknown, events));
-        for Actor { id, presence, properties } in fresh.actors.into_values() {
-            match self.actors.get(&id).map(|known| known.properties.changes_to(&properties)) {
+        for &Actor { id, presence, ref properties } in fresh.actors() {
+            match self.actors.get(&id).map(|known| known.properties.changes_to(properties)) {
                 Some(changed) => self.write(id.into(), changed, None, time, events),
-                None => self.join(id, properties, events),
+                None => self.join(id, properties.clone(), events),
             }
             self.set_presence(id, presence, events);
         }
         self.set_master(fresh.master, fresh.epoch, events);
-        self.set_settings(fresh.settings, events);
+        self.set_settings(fresh.settings.clone(), events);
         self.write(Owner::Room, self.properties.changes_to(&fresh.properties), None, time, events);
     }
 }

@@ -1,0 +1,160 @@
+//! Spawning, moving, handing over and calling networked objects.
+
+use roomwire_protocol::{ClientMessage, payload};
+use serde::Serialize;
+
+use super::Client;
+use crate::{
+    ActorId, Cache, Callee, Error, Group, ObjectId, Owner, Properties, RequestId, Rpc, Spawn, Value,
+};
+
+/// Objects. These calls need the room, so they fail with `not_in_room` until `Joined`.
+impl Client {
+    /// Creates an object. Its id can be used at once; everyone, this client included, then hears
+    /// [`Event::Spawned`](crate::Event::Spawned), or else the request fails.
+    pub fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
+        self.core.spawn(spawn)
+    }
+
+    /// Removes an object, with its buffered calls. State authority only.
+    pub fn despawn(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Despawn { object, epoch: self.core.epoch_of(object)? })
+    }
+
+    /// Removes a [pickup](Spawn::pickup). Of all who try, one succeeds and is named in
+    /// [`Event::Despawned`](crate::Event::Despawned); the others get `no_such_object`.
+    pub fn take(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Take { object })
+    }
+
+    /// Whether this client is the object's state authority, and so the one to move it.
+    pub fn is_mine(&self, object: ObjectId) -> bool {
+        self.core.current_room().is_some_and(|room| room.is_mine(object))
+    }
+
+    /// Sets an object's state. State authority only.
+    ///
+    /// Call it every frame: the newest state goes out on the beat, and one that has stopped
+    /// changing is sent once more, reliably, and then costs nothing.
+    pub fn set_state(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
+        self.core.set_state(object, payload::encode(state)?.into(), false)
+    }
+
+    /// As [`Client::set_state`], for a jump: nobody is shown the way there.
+    pub fn teleport(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
+        self.core.set_state(object, payload::encode(state)?.into(), true)
+    }
+
+    /// Sets one of an object's properties. State authority only. As with
+    /// [`Client::set_property`], repeating the last value sends nothing.
+    pub fn set_object_property(
+        &mut self,
+        object: ObjectId,
+        key: &str,
+        value: impl Serialize,
+    ) -> Result<Option<RequestId>, Error> {
+        self.core.set_once(
+            Some(Owner::Object(object)),
+            Properties::new().with(key, Value::encode(&value)?),
+        )
+    }
+
+    /// Asks to own an object. Under [`Transfer::Takeover`](crate::Transfer::Takeover) the first of
+    /// several claims wins and the rest get `conflict`. Under `OnRequest`, success means that the
+    /// state authority has been asked.
+    pub fn claim(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Claim { object, from: self.core.object(object)?.owner() })
+    }
+
+    /// Gives an object to an actor, or with `None` to the room. State authority only, and not
+    /// under [`Transfer::Fixed`](crate::Transfer::Fixed).
+    pub fn give(&mut self, object: ObjectId, to: Option<ActorId>) -> Result<RequestId, Error> {
+        let epoch = self.core.epoch_of(object)?;
+        self.core().settle_states(|id| id == object);
+        self.core.request(&ClientMessage::Give { object, to, epoch })
+    }
+
+    /// Gives an object's input authority to an actor, or takes it away. State authority only.
+    pub fn give_input(
+        &mut self,
+        object: ObjectId,
+        to: Option<ActorId>,
+    ) -> Result<RequestId, Error> {
+        let epoch = Some(self.core.object(object)?.roles().epoch);
+        self.core.request(&ClientMessage::SetInput { object, to, epoch })
+    }
+
+    /// Takes an object's input authority, or fails with `conflict` if another actor has it.
+    pub fn take_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core.object(object)?;
+        let to = self.core.current_room().map(crate::Room::me);
+        self.core.request(&ClientMessage::SetInput { object, to, epoch: None })
+    }
+
+    /// Gives up an object's input authority.
+    pub fn release_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::SetInput { object, to: None, epoch: None })
+    }
+
+    /// Limits an object's state to another interest group, or to none. State authority only.
+    pub fn set_group(
+        &mut self,
+        object: ObjectId,
+        group: Option<Group>,
+    ) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::SetGroup {
+            object,
+            group,
+            epoch: self.core.epoch_of(object)?,
+        })
+    }
+
+    /// Makes a remote procedure call on an object, reliably and in order.
+    pub fn call<T: Rpc>(
+        &mut self,
+        object: ObjectId,
+        call: &T,
+        callee: impl Into<Callee>,
+    ) -> Result<RequestId, Error> {
+        self.send_call(object, call, callee.into(), None)
+    }
+
+    /// As [`Client::call`], and keeps it for late joiners for as long as the object is there.
+    pub fn call_buffered<T: Rpc>(
+        &mut self,
+        object: ObjectId,
+        call: &T,
+        callee: impl Into<Callee>,
+        cache: Cache,
+    ) -> Result<RequestId, Error> {
+        self.send_call(object, call, callee.into(), Some(cache))
+    }
+
+    fn send_call<T: Rpc>(
+        &mut self,
+        object: ObjectId,
+        call: &T,
+        callee: Callee,
+        cache: Option<Cache>,
+    ) -> Result<RequestId, Error> {
+        let (time, epoch, payload) =
+            (self.core.stamp(), self.epoch_for(cache.as_ref()), payload::encode(call)?.into());
+        self.core.request(&ClientMessage::Call {
+            object,
+            code: T::CODE,
+            callee,
+            callers: T::CALLERS,
+            time,
+            payload,
+            cache,
+            epoch,
+        })
+    }
+
+    /// Master only: in one step, writes the room's properties and removes every object and cached
+    /// event that does not outlive levels. What others sent for the old level and is still on its
+    /// way fails with `stale_level`. This client can spawn the new level's objects at once.
+    pub fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
+        self.core.change_level(patch)
+    }
+}

@@ -1,0 +1,179 @@
+//! The game's calls on objects, and the sending of their states.
+
+use bytes::Bytes;
+use roomwire_protocol::{ClientMessage, Marks, Message};
+
+use super::Core;
+use super::replicator::fields_of;
+use super::stay::{Pending, Stay, Step, Topic};
+use crate::mirror::State;
+use crate::{
+    Error, ErrorCode, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
+};
+
+fn not_joined() -> Error {
+    Error::new(ErrorCode::NotInRoom, "objects need a room; wait for `Joined`")
+}
+
+fn no_such_object(id: ObjectId) -> Error {
+    Error::new(
+        ErrorCode::NoSuchObject,
+        format!("object {id} is not in the room; it was despawned or taken"),
+    )
+}
+
+impl Core {
+    /// The stay that calls go to, with its mirror.
+    fn joined(&mut self) -> Result<(&mut Stay, &mut Room), Error> {
+        let stay = self.stays.back_mut().filter(|stay| stay.has_joined && stay.leave.is_none());
+        stay.zip(self.room.as_mut()).ok_or_else(not_joined)
+    }
+
+    pub(crate) fn object(&self, id: ObjectId) -> Result<&Object, Error> {
+        self.current_room()
+            .ok_or_else(not_joined)?
+            .objects
+            .get(id)
+            .ok_or_else(|| no_such_object(id))
+    }
+
+    /// The epoch to write an object under. Its owner claims none, so that what it asks for during
+    /// an outage still counts when the object comes back to it.
+    pub(crate) fn epoch_of(&self, id: ObjectId) -> Result<Option<u64>, Error> {
+        let (roles, me) = (self.object(id)?.roles, self.current_room().map(Room::me));
+        Ok((roles.owner != me).then_some(roles.epoch))
+    }
+
+    /// The level that sends belong to, counting this client's own change that is on its way.
+    pub(crate) fn level(&self) -> Option<u64> {
+        Some(self.current_room()?.level().max(self.stays.back()?.level_asked))
+    }
+
+    pub(crate) fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
+        let (level, epoch) = (self.level().ok_or_else(not_joined)?, self.epoch());
+        let request = self.queue(
+            &ClientMessage::ChangeLevel { level: Some(level), patch, epoch },
+            Topic::Level,
+        )?;
+        self.joined()?.0.level_asked = level + 1;
+        Ok(request)
+    }
+
+    pub(crate) fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
+        let Spawn { archetype, state, rules, for_room, input, group, properties } = spawn;
+        let (time, level, epoch) =
+            (self.room_time, self.level(), self.epoch().filter(|_| for_room));
+        let (stay, room) = self.joined()?;
+        let last = stay.seat.as_ref().ok_or_else(not_joined)?.serial;
+        let spent =
+            || Error::new(ErrorCode::Quota, "this seat has used up its object ids; join anew");
+        let id = ObjectId { spawner: room.me(), serial: last.checked_add(1).ok_or_else(spent)? };
+        let mut roles = Roles::new(
+            if for_room { room.master() } else { room.me() },
+            (!for_room).then_some(room.me()),
+        );
+        (roles.input, roles.group) = (input, group);
+
+        let fields = fields_of(&state?.into(), rules.sync);
+        let state = Some(State::new(&fields, time, 0, Marks::SPAWNED));
+        let object = Object {
+            id,
+            archetype: archetype.clone(),
+            rules: rules.clone(),
+            roles,
+            properties: properties.clone(),
+            state,
+        };
+        let message = ClientMessage::Spawn {
+            serial: id.serial,
+            archetype,
+            rules,
+            time: Some(time),
+            state: fields,
+            level,
+            for_room,
+            epoch,
+            input,
+            group,
+            properties,
+        };
+        let request = self.queue(&message, Topic::Spawn(id))?;
+        let (stay, room) = self.joined()?;
+        stay.seat.iter_mut().for_each(|seat| seat.serial = id.serial);
+        room.objects.expect(object);
+        Ok((id, request))
+    }
+
+    pub(crate) fn set_state(
+        &mut self,
+        id: ObjectId,
+        bytes: Bytes,
+        teleported: bool,
+    ) -> Result<(), Error> {
+        self.limits.check_state(1, bytes.len())?;
+        let time = self.room_time;
+        let (stay, room) = self.joined()?;
+        let me = room.me();
+        let object = room.objects.get_mut(id).ok_or_else(|| no_such_object(id))?;
+        if object.roles.authority != me {
+            let why = format!(
+                "only its state authority, actor {}, may write object {id}; check `is_mine`",
+                object.roles.authority
+            );
+            return Err(Error::new(ErrorCode::Forbidden, why));
+        }
+        if object.state_bytes() == Some(&bytes) {
+            return Ok(());
+        }
+        if object.rules.sync == SyncMode::Off {
+            return Err(Error::new(
+                ErrorCode::Forbidden,
+                format!("object {id} was spawned with its sync off"),
+            ));
+        }
+        let marks =
+            object.state.as_ref().map_or(Marks::SPAWNED, |state| state.marks).resting(false);
+        let marks = if teleported { marks.teleported() } else { marks };
+        let fields = fields_of(&bytes, object.rules.sync);
+        stay.replicator.set(object, State { bytes, fields, time, sequence: 0, marks });
+        Ok(())
+    }
+
+    /// Sends the states of the beat that the last update fell on, now that the game has set them.
+    pub(crate) fn send_beat(&mut self) {
+        let is_linked = self.stays.front().is_some_and(|stay| stay.step == Step::Attached);
+        if std::mem::take(&mut self.beat_is_owed) && is_linked {
+            self.send_states(|_| true, false);
+        }
+    }
+
+    /// Sends the `wanted` objects' states as final, because this client is letting go of them.
+    pub(crate) fn settle_states(&mut self, wanted: impl Fn(ObjectId) -> bool) {
+        self.send_states(wanted, true);
+    }
+
+    fn send_states(&mut self, wanted: impl Fn(ObjectId) -> bool, must_rest: bool) {
+        let (now, time) = (self.now, Some(self.room_time));
+        let Ok((stay, room)) = self.joined() else { return };
+        for pack in stay.replicator.collect(&mut room.objects, wanted, must_rest) {
+            let Ok((Stay { seat: Some(seat), .. }, _)) = self.joined() else { return };
+            seat.sequence = seat.sequence.saturating_add(1);
+            let ids: Vec<_> =
+                pack.states.iter().filter(|_| pack.is_reliable).map(|write| write.object).collect();
+            let (sequence, states) = (seat.sequence, pack.states);
+            let bytes = match pack.is_reliable {
+                true => ClientMessage::WriteStates { time, sequence, states }.to_bytes(),
+                false => ClientMessage::WriteStatesUnreliable { time, sequence, states }.to_bytes(),
+            };
+            let has_space = self.has_space_for(&bytes);
+            let Ok((stay, _)) = self.joined() else { return };
+            match (has_space, pack.is_reliable) {
+                (true, true) => {
+                    stay.outbox.push(bytes, Pending { request: None, topic: Topic::States(ids) })
+                }
+                (true, false) => stay.outbox.push_unreliable(now, bytes),
+                (false, _) => stay.replicator.resend(ids),
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Turns the states that the game sets into as few writes as will keep everyone up to date.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use roomwire_protocol::{StateWrite, payload};
+
+use crate::mirror::{Objects, State};
+use crate::{Group, Object, ObjectId, SyncMode};
+
+/// A message of states is closed at about this size, which a datagram can carry too.
+const PACK_BYTES: usize = 1000;
+
+/// An object that has changed and has not come to rest yet.
+struct Moving {
+    /// The fields that the relay has, if that is known.
+    sent: Option<Vec<Bytes>>,
+    has_news: bool,
+}
+
+/// One message's worth of states.
+pub(super) struct Pack {
+    pub(super) is_reliable: bool,
+    pub(super) states: Vec<StateWrite>,
+    bytes: usize,
+}
+
+/// Objects at rest have no entry here, so they cost no time either.
+#[derive(Default)]
+pub(super) struct Replicator {
+    moving: BTreeMap<ObjectId, Moving>,
+    /// The last own states of owned objects that the master stands in for.
+    parked: BTreeMap<ObjectId, State>,
+}
+
+/// How a state is cut up. Only a reliable one gains from fields.
+pub(super) fn fields_of(encoded: &Bytes, sync: SyncMode) -> Vec<Bytes> {
+    if sync == SyncMode::Reliable { payload::fields(encoded) } else { vec![encoded.clone()] }
+}
+
+impl Replicator {
+    pub(super) fn is_idle(&self) -> bool {
+        self.moving.is_empty()
+    }
+
+    /// Gives an object its newest state, to be sent on the next beat.
+    pub(super) fn set(&mut self, object: &mut Object, mut state: State) {
+        state.sequence = object.state.as_ref().map_or(0, |before| before.sequence);
+        let sent = object.state.replace(state).map(|before| before.fields);
+        self.moving.entry(object.id).or_insert(Moving { sent, has_news: true }).has_news = true;
+    }
+
+    /// The relay does not have what it was last sent of these.
+    pub(super) fn resend(&mut self, objects: impl IntoIterator<Item = ObjectId>) {
+        self.moving
+            .extend(objects.into_iter().map(|id| (id, Moving { sent: None, has_news: true })));
+    }
+
+    /// This client is about to stop being the object's state authority.
+    pub(super) fn lose(&mut self, object: &Object, stays_owner: bool) {
+        self.moving.remove(&object.id);
+        self.parked
+            .extend(object.state.clone().filter(|_| stays_owner).map(|state| (object.id, state)));
+    }
+
+    /// An owner is back in charge. What it set while it was cut off has lost to the new epoch, so
+    /// that is sent again, unless the master has written something newer meanwhile.
+    pub(super) fn regain(&mut self, object: &mut Object) {
+        let is_newer = |own: &State| {
+            object
+                .state
+                .as_ref()
+                .is_none_or(|theirs| own.time >= theirs.time && own.bytes != theirs.bytes)
+        };
+        if let Some(own) = self.parked.remove(&object.id).filter(is_newer) {
+            self.set(object, State { marks: own.marks.resting(false), ..own });
+        }
+    }
+
+    /// Drops what was set and not sent.
+    pub(super) fn stop(&mut self, id: ObjectId) {
+        self.moving.remove(&id);
+    }
+
+    pub(super) fn forget(&mut self, id: ObjectId) {
+        self.moving.remove(&id);
+        self.parked.remove(&id);
+    }
+
+    /// The writes of one beat for the `wanted` objects; their final ones if they `must_rest`.
+    pub(super) fn collect(
+        &mut self,
+        objects: &mut Objects,
+        wanted: impl Fn(ObjectId) -> bool,
+        must_rest: bool,
+    ) -> Vec<Pack> {
+        let mut packs = BTreeMap::<(bool, Option<Group>), Vec<Pack>>::new();
+        self.moving.retain(|&id, moving| {
+            if !wanted(id) {
+                return true;
+            }
+            let Some(Object { state: Some(state), rules, roles, .. }) = objects.get_mut(id) else {
+                return false;
+            };
+            let rests = must_rest || !std::mem::take(&mut moving.has_news);
+            (state.marks, state.sequence) = (state.marks.resting(rests), 1);
+            let known = moving
+                .sent
+                .as_deref()
+                .filter(|_| rules.sync == SyncMode::Reliable)
+                .unwrap_or_default();
+            let news = |(index, field): (usize, &Bytes)| {
+                (known.get(index) != Some(field)).then(|| field.clone())
+            };
+            let fields: Vec<_> = state.fields.iter().enumerate().map(news).collect();
+            let is_reliable = rests || rules.sync == SyncMode::Reliable;
+            if rules.sync == SyncMode::Reliable {
+                moving.sent = Some(state.fields.clone());
+            }
+
+            let bytes = 10
+                + fields
+                    .iter()
+                    .map(|field| field.as_ref().map_or(1, |field| field.len() + 2))
+                    .sum::<usize>();
+            let write = StateWrite { object: id, epoch: roles.epoch, marks: state.marks, fields };
+            let packs = packs.entry((is_reliable, roles.group)).or_default();
+            match packs.last_mut() {
+                Some(pack) if pack.bytes + bytes <= PACK_BYTES => {
+                    pack.states.push(write);
+                    pack.bytes += bytes;
+                }
+                _ => packs.push(Pack { is_reliable, states: vec![write], bytes }),
+            }
+            !rests
+        });
+        packs.into_values().flatten().collect()
+    }
+}

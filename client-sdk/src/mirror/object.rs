@@ -1,0 +1,117 @@
+//! One networked object in the mirror.
+
+use bytes::Bytes;
+use roomwire_protocol::{Marks, payload};
+use serde::de::DeserializeOwned;
+
+use crate::{ActorId, Archetype, Error, Group, ObjectId, ObjectRules, Properties, Roles, RoomTime};
+
+/// An object's newest state.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct State {
+    /// All of it.
+    pub(crate) bytes: Bytes,
+    /// The same, as its writer cut it up.
+    pub(crate) fields: Vec<Bytes>,
+    pub(crate) time: RoomTime,
+    /// Its writer's count, or zero if nobody has written it in this epoch.
+    pub(crate) sequence: u32,
+    pub(crate) marks: Marks,
+}
+
+impl State {
+    /// Copies the fields, which would otherwise pin the whole message that they came in.
+    pub(crate) fn new(fields: &[Bytes], time: RoomTime, sequence: u32, marks: Marks) -> Self {
+        let bytes = Bytes::from(fields.concat());
+        let mut rest = bytes.clone();
+        let fields = fields.iter().map(|field| rest.split_to(field.len())).collect();
+        Self { bytes, fields, time, sequence, marks }
+    }
+}
+
+/// A thing in the room that has a state, properties and someone in charge of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub(crate) id: ObjectId,
+    pub(crate) archetype: Archetype,
+    pub(crate) rules: ObjectRules,
+    pub(crate) roles: Roles,
+    pub(crate) properties: Properties,
+    pub(crate) state: Option<State>,
+}
+
+impl Object {
+    /// Its id.
+    pub fn id(&self) -> ObjectId {
+        self.id
+    }
+
+    /// What kind of thing it is.
+    pub fn archetype(&self) -> &Archetype {
+        &self.archetype
+    }
+
+    /// What was settled when it was spawned.
+    pub fn rules(&self) -> &ObjectRules {
+        &self.rules
+    }
+
+    /// All of its roles. The next four methods are the usual questions.
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// Its owner, or `None` for the room.
+    pub fn owner(&self) -> Option<ActorId> {
+        self.roles.owner
+    }
+
+    /// Who may write it: its owner, or the master while that is absent, inactive or stalled.
+    pub fn state_authority(&self) -> ActorId {
+        self.roles.authority
+    }
+
+    /// Whose inputs steer it now. With `None`, the game's AI should.
+    pub fn input_authority(&self) -> Option<ActorId> {
+        self.roles.active_input()
+    }
+
+    /// The interest group that its state is limited to.
+    pub fn group(&self) -> Option<Group> {
+        self.roles.group
+    }
+
+    /// Its properties.
+    pub fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    /// One property as a `T`; `None` if it is absent or something else.
+    pub fn property<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.properties.get(key)
+    }
+
+    /// Its newest state, with no smoothing; `None` if this client does not see it, or it is no `T`.
+    pub fn state<T: DeserializeOwned>(&self) -> Option<T> {
+        self.try_state().ok().flatten()
+    }
+
+    /// As [`Object::state`], with an error for a state that is no `T`.
+    pub fn try_state<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        self.state_bytes().map(payload::decode).transpose().map_err(
+            |Error { code, message, .. }| {
+                let (id, kind, wanted) =
+                    (self.id, &self.archetype.name, std::any::type_name::<T>());
+                Error::new(
+                    code,
+                    format!("the state of object {id}, a {kind:?}, is no {wanted}: {message}"),
+                )
+            },
+        )
+    }
+
+    /// Its newest state as it was encoded.
+    pub fn state_bytes(&self) -> Option<&[u8]> {
+        self.state.as_ref().map(|state| &state.bytes[..])
+    }
+}

@@ -1,0 +1,173 @@
+//! The mirror's objects, and the events that each change of them gives the game.
+
+use std::collections::BTreeMap;
+
+use roomwire_protocol::StateWrite;
+
+use super::object::{Object, State};
+use crate::motion::Motion;
+use crate::{ActorId, DespawnReason, Event, ObjectId, Roles, RoomTime, StateUpdate};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Objects {
+    pub(crate) live: BTreeMap<ObjectId, Object>,
+    /// This client's spawns that the relay has yet to echo. They can be written already.
+    unborn: BTreeMap<ObjectId, Object>,
+    /// Those that went during the last `update()`.
+    pub(super) gone: BTreeMap<ObjectId, Object>,
+}
+
+impl Object {
+    /// Tells the game of its present state, which follows one with the marks of `before`.
+    pub(crate) fn report_state(
+        &self,
+        sender: Option<ActorId>,
+        before: Option<&State>,
+        events: &mut Vec<Event>,
+    ) {
+        let Some(State { bytes, time, marks, .. }) = &self.state else { return };
+        let teleported = before.is_none_or(|before| marks.has_teleported_since(before.marks));
+        let motion = Motion { teleported, rests: marks.rests() };
+        events.push(Event::ObjectState(StateUpdate {
+            object: self.id,
+            sender,
+            time: *time,
+            motion,
+            bytes: bytes.clone(),
+        }));
+    }
+}
+
+impl Objects {
+    pub(super) fn find(&self, id: ObjectId) -> Option<&Object> {
+        self.get(id).or_else(|| self.gone.get(&id))
+    }
+
+    /// An object that is there, or on its way.
+    pub(crate) fn get(&self, id: ObjectId) -> Option<&Object> {
+        self.live.get(&id).or_else(|| self.unborn.get(&id))
+    }
+
+    pub(crate) fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
+        self.live.get_mut(&id).or_else(|| self.unborn.get_mut(&id))
+    }
+
+    /// Whether any write of the object's state has gone out in its present epoch.
+    pub(crate) fn has_written_state(&self, id: ObjectId) -> bool {
+        self.get(id)
+            .and_then(|object| object.state.as_ref())
+            .is_some_and(|state| state.sequence > 0)
+    }
+
+    pub(crate) fn expect(&mut self, object: Object) {
+        self.unborn.insert(object.id, object);
+    }
+
+    /// The spawn has its result. If its echo has not come before that, it never will.
+    pub(crate) fn stop_expecting(&mut self, id: ObjectId) {
+        self.gone.extend(self.unborn.remove_entry(&id));
+    }
+
+    /// Adds one object of a snapshot.
+    pub(crate) fn insert(&mut self, object: Object) {
+        self.live.insert(object.id, object);
+    }
+
+    pub(crate) fn spawn(&mut self, me: ActorId, mut object: Object, events: &mut Vec<Event>) {
+        // Its spawner may have moved it already.
+        let is_still_mine = object.roles.authority == me && object.roles.epoch == 1;
+        if let Some(own) = self.unborn.remove(&object.id).filter(|_| is_still_mine) {
+            object.state = own.state;
+        }
+        events.push(Event::Spawned { object: object.id });
+        object.report_state(None, None, events);
+        self.insert(object);
+    }
+
+    pub(crate) fn despawn(
+        &mut self,
+        object: ObjectId,
+        reason: DespawnReason,
+        by: Option<ActorId>,
+        events: &mut Vec<Event>,
+    ) {
+        if let Some(gone) = self.live.remove(&object) {
+            self.gone.insert(object, gone);
+            events.push(Event::Despawned { object, reason, by });
+        }
+    }
+
+    pub(crate) fn despawn_where(
+        &mut self,
+        is_gone: impl Fn(&Object) -> bool,
+        reason: DespawnReason,
+        by: Option<ActorId>,
+        events: &mut Vec<Event>,
+    ) {
+        let gone: Vec<_> =
+            self.live.values().filter(|object| is_gone(object)).map(Object::id).collect();
+        gone.into_iter().for_each(|object| self.despawn(object, reason, by, events));
+    }
+
+    pub(crate) fn set_roles(
+        &mut self,
+        me: ActorId,
+        id: ObjectId,
+        roles: Roles,
+        events: &mut Vec<Event>,
+    ) {
+        let Some(object) = self.live.get_mut(&id) else { return };
+        let before = std::mem::replace(&mut object.roles, roles);
+        if before.owner != roles.owner {
+            events.push(Event::OwnerChanged { object: id, owner: roles.owner });
+        }
+        if before.epoch != roles.epoch {
+            if before.authority == me {
+                object.report_state(Some(me), None, events);
+            }
+            object.state.iter_mut().for_each(|state| state.sequence = 0);
+            events.push(Event::StateAuthorityChanged { object: id, actor: roles.authority });
+        }
+        if (before.input, before.input_lapsed) != (roles.input, roles.input_lapsed) {
+            events.push(Event::InputAuthorityChanged { object: id, actor: roles.active_input() });
+        }
+    }
+
+    /// Takes the relay's word for a state, or for its being out of sight.
+    pub(crate) fn replace_state(
+        &mut self,
+        id: ObjectId,
+        state: Option<State>,
+        events: &mut Vec<Event>,
+    ) {
+        let Some(object) = self.live.get_mut(&id) else { return };
+        let before = std::mem::replace(&mut object.state, state);
+        match (&before, &object.state) {
+            (Some(_), None) => events.push(Event::ObjectHidden { object: id }),
+            _ => object.report_state(None, before.as_ref(), events),
+        }
+    }
+
+    /// Applies an authority's write, unless it is late or for what this client does not see.
+    /// Returns whether it did.
+    pub(crate) fn write_state(
+        &mut self,
+        sender: ActorId,
+        time: RoomTime,
+        sequence: u32,
+        write: &StateWrite,
+        events: &mut Vec<Event>,
+    ) -> bool {
+        let Some(object) =
+            self.live.get_mut(&write.object).filter(|object| object.roles.epoch == write.epoch)
+        else {
+            return false;
+        };
+        let Some(before) = object.state.take_if(|state| state.sequence < sequence) else {
+            return false;
+        };
+        object.state = Some(State::new(&write.merged(&before.fields), time, sequence, write.marks));
+        object.report_state(Some(sender), Some(&before), events);
+        true
+    }
+}

@@ -1,0 +1,110 @@
+//! One object's recent states, through changes of who writes them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use super::track::Span;
+use super::{Interpolate, Motion, Track};
+use crate::{ActorId, RoomTime, StateUpdate, payload};
+
+/// How long a hand-over may take. Until then the object is thought to be moving on; after it, it
+/// goes back to where the relay has it.
+const HAND_OVER: Duration = Duration::from_millis(600);
+
+/// The last part of that time, in which it glides there.
+const GLIDE: Duration = Duration::from_millis(200);
+
+/// States stay encoded, so that one timeline serves all of a game's types.
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    track: Track<Arc<[u8]>>,
+    sender: Option<ActorId>,
+    shown: RoomTime,
+    /// Whether its writer's last word was that it moves, whatever the relay has said since.
+    is_under_way: bool,
+    /// Whether `shown` is still on its way to a new sender's timeline.
+    is_catching_up: bool,
+    /// The states after this time are only the way back to the relay's, in case no newer comes.
+    retreats_after: Option<RoomTime>,
+}
+
+fn blend<T: Interpolate + DeserializeOwned>(span: Span<'_, Arc<[u8]>>) -> Option<T> {
+    let from = payload::decode::<T>(span.from).ok();
+    match span.towards {
+        Some((to, t)) => payload::decode(to)
+            .ok()
+            .map(|to| from.map_or_else(|| T::clone(&to), |from| from.interpolate(&to, t))),
+        None => from,
+    }
+}
+
+impl Trail {
+    pub(super) fn sender(&self) -> Option<ActorId> {
+        self.sender
+    }
+
+    fn call_off_retreat(&mut self) {
+        if let Some(time) = self.retreats_after.take().filter(|&time| self.shown < time + HAND_OVER)
+        {
+            self.track.discard_after(time);
+        }
+    }
+
+    /// A state from its authority. `was_shown_moving` if the trail was not at rest on screen.
+    pub(super) fn take_live(
+        &mut self,
+        update: &StateUpdate,
+        interval: Duration,
+        was_shown_moving: bool,
+    ) {
+        self.call_off_retreat();
+        let is_handed_over = std::mem::replace(&mut self.sender, update.sender) != update.sender;
+        self.is_catching_up |= is_handed_over && was_shown_moving;
+        let interval = if is_handed_over && self.is_under_way { HAND_OVER } else { interval };
+        self.is_under_way = !update.motion.rests;
+        self.track.push(update.time, update.bytes().into(), update.motion, interval);
+    }
+
+    /// The last state that this client set itself, and so the last that it showed.
+    pub(super) fn take_own(&mut self, update: &StateUpdate) {
+        *self = Self { shown: update.time, is_under_way: !update.motion.rests, ..Self::default() };
+        self.track.push(update.time, update.bytes().into(), Motion::RESTS, Duration::ZERO);
+    }
+
+    /// A state that the relay had stored.
+    pub(super) fn take_stored(&mut self, update: &StateUpdate) {
+        self.call_off_retreat();
+        match self.track.latest_time() {
+            Some(newest) if newest > update.time => {
+                self.track.push(newest + HAND_OVER, update.bytes().into(), Motion::RESTS, GLIDE);
+                self.retreats_after = Some(newest);
+            }
+            _ => self.track.push(update.time, update.bytes().into(), update.motion, GLIDE),
+        }
+    }
+
+    /// Moves on towards `time`, never backwards. Returns whether there is more to show.
+    pub(super) fn advance(&mut self, time: RoomTime, elapsed: Duration) -> bool {
+        let furthest = self.shown + elapsed * 3 / 2;
+        self.is_catching_up &= time > furthest && time - furthest < HAND_OVER;
+        self.shown = self.shown.max(if self.is_catching_up { furthest } else { time });
+        self.track.discard_before(self.shown);
+        !self.track.is_still_from(self.shown)
+    }
+
+    pub(super) fn shown<T: Interpolate + DeserializeOwned>(&self) -> Option<T> {
+        blend(self.track.span(self.shown)?)
+    }
+
+    /// Its motion carried on to `now`, if it was under way when last heard of.
+    pub(super) fn carried_on_to<T: Interpolate + DeserializeOwned>(
+        &self,
+        now: RoomTime,
+    ) -> Option<T> {
+        let newest = self.retreats_after.or(self.track.latest_time())?;
+        let is_recent = self.is_under_way && now - newest < HAND_OVER;
+        blend(self.track.span_beyond(newest, now).filter(|_| is_recent)?)
+    }
+}

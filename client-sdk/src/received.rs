@@ -1,0 +1,145 @@
+//! What other players' games have sent: events, calls and states, and the types to read them as.
+
+use std::any::type_name;
+
+use bytes::Bytes;
+use roomwire_protocol::payload;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::motion::Motion;
+use crate::{ActorId, Callers, Error, ObjectId, RoomTime};
+
+/// Reads `bytes` as a `T` if `fits`. `what` says in an error what they were.
+fn decode<T: DeserializeOwned>(
+    bytes: &[u8],
+    fits: Result<(), Error>,
+    what: impl Fn() -> String,
+) -> Result<T, Error> {
+    fits.and_then(|()| payload::decode(bytes)).map_err(|Error { code, message, .. }| {
+        Error::new(code, format!("{} is no {}: {message}", what(), type_name::<T>()))
+    })
+}
+
+fn check_code(code: u16, wanted: u16) -> Result<(), Error> {
+    if code == wanted { Ok(()) } else { Err(Error::invalid(format!("that has the code {wanted}"))) }
+}
+
+/// A type that the game raises as an event.
+///
+/// It travels as compact MessagePack, in which a struct's fields go by position. When that layout
+/// changes, change the [app version](crate::Config::app_version) too.
+pub trait GameEvent: Serialize + DeserializeOwned {
+    /// The number that tells this type from the game's other events.
+    const CODE: u16;
+}
+
+/// A type that the game calls on an object. Its layout matters as a [`GameEvent`]'s does.
+pub trait Rpc: Serialize + DeserializeOwned {
+    /// The number that tells this type from the game's other calls.
+    const CODE: u16;
+
+    /// Who may make the call. Receivers check it against the roles that the relay saw, so an
+    /// altered game cannot talk its way round it.
+    const CALLERS: Callers = Callers::ANYONE;
+}
+
+/// An event from an actor.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Raised {
+    /// Who raised it, as the relay saw. A replayed event's sender may have left the room.
+    pub sender: ActorId,
+    /// The game's number for its kind.
+    pub code: u16,
+    /// When the sender sampled it.
+    pub time: RoomTime,
+    /// Whether it was sent reliably.
+    pub reliable: bool,
+    /// Whether it comes from the room's cache, having been raised before this client was there.
+    pub replayed: bool,
+    pub(crate) payload: Bytes,
+}
+
+impl Raised {
+    /// Whether it has `T`'s code.
+    pub fn is<T: GameEvent>(&self) -> bool {
+        self.code == T::CODE
+    }
+
+    /// Reads it as a `T`. Another player wrote these bytes, so expect errors, and survive them.
+    pub fn decode<T: GameEvent>(&self) -> Result<T, Error> {
+        let what = || format!("event {} from actor {}", self.code, self.sender);
+        decode(&self.payload, check_code(self.code, T::CODE), what)
+    }
+
+    /// The bytes as they were sent.
+    pub fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+}
+
+/// A remote procedure call on an object.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Call {
+    /// On which.
+    pub object: ObjectId,
+    /// Who made it, as the relay saw.
+    pub caller: ActorId,
+    /// The roles that the caller had at that moment, as the relay saw.
+    pub roles: Callers,
+    /// The game's number for its kind.
+    pub code: u16,
+    /// When the caller sampled it.
+    pub time: RoomTime,
+    /// Whether it was buffered before this client was there.
+    pub replayed: bool,
+    pub(crate) payload: Bytes,
+}
+
+impl Call {
+    /// Whether it has `T`'s code and comes from someone who may call `T`.
+    pub fn is<T: Rpc>(&self) -> bool {
+        self.code == T::CODE && T::CALLERS.admit(self.roles).is_ok()
+    }
+
+    /// Reads it as a `T`, or fails with `forbidden` if its caller may not call that.
+    pub fn decode<T: Rpc>(&self) -> Result<T, Error> {
+        let fits = check_code(self.code, T::CODE).and_then(|()| T::CALLERS.admit(self.roles));
+        decode(&self.payload, fits, || format!("call {} from actor {}", self.code, self.caller))
+    }
+
+    /// The bytes as they were sent.
+    pub fn payload(&self) -> &[u8] {
+        &self.payload
+    }
+}
+
+/// One state of an object. Most games leave these to a [`Timeline`](crate::motion::Timeline).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StateUpdate {
+    /// Whose.
+    pub object: ObjectId,
+    /// Who wrote it, or `None` for a state that the relay had stored. On losing an object, a
+    /// client hears its own last state this way.
+    pub sender: Option<ActorId>,
+    /// When it was sampled.
+    pub time: RoomTime,
+    /// How it relates to the states around it.
+    pub motion: Motion,
+    pub(crate) bytes: Bytes,
+}
+
+impl StateUpdate {
+    /// Reads it as a `T`.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        decode(&self.bytes, Ok(()), || format!("the state of object {}", self.object))
+    }
+
+    /// All of the state, as it was encoded.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}

@@ -1,0 +1,99 @@
+//! A new object, as the game describes it.
+
+use roomwire_protocol::payload;
+use serde::Serialize;
+
+use crate::{ActorId, Archetype, Error, Group, ObjectRules, Properties, SyncMode, Transfer};
+
+/// An object to [spawn](crate::Client::spawn). Unless told otherwise it is its spawner's for good,
+/// is synced unreliably, and goes when its owner leaves or the level changes.
+///
+/// ```
+/// # use roomwire::{Spawn, SyncMode, Transfer};
+/// let ball = Spawn::new("ball", &[0.0f32, 0.0]).transfer(Transfer::Takeover).outlives_owner();
+/// let medkit = Spawn::new("medkit", &[4.0f32, 9.0]).owned_by_room().key("medkit 1").pickup().sync(SyncMode::Off);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Spawn {
+    pub(crate) archetype: Archetype,
+    pub(crate) state: Result<Vec<u8>, Error>,
+    pub(crate) rules: ObjectRules,
+    pub(crate) for_room: bool,
+    pub(crate) input: Option<ActorId>,
+    pub(crate) group: Option<Group>,
+    pub(crate) properties: Properties,
+}
+
+impl Spawn {
+    /// An object of this kind, which appears everywhere with `state` already in place.
+    pub fn new(archetype: impl Into<Archetype>, state: &impl Serialize) -> Self {
+        let (rules, for_room, input, group, properties) = Default::default();
+        Self {
+            archetype: archetype.into(),
+            state: payload::encode(state),
+            rules,
+            for_room,
+            input,
+            group,
+            properties,
+        }
+    }
+
+    /// Makes it the room's, so that whoever is master runs it. That takes the right to write the
+    /// room's properties.
+    pub fn owned_by_room(self) -> Self {
+        Self { for_room: true, ..self }
+    }
+
+    /// Says how it may change owner.
+    pub fn transfer(mut self, transfer: Transfer) -> Self {
+        self.rules.transfer = transfer;
+        self
+    }
+
+    /// Says how its state is kept up to date.
+    pub fn sync(mut self, sync: SyncMode) -> Self {
+        self.rules.sync = sync;
+        self
+    }
+
+    /// When its owner leaves for good, it passes to the room with that actor's buffered calls on it.
+    pub fn outlives_owner(mut self) -> Self {
+        self.rules.outlives_owner = true;
+        self
+    }
+
+    /// It stays through level changes.
+    pub fn outlives_level(mut self) -> Self {
+        self.rules.outlives_level = true;
+        self
+    }
+
+    /// Anyone may [take](crate::Client::take) it.
+    pub fn pickup(mut self) -> Self {
+        self.rules.pickup = true;
+        self
+    }
+
+    /// Spawns it only if absent: the request fails with `key_exists` if an object has this key, or
+    /// had it and was taken in this level. So any new master can run a level's set-up again.
+    pub fn key(mut self, key: impl Into<String>) -> Self {
+        self.rules.key = Some(key.into());
+        self
+    }
+
+    /// Its first input authority.
+    pub fn input_authority(self, actor: ActorId) -> Self {
+        Self { input: Some(actor), ..self }
+    }
+
+    /// Limits its state to this group's subscribers. Everyone still knows that it exists.
+    pub fn group(self, group: Group) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
+    /// Its first properties.
+    pub fn properties(self, properties: Properties) -> Self {
+        Self { properties, ..self }
+    }
+}

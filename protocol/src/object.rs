@@ -1,0 +1,198 @@
+//! Networked objects as they travel: their ids, rules, roles and states.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::{ActorId, Group};
+
+/// An object's id: its spawner, and that seat's count of its spawns. So it needs no round trip,
+/// and a room never reuses one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectId {
+    /// Who spawned it, which need not be who owns it.
+    pub spawner: ActorId,
+    /// Counts from 1.
+    pub serial: u32,
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.spawner, self.serial)
+    }
+}
+
+tuple_field!(ObjectId { spawner, serial });
+
+/// How an object may change owner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transfer {
+    /// It may not.
+    #[default]
+    Fixed,
+    /// Its state authority is asked, and may give it.
+    OnRequest,
+    /// Anyone may claim it.
+    Takeover,
+}
+
+enum_field!(Transfer { Fixed = 0, OnRequest = 1, Takeover = 2 });
+
+/// How an object's state is kept up to date.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SyncMode {
+    /// It keeps the state that it was spawned with.
+    Off,
+    /// The fields that changed are sent reliably: for doors, health and inventories.
+    Reliable,
+    /// All of it is sent unreliably while it changes, and reliably once it rests: for movement.
+    #[default]
+    Unreliable,
+}
+
+enum_field!(SyncMode { Off = 0, Reliable = 1, Unreliable = 2 });
+
+/// What is settled when an object is spawned.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ObjectRules {
+    /// How it may change owner.
+    pub transfer: Transfer,
+    /// How its state is kept up to date.
+    pub sync: SyncMode,
+    /// Whether it passes to the room, instead of being despawned, when its owner leaves for good.
+    pub outlives_owner: bool,
+    /// Whether it stays through a level change.
+    pub outlives_level: bool,
+    /// Whether anyone may take it.
+    pub pickup: bool,
+    /// A name that no other object in the room has.
+    pub key: Option<String>,
+}
+
+tuple_field!(ObjectRules { transfer, sync, outlives_owner, outlives_level, pickup, key });
+
+/// Who has which say over an object, and who sees its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Roles {
+    /// The state authority, who may write it: its owner while that is active, or else the master.
+    pub authority: ActorId,
+    /// Rises each time the state authority changes, so that late writes lose.
+    pub epoch: u64,
+    /// Its owner, or `None` for the room.
+    pub owner: Option<ActorId>,
+    /// The actor whose inputs steer it.
+    pub input: Option<ActorId>,
+    /// Whether that actor is inactive or stalled, so that the game's AI steers until it returns.
+    pub input_lapsed: bool,
+    /// If set, only this group's subscribers and the state authority see its state.
+    pub group: Option<Group>,
+}
+
+impl Roles {
+    /// The roles of an object in its first epoch, with no input authority and no group.
+    pub fn new(authority: ActorId, owner: Option<ActorId>) -> Self {
+        Self { authority, epoch: 1, owner, input: None, input_lapsed: false, group: None }
+    }
+
+    /// The input authority, unless it has lapsed.
+    pub fn active_input(&self) -> Option<ActorId> {
+        self.input.filter(|_| !self.input_lapsed)
+    }
+}
+
+tuple_field!(Roles { authority, epoch, owner, input, input_lapsed, group });
+
+/// One object's new roles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RolesChange {
+    /// Whose.
+    pub object: ObjectId,
+    /// As they now stand.
+    pub roles: Roles,
+}
+
+tuple_field!(RolesChange { object, roles });
+
+/// What a state says about the motion around it, in one byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u16);
+
+impl Marks {
+    /// A first state: at rest, with no teleports behind it.
+    pub const SPAWNED: Self = Self(1);
+
+    /// Whether the object stays as it is until the next state.
+    pub fn rests(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// The same marks for a state that does or does not rest.
+    pub fn resting(self, rests: bool) -> Self {
+        Self(self.0 & !1 | u16::from(rests))
+    }
+
+    /// The marks after one more teleport. They are counted, not flagged, so that the news
+    /// survives the loss of any one state.
+    pub fn teleported(self) -> Self {
+        Self(self.0.wrapping_add(2) % 128)
+    }
+
+    /// Whether the object has teleported since a state with the `earlier` marks.
+    pub fn has_teleported_since(self, earlier: Self) -> bool {
+        self.0 >> 1 != earlier.0 >> 1
+    }
+}
+
+newtype_field!(Marks);
+
+/// One object's part of a message of states.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StateWrite {
+    /// Whose state.
+    pub object: ObjectId,
+    /// The epoch that its writer knows.
+    pub epoch: u64,
+    /// What it says about motion.
+    pub marks: Marks,
+    /// All of the state's fields. In a reliable write, `None` keeps the field that is there.
+    pub fields: Vec<Option<Bytes>>,
+}
+
+tuple_field!(StateWrite { object, epoch, marks, fields });
+
+impl StateWrite {
+    /// The most fields that a state may have.
+    pub const MAX_FIELDS: usize = 256;
+
+    /// The fields that result from writing this over `old`. A kept field that is not there is empty.
+    pub fn merged(&self, old: &[Bytes]) -> Vec<Bytes> {
+        let field =
+            |(index, new): (usize, &Option<Bytes>)| new.as_ref().or(old.get(index)).cloned();
+        self.fields.iter().enumerate().map(|entry| field(entry).unwrap_or_default()).collect()
+    }
+}
+
+/// Why an object is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DespawnReason {
+    /// Not known: it went during a gap that a resync bridged, or the relay is newer.
+    Unknown,
+    /// Its state authority despawned it.
+    Despawned,
+    /// An actor took it.
+    Taken,
+    /// Its owner left.
+    OwnerLeft,
+    /// The level changed.
+    LevelChanged,
+}
+
+enum_field!(
+    DespawnReason { Unknown = 0, Despawned = 1, Taken = 2, OwnerLeft = 3, LevelChanged = 4 } else Unknown
+);

@@ -1,0 +1,36 @@
+//! Remote procedure calls on objects.
+
+use roomwire_protocol::{Cache, Callers, Error, ObjectId, RelayMessage};
+
+use super::Room;
+use super::cache::Subject;
+use super::events::Event;
+
+impl Room {
+    /// Forwards a call with the roles that its caller really has, for the receivers to judge it by.
+    /// `callers` is only the caller's own word, and serves to tell an honest one that it is late.
+    pub(super) fn call(
+        &mut self,
+        object: ObjectId,
+        event: Event,
+        callers: Callers,
+        cache: Option<Cache>,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
+        let Event { audience, code, time, payload } = event;
+        let (caller, called) = (audience.sender, self.objects.named_mut(object)?);
+        let roles = Callers::held_by(caller, &called.roles, self.master.actor);
+        callers.admit(roles)?;
+        called.has_calls |= cache.is_some();
+        let message = |cache_id| RelayMessage::Called {
+            object,
+            caller,
+            roles,
+            code,
+            time,
+            payload,
+            cache_id,
+        };
+        self.deliver(audience, Subject { code, object: Some(object) }, cache, epoch, message)
+    }
+}

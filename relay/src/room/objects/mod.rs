@@ -1,0 +1,176 @@
+//! The room's networked objects.
+
+mod lifecycle;
+mod roles;
+mod states;
+mod views;
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Archetype, ClientMessage, Error, ErrorCode, Marks, ObjectId, ObjectRules, Roles,
+};
+
+use super::Room;
+use super::properties::Store;
+use super::storage::Footprint;
+use crate::ObjectReport;
+
+/// How many objects one message about many of them names, which keeps it far below a batch.
+const OBJECTS_PER_MESSAGE: usize = 1000;
+
+pub(super) struct Object {
+    archetype: Archetype,
+    pub(super) rules: ObjectRules,
+    pub(super) roles: Roles,
+    pub(super) properties: Store,
+    /// The newest state, as the message that carries it to whoever comes to see it.
+    state: Bytes,
+    /// What that counts as in the quota.
+    state_size: usize,
+    sequence: u32,
+    marks: Marks,
+    /// Whether it has ever had a buffered call, without which a despawn need not search the cache.
+    pub(super) has_calls: bool,
+}
+
+/// What a state counts as: its fields, and the most that the rest of its message can take. So a
+/// state of the same size always fits, whatever its time stamp and sequence.
+fn state_size(fields: &[Bytes]) -> usize {
+    32 + fields.iter().map(|field| field.len() + 3).sum::<usize>()
+}
+
+impl Object {
+    /// What it takes up, its properties aside. Its state is an item, and so is the rest of it.
+    fn footprint(&self) -> Footprint {
+        let key = self.rules.key.as_ref().map_or(0, String::len);
+        let mut footprint = Footprint::of(&[], self.archetype.name.len() + 2 * key);
+        footprint += Footprint::sized(self.state_size);
+        footprint
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Objects {
+    all: BTreeMap<ObjectId, Object>,
+    /// `None` for a key whose object was taken. It stays spent for the rest of the level, or a new
+    /// master would put the level's pickups back.
+    keys: BTreeMap<String, Option<ObjectId>>,
+}
+
+fn no_such_object(id: ObjectId) -> Error {
+    Error::new(
+        ErrorCode::NoSuchObject,
+        format!("object {id} is not in the room; it was despawned or taken"),
+    )
+}
+
+impl Objects {
+    /// An object that a client named.
+    pub(super) fn named(&self, id: ObjectId) -> Result<&Object, Error> {
+        self.all.get(&id).ok_or_else(|| no_such_object(id))
+    }
+
+    pub(super) fn named_mut(&mut self, id: ObjectId) -> Result<&mut Object, Error> {
+        self.all.get_mut(&id).ok_or_else(|| no_such_object(id))
+    }
+
+    fn ids_where(&self, wanted: impl Fn(&Object) -> bool) -> Vec<ObjectId> {
+        self.all.iter().filter(|(_, object)| wanted(object)).map(|(&id, _)| id).collect()
+    }
+
+    pub(super) fn report(&self) -> BTreeMap<ObjectId, ObjectReport> {
+        let report = |object: &Object| ObjectReport {
+            archetype: object.archetype.clone(),
+            roles: object.roles,
+            properties: object.properties.decoded(),
+            state: object.read_state().1.concat(),
+        };
+        self.all.iter().map(|(&id, object)| (id, report(object))).collect()
+    }
+}
+
+impl Room {
+    pub(super) fn apply_to_object(
+        &mut self,
+        actor: ActorId,
+        message: ClientMessage,
+    ) -> Result<(), Error> {
+        use ClientMessage as In;
+        match message {
+            In::Spawn {
+                serial,
+                archetype,
+                rules,
+                time,
+                state,
+                level,
+                for_room,
+                epoch,
+                input,
+                group,
+                properties,
+            } => {
+                let id = self.check_spawn(actor, serial, &rules, level)?;
+                let roles = self.first_roles(actor, for_room, epoch, input, group)?;
+                self.spawn(
+                    id,
+                    lifecycle::Spawn {
+                        archetype,
+                        rules,
+                        roles,
+                        time: self.stamp(time),
+                        state,
+                        properties,
+                    },
+                )
+            }
+            In::Despawn { object, epoch } => self.despawn(actor, object, epoch),
+            In::Take { object } => self.take(actor, object),
+            In::WriteStates { time, sequence, states } => {
+                self.write_states(actor, self.stamp(time), sequence, states)
+            }
+            In::WriteStatesUnreliable { time, sequence, states } => {
+                self.write_states_unreliable(actor, self.stamp(time), sequence, states);
+                Ok(())
+            }
+            In::Claim { object, from } => self.claim(actor, object, from),
+            In::Give { object, to, epoch } => self.give(actor, object, to, epoch),
+            In::SetInput { object, to, epoch } => self.set_input(actor, object, to, epoch),
+            In::SetGroup { object, group, epoch } => self.set_group(actor, object, group, epoch),
+            In::Call { object, code, callee, callers, time, payload, cache, epoch } => {
+                let target = callee.target(&self.objects.named(object)?.roles);
+                self.call(
+                    object,
+                    self.event(actor, code, target, time, payload),
+                    callers,
+                    cache,
+                    epoch,
+                )
+            }
+            _ => Err(Error::protocol("this message is not for a room")),
+        }
+    }
+
+    /// The object, if `actor` is its state authority, and has been ever since it saw `epoch`.
+    pub(super) fn object_to_write(
+        &self,
+        actor: ActorId,
+        id: ObjectId,
+        epoch: Option<u64>,
+    ) -> Result<&Object, Error> {
+        let object = self.objects.named(id)?;
+        let why = if object.roles.authority != actor {
+            format!(
+                "only its state authority, actor {}, may change object {id}",
+                object.roles.authority
+            )
+        } else if epoch.is_some_and(|epoch| epoch != object.roles.epoch) {
+            format!("the state authority of object {id} has moved since this was sent")
+        } else {
+            return Ok(object);
+        };
+        Err(Error::new(ErrorCode::Forbidden, why))
+    }
+}

@@ -1,0 +1,167 @@
+//! Writes to objects' states: which are accepted, how they are kept, and who is sent them.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Error, ErrorCode, Moment, ObjectId, RelayMessage, RoomTime, StateWrite, SyncMode,
+};
+
+use super::{Object, state_size};
+use crate::room::Room;
+use crate::room::seats::Seat;
+use crate::room::storage::{Footprint, read_back};
+
+impl Object {
+    pub(super) fn read_state(&self) -> (RoomTime, Vec<Bytes>) {
+        match read_back(&self.state) {
+            RelayMessage::ObjectState { time, fields, .. } => (time, fields),
+            _ => unreachable!("a state is stored as `object_state`"),
+        }
+    }
+}
+
+impl Room {
+    pub(super) fn write_states(
+        &mut self,
+        sender: ActorId,
+        time: RoomTime,
+        sequence: u32,
+        states: Vec<StateWrite>,
+    ) -> Result<(), Error> {
+        self.seats[sender].advance_to(sequence);
+        let states = self.store_states(sender, time, sequence, states)?;
+        self.forward_states(sender, states, None, |states| RelayMessage::States {
+            sender,
+            time,
+            sequence,
+            states,
+        });
+        Ok(())
+    }
+
+    pub(super) fn write_states_unreliable(
+        &mut self,
+        sender: ActorId,
+        time: RoomTime,
+        sequence: u32,
+        mut states: Vec<StateWrite>,
+    ) {
+        // Whoever missed such a state could not apply the next reliable change to it.
+        let is_unreliable = |object: &Object| object.rules.sync == SyncMode::Unreliable;
+        states.retain(|write| self.objects.all.get(&write.object).is_some_and(is_unreliable));
+        // A rest that may be lost is no rest: the relay must still settle it for everyone.
+        states.iter_mut().for_each(|write| write.marks = write.marks.resting(false));
+        if self.seats[sender].advance_to(sequence)
+            && let Ok(states) = self.store_states(sender, time, sequence, states)
+        {
+            let message =
+                |states| RelayMessage::UnreliableStates { sender, time, sequence, states };
+            self.forward_states(
+                sender,
+                states,
+                Some(self.now + self.settings.batch_window),
+                message,
+            );
+        }
+    }
+
+    /// Stores all of the writes that are not merely late, or none. Returns those that it stored.
+    fn store_states(
+        &mut self,
+        sender: ActorId,
+        time: RoomTime,
+        sequence: u32,
+        mut states: Vec<StateWrite>,
+    ) -> Result<Vec<StateWrite>, Error> {
+        states.retain(|write| {
+            let object = self.objects.all.get(&write.object);
+            object.is_some_and(|object| {
+                object.roles.epoch == write.epoch && object.sequence < sequence
+            })
+        });
+        states.sort_by_key(|write| write.object);
+        if states.windows(2).any(|pair| pair[0].object == pair[1].object) {
+            return Err(Error::invalid("one message has two states for one object"));
+        }
+        let (mut freed, mut added) = (Footprint::default(), Footprint::default());
+        let mut stored = Vec::with_capacity(states.len());
+        for write in &states {
+            let object = self.object_to_write(sender, write.object, None)?;
+            let fields = match object.rules.sync {
+                SyncMode::Reliable if write.fields.contains(&None) => {
+                    write.merged(&object.read_state().1)
+                }
+                SyncMode::Reliable | SyncMode::Unreliable if !write.fields.contains(&None) => {
+                    write.merged(&[])
+                }
+                sync => {
+                    let why = format!(
+                        "object {} has the sync mode {sync:?}, which takes no such write",
+                        write.object
+                    );
+                    return Err(Error::new(ErrorCode::Forbidden, why));
+                }
+            };
+            self.limits.client.check_state(fields.len(), fields.iter().map(Bytes::len).sum())?;
+            let size = state_size(&fields);
+            freed += Footprint::sized(object.state_size);
+            added += Footprint::sized(size);
+            let state = RelayMessage::ObjectState {
+                object: write.object,
+                time,
+                sequence,
+                marks: write.marks,
+                fields,
+            };
+            stored.push((self.ledger.encode(&state), size));
+        }
+        self.storage.exchange(freed, added, self.pressure)?;
+        for (write, (bytes, size)) in states.iter().zip(stored) {
+            let object = self.objects.named_mut(write.object)?;
+            (object.state, object.state_size) = (bytes, size);
+            (object.sequence, object.marks) = (sequence, write.marks);
+        }
+        Ok(states)
+    }
+
+    /// Sends the states on, in one message for each interest group; unreliably if `due` is set.
+    fn forward_states(
+        &mut self,
+        sender: ActorId,
+        states: Vec<StateWrite>,
+        due: Option<Moment>,
+        message: impl Fn(Vec<StateWrite>) -> RelayMessage,
+    ) {
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        for write in states {
+            by_group.entry(self.objects.all[&write.object].roles.group).or_default().push(write);
+        }
+        for (group, states) in by_group {
+            let bytes = self.ledger.encode(&message(states));
+            let wanted = |seat: &Seat| {
+                seat.actor != sender && group.is_none_or(|group| seat.groups.contains(group))
+            };
+            match due {
+                Some(due) => self.offer_where(&bytes, due, wanted),
+                None => self.send_where(&bytes, wanted),
+            }
+        }
+    }
+
+    /// Makes the stored state a rest, from before any write of the present epoch or run.
+    pub(super) fn restate(&mut self, id: ObjectId) {
+        let Some(object) = self.objects.all.get_mut(&id) else { return };
+        if object.sequence > 0 {
+            let ((time, fields), marks) = (object.read_state(), object.marks.resting(true));
+            let bytes = self.ledger.encode(&RelayMessage::ObjectState {
+                object: id,
+                time,
+                sequence: 0,
+                marks,
+                fields,
+            });
+            (object.state, object.sequence, object.marks) = (bytes, 0, marks);
+        }
+    }
+}
