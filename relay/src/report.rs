@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use roomwire_protocol::{ActorId, Archetype, ObjectId, Presence, Properties, Roles, RoomSettings};
+use roomwire_protocol::{
+    ActorId, Archetype, Group, ObjectId, Presence, Properties, Roles, RoomSettings,
+};
 
 /// How much of the relay is in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +52,8 @@ pub struct ActorReport {
     pub presence: Presence,
     /// Its properties.
     pub properties: Properties,
+    /// The interest groups that it subscribes to.
+    pub groups: Vec<Group>,
     /// The bytes that count towards [`Limits::backlog`](crate::Limits::backlog).
     pub backlog: usize,
 }

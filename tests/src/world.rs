@@ -298,6 +298,26 @@ pub(crate) fn assert_mirrors(mirror: &Room, report: &RoomReport) {
         (report.master, report.master_epoch)
     );
     assert_eq!((mirror.properties(), mirror.settings()), (&report.properties, &report.settings));
+
+    assert_eq!((mirror.level(), mirror.objects().len()), (report.level, report.objects.len()));
+    let groups = &report.actors[&mirror.me()].groups;
+    for (seen, (&id, real)) in mirror.objects().zip(&report.objects) {
+        let is_in_view = real.roles.authority == mirror.me()
+            || real.roles.group.is_none_or(|group| groups.contains(&group));
+        assert_eq!(
+            (seen.id(), seen.archetype(), seen.roles(), seen.properties(), seen.state_bytes()),
+            (
+                id,
+                &real.archetype,
+                &real.roles,
+                &real.properties,
+                is_in_view.then_some(&real.state[..])
+            ),
+            "as actor {} has it, with {:?}",
+            mirror.me(),
+            seen.rules(),
+        );
+    }
 }
 
 impl<N> Index<PlayerId> for World<N> {

@@ -116,16 +116,25 @@ impl<T: Clone> Track<T> {
         }
     }
 
+    /// Gives a lone state an earlier one, which is never shown and only tells its speed.
+    pub(super) fn add_past(&mut self, time: RoomTime, value: T) {
+        if self.states.len() == 1 && time < self.states[0].time {
+            self.states.push_front(State { time, value, motion: Motion::MOVING });
+        }
+    }
+
     pub(super) fn discard_after(&mut self, time: RoomTime) {
         while self.states.len() > 1 && self.states.pop_back_if(|state| state.time > time).is_some()
         {
         }
     }
 
-    /// Where `time` falls, once the states before it have been discarded.
+    /// Where `time` falls.
     pub(super) fn span(&self, time: RoomTime) -> Option<Span<'_, T>> {
-        let from = self.states.front()?;
-        Some(match self.states.get(1).filter(|_| time > from.time) {
+        let passed = self.states.partition_point(|state| state.time <= time);
+        let index = passed.saturating_sub(1).min(self.states.len().saturating_sub(2));
+        let from = self.states.get(index)?;
+        Some(match self.states.get(index + 1).filter(|_| time > from.time) {
             Some(to) if time >= to.time && (to.motion.rests || to.motion.teleported) => to.held(),
             Some(to) if !to.motion.teleported => from.towards(to, time),
             _ => from.held(),

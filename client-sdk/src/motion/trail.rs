@@ -78,6 +78,9 @@ impl Trail {
         self.call_off_retreat();
         match self.track.latest_time() {
             Some(newest) if newest > update.time => {
+                if !update.motion.teleported {
+                    self.track.add_past(update.time, update.bytes().into());
+                }
                 self.track.push(newest + HAND_OVER, update.bytes().into(), Motion::RESTS, GLIDE);
                 self.retreats_after = Some(newest);
             }
@@ -90,7 +93,10 @@ impl Trail {
         let furthest = self.shown + elapsed * 3 / 2;
         self.is_catching_up &= time > furthest && time - furthest < HAND_OVER;
         self.shown = self.shown.max(if self.is_catching_up { furthest } else { time });
-        self.track.discard_before(self.shown);
+        // Until a retreat begins, the state before this client's last is needed for its speed.
+        if self.retreats_after.is_none_or(|time| self.shown > time + (HAND_OVER - GLIDE)) {
+            self.track.discard_before(self.shown);
+        }
         !self.track.is_still_from(self.shown)
     }
 

@@ -14,8 +14,7 @@ pub(super) struct Groups(Vec<(Group, u64)>);
 impl Groups {
     /// These and `more`, for a client that starts from nothing and is owed their whole cache.
     pub(super) fn for_arrival(&self, more: &[Group]) -> Self {
-        let all: Vec<_> =
-            self.0.iter().map(|&(group, _)| group).chain(more.iter().copied()).collect();
+        let all: Vec<_> = self.iter().chain(more.iter().copied()).collect();
         Self::default().changed(&all, &[], 0)
     }
 
@@ -37,6 +36,10 @@ impl Groups {
 
     pub(super) fn contains(&self, group: Group) -> bool {
         self.since(group).is_some()
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Group> {
+        self.0.iter().map(|&(group, _)| group)
     }
 
     pub(super) fn len(&self) -> usize {

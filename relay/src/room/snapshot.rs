@@ -71,7 +71,15 @@ impl Room {
     pub(crate) fn report(&self) -> RoomReport {
         let actors = self.seats.iter().map(|seat| {
             let (presence, properties) = (seat.presence, seat.properties.decoded());
-            (seat.actor, ActorReport { presence, properties, backlog: seat.stream.backlog() })
+            (
+                seat.actor,
+                ActorReport {
+                    presence,
+                    properties,
+                    groups: seat.groups.iter().collect(),
+                    backlog: seat.stream.backlog(),
+                },
+            )
         });
         RoomReport {
             settings: self.settings.clone(),

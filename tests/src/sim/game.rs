@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use roomwire::{
-    Cache, Client, Error, ErrorCode, Event, Owner, Properties, RequestId, State, Target, Ticket,
+    Cache, Client, DespawnReason, Error, ErrorCode, Event, ObjectId, Owner, Properties, RequestId,
+    State, Target, Ticket,
 };
 use roomwire_protocol::Moment;
 
 use super::history::{History, MOVEMENT, Outcome, StayId};
+use super::objects::Poke;
 use super::operations::is_fair_refusal;
 use super::view::View;
 use crate::PlayerId;
@@ -17,6 +19,7 @@ use crate::PlayerId;
 pub(super) enum Purpose {
     Event(usize),
     Increment(StayId),
+    Take(StayId, ObjectId),
     Other,
 }
 
@@ -64,6 +67,10 @@ impl Game {
     pub(super) fn current_stay(&self) -> Option<StayId> {
         let stay = self.stay.as_ref().map(|(stay, _)| *stay);
         stay.filter(|_| self.client.state() == State::InRoom || !self.may_be_leaving())
+    }
+
+    fn stay_id(&self) -> StayId {
+        self.stay.as_ref().expect("this event needs a room").0
     }
 
     fn may_be_leaving(&self) -> bool {
@@ -168,11 +175,40 @@ impl Game {
                 (self.stay, self.mood, self.is_confirmed) = (None, None, false)
             }
             Event::Raised(raised) => {
-                history.note_received(self.stay.as_ref().expect("an event needs a room").0, raised)
+                let number =
+                    u32::from_le_bytes(*raised.payload().first_chunk().expect("a whole payload"));
+                history.note_received(
+                    self.stay_id(),
+                    number as usize,
+                    raised.sender,
+                    raised.code,
+                    raised.reliable,
+                );
+            }
+            Event::Called(call) => {
+                let Poke(number) = call.decode().expect("a whole call");
+                history.note_received(self.stay_id(), number, call.caller, call.code, true);
             }
             Event::Resynced => {
-                history.note_resync(self.stay.as_ref().expect("a resync needs a room").0);
+                history.note_resync(self.stay_id());
                 self.mood = None;
+            }
+            Event::Spawned { object, .. } | Event::StateAuthorityChanged { object, .. } => {
+                history.note_authority(
+                    self.stay_id(),
+                    self.client.room().expect("a mirror"),
+                    *object,
+                );
+            }
+            Event::Despawned { object, reason: DespawnReason::Taken, by, .. } => {
+                history.note_taken(self.stay_id(), *object, *by)
+            }
+            // A state that the room has no space for is tried again for ever, unless the game acts.
+            Event::StateRefused { objects, error, .. } if error.code == ErrorCode::Quota => {
+                for &object in objects {
+                    let result = self.client.despawn(object);
+                    self.expect(result.map(Some), Purpose::Other);
+                }
             }
             Event::ActorProperties { changed, .. } if changed.get("mood") == Some(9) => {
                 self.mood = None
@@ -195,6 +231,9 @@ impl Game {
             Purpose::Event(number) => {
                 history.sent[number].outcome = outcome;
                 self.is_confirmed |= outcome == Outcome::Done && self.stay.is_some();
+            }
+            Purpose::Take(stay, object) if outcome == Outcome::Done => {
+                history.note_taken(stay, object, None)
             }
             Purpose::Increment(stay) if outcome == Outcome::Done => history.note_increment(stay),
             _ => {}

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::AddAssign;
 
-use roomwire::{ActorId, Error, ErrorCode, Event, Raised, Room, Target, Ticket};
+use roomwire::{ActorId, Error, ErrorCode, Event, ObjectId, Room, Target, Ticket};
 
 use crate::PlayerId;
 
 /// The codes of simulated events: reliable and uncached; cached for good; cached, but may be
-/// replaced or removed; unreliable.
+/// replaced or removed; unreliable; a call on an object.
 pub(super) const PASSING: u16 = 1;
 pub(super) const KEPT: u16 = 2;
 pub(super) const REPLACEABLE: u16 = 3;
 pub(super) const MOVEMENT: u16 = 4;
+pub(super) const CALL: u16 = 5;
 
 /// Names a room for good, where its name may be reused. It is the first half of every ticket.
 pub(super) type RoomKey = [u8; 16];
@@ -90,6 +91,8 @@ pub(super) struct History {
     seats_are_held: bool,
     masters: BTreeMap<(RoomKey, u64), ActorId>,
     increments: BTreeMap<RoomKey, u64>,
+    authorities: BTreeMap<(RoomKey, ObjectId, u64), ActorId>,
+    takers: BTreeMap<(RoomKey, ObjectId), ActorId>,
 }
 
 impl History {
@@ -109,6 +112,9 @@ impl History {
                 Event::Resynced => "resynced",
                 Event::ActorStalled { .. } => "stalled",
                 Event::MasterChanged { .. } => "master moved",
+                Event::ObjectState(_) => "states",
+                Event::StateAuthorityChanged { .. } => "authority moved",
+                Event::LevelChanged { .. } => "levels",
                 Event::Raised(raised) if raised.replayed => "replayed",
                 Event::Failed { error, .. } | Event::Disconnected { reason: error, .. } => {
                     error.code.as_str()
@@ -154,15 +160,20 @@ impl History {
         self.sent.len() - 1
     }
 
-    pub(super) fn note_received(&mut self, receiver: StayId, raised: &Raised) {
-        let number =
-            u32::from_le_bytes(*raised.payload().first_chunk().expect("a whole payload")) as usize;
+    pub(super) fn note_received(
+        &mut self,
+        receiver: StayId,
+        number: usize,
+        from: ActorId,
+        code: u16,
+        reliable: bool,
+    ) {
         let (sent, stay) = (&self.sent[number], &self.stays[receiver.0]);
-        assert_eq!((raised.code, raised.reliable), (sent.code, sent.code != MOVEMENT));
+        assert_eq!((code, reliable), (sent.code, sent.code != MOVEMENT));
         if let Some(sender) = sent.stay.map(|sender| &self.stays[sender.0]) {
             assert_eq!(
                 (sender.room, sender.actor),
-                (stay.room, raised.sender),
+                (stay.room, from),
                 "event {number} has the wrong sender"
             );
         }
@@ -174,7 +185,7 @@ impl History {
         assert!(is_for_it, "event {number} reached an actor that it was not for");
 
         let stay = &mut self.stays[receiver.0];
-        if raised.reliable {
+        if reliable {
             stay.received.push(number);
         } else {
             let before = stay.newest_movement.insert(sent.player, number);
@@ -188,6 +199,28 @@ impl History {
         assert!(std::mem::replace(&mut stay.epoch, epoch) <= epoch, "the master epoch fell");
         let master = *self.masters.entry((stay.room, epoch)).or_insert(room.master());
         assert_eq!(master, room.master(), "two masters in epoch {epoch}");
+    }
+
+    /// There is one state authority in each of an object's epochs, whoever is asked.
+    pub(super) fn note_authority(&mut self, stay: StayId, room: &Room, object: ObjectId) {
+        let roles = room.object(object).expect("what an event names can be looked up").roles();
+        let first = *self
+            .authorities
+            .entry((self.stays[stay.0].room, object, roles.epoch))
+            .or_insert(roles.authority);
+        assert_eq!(first, roles.authority, "object {object} has two authorities in one epoch");
+    }
+
+    /// A pickup has one winner, whoever is asked. Without `winner` it is the stay's own actor.
+    pub(super) fn note_taken(&mut self, stay: StayId, object: ObjectId, winner: Option<ActorId>) {
+        let stay = &self.stays[stay.0];
+        let winner = winner.unwrap_or(stay.actor);
+        assert_eq!(
+            *self.takers.entry((stay.room, object)).or_insert(winner),
+            winner,
+            "{object} was taken twice"
+        );
+        self.coverage.add("taken", 1);
     }
 
     pub(super) fn note_increment(&mut self, stay: StayId) {

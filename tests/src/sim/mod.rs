@@ -4,6 +4,7 @@
 mod faults;
 mod game;
 mod history;
+mod objects;
 mod operations;
 mod verdict;
 mod view;

@@ -18,8 +18,9 @@ impl Simulation {
             }
             State::Connecting if self.rng.bool() => self.enter(index),
             _ => match self.rng.u8(..100) {
-                0..55 => self.raise(index),
-                55..88 => self.write(index),
+                0..35 => self.raise(index),
+                35..55 => self.write(index),
+                55..88 => self.handle_objects(index),
                 _ => self.manage(index),
             },
         }
@@ -45,7 +46,7 @@ impl Simulation {
     }
 
     /// Mostly an actor in the room, and sometimes one that is not.
-    fn some_actor(&mut self, index: usize) -> ActorId {
+    pub(super) fn some_actor(&mut self, index: usize) -> ActorId {
         let room = self.games[index].client.room();
         let known = room.and_then(|room| room.actors().nth(self.rng.usize(..=room.actors().len())));
         known.map_or(ActorId(self.rng.u32(1..20)), |actor| actor.id())
@@ -61,7 +62,7 @@ impl Simulation {
         };
         let (rng, game) = (&mut self.rng, &mut self.games[index]);
         let (code, cache) = match rng.u8(..12) {
-            0 => (KEPT, Some(Cache::append().owned_by_room())),
+            0 => (KEPT, Some(Cache::append().owned_by_room().outlives_level())),
             1 => (REPLACEABLE, Some(Cache::append())),
             2 => (REPLACEABLE, Some(Cache::keyed(rng.u8(..3).to_string()))),
             3..6 => (MOVEMENT, None),
@@ -128,6 +129,9 @@ impl Simulation {
 
 /// Whether a call may fail at once with this code.
 pub(super) fn is_fair_refusal(code: &ErrorCode) -> bool {
-    use ErrorCode::{AlreadyInRoom, Invalid, NotInRoom, QueueFull, TooLarge};
-    matches!(code, AlreadyInRoom | Invalid | NotInRoom | QueueFull | TooLarge)
+    use ErrorCode::*;
+    matches!(
+        code,
+        AlreadyInRoom | Forbidden | Invalid | NoSuchObject | NotInRoom | QueueFull | TooLarge
+    )
 }

@@ -1,24 +1,32 @@
 //! The relay and the SDK together. One binary, because each more costs a link step.
 
+mod authority;
 mod bad_input;
 mod cache;
+mod calls;
 mod client;
 mod clock;
+mod coop;
 mod events;
 mod joining;
 mod limits;
 mod master;
+mod motion;
+mod objects;
 mod overload;
 mod properties;
 mod resuming;
 mod resyncing;
 mod scripted;
 mod sockets;
+mod stage;
+mod timeline;
 mod write_path;
 
 use std::time::Duration;
 
-use roomwire::{Properties, RoomOptions, Value};
+use roomwire::{ObjectId, Properties, RoomOptions, Spawn, Value};
+use roomwire_tests::{Network, PlayerId, World};
 
 /// After this long a new link's first pings are over, and the next is not due for 300 ms.
 const BETWEEN_PINGS: Duration = Duration::from_millis(450);
@@ -44,4 +52,19 @@ fn one(key: &str, value: impl Into<Value>) -> Properties {
 /// A value inside `levels` arrays.
 fn nested(levels: usize) -> Value {
     (0..levels).fold(Value::from(1), |inner, _| Value::Array(vec![inner]))
+}
+
+/// Spawns an object, and waits until everyone knows of it.
+#[track_caller]
+fn spawn(world: &mut World<impl Network>, id: PlayerId, spawn: Spawn) -> ObjectId {
+    let (object, request) = world[id].spawn(spawn).unwrap();
+    assert_eq!(world.result(id, request), Ok(()));
+    world.settle();
+    object
+}
+
+/// The newest state that a player has of an object whose state is a number.
+#[track_caller]
+fn state_of(world: &World<impl Network>, id: PlayerId, object: ObjectId) -> Option<u32> {
+    world[id].mirror().object(object).unwrap().state()
 }

@@ -1,0 +1,128 @@
+//! Remote procedure calls on objects.
+
+use roomwire::{ActorId, Cache, CacheFilter, Callee, Callers, ErrorCode, Event, Rpc, Spawn};
+use roomwire_tests::{PlayerId, Virtual, World};
+use serde::{Deserialize, Serialize};
+
+use crate::{spawn, steady};
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Honk(u32);
+
+impl Rpc for Honk {
+    const CODE: u16 = 1;
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Fire;
+
+impl Rpc for Fire {
+    const CODE: u16 = 2;
+    const CALLERS: Callers = Callers::INPUT_AUTHORITY.or(Callers::MASTER);
+}
+
+fn honks(world: &World<Virtual>, id: PlayerId) -> Vec<u32> {
+    let honk = |event: &Event| match event {
+        Event::Called(call) => call.decode().ok().map(|Honk(number)| number),
+        _ => None,
+    };
+    world[id].log.iter().filter_map(honk).collect()
+}
+
+#[test]
+fn each_callee_is_exactly_who_it_says() {
+    let mut world = World::simulated();
+    let party @ [_, owner, _, caller] = world.party(steady());
+    let car = spawn(&mut world, owner, Spawn::new("car", &0).input_authority(ActorId(3)));
+    let callees = [
+        Callee::All,
+        Callee::Others,
+        Callee::Master,
+        Callee::StateAuthority,
+        Callee::InputAuthority,
+        ActorId(3).into(),
+    ];
+    for (number, callee) in (0..).zip(callees) {
+        world.ask(caller, |client| client.call(car, &Honk(number), callee)).unwrap();
+    }
+    assert_eq!(
+        party.map(|id| honks(&world, id)),
+        [vec![0, 1, 2], vec![0, 1, 3], vec![0, 1, 4, 5], vec![0]]
+    );
+
+    world.ask(owner, |client| client.give_input(car, None)).unwrap();
+    assert_eq!(
+        world.ask(caller, |client| client.call(car, &Honk(9), Callee::InputAuthority)),
+        Err(ErrorCode::NoSuchActor)
+    );
+    world.ask(owner, |client| client.despawn(car)).unwrap();
+    assert_eq!(
+        world.ask(caller, |client| client.call(car, &Honk(9), Callee::All)),
+        Err(ErrorCode::NoSuchObject)
+    );
+}
+
+#[test]
+fn a_limited_call_is_judged_by_the_relays_view_and_not_the_callers_word() {
+    /// What an altered game would send: the same call, with the limit left off.
+    #[derive(Serialize, Deserialize)]
+    struct Forged;
+    impl Rpc for Forged {
+        const CODE: u16 = Fire::CODE;
+    }
+    let mut world = World::simulated();
+    let [master, driver, cheat] = world.party(steady());
+    let tank = spawn(&mut world, master, Spawn::new("tank", &0).input_authority(ActorId(2)));
+    assert_eq!(world.ask(driver, |client| client.call(tank, &Fire, Callee::Master)), Ok(()));
+    assert_eq!(
+        world.ask(cheat, |client| client.call(tank, &Fire, Callee::Master)),
+        Err(ErrorCode::Forbidden)
+    );
+    world.ask(cheat, |client| client.call(tank, &Forged, Callee::Master)).unwrap();
+
+    let verdict = |event: &Event| match event {
+        Event::Called(call) => Some((
+            call.caller.0,
+            call.is::<Fire>(),
+            call.decode::<Fire>().err().map(|error| error.code),
+        )),
+        _ => None,
+    };
+    let verdicts: Vec<_> = world[master].log.iter().filter_map(verdict).collect();
+    assert_eq!(verdicts, [(2, true, None), (3, false, Some(ErrorCode::Forbidden))]);
+}
+
+#[test]
+fn buffered_calls_reach_late_joiners_and_go_with_their_object_or_caller() {
+    let mut world = World::simulated();
+    let [master, guest] = world.party(steady());
+    let [wall, doomed] = [0; 2].map(|_| spawn(&mut world, master, Spawn::new("wall", &0)));
+    let turret = spawn(&mut world, guest, Spawn::new("turret", &0).outlives_owner());
+    for (id, object, number, cache) in [
+        (master, wall, 1, Cache::keyed("paint")),
+        (master, doomed, 2, Cache::keyed("paint")),
+        (master, wall, 3, Cache::keyed("paint")),
+        (guest, wall, 4, Cache::append()),
+        (master, turret, 5, Cache::keyed("aim").owned_by_room()),
+        (guest, turret, 6, Cache::keyed("aim")),
+    ] {
+        world
+            .ask(id, |client| client.call_buffered(object, &Honk(number), Callee::Others, cache))
+            .unwrap();
+    }
+    let replayed = |world: &mut World<Virtual>| {
+        let late = world.join(steady());
+        world.settle();
+        honks(world, late)
+    };
+    assert_eq!(replayed(&mut world), [2, 3, 4, 5, 6]);
+    world.ask(master, |client| client.despawn(doomed)).unwrap();
+    world.ask(guest, |client| client.leave()).unwrap();
+    assert_eq!(replayed(&mut world), [3, 6], "the turret's call passes to the room with it");
+    world.ask(master, |client| client.remove_cached(CacheFilter::all().calls_on(wall))).unwrap();
+    assert_eq!(replayed(&mut world), [6]);
+
+    let for_a_role =
+        world[master].call_buffered(wall, &Honk(0), Callee::StateAuthority, Cache::append());
+    assert_eq!(for_a_role.unwrap_err().code, ErrorCode::Invalid);
+}
