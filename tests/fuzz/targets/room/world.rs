@@ -1,0 +1,220 @@
+//! A hub with small limits on a virtual clock, and the steps that can be taken against it.
+
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{Message, Moment, Presence, RelayMessage, Ticket};
+use roomwire_relay::engine::{Driver, HostedRoom, Hub, Pass, Session};
+use roomwire_relay::{Limits, Usage};
+
+use crate::choices::Choices;
+use crate::messages;
+use crate::peer::{Memory, Wire};
+
+const PEERS: usize = 4;
+const LONGEST_TTL: Duration = Duration::from_secs(60);
+const ROOM_STORAGE: usize = 3000;
+
+#[derive(Default)]
+struct Host {
+    now: Mutex<Moment>,
+    secrets: AtomicU64,
+    rooms: Mutex<Vec<Arc<HostedRoom>>>,
+}
+
+struct HostDriver(Arc<Host>);
+
+impl Driver for HostDriver {
+    fn now(&self) -> Moment {
+        *self.0.now.lock().unwrap()
+    }
+
+    fn random(&self) -> [u8; 16] {
+        u128::from(self.0.secrets.fetch_add(1, Relaxed) + 1).to_le_bytes()
+    }
+
+    fn run_room(&self, room: Arc<HostedRoom>) {
+        self.0.rooms.lock().unwrap().push(room);
+    }
+}
+
+struct Connection {
+    session: Session,
+    wire: Arc<Wire>,
+    _pass: Pass,
+}
+
+#[derive(Default)]
+struct Peer {
+    connection: Option<Connection>,
+    /// An earlier connection, which the relay still takes for alive.
+    abandoned: Option<Connection>,
+    memory: Memory,
+}
+
+pub struct World {
+    host: Arc<Host>,
+    hub: Arc<Hub>,
+    peers: [Peer; PEERS],
+    tickets: Vec<Ticket>,
+}
+
+fn small_limits(c: &mut Choices) -> Limits {
+    let mut limits = Limits::default();
+    let client = &mut limits.client;
+    (client.payload, client.depth, client.name, client.actors, client.groups) = (256, 2, 8, 4, 3);
+    (client.ttl, client.loading) = (LONGEST_TTL, Duration::from_secs(20));
+    client.messages_per_second = c.pick(&[5000, 5000, 5000, 2]);
+    (limits.room_storage, limits.cached_events, limits.objects) = (ROOM_STORAGE, 4, 4);
+    (limits.bans, limits.rooms, limits.rooms_per_address) = (2, 3, 2);
+    limits.backlog = c.pick(&[8192, 1500, 512]);
+    limits.room_bytes_per_second = c.pick(&[1 << 20, 300]);
+    limits.memory = c.pick(&[1 << 30, 1 << 30, 120_000, 90_000]);
+    limits
+}
+
+impl World {
+    /// Starts with some of the peers in one room, which is where most of the relay's logic is.
+    pub fn new(c: &mut Choices) -> Self {
+        let host = Arc::<Host>::default();
+        let hub = Hub::new(small_limits(c), HostDriver(Arc::clone(&host)));
+        let mut world = Self { host, hub, peers: Default::default(), tickets: Vec::new() };
+        for index in 0..c.pick(&[3, 2, 1, 0]) {
+            world.connect(index, 1 + index as u8, Some(("game", "")));
+            let join = messages::plain_join(&mut world.peers[index].memory);
+            world.send(index, join.to_bytes());
+        }
+        world.run_due();
+        (0..PEERS).for_each(|index| world.read(index));
+        world
+    }
+
+    pub fn step(&mut self, c: &mut Choices) {
+        let index = c.below(PEERS);
+        let peer = &mut self.peers[index];
+        match c.below(24) {
+            0..14 => {
+                let batch = c.several(|c| messages::any(c, &mut peer.memory, &self.tickets));
+                self.send(index, batch.iter().flat_map(Message::to_bytes).collect());
+            }
+            14 => {
+                let mut bytes = messages::any(c, &mut peer.memory, &[]).to_bytes().to_vec();
+                let position = c.below(bytes.len());
+                bytes[position] = c.below(256) as u8;
+                self.send(index, bytes.into());
+            }
+            15 => self.send(index, Bytes::copy_from_slice(c.raw())),
+            16 => peer.connection = None,
+            17..20 => {
+                let games = [("game", "2"), ("other", "")];
+                let game = c.rarely(|c| c.pick(&games)).unwrap_or(("game", ""));
+                self.connect(index, c.below(3) as u8, (!c.one_in(16)).then_some(game));
+                let (kind, memory) =
+                    (c.pick(&["resume", "join", "reclaim"]), &mut self.peers[index].memory);
+                let entry = messages::of_kind(kind, c, memory, &self.tickets);
+                self.send(index, entry.to_bytes());
+            }
+            20 => {
+                if let Some(Connection { session, wire, .. }) = &mut peer.connection
+                    && wire.is_congested.fetch_not(Relaxed)
+                {
+                    session.handle_writable(self.hub.now());
+                }
+            }
+            21 => self.check_rooms(),
+            _ => self.wait(c.span()),
+        }
+        // Writes and reads sometimes lag, so that a drop can lose what was on its way.
+        match c.below(4) {
+            3 => {}
+            2 => self.run_due(),
+            _ => {
+                self.run_due();
+                (0..PEERS).for_each(|index| self.read(index));
+            }
+        }
+    }
+
+    /// Drops every connection, outwaits every seat and room, and checks that nothing is left.
+    pub fn finish(mut self) {
+        self.check_rooms();
+        self.peers = Default::default();
+        for _ in ["seats", "rooms"] {
+            self.wait(LONGEST_TTL);
+        }
+        assert_eq!(self.hub.usage(), Usage::default());
+        assert!(self.host.rooms.lock().unwrap().is_empty());
+    }
+
+    /// Connects from one of a few addresses, where host 0 is loopback.
+    fn connect(&mut self, index: usize, host: u8, game: Option<(&str, &str)>) {
+        let peer = &mut self.peers[index];
+        peer.abandoned = peer.connection.take();
+        peer.memory.attempt += 1;
+        let address = if host == 0 { Ipv4Addr::LOCALHOST } else { Ipv4Addr::new(192, 0, 2, host) };
+        let Ok(pass) = self.hub.admit(address.into()) else { return };
+        let wire = Arc::<Wire>::default();
+        let session = Session::new(&self.hub, &pass, wire.clone());
+        peer.connection = Some(Connection { session, wire, _pass: pass });
+        if let Some((app, version)) = game {
+            self.send(index, messages::hello(app, version).to_bytes());
+            self.read(index);
+        }
+    }
+
+    fn send(&mut self, index: usize, batch: Bytes) {
+        if let Some(connection) = &mut self.peers[index].connection {
+            connection.session.handle_batch(self.hub.now(), batch);
+        }
+    }
+
+    fn read(&mut self, index: usize) {
+        let peer = &mut self.peers[index];
+        for message in peer.connection.iter().flat_map(|connection| connection.wire.read()) {
+            if let RelayMessage::Joined { ticket, .. } = &message {
+                self.tickets.push(ticket.clone());
+            }
+            peer.memory.hear(message);
+        }
+        peer.connection.take_if(|connection| connection.wire.is_closed.load(Relaxed));
+    }
+
+    fn wait(&mut self, span: Duration) {
+        *self.host.now.lock().unwrap() += span;
+        self.run_due();
+    }
+
+    fn run_due(&mut self) {
+        let now = self.hub.now();
+        for Peer { connection, abandoned, .. } in &mut self.peers {
+            for Connection { session, .. } in connection.iter_mut().chain(abandoned) {
+                if session.deadline() <= now {
+                    session.handle_timeout(now);
+                }
+            }
+        }
+        self.host.rooms.lock().unwrap().retain(|room| {
+            let rest = (0..100).map(|_| room.service(now)).find(|at| at.is_none_or(|at| at > now));
+            rest.expect("a room that is always due would spin its task").is_some()
+        });
+    }
+
+    fn check_rooms(&self) {
+        for room in ["a", "b", "c"].into_iter().filter_map(|name| self.hub.room("game", name)) {
+            assert!(room.stored <= ROOM_STORAGE);
+            let Some(master) = room.master else {
+                assert!(room.actors.is_empty(), "a room with actors has no master");
+                continue;
+            };
+            assert!(room.actors.contains_key(&master));
+            for roles in room.objects.values().map(|object| object.roles) {
+                let is_active = |actor: &_| room.actors[actor].presence == Presence::Active;
+                assert_eq!(roles.authority, roles.owner.filter(is_active).unwrap_or(master));
+                assert_eq!(roles.active_input(), roles.input.filter(is_active));
+            }
+        }
+    }
+}
