@@ -1,0 +1,15 @@
+//! The wire format and the bookkeeping that both ends share.
+
+mod bucket;
+mod fields;
+mod framing;
+mod golden;
+mod growth;
+mod manual;
+mod outbox;
+mod payloads;
+mod plain;
+mod round_trips;
+mod samples;
+mod strategies;
+mod tickets;

@@ -1,0 +1,201 @@
+//! What the client's golden frames mean.
+
+use roomwire_protocol::{
+    Cache, CacheFilter, Callee, Callers, ClientMessage, Group, JoinMode, Target, Value,
+};
+
+use super::*;
+
+fn cache() -> Option<Cache> {
+    Some(Cache::keyed("hand").owned_by_room().outlives_level())
+}
+
+fn raise(target: Target) -> ClientMessage {
+    let (time, cache, epoch, level) = Default::default();
+    ClientMessage::Raise { code: 9, target, time, payload: payload(), cache, epoch, level }
+}
+
+fn call(callee: Callee, callers: Callers) -> ClientMessage {
+    let (object, payload, (time, cache, epoch)) = (OBJECT, payload(), Default::default());
+    ClientMessage::Call { object, code: 9, callee, callers, time, payload, cache, epoch }
+}
+
+fn every_kind_of_value() -> Value {
+    Value::Array(vec![
+        Value::Nil,
+        true.into(),
+        (-33).into(),
+        u64::MAX.into(),
+        1.5.into(),
+        0.1.into(),
+        "é".into(),
+        Value::Bytes(vec![0, 255]),
+        Value::Map([("k".into(), Value::Array(Vec::new()))].into()),
+    ])
+}
+
+impl Direction for ClientMessage {
+    const SENDER: &str = "client";
+
+    fn sample(name: &str) -> Self {
+        let (request, key, attempt, object) = (1, KEY, 2, OBJECT);
+        let (time, epoch, level, groups) = (Some(time()), Some(3), Some(8), vec![Group(5)]);
+        let (actor, other, group) = (ActorId(2), Some(ActorId(4)), Some(Group(5)));
+        match name {
+            "hello" => Self::Hello {
+                version: 1,
+                app: "game".into(),
+                app_version: "1.2".into(),
+                capabilities: vec!["zip".into()],
+                token: Some("token".into()),
+            },
+            "hello/least" => Self::Hello {
+                version: 1,
+                app: "game".into(),
+                app_version: String::new(),
+                capabilities: Vec::new(),
+                token: None,
+            },
+            "ping" => Self::Ping { sent: 5_000_000_000 },
+            "ack" => Self::Ack { count: 300 },
+            "join" => Self::Join {
+                request,
+                key,
+                attempt,
+                mode: JoinMode::JoinOrCreate,
+                room: Some("lobby".into()),
+                options: options(),
+                properties: patch(),
+                groups,
+                room_properties: Properties::new().with("map", 3),
+            },
+            "join/least" => {
+                let (room, options, properties, groups, room_properties) = Default::default();
+                Self::Join {
+                    request,
+                    key,
+                    attempt,
+                    mode: JoinMode::Create,
+                    room,
+                    options,
+                    properties,
+                    groups,
+                    room_properties,
+                }
+            }
+            "reclaim" => Self::Reclaim {
+                request,
+                key,
+                attempt,
+                ticket: ticket(),
+                properties: patch(),
+                groups,
+            },
+            "resume" => Self::Resume {
+                ticket: ticket(),
+                incarnation: 1,
+                attempt,
+                received: 300,
+                cache_seen: 4,
+            },
+            "resync" => Self::Resync { received: 300, cache_seen: 4 },
+            "list" => Self::List { request, after: Some("lobby".into()) },
+            "raise_unreliable" => Self::RaiseUnreliable {
+                code: 9,
+                target: Group(5).into(),
+                time,
+                sequence: 6,
+                payload: payload(),
+            },
+            "raise" => Self::Raise {
+                code: 9,
+                target: Target::Actors(vec![actor, ActorId(4)]),
+                time,
+                payload: payload(),
+                cache: cache(),
+                epoch,
+                level,
+            },
+            "raise/others" => raise(Target::Others),
+            "raise/all" => raise(Target::All),
+            "raise/master" => raise(Target::Master),
+            "set" => Self::Set {
+                owner: Some(object.into()),
+                time,
+                patch: patch(),
+                expect: Properties::new().with("name", Value::Nil),
+                epoch,
+            },
+            "set/values" => {
+                let patch = Properties::new().with("all", every_kind_of_value());
+                Self::Set { owner: None, time: None, patch, expect: Properties::new(), epoch: None }
+            }
+            "uncache" => Self::Uncache {
+                filter: CacheFilter::all().code(9).key("hand").sender(actor).calls_on(object),
+                epoch,
+            },
+            "subscribe" => Self::Subscribe { add: groups, remove: vec![Group(6), Group(300)] },
+            "kick" => Self::Kick { actor, ban: true, epoch },
+            "set_master" => Self::SetMaster { actor, epoch },
+            "set_options" => {
+                Self::SetOptions { options: RoomOptions::default().open(false), epoch }
+            }
+            "loading" => Self::Loading { time: Duration::from_secs(20) },
+            "leave" => Self::Leave {},
+            "spawn" => Self::Spawn {
+                serial: 7,
+                archetype: archetype(),
+                rules: rules(),
+                time,
+                state: state(),
+                level,
+                for_room: true,
+                epoch,
+                input: other,
+                group,
+                properties: patch(),
+            },
+            "spawn/least" => {
+                let (rules, time, state, level, for_room, epoch, input, group, properties) =
+                    Default::default();
+                Self::Spawn {
+                    serial: 7,
+                    archetype: "crate".into(),
+                    rules,
+                    time,
+                    state,
+                    level,
+                    for_room,
+                    epoch,
+                    input,
+                    group,
+                    properties,
+                }
+            }
+            "despawn" => Self::Despawn { object, epoch },
+            "take" => Self::Take { object },
+            "write_states" => Self::WriteStates { time, sequence: 6, states: partial_states() },
+            "write_states_unreliable" => {
+                Self::WriteStatesUnreliable { time, sequence: 6, states: whole_states() }
+            }
+            "claim" => Self::Claim { object, from: other },
+            "give" => Self::Give { object, to: other, epoch },
+            "set_input" => Self::SetInput { object, to: other, epoch },
+            "set_group" => Self::SetGroup { object, group, epoch },
+            "call" => Self::Call {
+                object,
+                code: 9,
+                callee: ActorId(4).into(),
+                callers: Callers::MASTER.or(Callers::OWNER),
+                time,
+                payload: payload(),
+                cache: cache(),
+                epoch,
+            },
+            "call/state" => call(Callee::StateAuthority, Callers::INPUT_AUTHORITY),
+            "call/input" => call(Callee::InputAuthority, Callers::STATE_AUTHORITY),
+            "change_level" => Self::ChangeLevel { level, patch: patch(), epoch },
+            _ => panic!("the golden frame `client {name}` needs a sample here"),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The golden frames, each with the message that it must mean.
+
+mod client;
+mod relay;
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Archetype, Marks, Message, ObjectId, ObjectRules, Properties, RoomOptions, RoomTime,
+    Secret, StateWrite, SyncMode, Ticket, Transfer, Writers,
+};
+
+use crate::plain;
+
+pub struct Golden {
+    pub name: &'static str,
+    pub shown: &'static str,
+    pub bytes: Bytes,
+}
+
+/// The messages of one direction.
+pub trait Direction: Message + Debug + PartialEq {
+    const SENDER: &str;
+
+    /// The message that the golden frame of this name holds.
+    fn sample(name: &str) -> Self;
+
+    fn goldens() -> Vec<Golden> {
+        let lines = include_str!("../golden.txt").lines();
+        let lines: Vec<_> =
+            lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+        let golden = |lines: &[&'static str]| {
+            let name = lines[0].strip_prefix(Self::SENDER)?.trim();
+            Some(Golden { name, shown: lines[1], bytes: plain::unhex(lines[2]) })
+        };
+        lines.chunks(3).filter_map(golden).collect()
+    }
+
+    /// The golden frame of this name, as a value that a test can alter.
+    fn plain(name: &str) -> rmpv::Value {
+        plain::read(&Self::goldens().iter().find(|golden| golden.name == name).unwrap().bytes)
+    }
+}
+
+/// Calls a generic check for each direction.
+macro_rules! both_ways {
+    ($check:ident($($argument:expr),*)) => {{
+        $check::<roomwire_protocol::ClientMessage>($($argument),*);
+        $check::<roomwire_protocol::RelayMessage>($($argument),*);
+    }};
+}
+pub(crate) use both_ways;
+
+const KEY: Secret = Secret([0x11; 16]);
+const OBJECT: ObjectId = ObjectId { spawner: ActorId(2), serial: 7 };
+
+fn time() -> RoomTime {
+    RoomTime::from_elapsed(Duration::from_millis(1500))
+}
+
+fn ticket() -> Ticket {
+    Ticket::from_bytes(&[0xa1, 0xb2, 0xc3])
+}
+
+fn payload() -> Bytes {
+    Bytes::from_static(&[0xca, 0xfe])
+}
+
+fn patch() -> Properties {
+    Properties::new().with("name", "Ada")
+}
+
+fn options() -> RoomOptions {
+    RoomOptions::default()
+        .max_actors(4)
+        .open(true)
+        .visible(false)
+        .password("pw")
+        .room_writers(Writers::Master)
+        .master_writes_actors(true)
+        .actor_ttl(Duration::from_secs(60))
+        .empty_ttl(Duration::from_secs(5))
+        .stall_after(Duration::from_secs(2))
+        .batch_window(Duration::from_millis(4))
+}
+
+fn archetype() -> Archetype {
+    Archetype::new("crate").with_digest(0xdead_beef)
+}
+
+fn rules() -> ObjectRules {
+    let mut rules = ObjectRules::default();
+    (rules.transfer, rules.sync) = (Transfer::Takeover, SyncMode::Reliable);
+    (rules.outlives_owner, rules.pickup, rules.key) = (true, true, Some("door".into()));
+    rules
+}
+
+fn state() -> Vec<Bytes> {
+    vec![Bytes::from_static(&[1]), Bytes::from_static(&[2])]
+}
+
+fn partial_states() -> Vec<StateWrite> {
+    let fields = vec![Some(Bytes::from_static(&[1])), None];
+    vec![StateWrite { object: OBJECT, epoch: 3, marks: Marks::default().resting(true), fields }]
+}
+
+fn whole_states() -> Vec<StateWrite> {
+    let fields = state().into_iter().map(Some).collect();
+    vec![StateWrite { object: OBJECT, epoch: 3, marks: Marks::default().teleported(), fields }]
+}

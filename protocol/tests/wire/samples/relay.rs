@@ -1,0 +1,128 @@
+//! What the relay's golden frames mean.
+
+use roomwire_protocol::{
+    Callers, ClientLimits, DespawnReason, Error, ErrorCode, Group, LeaveReason, Owner, Presence,
+    RelayMessage, Roles, RolesChange, RoomInfo, RoomSettings,
+};
+
+use super::*;
+
+/// Spelled out, so that a change of the defaults does not change a frame.
+fn limits() -> ClientLimits {
+    let mut limits = ClientLimits::default();
+    (limits.payload, limits.depth, limits.name) = (65_536, 16, 128);
+    (limits.actors, limits.groups) = (256, 1024);
+    (limits.messages_per_second, limits.bytes_per_second) = (5000, 2_097_152);
+    [limits.silence, limits.ttl, limits.loading] = [10, 604_800, 300].map(Duration::from_secs);
+    limits
+}
+
+fn settings() -> RoomSettings {
+    let mut settings = RoomSettings::default();
+    settings.apply(&options());
+    settings
+}
+
+fn roles() -> Roles {
+    let mut roles = Roles::new(ActorId(1), Some(ActorId(2)));
+    (roles.epoch, roles.group) = (3, Some(Group(5)));
+    (roles.input, roles.input_lapsed) = (Some(ActorId(4)), true);
+    roles
+}
+
+impl Direction for RelayMessage {
+    const SENDER: &str = "relay";
+
+    fn sample(name: &str) -> Self {
+        let (actor, sender, author, by) = (ActorId(2), ActorId(2), ActorId(2), ActorId(4));
+        let (object, code, time, sequence, payload) = (OBJECT, 9, time(), 6, payload());
+        let error = Error::new(ErrorCode::RoomFull, "why");
+        match name {
+            "welcome" => Self::Welcome {
+                version: 1,
+                key: KEY,
+                limits: limits(),
+                capabilities: vec!["zip".into()],
+            },
+            "pong" => Self::Pong {
+                sent: 5_000_000_000,
+                clock: Some(1_500_250),
+                unreliable: Some(6),
+                held: Some(40),
+            },
+            "ack" => Self::Ack { count: 300 },
+            "joined" => Self::Joined {
+                request: 1,
+                room: "lobby".into(),
+                actor,
+                ticket: ticket(),
+                incarnation: 3,
+                sequence,
+                time,
+                serial: 7,
+            },
+            "failed" => Self::Failed { error, request: Some(1) },
+            "resumed" => Self::Resumed { received: 300, complete: true },
+            "overflowed" => Self::Overflowed {},
+            "rooms" => Self::Rooms {
+                request: 1,
+                rooms: vec![RoomInfo::new("lobby", 2, &settings())],
+                more: true,
+            },
+            "unreliable_event" => Self::UnreliableEvent { sender, code, time, sequence, payload },
+            "left" => Self::Left {},
+            "closed" => Self::Closed { error, retry: true },
+            "event" => Self::Event { sender, code, time, payload, cache_id: Some(4) },
+            "properties" => Self::Properties { owner: Owner::Room, author, time, patch: patch() },
+            "actor_joined" => Self::ActorJoined { actor, properties: patch() },
+            "actor_left" => Self::ActorLeft { actor, reason: LeaveReason::Kicked },
+            "presence" => Self::Presence { actor, presence: Presence::Stalled },
+            "master" => Self::Master { actor, epoch: 3 },
+            "options" => Self::Options { settings: settings() },
+            "refused" => Self::Refused { number: 300, error },
+            "snapshot" => {
+                Self::Snapshot { master: actor, epoch: 3, settings: settings(), level: 8 }
+            }
+            "snapshot_actor" => Self::SnapshotActor { actor, presence: Presence::Active },
+            "snapshot_property" => Self::SnapshotProperty {
+                owner: actor.into(),
+                key: "name".into(),
+                value: "Ada".into(),
+            },
+            "snapshot_end" => Self::SnapshotEnd { cache_top: 4 },
+            "spawned" => Self::Spawned {
+                object,
+                archetype: archetype(),
+                rules: rules(),
+                roles: roles(),
+                time,
+                state: Some(state()),
+                properties: patch(),
+            },
+            "despawned" => {
+                Self::Despawned { reason: DespawnReason::Taken, by, objects: vec![object] }
+            }
+            "roles" => Self::Roles { changes: vec![RolesChange { object, roles: roles() }] },
+            "states" => Self::States { sender, time, sequence, states: partial_states() },
+            "unreliable_states" => {
+                Self::UnreliableStates { sender, time, sequence, states: whole_states() }
+            }
+            "object_state" => {
+                Self::ObjectState { object, time, sequence, marks: Marks::SPAWNED, fields: state() }
+            }
+            "hidden" => Self::Hidden { object },
+            "claimed" => Self::Claimed { object, by },
+            "called" => Self::Called {
+                object,
+                caller: by,
+                roles: Callers::ANYONE.or(Callers::MASTER),
+                code,
+                time,
+                payload,
+                cache_id: Some(8),
+            },
+            "level" => Self::Level { level: 8, author, time, patch: patch() },
+            _ => panic!("the golden frame `relay {name}` needs a sample here"),
+        }
+    }
+}
