@@ -140,11 +140,11 @@ pub enum Event {
         /// Which.
         object: ObjectId,
     },
-    /// The relay would not store these objects' states. The client tries again on each beat.
+    /// The relay would not store an object's state. The client tries again every 20 beats.
     #[non_exhaustive]
     StateRefused {
         /// Which.
-        objects: Vec<ObjectId>,
+        object: ObjectId,
         /// Why.
         error: Error,
     },

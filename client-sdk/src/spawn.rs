@@ -76,9 +76,17 @@ impl Spawn {
     }
 
     /// Spawns it only if absent: the request fails with `key_exists` if an object has this key, or
-    /// had it and was taken in this level. So any new master can run a level's set-up again.
+    /// had it and was taken in this level. So a new master can run a level's set-up again.
+    /// A despawn frees the key: remove by `take` what must not come back.
     pub fn key(mut self, key: impl Into<String>) -> Self {
         self.rules.key = Some(key.into());
+        self
+    }
+
+    /// Anyone may [take](crate::Client::take_input) its input authority while nobody has that, as
+    /// with a free bot or an empty vehicle.
+    pub fn open_input(mut self) -> Self {
+        self.rules.open_input = true;
         self
     }
 

@@ -1,6 +1,6 @@
 //! Whom an event is for, where it is kept, and whose properties a write means.
 
-use crate::codec::{Field, Reader, Token, write};
+use crate::codec::{Field, Reader, write};
 use crate::{ActorId, Error, Group, ObjectId};
 
 /// The actors that an event is for.
@@ -56,21 +56,19 @@ impl Field for Target {
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
         let unknown = || Error::invalid("expected 0, 1, 2, [3, actors...] or [4, group]");
-        match reader.token()? {
-            Token::Uint(0) => Ok(Self::Others),
-            Token::Uint(1) => Ok(Self::All),
-            Token::Uint(2) => Ok(Self::Master),
-            Token::Array(len @ 1..) => match reader.uint()? {
-                ACTORS => {
-                    let actors = (1..len).map(|_| ActorId::read(reader));
-                    actors.collect::<Result<_, _>>().map(Self::Actors)
-                }
-                GROUP if len >= 2 => {
-                    let group = Group::read(reader)?;
-                    reader.skip(len - 2).map(|()| Self::Group(group))
-                }
-                _ => Err(unknown()),
-            },
+        if !reader.is_at_array() {
+            let plain = [Self::Others, Self::All, Self::Master];
+            return plain.into_iter().nth(reader.uint()?.min(3) as usize).ok_or_else(unknown);
+        }
+        let len = reader.array()?;
+        match (len > 0).then(|| reader.uint()).transpose()? {
+            Some(ACTORS) => {
+                (1..len).map(|_| ActorId::read(reader)).collect::<Result<_, _>>().map(Self::Actors)
+            }
+            Some(GROUP) if len >= 2 => {
+                let group = Group::read(reader)?;
+                reader.skip(len - 2).map(|()| Self::Group(group))
+            }
             _ => Err(unknown()),
         }
     }
@@ -170,7 +168,7 @@ impl CacheFilter {
     }
 }
 
-map_field!(CacheFilter { code, key, sender, object });
+map_field!(CacheFilter { code, key, sender, object } else "a condition is unknown, and without it the filter would remove too much");
 
 /// What a set of properties belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

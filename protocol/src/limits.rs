@@ -67,8 +67,7 @@ map_field!(ClientLimits {
 });
 
 impl ClientLimits {
-    /// Bytes in one WebSocket message: enough for a patch and its expected values, and for any
-    /// message that passes [`ClientLimits::check`]. Past it: closed with `too_large`.
+    /// Bytes in one WebSocket message: enough for a patch and its expected values. Past it: closed with `too_large`.
     pub fn websocket_message(&self) -> usize {
         let lists = (self.actors as usize).saturating_add(self.groups).saturating_mul(8);
         let parts = [self.payload.saturating_mul(2), self.name.saturating_mul(4), lists, 8 * 1024];
@@ -78,7 +77,10 @@ impl ClientLimits {
     /// Checks all that can be known about a message without its room.
     pub fn check(&self, message: &ClientMessage) -> Result<(), Error> {
         match message {
-            ClientMessage::Hello { app, app_version, .. } => {
+            ClientMessage::Hello { app, app_version, token, .. } => {
+                if token.as_ref().is_some_and(|token| token.len() > 16 * 1024) {
+                    return Err(Error::invalid("the token is longer than 16 KiB"));
+                }
                 self.check_name("the app id", app)?;
                 self.check_length("the app version", app_version)
             }

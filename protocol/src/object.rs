@@ -38,7 +38,7 @@ pub enum Transfer {
     Takeover,
 }
 
-enum_field!(Transfer { Fixed = 0, OnRequest = 1, Takeover = 2 });
+enum_field!(Transfer { Fixed = 0, OnRequest = 1, Takeover = 2 } else Fixed);
 
 /// How an object's state is kept up to date.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub enum SyncMode {
     Unreliable,
 }
 
-enum_field!(SyncMode { Off = 0, Reliable = 1, Unreliable = 2 });
+enum_field!(SyncMode { Off = 0, Reliable = 1, Unreliable = 2 } else Off);
 
 /// What is settled when an object is spawned.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -71,9 +71,19 @@ pub struct ObjectRules {
     pub pickup: bool,
     /// A name that no other object in the room has.
     pub key: Option<String>,
+    /// Whether anyone may take its input authority while nobody has that.
+    pub open_input: bool,
 }
 
-tuple_field!(ObjectRules { transfer, sync, outlives_owner, outlives_level, pickup, key });
+tuple_field!(ObjectRules {
+    transfer,
+    sync,
+    outlives_owner,
+    outlives_level,
+    pickup,
+    key,
+    open_input
+});
 
 /// Who has which say over an object, and who sees its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,7 +154,7 @@ impl Marks {
 
     /// Whether the object has teleported since a state with the `earlier` marks.
     pub fn has_teleported_since(self, earlier: Self) -> bool {
-        self.0 >> 1 != earlier.0 >> 1
+        (self.0 ^ earlier.0) & 0x7e != 0
     }
 }
 

@@ -14,7 +14,7 @@ pub enum Writers {
     Master,
 }
 
-enum_field!(Writers { Anyone = 0, Master = 1 });
+enum_field!(Writers { Anyone = 0, Master = 1 } else Master);
 
 /// The options to create a room with, or to change. What is not set keeps its default, or its
 /// present value; [`RoomSettings`] gives the defaults.

@@ -93,6 +93,10 @@ pub(crate) struct Connection {
     /// The first and the newest wait of the present run of waits.
     over_rate: Option<(Moment, Moment)>,
     read_at: Moment,
+    /// The allowance for the work that its messages cause beyond their own size.
+    effort: Bucket,
+    /// Its messages wait until then, for its room's sake or for their effort.
+    slowed_until: Moment,
 }
 
 impl Connection {
@@ -101,6 +105,8 @@ impl Connection {
         Self {
             messages: Bucket::new(now, limits.client.messages_per_second.into(), BURST),
             bytes: Bucket::new(now, limits.client.bytes_per_second.into(), BURST),
+            effort: Bucket::new(now, limits.client.bytes_per_second.into(), BURST / 2),
+            slowed_until: now,
             limits,
             key,
             game: None,
@@ -128,6 +134,8 @@ impl Connection {
             |error| Action::Reply(RelayMessage::Failed { error, request: In::request_of(raw) });
         match message {
             message if raw.counts() && seated => Action::Room(Input { counts: true, message }),
+            // A resume has no request number to be refused under.
+            Err(error) if In::is_resume(raw) && !seated => Action::Fail(error),
             Err(error) => fail(error),
             Ok(In::Hello { .. }) => fail(Error::invalid("this connection has said hello already")),
             Ok(In::Join { .. } | In::Reclaim { .. } | In::Resume { .. }) if seated => fail(
@@ -183,16 +191,15 @@ impl Connection {
         self.last_byte = self.last_byte.max(at);
     }
 
-    /// Charges for a whole WebSocket message, after any protocol messages inside it.
-    pub(crate) fn handle_frame(
-        &mut self,
-        now: Moment,
-        len: usize,
-        is_empty: bool,
-    ) -> Result<(), Error> {
+    /// Charges for a whole WebSocket message. One with no protocol messages counts as one.
+    pub(crate) fn handle_frame(&mut self, now: Moment, len: usize, is_empty: bool) {
         self.handle_activity(now);
         self.messages.spend(now, usize::from(is_empty));
         self.bytes.spend(now, len);
+    }
+
+    /// Stops reading while the client is past its rates, and fails if it stays there.
+    pub(crate) fn check_rate(&mut self, now: Moment) -> Result<(), Error> {
         let ready_at = self.messages.ready_at().max(self.bytes.ready_at());
         if ready_at <= now {
             return Ok(());
@@ -200,7 +207,9 @@ impl Connection {
         let run = self.over_rate.filter(|&(_, newest)| now - newest < CALM);
         let since = run.map_or(now, |(since, _)| since);
         self.over_rate = Some((since, ready_at));
-        self.wait_until(ready_at);
+        self.read_at = ready_at;
+        // The silence that follows is not the client's.
+        self.handle_activity(ready_at);
         if ready_at - since <= self.limits.over_rate {
             return Ok(());
         }
@@ -212,10 +221,27 @@ impl Connection {
         Err(Error::new(ErrorCode::RateLimited, why))
     }
 
-    /// Stops reading until then. The silence that follows is not the client's.
-    pub(crate) fn wait_until(&mut self, until: Moment) {
-        self.read_at = self.read_at.max(until);
-        self.handle_activity(until);
+    /// Makes the next message wait until `until`, and for as long as `effort` takes to earn. The
+    /// client cannot know of either, so it is never closed for them.
+    pub(crate) fn slow_down(&mut self, now: Moment, until: Moment, effort: usize) {
+        if effort > 0 {
+            self.effort.spend(now, effort);
+        }
+        self.slowed_until = self.slowed_until.max(until).max(self.effort.ready_at());
+        self.handle_activity(self.slowed_until);
+    }
+
+    pub(crate) fn is_slowed(&self, now: Moment) -> bool {
+        self.slowed_until > now
+    }
+
+    pub(crate) fn has_allowance(&self, now: Moment) -> bool {
+        self.messages.ready_at() <= now
+    }
+
+    /// When the next message that is no feedback may be applied.
+    pub(crate) fn apply_at(&self) -> Moment {
+        self.slowed_until.max(self.messages.ready_at())
     }
 
     /// When the next message may be read.

@@ -28,8 +28,8 @@ pub struct Limits {
     pub objects: usize,
     /// Bans in one room. Past it: `quota`.
     pub bans: usize,
-    /// Bytes a second that one room sends, with bursts of twice that. Past it the relay reads
-    /// more slowly from the room's heaviest senders.
+    /// Bytes a second that one room sends. Past it, its heaviest senders' reliable messages wait
+    /// and their unreliable ones are dropped.
     pub room_bytes_per_second: usize,
     /// Bytes that one seat has not acknowledged, a snapshot aside. Past it unreliable data is
     /// dropped, and then the whole backlog: the client resyncs, keeping its link and seat.
@@ -44,12 +44,14 @@ pub struct Limits {
     pub connections_per_address: usize,
     /// Live rooms created from one such address. Past it: `address_limit`.
     pub rooms_per_address: usize,
+    /// Bytes stored in all the rooms created from one such address. From it on: `address_limit`.
+    pub storage_per_address: usize,
     /// Connections in all. Past it: `server_full`.
     pub connections: usize,
     /// Rooms in all. Past it: `server_full`.
     pub rooms: usize,
     /// Bytes held in all. From 60% of it, new seats and stored data get `server_full`. From 75%,
-    /// the seats share the rest as their backlog limit. At 100%, connections get `server_full`.
+    /// backlogs are cut short. At 100%, connections get `server_full`.
     pub memory: usize,
 }
 
@@ -69,6 +71,7 @@ impl Default for Limits {
             unconfirmed_seat: Duration::from_secs(10),
             connections_per_address: 256,
             rooms_per_address: 256,
+            storage_per_address: 32 * MIB,
             connections: 10_000,
             rooms: 10_000,
             memory: 640 * MIB,

@@ -10,10 +10,12 @@ use roomwire_protocol::{Error, ErrorCode, Message, RelayMessage};
 const STEP: usize = 4096;
 
 /// How short of memory the relay is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Pressure {
     #[default]
     Low,
+    /// As `Full`, because of what the rooms created from one address hold.
+    AddressFull,
     /// Nothing may be added that stays: no rooms, seats or stored data.
     Full,
     /// As `Full`, and no seat's backlog may grow past this share of what is left.
@@ -22,7 +24,16 @@ pub(crate) enum Pressure {
 
 impl Pressure {
     pub(crate) fn admit(self, what: &str) -> Result<(), Error> {
-        if self == Self::Low { Ok(()) } else { Err(no_memory_for(what)) }
+        match self {
+            Self::Low => Ok(()),
+            Self::AddressFull => {
+                let why = format!(
+                    "the rooms from this room's creator hold too much for {what}; close some"
+                );
+                Err(Error::new(ErrorCode::AddressLimit, why))
+            }
+            _ => Err(no_memory_for(what)),
+        }
     }
 }
 
@@ -49,11 +60,17 @@ impl Budget {
         self.used.load(Relaxed)
     }
 
-    pub(crate) fn pressure(&self) -> Pressure {
-        let (used, quarter) = (self.used(), self.limit / 4);
-        if used >= 3 * quarter {
+    pub(crate) fn is_spent(&self) -> bool {
+        self.used() >= self.limit
+    }
+
+    /// `healthy` is a backlog that a client may have without being behind.
+    pub(crate) fn pressure(&self, healthy: usize) -> Pressure {
+        let (used, tenth) = (self.used(), self.limit / 10);
+        if used >= self.limit / 4 * 3 {
             // Halved, because a queue's spare capacity can cost as much as its entries.
-            Pressure::Tight { backlog: quarter / 2 / self.seats.load(Relaxed).max(1) }
+            let share = tenth / 2 / self.seats.load(Relaxed).max(1);
+            Pressure::Tight { backlog: if used < 9 * tenth { share.max(healthy) } else { share } }
         } else if used >= self.limit / 5 * 3 {
             Pressure::Full
         } else {

@@ -68,9 +68,8 @@ impl Client {
         })
     }
 
-    /// Only the room's own cache can depend on the master's role.
     pub(super) fn epoch_for(&self, cache: Option<&Cache>) -> Option<u64> {
-        self.core.epoch().filter(|_| cache.is_some_and(|cache| cache.owner == CacheOwner::Room))
+        self.core.epoch_to_store(cache?.owner == CacheOwner::Room)
     }
 
     /// Sends an unreliable event that the game has encoded itself.

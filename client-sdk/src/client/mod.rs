@@ -11,23 +11,20 @@ use std::time::Duration;
 
 use roomwire_protocol::ClientMessage;
 
-use crate::core::{Command, Core};
+use crate::core::{Command, Core, Occasion};
 use crate::transport::{Conditioner, Incoming, Transport};
 use crate::{
     ClientLimits, Config, Error, Event, LinkConditions, RequestId, Room, RoomTime, State, Stats,
 };
 
-/// One `update()` stops reading after this many bytes, so that a backlog cannot hold up a frame.
-const BYTES_PER_UPDATE: usize = 2 * 1024 * 1024;
-
 /// A connection to a relay, with at most one seat in one room.
 ///
 /// Dropping it sends what is queued and frees the seat. That may wait up to 100 ms for the last
-/// write, so that it works at the end of `main` too.
+/// write, so that it works at the end of `main` too. A client that is reconnecting or suspended has
+/// no link to do either on: its seat stays for the room's `actor_ttl`, and what was queued is lost.
 pub struct Client {
     core: Core,
     link: Conditioner<Box<dyn Transport>>,
-    has_unread: bool,
 }
 
 impl Client {
@@ -46,7 +43,7 @@ impl Client {
     ) -> Result<Self, Error> {
         let transport: Box<dyn Transport> = Box::new(transport);
         let link = Conditioner::new(transport, config.link, RandomState::new().hash_one(0));
-        let mut client = Self { core: Core::new(link.now(), config)?, link, has_unread: false };
+        let mut client = Self { core: Core::new(link.now(), config)?, link };
         client.flush();
         Ok(client)
     }
@@ -58,20 +55,15 @@ impl Client {
         self.core.send_beat();
         self.core.begin_update();
         self.run_commands();
-        let mut budget = BYTES_PER_UPDATE;
-        while budget > 0 && self.core.takes_input() {
+        while self.core.takes_input() {
             match self.link.receive() {
-                Some(Incoming::Message { data, at }) => {
-                    budget = budget.saturating_sub(data.len() + 64);
-                    self.core.handle_batch(at, data);
-                }
+                Some(Incoming::Message { data, at }) => self.core.handle_batch(at, data),
                 Some(Incoming::Activity { at }) => self.core.handle_activity(at),
                 Some(Incoming::Closed { cause }) => self.core.handle_link_lost(cause),
                 None => break,
             }
             self.run_commands();
         }
-        self.has_unread = budget == 0;
         let events = self.core.end_update();
         self.transmit();
         events
@@ -91,17 +83,23 @@ impl Client {
     }
 
     fn run_commands(&mut self) {
+        let mut has_dialed = false;
         while let Some(command) = self.core.poll_command() {
+            has_dialed |= matches!(command, Command::Connect(_));
             match command {
                 Command::Connect(url) => self.link.connect(&url),
                 Command::Send(batch) => self.link.send(batch),
                 Command::Close => self.link.close(),
             }
         }
+        // The hello must not wait in the conditioner for a game that is loading.
+        if has_dialed {
+            self.link.release_outgoing();
+        }
     }
 
     fn deadline(&self) -> roomwire_protocol::Moment {
-        if self.has_unread { self.link.now() } else { self.core.deadline(self.link.backlog()) }
+        self.core.deadline(self.link.backlog())
     }
 
     /// How long the next `update()` can wait, if nothing arrives. See also [`Config::on_wake`].
@@ -144,6 +142,7 @@ impl Client {
     /// Says that the game may not call `update()` for up to `time`, as when it loads a level, so
     /// that it does not count as stalled and keeps the master's role. Zero ends that early.
     pub fn declare_loading(&mut self, time: Duration) -> Result<RequestId, Error> {
+        self.core().send_states(|_| true, Occasion::Parting)?;
         let request = self.core.request(&ClientMessage::Loading { time })?;
         self.flush();
         self.link.release_outgoing();
@@ -154,7 +153,8 @@ impl Client {
     /// background, or a game that quits and will [`reclaim`](Client::reclaim). Reliable sends wait
     /// for [`reconnect_now`](Client::reconnect_now); before quitting, wait until they have ended.
     pub fn suspend(&mut self) {
-        self.core().settle_states(|_| true);
+        // What finds no space is sent after the resume.
+        let _ = self.core().send_states(|_| true, Occasion::Parting);
         self.flush();
         self.core.suspend();
         self.run_commands();
@@ -173,6 +173,14 @@ impl Client {
         self.link.set_conditions(conditions);
     }
 
+    /// Makes a call that may have to connect, and sees that the connection is started.
+    fn with_link<T>(&mut self, call: impl FnOnce(&mut Core) -> T) -> T {
+        let result = call(self.core());
+        self.run_commands();
+        self.link.set_alarm(self.deadline());
+        result
+    }
+
     /// The core, with the time brought up to date, for a call that may start a timer.
     fn core(&mut self) -> &mut Core {
         self.core.advance(self.link.now());
@@ -182,7 +190,8 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.core().settle_states(|_| true);
+        // With the bound lifted, this cannot fail.
+        let _ = self.core().send_states(|_| true, Occasion::Leaving);
         self.core.depart();
         self.run_commands();
     }

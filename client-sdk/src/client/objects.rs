@@ -4,6 +4,7 @@ use roomwire_protocol::{ClientMessage, payload};
 use serde::Serialize;
 
 use super::Client;
+use crate::core::Occasion;
 use crate::{
     ActorId, Cache, Callee, Error, Group, ObjectId, Owner, Properties, RequestId, Rpc, Spawn, Value,
 };
@@ -18,6 +19,7 @@ impl Client {
 
     /// Removes an object, with its buffered calls. State authority only.
     pub fn despawn(&mut self, object: ObjectId) -> Result<RequestId, Error> {
+        self.core().send_states(|id| id == object, Occasion::Parting)?;
         self.core.request(&ClientMessage::Despawn { object, epoch: self.core.epoch_of(object)? })
     }
 
@@ -70,7 +72,7 @@ impl Client {
     /// under [`Transfer::Fixed`](crate::Transfer::Fixed).
     pub fn give(&mut self, object: ObjectId, to: Option<ActorId>) -> Result<RequestId, Error> {
         let epoch = self.core.epoch_of(object)?;
-        self.core().settle_states(|id| id == object);
+        self.core().send_states(|id| id == object, Occasion::Parting)?;
         self.core.request(&ClientMessage::Give { object, to, epoch })
     }
 
@@ -84,7 +86,8 @@ impl Client {
         self.core.request(&ClientMessage::SetInput { object, to, epoch })
     }
 
-    /// Takes an object's input authority, or fails with `conflict` if another actor has it.
+    /// Takes the input authority of an object with [open input](Spawn::open_input), or fails with
+    /// `conflict` if another actor has it.
     pub fn take_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core.object(object)?;
         let to = self.core.current_room().map(crate::Room::me);
@@ -109,7 +112,8 @@ impl Client {
         })
     }
 
-    /// Makes a remote procedure call on an object, reliably and in order.
+    /// Makes a remote procedure call on an object, reliably and in order. A state that this
+    /// client has set on it arrives first.
     pub fn call<T: Rpc>(
         &mut self,
         object: ObjectId,
@@ -137,6 +141,7 @@ impl Client {
         callee: Callee,
         cache: Option<Cache>,
     ) -> Result<RequestId, Error> {
+        self.core().send_states(|id| id == object, Occasion::Prelude)?;
         let (time, epoch, payload) =
             (self.core.stamp(), self.epoch_for(cache.as_ref()), payload::encode(call)?.into());
         self.core.request(&ClientMessage::Call {

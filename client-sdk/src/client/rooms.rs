@@ -3,7 +3,7 @@
 use roomwire_protocol::ClientMessage;
 
 use super::Client;
-use crate::core::Entry;
+use crate::core::{Core, Entry, Occasion};
 use crate::{ActorId, Error, Join, RequestId, RoomOptions, Ticket};
 
 /// Rooms. A join waits for the connection, and whatever is sent after it waits for the join.
@@ -30,23 +30,23 @@ impl Client {
 
     /// Asks for a seat in any of those ways, with a password or first room properties.
     pub fn enter(&mut self, join: Join) -> Result<RequestId, Error> {
-        self.core().enter(Entry::Join(join))
+        self.with_link(|core| core.enter(Entry::Join(join)))
     }
 
     /// Takes back the seat of a stored [ticket](crate::Room::ticket), with its number and
     /// properties, even in a closed or full room. Any client that still holds it is `replaced`.
     pub fn reclaim(&mut self, ticket: Ticket) -> Result<RequestId, Error> {
-        self.core().enter(Entry::Reclaim(ticket))
+        self.with_link(|core| core.enter(Entry::Reclaim(ticket)))
     }
 
     /// Frees the seat, after all that was sent before. Another join may follow at once.
     pub fn leave(&mut self) -> Result<RequestId, Error> {
-        self.core().leave()
+        self.with_link(Core::leave)
     }
 
     /// Asks for this game's visible rooms, which come as [`Event::Rooms`](crate::Event::Rooms).
     pub fn list_rooms(&mut self) -> Result<RequestId, Error> {
-        self.core().list_rooms()
+        self.with_link(Core::list_rooms)
     }
 
     /// Master only: removes another actor, who may join again.
@@ -62,6 +62,7 @@ impl Client {
 
     /// Master only: hands the role to another active actor.
     pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        self.core().send_states(|_| true, Occasion::Parting)?;
         self.core.request(&ClientMessage::SetMaster { actor, epoch: self.core.epoch() })
     }
 

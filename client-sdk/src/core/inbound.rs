@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roomwire_protocol::{
-    MAX_DEPTH, Message, Moment, RawMessage, RelayMessage, Secret, VERSION, split,
+    MAX_DEPTH, Message, Moment, RawMessage, RelayMessage, Secret, Split, VERSION, split,
 };
 
 use super::clock::RoomClock;
@@ -28,8 +28,14 @@ impl Core {
     pub(crate) fn handle_batch(&mut self, at: Moment, batch: Vec<u8>) {
         self.probe.heard(at);
         self.stats.received.bytes += batch.len() as u64;
+        self.budget = self.budget.saturating_sub(batch.len() + 64).max(1);
+        self.read_on(at, split(batch.into()));
+    }
+
+    pub(super) fn read_on(&mut self, at: Moment, mut rest: Split) {
         let attempt = self.dialer.attempt();
-        for raw in split(batch.into()) {
+        while let Some(raw) = rest.next() {
+            let heard = self.events.len();
             self.stats.received.messages += 1;
             if let Err(Error { message, .. }) = raw.and_then(|raw| self.handle_raw(at, &raw)) {
                 let url = self.dialer.url();
@@ -39,6 +45,16 @@ impl Core {
             }
             let is_linked = matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open);
             if !is_linked || self.dialer.attempt() != attempt {
+                return;
+            }
+            // A change of a few bytes gives the game a whole state.
+            let made = self.events[heard..].iter().map(|event| match event {
+                Event::ObjectState(update) => update.bytes().len(),
+                _ => 1,
+            });
+            self.budget = self.budget.saturating_sub(made.sum::<usize>() + 1);
+            if self.budget == 0 {
+                self.unread = Some((at, rest));
                 return;
             }
         }

@@ -21,9 +21,10 @@ mod stream;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use roomwire_protocol::{ClientMessage, MAX_DEPTH, Message, Moment, Secret, VERSION};
+use roomwire_protocol::{ClientMessage, MAX_DEPTH, Message, Moment, Secret, Split, VERSION};
 
 use self::dialer::{Dialer, Outcome, Phase};
+pub(crate) use self::replicator::Occasion;
 pub(crate) use self::stay::Entry;
 use self::stay::{Stay, Step};
 use crate::url::RelayUrl;
@@ -31,6 +32,10 @@ use crate::{
     ClientLimits, Config, Error, ErrorCode, Event, Group, Properties, RequestId, Room, RoomTime,
     State, Stats,
 };
+
+/// One update stops after this many bytes, read or made of what was read, so that a backlog cannot
+/// hold up a frame.
+const BYTES_PER_UPDATE: usize = 2 * 1024 * 1024;
 
 /// What the transport must do.
 #[derive(Debug)]
@@ -73,6 +78,9 @@ pub(crate) struct Core {
     beat_is_owed: bool,
     stats: Stats,
 
+    /// What is left of this update's bytes, and of the batch that used them up.
+    budget: usize,
+    unread: Option<(Moment, Split)>,
     events: Vec<Event>,
     commands: VecDeque<Command>,
 }
@@ -114,6 +122,8 @@ impl Core {
             on_beat: false,
             beat_is_owed: false,
             stats: Stats::default(),
+            budget: BYTES_PER_UPDATE,
+            unread: None,
             events: Vec::new(),
             commands: VecDeque::new(),
             config,
@@ -126,17 +136,24 @@ impl Core {
         self.now = self.now.max(now);
     }
 
-    /// Drops what was kept only so that the last update's events could be looked up.
+    /// Drops what was kept only so that the last update's events could be looked up, and goes on
+    /// with any batch that it left unfinished.
     pub(crate) fn begin_update(&mut self) {
         if std::mem::take(&mut self.room_is_over) {
             self.room = None;
         }
         self.room.iter_mut().for_each(Room::forget_departed);
+        self.budget = BYTES_PER_UPDATE;
+        if let Some((at, rest)) = self.unread.take() {
+            self.read_on(at, rest);
+        }
     }
 
     /// Whether this update may take more input. One update never spans two rooms.
     pub(crate) fn takes_input(&self) -> bool {
-        !self.room_is_over && matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open)
+        self.budget > 0
+            && !self.room_is_over
+            && matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open)
     }
 
     /// Runs the timers, reads the room's clock for this frame, and hands the events over.
@@ -169,7 +186,7 @@ impl Core {
     /// When an update is next needed, if no input comes before.
     pub(crate) fn deadline(&self, link_backlog: usize) -> Moment {
         match self.dialer.phase() {
-            _ if !self.events.is_empty() || self.room_is_over => self.now,
+            _ if !self.events.is_empty() || self.room_is_over || self.budget == 0 => self.now,
             Phase::Waiting { until } | Phase::Greeting { until } => until,
             Phase::Open => {
                 self.probe.dead_at(self.limits.silence).min(self.send_deadline(link_backlog))
@@ -198,6 +215,7 @@ impl Core {
     fn unlink(&mut self) {
         self.stays.iter_mut().for_each(Stay::unlink);
         self.listings.unlink();
+        self.unread = None;
     }
 
     /// The link broke, or could not be made.
@@ -233,6 +251,7 @@ impl Core {
     /// Ends the connection for good, and every request with it.
     fn end(&mut self, reason: Error) {
         self.dialer.end();
+        self.unread = None;
         self.commands.push_back(Command::Close);
         while !self.stays.is_empty() {
             self.end_stay(&reason);

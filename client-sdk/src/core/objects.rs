@@ -4,11 +4,12 @@ use bytes::Bytes;
 use roomwire_protocol::{ClientMessage, Marks, Message};
 
 use super::Core;
-use super::replicator::fields_of;
+use super::replicator::{Occasion, fields_of};
 use super::stay::{Pending, Stay, Step, Topic};
 use crate::mirror::State;
 use crate::{
     Error, ErrorCode, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
+    Writers,
 };
 
 fn not_joined() -> Error {
@@ -49,6 +50,15 @@ impl Core {
         Some(self.current_room()?.level().max(self.stays.back()?.level_asked))
     }
 
+    /// The master epoch, if storing something relies on the role: because it is `for_room` where
+    /// only the master may, or because it is for a level that this client has only asked for.
+    pub(crate) fn epoch_to_store(&self, for_room: bool) -> Option<u64> {
+        let room = self.current_room()?;
+        let relies = (for_room && room.settings().room_writers == Writers::Master)
+            || self.level() != Some(room.level());
+        relies.then(|| room.master_epoch())
+    }
+
     pub(crate) fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
         let (level, epoch) = (self.level().ok_or_else(not_joined)?, self.epoch());
         let request = self.queue(
@@ -61,8 +71,7 @@ impl Core {
 
     pub(crate) fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
         let Spawn { archetype, state, rules, for_room, input, group, properties } = spawn;
-        let (time, level, epoch) =
-            (self.room_time, self.level(), self.epoch().filter(|_| for_room));
+        let (time, level, epoch) = (self.room_time, self.level(), self.epoch_to_store(for_room));
         let (stay, room) = self.joined()?;
         let last = stay.seat.as_ref().ok_or_else(not_joined)?.serial;
         let spent =
@@ -143,20 +152,21 @@ impl Core {
     pub(crate) fn send_beat(&mut self) {
         let is_linked = self.stays.front().is_some_and(|stay| stay.step == Step::Attached);
         if std::mem::take(&mut self.beat_is_owed) && is_linked {
-            self.send_states(|_| true, false);
+            // What finds no space stays due for the next beat.
+            let _ = self.send_states(|_| true, Occasion::Beat);
         }
     }
 
-    /// Sends the `wanted` objects' states as final, because this client is letting go of them.
-    pub(crate) fn settle_states(&mut self, wanted: impl Fn(ObjectId) -> bool) {
-        self.send_states(wanted, true);
-    }
-
-    fn send_states(&mut self, wanted: impl Fn(ObjectId) -> bool, must_rest: bool) {
-        let (now, time) = (self.now, Some(self.room_time));
-        let Ok((stay, room)) = self.joined() else { return };
-        for pack in stay.replicator.collect(&mut room.objects, wanted, must_rest) {
-            let Ok((Stay { seat: Some(seat), .. }, _)) = self.joined() else { return };
+    /// Queues the `wanted` objects' states. Those that find no space stay due, which is an error.
+    pub(crate) fn send_states(
+        &mut self,
+        wanted: impl Fn(ObjectId) -> bool,
+        occasion: Occasion,
+    ) -> Result<(), Error> {
+        let (now, time, mut result) = (self.now, Some(self.room_time), Ok(()));
+        let Ok((stay, room)) = self.joined() else { return result };
+        for pack in stay.replicator.collect(&mut room.objects, wanted, occasion) {
+            let seat = self.joined()?.0.seat.as_mut().ok_or_else(not_joined)?;
             seat.sequence = seat.sequence.saturating_add(1);
             let ids: Vec<_> =
                 pack.states.iter().filter(|_| pack.is_reliable).map(|write| write.object).collect();
@@ -165,15 +175,19 @@ impl Core {
                 true => ClientMessage::WriteStates { time, sequence, states }.to_bytes(),
                 false => ClientMessage::WriteStatesUnreliable { time, sequence, states }.to_bytes(),
             };
-            let has_space = self.has_space_for(&bytes);
-            let Ok((stay, _)) = self.joined() else { return };
+            let has_space = occasion == Occasion::Leaving || self.has_space_for(&bytes);
+            let (stay, _) = self.joined()?;
             match (has_space, pack.is_reliable) {
                 (true, true) => {
                     stay.outbox.push(bytes, Pending { request: None, topic: Topic::States(ids) })
                 }
                 (true, false) => stay.outbox.push_unreliable(now, bytes),
-                (false, _) => stay.replicator.resend(ids),
+                (false, _) => {
+                    stay.replicator.resend(&ids, false);
+                    result = Err(self.queue_full());
+                }
             }
         }
+        result
     }
 }

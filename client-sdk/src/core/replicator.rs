@@ -11,11 +11,28 @@ use crate::{Group, Object, ObjectId, SyncMode};
 /// A message of states is closed at about this size, which a datagram can carry too.
 const PACK_BYTES: usize = 1000;
 
+/// How many beats a refused state waits.
+const RETRY_BEATS: u32 = 20;
+
 /// An object that has changed and has not come to rest yet.
 struct Moving {
     /// The fields that the relay has, if that is known.
     sent: Option<Vec<Bytes>>,
     has_news: bool,
+    /// Set once the relay has refused it: the beats until its next try, in a message of its own.
+    retry_in: Option<u32>,
+}
+
+/// Why states are being sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    Beat,
+    /// Something follows that must find the newest state in place.
+    Prelude,
+    /// This client is letting go of them.
+    Parting,
+    /// As `Parting`, with no later chance, so the queue's bound does not apply.
+    Leaving,
 }
 
 /// One message's worth of states.
@@ -47,13 +64,19 @@ impl Replicator {
     pub(super) fn set(&mut self, object: &mut Object, mut state: State) {
         state.sequence = object.state.as_ref().map_or(0, |before| before.sequence);
         let sent = object.state.replace(state).map(|before| before.fields);
-        self.moving.entry(object.id).or_insert(Moving { sent, has_news: true }).has_news = true;
+        self.moving
+            .entry(object.id)
+            .or_insert(Moving { sent, has_news: true, retry_in: None })
+            .has_news = true;
     }
 
     /// The relay does not have what it was last sent of these.
-    pub(super) fn resend(&mut self, objects: impl IntoIterator<Item = ObjectId>) {
-        self.moving
-            .extend(objects.into_iter().map(|id| (id, Moving { sent: None, has_news: true })));
+    pub(super) fn resend(&mut self, objects: &[ObjectId], was_refused: bool) {
+        // Of several, the innocent go again at once. One that was refused alone takes its time.
+        let retry_in = was_refused.then_some(if objects.len() == 1 { RETRY_BEATS } else { 0 });
+        self.moving.extend(
+            objects.iter().map(|&id| (id, Moving { sent: None, has_news: true, retry_in })),
+        );
     }
 
     /// This client is about to stop being the object's state authority.
@@ -87,22 +110,27 @@ impl Replicator {
         self.parked.remove(&id);
     }
 
-    /// The writes of one beat for the `wanted` objects; their final ones if they `must_rest`.
+    /// The writes that are due for the `wanted` objects.
     pub(super) fn collect(
         &mut self,
         objects: &mut Objects,
         wanted: impl Fn(ObjectId) -> bool,
-        must_rest: bool,
+        occasion: Occasion,
     ) -> Vec<Pack> {
         let mut packs = BTreeMap::<(bool, Option<Group>), Vec<Pack>>::new();
         self.moving.retain(|&id, moving| {
-            if !wanted(id) {
+            if !wanted(id) || (occasion == Occasion::Prelude && !moving.has_news) {
+                return true;
+            }
+            if let (Occasion::Beat, Some(beats @ 1..)) = (occasion, &mut moving.retry_in) {
+                *beats -= 1;
                 return true;
             }
             let Some(Object { state: Some(state), rules, roles, .. }) = objects.get_mut(id) else {
                 return false;
             };
-            let rests = must_rest || !std::mem::take(&mut moving.has_news);
+            let rests = matches!(occasion, Occasion::Parting | Occasion::Leaving)
+                || !std::mem::take(&mut moving.has_news);
             (state.marks, state.sequence) = (state.marks.resting(rests), 1);
             let known = moving
                 .sent
@@ -113,7 +141,9 @@ impl Replicator {
                 (known.get(index) != Some(field)).then(|| field.clone())
             };
             let fields: Vec<_> = state.fields.iter().enumerate().map(news).collect();
-            let is_reliable = rests || rules.sync == SyncMode::Reliable;
+            let is_retry = moving.retry_in.take().is_some();
+            let is_reliable =
+                rests || is_retry || occasion != Occasion::Beat || rules.sync == SyncMode::Reliable;
             if rules.sync == SyncMode::Reliable {
                 moving.sent = Some(state.fields.clone());
             }
@@ -123,6 +153,7 @@ impl Replicator {
                     .iter()
                     .map(|field| field.as_ref().map_or(1, |field| field.len() + 2))
                     .sum::<usize>();
+            let bytes = if is_retry { bytes.max(PACK_BYTES) } else { bytes };
             let write = StateWrite { object: id, epoch: roles.epoch, marks: state.marks, fields };
             let packs = packs.entry((is_reliable, roles.group)).or_default();
             match packs.last_mut() {

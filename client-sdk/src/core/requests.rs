@@ -4,6 +4,7 @@ use bytes::Bytes;
 use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Secret};
 
 use super::Core;
+use super::replicator::Occasion;
 use super::stay::{Entry, Pending, Stay, Step, Topic};
 use crate::{Error, ErrorCode, Group, Owner, Properties, RequestId, Room, RoomTime, Target};
 
@@ -37,7 +38,7 @@ impl Core {
     }
 
     pub(crate) fn leave(&mut self) -> Result<RequestId, Error> {
-        self.settle_states(|_| true);
+        self.send_states(|_| true, Occasion::Leaving)?;
         let request = self.next_request();
         let stay = self.stay().ok_or_else(not_in_room)?;
         // Past the queue's bound if need be: a game must always be able to leave.
@@ -84,6 +85,14 @@ impl Core {
         queued == 0 || queued + bytes.len() + ENTRY_OVERHEAD <= self.config.queue_bytes
     }
 
+    pub(super) fn queue_full(&self) -> Error {
+        let bytes = self.config.queue_bytes;
+        let why = format!(
+            "{bytes} bytes are waiting for the relay; call update() and try again, or send less"
+        );
+        Error::new(ErrorCode::QueueFull, why)
+    }
+
     /// Queues a reliable message.
     pub(crate) fn request(&mut self, message: &ClientMessage) -> Result<RequestId, Error> {
         self.queue(message, Topic::Nothing)
@@ -101,11 +110,7 @@ impl Core {
             self.stays.iter_mut().for_each(|stay| stay.outbox.drop_unreliable());
         }
         if !self.has_space_for(&bytes) {
-            let why = format!(
-                "{} bytes are waiting for the relay; call update() and try again, or send less",
-                self.config.queue_bytes
-            );
-            return Err(Error::new(ErrorCode::QueueFull, why));
+            return Err(self.queue_full());
         }
         let request = self.next_request();
         self.stay()

@@ -182,10 +182,10 @@ impl Stay {
             (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
             (Topic::States(mut objects), Some(room)) => {
                 objects.retain(|&id| room.is_mine(id));
-                self.replicator.resend(objects.iter().copied());
+                self.replicator.resend(&objects, true);
                 events.extend(
-                    (!objects.is_empty())
-                        .then(|| Event::StateRefused { objects, error: error.clone() }),
+                    (objects.len() == 1)
+                        .then(|| Event::StateRefused { object: objects[0], error: error.clone() }),
                 );
             }
             _ => {}

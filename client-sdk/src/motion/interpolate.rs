@@ -36,6 +36,36 @@ impl Interpolate for f64 {
     }
 }
 
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        /// Rounds to the nearest. Wrap a number that is no quantity in [`Step`].
+        impl Interpolate for $type {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                if self == to { *to } else { (*self as f64).interpolate(&(*to as f64), t).round() as Self }
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+
+impl Interpolate for bool {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        Step(*self).interpolate(&Step(*to), t).0
+    }
+}
+
+/// A value with nothing in between, such as an enum. It changes when the next state is reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Step<T>(pub T);
+
+impl<T: Clone> Interpolate for Step<T> {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        if t < 1.0 { self.clone() } else { to.clone() }
+    }
+}
+
 impl<T: Interpolate, const N: usize> Interpolate for [T; N] {
     fn interpolate(&self, to: &Self, t: f32) -> Self {
         std::array::from_fn(|index| self[index].interpolate(&to[index], t))

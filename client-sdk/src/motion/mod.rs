@@ -27,7 +27,7 @@ mod track;
 mod trail;
 
 pub use buffer::SnapshotBuffer;
-pub use interpolate::{Angle, Interpolate, Quaternion};
+pub use interpolate::{Angle, Interpolate, Quaternion, Step};
 pub use playback::Playback;
 pub use timeline::Timeline;
 pub use track::{Motion, Track};

@@ -17,6 +17,9 @@ const LONGEST_INTERVAL: Duration = Duration::from_millis(1100);
 /// The most that playback runs fast or slow to reach the right delay. The eye misses 4%.
 const MOST_DRIFT: f64 = 0.04;
 
+/// However late a sender's messages come, it is shown no further back than this.
+const MOST_DELAY: Duration = Duration::from_millis(2500);
+
 /// A larger error is corrected at once, by a jump or a wait.
 const MOST_ERROR: Duration = Duration::from_millis(400);
 
@@ -29,8 +32,9 @@ pub struct Playback {
     /// How long each recent state took to come.
     lateness: VecDeque<Duration>,
     intervals: VecDeque<Duration>,
-    /// When the newest state was sent, and when it came.
-    newest: Option<(RoomTime, RoomTime)>,
+    /// When the newest state was sent, and when the newest message came.
+    last_sent: Option<RoomTime>,
+    last_came: Option<RoomTime>,
     interval: Option<Duration>,
     target: Duration,
     delay: Duration,
@@ -61,25 +65,39 @@ impl Playback {
 
     /// Notes that a periodic state stamped `sent` has come at `now`.
     pub fn observe(&mut self, sent: RoomTime, now: RoomTime) {
-        if let Some((last_sent, last_came)) = self.newest {
-            if sent <= last_sent {
-                return;
-            }
-            if sent - last_sent <= LONGEST_INTERVAL {
-                record(&mut self.intervals, sent - last_sent);
-            }
-            // Of a rush after a stall, only the newest state says how late things are now.
-            if now == last_came {
-                self.lateness.pop_back();
-            }
+        if self.last_sent >= Some(sent) {
+            return;
         }
-        record(&mut self.lateness, now - sent);
-        self.interval = percentile(&self.intervals, 50);
-        self.target = percentile(&self.lateness, 90).unwrap_or_default() + 2 * self.interval();
-        if self.newest.is_none() || self.lateness.len() == 1 {
+        if let Some(gap) = self
+            .last_sent
+            .replace(sent)
+            .map(|last| sent - last)
+            .filter(|&gap| gap <= LONGEST_INTERVAL)
+        {
+            record(&mut self.intervals, gap);
+            self.interval = percentile(&self.intervals, 50);
+        }
+        self.observe_occasional(sent, now);
+    }
+
+    /// Notes another message of the sender's, which tells how late it is but not how often it sends.
+    pub fn observe_occasional(&mut self, sent: RoomTime, now: RoomTime) {
+        let lateness = now - sent;
+        match self.last_came.replace(now) {
+            // Of a rush after a stall, only the newest message says how late things are now.
+            Some(last) if last == now => drop(self.lateness.pop_back()),
+            // Nor may one stall long ago outvote the few messages of a quiet sender.
+            Some(last) if now - last > LONGEST_INTERVAL => {
+                self.lateness.retain(|old| old.abs_diff(lateness) <= MOST_ERROR)
+            }
+            _ => {}
+        }
+        record(&mut self.lateness, lateness);
+        self.target = (percentile(&self.lateness, 90).unwrap_or_default() + 2 * self.interval())
+            .min(MOST_DELAY);
+        if self.lateness.len() == 1 {
             (self.delay, self.now) = (self.target, now);
         }
-        self.newest = Some((sent, now));
     }
 
     /// Moves on to `now`, once a frame, and returns the time to show.

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::backlog::Backlog;
+use super::backlog::{Backlog, Cue};
 use super::trail::Trail;
 use super::{Interpolate, Playback};
-use crate::{ActorId, Client, Event, ObjectId, Owner, Properties, RoomTime};
+use crate::{ActorId, Client, Event, Object, ObjectId, Owner, Properties, Room, RoomTime};
 
 /// Smooths every object of a room, and delays events and property changes to match.
 ///
@@ -19,7 +19,7 @@ use crate::{ActorId, Client, Event, ObjectId, Owner, Properties, RoomTime};
 /// for event in timeline.advance(client, &events) {
 ///     // A shot or a change of pose, at the moment that its sender is shown doing it.
 /// }
-/// for object in client.room().into_iter().flat_map(|room| room.objects()) {
+/// for object in timeline.objects(client) {
 ///     let position: Option<[f32; 2]> = timeline.state(client, object.id());
 /// }
 /// # }
@@ -33,6 +33,10 @@ pub struct Timeline {
     /// The trails that have not come to rest. The others cost no time.
     moving: BTreeSet<ObjectId>,
     backlog: Backlog,
+    /// Objects that are gone from the room and have not been shown to their end, and those whose
+    /// `Despawned` the last advance returned.
+    lingering: BTreeMap<ObjectId, Object>,
+    ended: BTreeSet<ObjectId>,
 }
 
 impl Timeline {
@@ -47,16 +51,21 @@ impl Timeline {
     }
 
     /// Takes in one update's events, and moves on to its time. Returns the raised events, calls,
-    /// and changes of actors' and objects' properties that their senders are now shown making.
+    /// spawns, despawns and changes of actors' and objects' properties that are now being shown.
     pub fn advance(&mut self, client: &Client, events: &[Event]) -> Vec<Event> {
         let Some(room) = client.room() else {
             *self = Self { is_off: self.is_off, ..Self::default() };
             return Vec::new();
         };
-        let (now, mut due) = (client.room_time(), Vec::new());
-        for event in events {
-            self.observe(event, room.me(), now);
-            self.backlog.observe(event, room, &mut due);
+        for object in std::mem::take(&mut self.ended) {
+            self.lingering.remove(&object);
+            self.trails.remove(&object);
+            self.backlog.close(object.into());
+        }
+        let now = client.room_time();
+        for (index, event) in events.iter().enumerate() {
+            self.observe(event, room, now);
+            self.hold_back(event, events.get(index + 1), room, now);
         }
         let elapsed = now - std::mem::replace(&mut self.now, now);
         self.senders.values_mut().for_each(|playback| _ = playback.advance(now));
@@ -69,20 +78,79 @@ impl Timeline {
                 trail.advance(trail.sender().and_then(time_of).unwrap_or(fallback), elapsed)
             })
         });
-        self.backlog.release(|sender| time_of(sender).filter(|_| !self.is_off), &mut due);
+        let due = self.backlog.release(|sender| time_of(sender).filter(|_| !self.is_off));
+        self.ended.extend(due.iter().filter_map(|event| match *event {
+            Event::Despawned { object, .. } => Some(object),
+            _ => None,
+        }));
         due
     }
 
-    fn observe(&mut self, event: &Event, me: ActorId, now: RoomTime) {
+    /// Queues an event that is to be shown at its time. `next` is the one after it.
+    fn hold_back(&mut self, event: &Event, next: Option<&Event>, room: &Room, now: RoomTime) {
+        let (owner, cue): (Owner, Cue) = match *event {
+            Event::Raised(ref raised) => {
+                (raised.sender.into(), (!raised.replayed).then_some((raised.sender, raised.time)))
+            }
+            Event::Called(ref call) => {
+                (call.object.into(), (!call.replayed).then_some((call.caller, call.time)))
+            }
+            Event::ActorProperties { actor, author, time, .. } => {
+                (actor.into(), author.zip(Some(time)))
+            }
+            Event::ObjectProperties { object, author, time, .. } => {
+                (object.into(), author.zip(Some(time)))
+            }
+            Event::Spawned { object } => match next {
+                Some(Event::ObjectState(first)) => {
+                    return self.backlog.push(
+                        object.into(),
+                        Some((object.spawner, first.time)),
+                        event,
+                    );
+                }
+                _ => (object.into(), None),
+            },
+            Event::Despawned { object, .. } => {
+                return self.backlog.push(
+                    object.into(),
+                    self.trails.get(&object).and_then(Trail::end),
+                    event,
+                );
+            }
+            _ => return,
+        };
+        if let Some((sender, time)) = cue.filter(|&(sender, _)| sender != room.me()) {
+            self.senders.entry(sender).or_default().observe_occasional(time, now);
+        }
+        self.backlog.push(owner, cue, event);
+    }
+
+    fn observe(&mut self, event: &Event, room: &Room, now: RoomTime) {
+        let me = room.me();
         match event {
-            Event::Joined { .. } => *self = Self { is_off: self.is_off, now, ..Self::default() },
-            Event::ActorLeft { actor, .. } => drop(self.senders.remove(actor)),
-            Event::Despawned { object, .. } | Event::ObjectHidden { object } => {
-                drop(self.trails.remove(object))
+            Event::Joined { .. } => {
+                *self = Self { is_off: self.is_off, now, ..Self::default() };
+                room.actors()
+                    .for_each(|actor| self.backlog.open(actor.id().into(), actor.properties()));
             }
-            Event::Raised(raised) if !raised.reliable && raised.sender != me => {
-                self.senders.entry(raised.sender).or_default().observe(raised.time, now);
+            Event::ActorJoined { actor } if let Some(actor) = room.actor(*actor) => {
+                self.backlog.open(actor.id().into(), actor.properties())
             }
+            Event::Spawned { object } if let Some(object) = room.object(*object) => {
+                self.backlog.open(object.id().into(), object.properties())
+            }
+            Event::ActorLeft { actor, .. } => {
+                self.senders.remove(actor);
+                self.backlog.close((*actor).into());
+            }
+            Event::Despawned { object, .. } if let Some(last) = room.object(*object) => {
+                if last.state_authority() == me {
+                    self.trails.remove(object);
+                }
+                self.lingering.insert(*object, last.clone());
+            }
+            Event::ObjectHidden { object } => drop(self.trails.remove(object)),
             Event::ObjectState(update) => {
                 let was_moving = !self.moving.insert(update.object);
                 let trail = self.trails.entry(update.object).or_default();
@@ -100,6 +168,19 @@ impl Timeline {
         }
     }
 
+    /// The objects to draw in this frame. One appears when its spawn is shown, and stays until it
+    /// has been shown getting to where it was despawned.
+    pub fn objects<'a>(&'a self, client: &'a Client) -> impl Iterator<Item = &'a Object> {
+        let lingering = self.lingering.values().filter(|object| !self.ended.contains(&object.id()));
+        let all = client.room().into_iter().flat_map(Room::objects).chain(lingering);
+        all.filter(|object| !self.backlog.is_unannounced(object.id()))
+    }
+
+    /// Looks up an object that is in the room, or that the timeline still shows or has just named.
+    pub fn object<'a>(&'a self, client: &'a Client, object: ObjectId) -> Option<&'a Object> {
+        self.lingering.get(&object).or_else(|| client.room()?.object(object))
+    }
+
     /// The state to draw an object with in this frame: smoothed if it is another's, and as it was
     /// last set if it is this client's. `None` if the client does not see it, or it is no `T`.
     pub fn state<T: Interpolate + DeserializeOwned>(
@@ -109,7 +190,7 @@ impl Timeline {
     ) -> Option<T> {
         match self.trails.get(&object).filter(|_| !self.is_off && !client.is_mine(object)) {
             Some(trail) => trail.shown(),
-            None => client.room()?.object(object)?.state(),
+            None => self.object(client, object)?.state(),
         }
     }
 
@@ -129,7 +210,7 @@ impl Timeline {
         self.backlog.properties(owner.into())
     }
 
-    /// The timeline that a sender is shown on, once it has sent anything periodic.
+    /// The timeline that a sender is shown on, once it has sent anything.
     pub fn playback(&self, sender: ActorId) -> Option<&Playback> {
         self.senders.get(&sender)
     }

@@ -64,7 +64,7 @@ impl Trail {
         self.is_catching_up |= is_handed_over && was_shown_moving;
         let interval = if is_handed_over && self.is_under_way { HAND_OVER } else { interval };
         self.is_under_way = !update.motion.rests;
-        self.track.push(update.time, update.bytes().into(), update.motion, interval);
+        self.place(update, interval);
     }
 
     /// The last state that this client set itself, and so the last that it showed.
@@ -76,16 +76,29 @@ impl Trail {
     /// A state that the relay had stored.
     pub(super) fn take_stored(&mut self, update: &StateUpdate) {
         self.call_off_retreat();
-        match self.track.latest_time() {
-            Some(newest) if newest > update.time => {
-                if !update.motion.teleported {
-                    self.track.add_past(update.time, update.bytes().into());
-                }
-                self.track.push(newest + HAND_OVER, update.bytes().into(), Motion::RESTS, GLIDE);
+        if self.track.latest_time() > Some(update.time) && !update.motion.teleported {
+            self.track.add_past(update.time, update.bytes().into());
+        }
+        self.place(update, GLIDE);
+    }
+
+    /// The room's newest state may have an older stamp than what an earlier authority was shown
+    /// doing. It is still where the object must end up.
+    fn place(&mut self, update: &StateUpdate, interval: Duration) {
+        match self.track.latest_time().filter(|&newest| newest > update.time) {
+            Some(newest) => {
+                let start = newest.max(self.shown - (HAND_OVER - GLIDE));
+                let motion = Motion { rests: true, ..update.motion };
+                self.track.push(start + HAND_OVER, update.bytes().into(), motion, GLIDE);
                 self.retreats_after = Some(newest);
             }
-            _ => self.track.push(update.time, update.bytes().into(), update.motion, GLIDE),
+            None => self.track.push(update.time, update.bytes().into(), update.motion, interval),
         }
+    }
+
+    /// When, and on whose timeline, its last state is shown.
+    pub(super) fn end(&self) -> Option<(ActorId, RoomTime)> {
+        self.sender.zip(self.retreats_after.or(self.track.latest_time()))
     }
 
     /// Moves on towards `time`, never backwards. Returns whether there is more to show.

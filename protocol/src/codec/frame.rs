@@ -47,6 +47,11 @@ impl RawMessage {
         self.tag & 1 == 1
     }
 
+    /// A copy that does not pin the batch that it came in.
+    pub fn detached(&self) -> Self {
+        Self { tag: self.tag, bytes: Bytes::copy_from_slice(&self.bytes) }
+    }
+
     /// The whole message as it arrived.
     pub fn bytes(&self) -> &Bytes {
         &self.bytes

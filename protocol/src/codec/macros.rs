@@ -4,7 +4,7 @@
 macro_rules! messages {
     (
         $(#[$doc:meta])*
-        pub enum $name:ident {$(
+        pub enum $name:ident (lenient: $lenient:literal) {$(
             $(#[$variant_doc:meta])*
             $variant:ident($tag:literal, $text:literal) {
                 $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
@@ -43,6 +43,7 @@ macro_rules! messages {
             ) -> Result<Option<Self>, $crate::Error> {
                 let max_depth = max_depth.min($crate::MAX_DEPTH);
                 let mut reader = $crate::codec::Reader::sharing(raw.bytes(), max_depth);
+                reader.is_lenient = $lenient;
                 let mut fields = $crate::codec::Fields::open(&mut reader)?;
                 fields.next::<$crate::Value>("tag")?;
                 Ok(match raw.tag() {
@@ -88,10 +89,10 @@ macro_rules! tuple_field {
     };
 }
 
-/// Makes a struct travel as a map keyed by its field names. Unknown keys are ignored, and missing
-/// ones keep their default.
+/// Makes a struct travel as a map keyed by its field names. Missing keys keep their default.
+/// Unknown ones are ignored, or are `invalid` if it says `else $why`.
 macro_rules! map_field {
-    ($name:ident { $($field:ident),+ $(,)? }) => {
+    ($name:ident { $($field:ident),+ $(,)? } $(else $why:literal)?) => {
         impl $crate::codec::Field for $name {
             fn write(&self, out: &mut Vec<u8>) {
                 let Self { $($field),+ } = self;
@@ -111,7 +112,10 @@ macro_rules! map_field {
                             value.$field = $crate::codec::Field::read(reader)
                                 .map_err(|error| error.within(key))?;
                         })+
-                        _ => reader.skip(1)?,
+                        _ => None $(.or(Some($why)))?.map_or_else(
+                            || reader.skip(1),
+                            |why: &str| Err($crate::Error::invalid(why)),
+                        )?,
                     }
                 }
                 Ok(value)
@@ -139,7 +143,8 @@ macro_rules! newtype_field {
     };
 }
 
-/// Makes a plain enum travel as a number. An unknown number is `invalid`, or reads as `else`.
+/// Makes a plain enum travel as a number. An unknown number is `invalid`, except that a client
+/// reads it as `else`.
 macro_rules! enum_field {
     ($name:ident { $($variant:ident = $number:literal),+ } $(else $fallback:ident)?) => {
         impl $crate::codec::Field for $name {
@@ -151,7 +156,7 @@ macro_rules! enum_field {
                 let number = reader.uint()?;
                 let known = match number {
                     $($number => Some(Self::$variant),)+
-                    _ => None $(.or(Some(Self::$fallback)))?,
+                    _ => None $(.or(reader.is_lenient.then_some(Self::$fallback)))?,
                 };
                 known.ok_or_else(|| $crate::Error::invalid(format!("{number} is no known choice")))
             }

@@ -65,15 +65,18 @@ pub(crate) struct Reader<'a> {
     /// The buffer that `rest` lies in, where payloads may share it.
     source: Option<&'a Bytes>,
     pub(crate) max_depth: usize,
+    /// Whether an unknown choice reads as its fallback. A client must live with what a newer relay
+    /// says; a relay must not do something other than what it was asked.
+    pub(crate) is_lenient: bool,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(bytes: &'a [u8], max_depth: usize) -> Self {
-        Self { rest: bytes, source: None, max_depth }
+        Self { rest: bytes, source: None, max_depth, is_lenient: false }
     }
 
     pub(crate) fn sharing(source: &'a Bytes, max_depth: usize) -> Self {
-        Self { rest: source, source: Some(source), max_depth }
+        Self { rest: source, source: Some(source), max_depth, is_lenient: false }
     }
 
     pub(crate) fn remaining(&self) -> usize {

@@ -26,7 +26,7 @@ enum_field!(JoinMode { Join = 0, Create = 1, JoinOrCreate = 2 });
 
 messages! {
     /// A message from a client to the relay.
-    pub enum ClientMessage {
+    pub enum ClientMessage (lenient: false) {
         /// Opens every connection.
         Hello(0, "hello") {
             /// The newest protocol version that the client speaks.
@@ -272,7 +272,7 @@ messages! {
             epoch: Option<u64>,
         }
         /// Sets an object's input authority. Its state authority may name anyone; others may take
-        /// the role if it is free, and release it if they have it.
+        /// the role if it is open and free, and release it if they have it.
         SetInput(31, "set_input") {
             /// Which.
             object: ObjectId,
@@ -322,6 +322,22 @@ messages! {
 }
 
 impl ClientMessage {
+    /// Whether it is a ping, ack or resync. Those serve the stream from the relay, and so may
+    /// overtake the client's other messages.
+    pub fn is_feedback(raw: &RawMessage) -> bool {
+        matches!(raw.tag(), 2 | 4 | 12)
+    }
+
+    /// Whether it is a resume, even one that fails to decode.
+    pub fn is_resume(raw: &RawMessage) -> bool {
+        raw.tag() == 10
+    }
+
+    /// Whether it is an unreliable event or state.
+    pub fn is_unreliable(raw: &RawMessage) -> bool {
+        matches!(raw.tag(), 16 | 18)
+    }
+
     /// The request number of a join, reclaim or list, even one that fails to decode.
     pub fn request_of(raw: &RawMessage) -> Option<u64> {
         let mut reader = Reader::new(raw.bytes(), 0);

@@ -44,7 +44,7 @@ enum_field!(
 
 messages! {
     /// A message from the relay to a client.
-    pub enum RelayMessage {
+    pub enum RelayMessage (lenient: true) {
         /// Answers the hello.
         Welcome(0, "welcome") {
             /// The protocol version that both ends will speak.

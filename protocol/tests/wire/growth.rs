@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use rmpv::Value as Plain;
 use roomwire_protocol::{
     ActorId, ClientMessage, DespawnReason, Error, ErrorCode, LeaveReason, Presence, RelayMessage,
-    RoomSettings,
+    RoomSettings, SyncMode, Transfer,
 };
 
 use crate::plain::{self, DEPTH, array};
@@ -20,7 +20,6 @@ const CLIENT_RECORDS: Places = &[
     ("raise_unreliable", &[2]),
     ("raise", &[5]),
     ("set", &[1]),
-    ("uncache", &[1]),
     ("spawn", &[2]),
     ("spawn", &[3]),
     ("write_states", &[3, 0]),
@@ -133,6 +132,26 @@ fn a_request_for_an_unknown_choice_is_invalid() {
         plain::items(&mut message)[field] = 99.into();
         assert_eq!(plain::decode::<ClientMessage>(&message).unwrap_err().code, ErrorCode::Invalid);
     }
+}
+
+#[test]
+fn an_unknown_condition_makes_a_filter_invalid_and_not_wider() {
+    let message = array![5, Plain::Map(vec![("older_than".into(), 1.into())])];
+    assert_eq!(plain::decode::<ClientMessage>(&message).unwrap_err().code, ErrorCode::Invalid);
+}
+
+#[test]
+fn a_newer_rule_reads_as_the_strictest_at_a_client_and_is_invalid_at_a_relay() {
+    let mut spawned = RelayMessage::plain("spawned");
+    plain::items(&mut spawned)[3] = array![9, 9];
+    let Ok(RelayMessage::Spawned { rules, .. }) = plain::decode(&spawned) else {
+        panic!("refused")
+    };
+    assert_eq!((rules.transfer, rules.sync), (Transfer::Fixed, SyncMode::Off));
+
+    let mut spawn = ClientMessage::plain("spawn");
+    plain::items(&mut spawn)[3] = array![9, 9];
+    assert_eq!(plain::decode::<ClientMessage>(&spawn).unwrap_err().code, ErrorCode::Invalid);
 }
 
 #[test]

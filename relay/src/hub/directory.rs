@@ -154,7 +154,7 @@ impl Hub {
         else {
             return Ok(None);
         };
-        self.budget.pressure().admit("another room")?;
+        self.budget.pressure(0).admit("another room")?;
         let slot = self.rooms.take(applicant.origin)?;
         let identity = Arc::new(Identity {
             id: Uuid::from_bytes(self.driver.random()),

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use super::passes::Slot;
 use super::{Hub, Link, dismiss};
 use crate::connection::ConnectionId;
-use crate::memory::{Budget, Charge};
+use crate::memory::{Budget, Charge, Pressure};
 use crate::room::{Farewell, Identity, Outlet, Room};
 
 type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
@@ -25,6 +25,7 @@ pub struct HostedRoom {
     pub(super) identity: Arc<Identity>,
     hub: Weak<Hub>,
     budget: Arc<Budget>,
+    healthy_backlog: usize,
     /// Empty once the room has ended.
     live: Mutex<Option<Live>>,
     /// Rings when the deadline has moved earlier, or the room has ended.
@@ -38,7 +39,9 @@ struct Live {
     seats: usize,
     /// The deadline that the driver knows of.
     scheduled: Moment,
-    _slot: Slot,
+    /// The room's place among those of its creator's address, and its part of their memory.
+    slot: Slot,
+    address_memory: Option<Charge>,
 }
 
 /// Hands batches to the links, and remembers which of them need a flush.
@@ -69,10 +72,12 @@ impl HostedRoom {
     ) -> Arc<Self> {
         let budget = Arc::clone(&hub.budget);
         let (links, memory, scheduled) = (Links::from([creator]), budget.charge(), Moment::NEVER);
-        let mut live = Live { room, links, memory, seats: 0, scheduled, _slot: slot };
+        let address_memory = slot.budget.as_ref().map(Budget::charge);
+        let healthy_backlog = 2 * hub.limits.client.websocket_message();
+        let mut live = Live { room, links, memory, seats: 0, scheduled, slot, address_memory };
         live.settle(&budget);
         let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
-        Arc::new(Self { identity, hub, budget, live, rescheduled: Notify::new() })
+        Arc::new(Self { identity, hub, budget, healthy_backlog, live, rescheduled: Notify::new() })
     }
 
     /// Runs the room's timers and writes what is due. Returns when to call again, or `None` once
@@ -143,7 +148,14 @@ impl HostedRoom {
         let mut guard = self.live.lock();
         let live = guard.as_mut()?;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            live.room.advance(now, self.budget.pressure());
+            let is_address_full = live.slot.budget.as_ref().is_some_and(|budget| budget.is_spent());
+            live.room.advance(
+                now,
+                match self.budget.pressure(self.healthy_backlog) {
+                    Pressure::Low if is_address_full => Pressure::AddressFull,
+                    pressure => pressure,
+                },
+            );
             let result = change(live);
             (result, live.part_with_leavers())
         }));
@@ -203,6 +215,7 @@ impl Live {
     /// Brings the relay's accounts up to date with the room.
     fn settle(&mut self, budget: &Budget) {
         self.memory.set(self.room.memory());
+        self.address_memory.iter_mut().for_each(|memory| memory.set(self.room.stored()));
         let seats = self.room.actor_count();
         if seats != self.seats {
             // An addition that wraps is a subtraction.

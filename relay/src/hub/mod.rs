@@ -2,6 +2,7 @@
 //! behind [`Link`] and [`Driver`], so that a simulation can stand in for them.
 
 mod codes;
+mod deferred;
 mod directory;
 mod hosted;
 mod link;
@@ -65,8 +66,14 @@ impl Hub {
                 "connections",
                 limits.connections,
                 limits.connections_per_address,
+                0,
             ),
-            rooms: Tally::new("rooms", limits.rooms, limits.rooms_per_address),
+            rooms: Tally::new(
+                "rooms",
+                limits.rooms,
+                limits.rooms_per_address,
+                limits.storage_per_address,
+            ),
             links: DashMap::new(),
             last_connection: AtomicU64::new(0),
             stopping: AtomicBool::new(false),

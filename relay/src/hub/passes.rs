@@ -9,7 +9,7 @@ use roomwire_protocol::{Error, ErrorCode, Moment};
 
 use super::Hub;
 use crate::connection::Origin;
-use crate::memory::{Charge, no_memory_for};
+use crate::memory::{Budget, Charge, no_memory_for};
 
 /// A connection's task, idle buffers and socket state.
 const CONNECTION_MEMORY: usize = 8 * 1024;
@@ -19,19 +19,27 @@ pub(super) struct Tally {
     limit: usize,
     limit_per_address: usize,
     total: AtomicUsize,
-    by_address: DashMap<IpAddr, usize>,
+    /// How many each address has, and what they store between them.
+    by_address: DashMap<IpAddr, (usize, Arc<Budget>)>,
+    storage_per_address: usize,
 }
 
 /// One counted thing, uncounted when dropped.
 pub(super) struct Slot {
     tally: Arc<Tally>,
     origin: Origin,
+    pub(super) budget: Option<Arc<Budget>>,
 }
 
 impl Tally {
-    pub(super) fn new(what: &'static str, limit: usize, limit_per_address: usize) -> Arc<Self> {
+    pub(super) fn new(
+        what: &'static str,
+        limit: usize,
+        limit_per_address: usize,
+        storage_per_address: usize,
+    ) -> Arc<Self> {
         let (total, by_address) = Default::default();
-        Arc::new(Self { what, limit, limit_per_address, total, by_address })
+        Arc::new(Self { what, limit, limit_per_address, total, by_address, storage_per_address })
     }
 
     pub(super) fn total(&self) -> usize {
@@ -48,11 +56,13 @@ impl Tally {
             let why = format!("the relay has its limit of {limit} {what}; try again later");
             return Err(Error::new(ErrorCode::ServerFull, why));
         }
-        let slot = Slot { tally: Arc::clone(self), origin };
+        let mut slot = Slot { tally: Arc::clone(self), origin, budget: None };
         if let Origin::Network(address) = origin {
-            let count =
-                *self.by_address.entry(address).and_modify(|count| *count += 1).or_insert(1);
-            if count > limit_per_address {
+            let fresh = || (0, Budget::new(self.storage_per_address));
+            let (count, budget) = &mut *self.by_address.entry(address).or_insert_with(fresh);
+            *count += 1;
+            slot.budget = Some(Arc::clone(budget));
+            if *count > limit_per_address {
                 let why =
                     format!("this address has its limit of {limit_per_address} {what}; close some");
                 return Err(Error::new(ErrorCode::AddressLimit, why));
@@ -66,7 +76,7 @@ impl Drop for Slot {
     fn drop(&mut self) {
         self.tally.total.fetch_sub(1, SeqCst);
         if let Origin::Network(address) = self.origin {
-            self.tally.by_address.remove_if_mut(&address, |_, count| {
+            self.tally.by_address.remove_if_mut(&address, |_, (count, _)| {
                 *count -= 1;
                 *count == 0
             });

@@ -5,9 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ClientMessage, Error, ErrorCode, Message, Moment, RelayMessage, Secret, split,
+    ClientMessage, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage, Secret, split,
 };
 
+use super::deferred::Deferred;
 use super::directory::{Join, Seated};
 use super::{Hub, Link, Pass, dismiss};
 use crate::connection::{Action, Connection, ConnectionId, Game, Input, Origin, Timer};
@@ -21,6 +22,9 @@ pub struct Session {
     link: Arc<dyn Link>,
     connection: Connection,
     seat: Option<Seated>,
+    deferred: Deferred,
+    /// Whether an answer has been written that the link may not have taken yet.
+    has_answered: bool,
     dismissed: bool,
 }
 
@@ -32,7 +36,12 @@ impl Session {
         let key = Secret(hub.driver.random());
         let connection = Connection::new(pass.issued, Arc::clone(&hub.limits), key);
         let (hub, origin) = (Arc::clone(hub), pass.origin());
-        let mut session = Self { hub, id, origin, link, connection, seat: None, dismissed: false };
+        // The SDK keeps less than a second's worth unacknowledged, so it never fills this.
+        let deferred =
+            Deferred::new(2 * hub.limits.client.bytes_per_second as usize, hub.budget.charge());
+        let (seat, has_answered, dismissed) = (None, false, false);
+        let mut session =
+            Self { hub, id, origin, link, connection, seat, deferred, has_answered, dismissed };
         if let Err(why) = session.hub.check_running() {
             session.dismiss(why, false);
         }
@@ -41,45 +50,69 @@ impl Session {
 
     /// Takes one binary WebSocket message.
     pub fn handle_batch(&mut self, now: Moment, batch: Bytes) {
-        let len = batch.len();
-        let mut replied = false;
+        self.connection.handle_frame(now, batch.len(), batch.is_empty());
         for raw in split(batch) {
             if self.dismissed {
                 return;
             }
-            let action = match raw {
-                Ok(raw) => self.connection.handle_message(now, &raw, self.seat.is_some()),
-                Err(why) => Action::Fail(why),
+            let raw = match raw {
+                Ok(raw) => raw,
+                Err(why) => return self.handle_fault(now, why),
             };
-            let reply = match action {
-                Action::Room(input) => {
-                    self.forward(now, input);
-                    None
-                }
-                Action::Lobby(request) => self.ask_directory(now, request),
-                Action::Reply(reply) => Some(reply),
-                Action::Fail(why) => return self.handle_fault(now, why),
-                Action::Nothing => None,
-            };
-            if let Some(reply) = reply {
-                self.link.send(&reply.to_bytes());
-                replied = true;
+            let overtakes = self.seat.is_some()
+                && ClientMessage::is_feedback(&raw)
+                && self.connection.has_allowance(now);
+            if overtakes || (self.deferred.is_empty() && self.apply_at() <= now) {
+                self.apply(now, &raw);
+            } else if !(ClientMessage::is_unreliable(&raw) && self.connection.is_slowed(now)) {
+                self.deferred.push(&raw);
             }
         }
-        if replied {
-            self.link.flush();
-        }
-        self.charge(now, len, len == 0);
+        self.catch_up(now);
     }
 
     /// Takes a WebSocket ping or pong.
     pub fn handle_control(&mut self, now: Moment, len: usize) {
-        self.charge(now, len, true);
+        self.connection.handle_frame(now, len, true);
+        self.catch_up(now);
     }
 
-    fn charge(&mut self, now: Moment, len: usize, is_empty: bool) {
-        if let Err(why) = self.connection.handle_frame(now, len, is_empty) {
+    /// When the next message may be applied. A client that does not read its answers gets no more.
+    fn apply_at(&self) -> Moment {
+        if self.has_answered && self.link.is_congested() {
+            Moment::NEVER
+        } else {
+            self.connection.apply_at()
+        }
+    }
+
+    /// Applies the deferred messages whose turn has come, and judges the client's rate.
+    fn catch_up(&mut self, now: Moment) {
+        while !self.dismissed && self.apply_at() <= now {
+            let Some(raw) = self.deferred.pop() else { break };
+            self.apply(now, &raw);
+        }
+        if let Err(why) = self.connection.check_rate(now) {
             self.handle_fault(now, why);
+        }
+    }
+
+    fn apply(&mut self, now: Moment, raw: &RawMessage) {
+        let was_seated = self.seat.is_some();
+        let reply = match self.connection.handle_message(now, raw, was_seated) {
+            Action::Room(input) => {
+                self.forward(now, input);
+                None
+            }
+            Action::Lobby(request) => self.ask_directory(now, request),
+            Action::Reply(reply) => Some(reply),
+            Action::Fail(why) => return self.handle_fault(now, why),
+            Action::Nothing => None,
+        };
+        self.has_answered = reply.is_some() || (was_seated && self.seat.is_none());
+        if let Some(reply) = reply {
+            self.link.send(&reply.to_bytes());
+            self.link.flush();
         }
     }
 
@@ -110,10 +143,12 @@ impl Session {
         if let Some((room, _)) = &self.seat {
             room.with(now, Room::handle_writable);
         }
+        self.catch_up(now);
     }
 
     /// Runs the timer, if [`Session::deadline`] has come.
     pub fn handle_timeout(&mut self, now: Moment) {
+        self.catch_up(now);
         match self.connection.handle_timeout(now) {
             Some(Timer::Ping) => {
                 self.link.ping();
@@ -126,18 +161,29 @@ impl Session {
 
     /// When [`Session::handle_timeout`] is next needed.
     pub fn deadline(&self) -> Moment {
-        if self.dismissed { Moment::NEVER } else { self.connection.deadline() }
+        match (self.dismissed, self.deferred.is_empty()) {
+            (true, _) => Moment::NEVER,
+            (false, true) => self.connection.deadline(),
+            (false, false) => self.connection.deadline().min(self.apply_at()),
+        }
     }
 
     /// The next message must not be read before this.
     pub fn read_at(&self) -> Moment {
-        self.connection.read_at()
+        if self.deferred.is_full() { Moment::NEVER } else { self.connection.read_at() }
+    }
+
+    /// Whether messages that were read still wait. A client's goodbye does not cancel them.
+    pub fn is_busy(&self) -> bool {
+        !self.dismissed && !self.deferred.is_empty()
     }
 
     fn forward(&mut self, now: Moment, input: Input) {
         let Some((room, actor)) = &self.seat else { return };
         match room.with(now, |room| room.handle(*actor, self.id, input)) {
-            Some(Verdict::Seated(read_at)) => self.connection.wait_until(read_at),
+            Some(Verdict::Seated { until, effort }) => {
+                self.connection.slow_down(now, until, effort)
+            }
             Some(Verdict::Left) => self.seat = None,
             // The room has closed this connection, and what still comes from it means nothing.
             _ => (self.seat, self.dismissed) = (None, true),
@@ -184,7 +230,11 @@ impl Session {
             _ => return None,
         };
         match (result, self.hub.check_running()) {
-            (Ok(seated), _) => self.seat = Some(seated),
+            (Ok(seated), _) => {
+                let effort = request.and_then(|_| seated.0.read(Room::snapshot_effort));
+                self.connection.slow_down(now, now, effort.unwrap_or(0));
+                self.seat = Some(seated);
+            }
             (Err(_), Err(why)) => self.dismiss(why, false),
             (Err(error), _) if request.is_some() => {
                 return Some(RelayMessage::Failed { error, request });

@@ -51,6 +51,9 @@ struct FrameWatch {
     unfinished: Option<u64>,
     /// The largest message since the buffer was new.
     largest: u64,
+    /// The frames of the message so far. Rates count only whole messages, so these must be few.
+    fragments: u64,
+    is_shredded: bool,
 }
 
 impl FrameWatch {
@@ -75,6 +78,8 @@ impl FrameWatch {
             (self.header_len, self.payload_left) = (0, len);
             if matches!(header.opcode, OpCode::Data(_)) {
                 let total = self.unfinished.unwrap_or(0).saturating_add(len);
+                self.fragments = if self.unfinished.is_some() { self.fragments + 1 } else { 1 };
+                self.is_shredded |= self.fragments > total.saturating_add(16);
                 self.unfinished = (!header.is_final).then_some(total);
                 self.largest = self.largest.max(total);
             }
@@ -105,6 +110,10 @@ impl<R: AsyncRead + Unpin> AsyncRead for Tap<R> {
             self.early.advance(len);
         }
         self.frames.pass(&buffer.filled()[start..]);
+        if self.frames.is_shredded {
+            let why = "a WebSocket message has more fragments than bytes";
+            return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, why)));
+        }
         if !self.frames.is_between_messages() {
             self.last_byte = self.clock.now();
         }

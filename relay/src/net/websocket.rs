@@ -59,8 +59,8 @@ async fn converse<R: AsyncRead + Unpin>(
     max_backlog: usize,
 ) {
     let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
-    let (mut now, mut armed_for) = (clock.now(), Moment::NEVER);
-    loop {
+    let (mut now, mut armed_for, mut has_input) = (clock.now(), Moment::NEVER, true);
+    while has_input || session.is_busy() {
         let waits = session.read_at() > now;
         let wake_at =
             if waits { session.deadline().min(session.read_at()) } else { session.deadline() };
@@ -70,7 +70,7 @@ async fn converse<R: AsyncRead + Unpin>(
             armed_for = wake_at;
         }
         // A client that does not read its replies cannot ask for more of them.
-        let reads = !waits && writer.backlog() <= max_backlog;
+        let reads = has_input && !waits && writer.backlog() <= max_backlog;
         tokio::select! {
             biased;
             change = poll_fn(|_| writer.poll_change()) => match change {
@@ -83,8 +83,11 @@ async fn converse<R: AsyncRead + Unpin>(
                     Some(Ok(Message::Binary(batch))) => session.handle_batch(now, batch),
                     Some(Ok(Message::Ping(data) | Message::Pong(data))) => session.handle_control(now, data.len()),
                     Some(Ok(Message::Text(_))) => return session.handle_fault(now, text_frame()),
-                    Some(Err(error)) => return fail(&mut session, now, error),
-                    Some(Ok(Message::Close(_) | Message::Frame(_))) | None => return,
+                    Some(Err(error)) => {
+                        fail(&mut session, now, error);
+                        has_input = false;
+                    }
+                    Some(Ok(Message::Close(_) | Message::Frame(_))) | None => has_input = false,
                 }
             }
             () = &mut timer => {
@@ -106,6 +109,9 @@ fn fail(session: &mut Session, now: Moment, error: tungstenite::Error) {
     let why = match error {
         tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::OutOfMemory => {
             return session.dismiss(no_memory_for("a large message"), true);
+        }
+        tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Error::protocol(error.to_string())
         }
         tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size }) => {
             let why = format!(

@@ -95,6 +95,18 @@ impl EventCache {
         self.remove_where(|entry| entry.subject.object.is_some_and(&is_gone))
     }
 
+    /// What the entries take up that `wanted` picks by their object, and whether they outlive levels.
+    pub(super) fn footprint_where(
+        &self,
+        wanted: impl Fn(Option<ObjectId>, bool) -> bool,
+    ) -> Footprint {
+        let entries = self
+            .entries
+            .values()
+            .filter(|entry| wanted(entry.subject.object, entry.outlives_level));
+        entries.map(Entry::footprint).sum()
+    }
+
     pub(super) fn remove_level_events(&mut self) -> Footprint {
         self.remove_where(|entry| entry.subject.object.is_none() && !entry.outlives_level)
     }
@@ -181,6 +193,7 @@ impl Room {
         filter: &CacheFilter,
         epoch: Option<u64>,
     ) -> Result<(), Error> {
+        self.effort += self.cache.len();
         let as_master = self.require_master(actor, epoch, "remove other actors' cached events");
         let as_writer = self.require_room_writer(actor, epoch).is_ok();
         let may_remove = |entry: &Entry| match entry.owner {

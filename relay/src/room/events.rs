@@ -11,8 +11,8 @@ use super::Room;
 use super::cache::Subject;
 use super::seats::Seat;
 
-/// How much of its rate the room may send at once.
-pub(super) const BURST: Duration = Duration::from_secs(2);
+/// How much of its rate the room may send at once. More would overflow its receivers' backlogs.
+pub(super) const BURST: Duration = Duration::from_millis(250);
 
 pub(super) struct Event {
     pub(super) audience: Audience,
@@ -120,7 +120,7 @@ impl Room {
     /// It waits only while the room is over its rate and the sender over an even share of it.
     pub(super) fn throttle(&mut self, actor: ActorId) -> Moment {
         if self.fan_out == 0 {
-            return self.now;
+            return Moment::default();
         }
         let heads = self.seats.len();
         let seat = &mut self.seats[actor];
@@ -133,9 +133,6 @@ impl Room {
         own.spend(self.now, self.fan_out);
         own.forgive_beyond(BURST);
         self.outflow.spend(self.now, self.fan_out);
-        let until = self.outflow.ready_at().min(own.ready_at()).max(self.now);
-        // The wait is the relay's doing, and must not look like a stall.
-        seat.last_heard = until;
-        until
+        self.outflow.ready_at().min(own.ready_at())
     }
 }

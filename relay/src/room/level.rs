@@ -6,7 +6,18 @@ use super::Room;
 
 impl Room {
     /// Checks that what was sent for `level` has not been overtaken by a level change.
-    pub(super) fn check_level(&self, level: Option<u64>) -> Result<(), Error> {
+    ///
+    /// A master that sends for the level that it has just asked for gives its `epoch` too: if it
+    /// was deposed, the level with that number is someone else's.
+    pub(super) fn check_level(
+        &self,
+        actor: ActorId,
+        level: Option<u64>,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
+        if epoch.is_some() {
+            self.require_master(actor, epoch, "send this")?;
+        }
         match level {
             Some(level) if level != self.level => {
                 let why = format!(
@@ -27,8 +38,20 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         self.require_master(author, epoch, "change the level")?;
-        self.check_level(level)?;
-        self.store_properties(Owner::Room, &patch)?;
+        self.check_level(author, level, None)?;
+        self.effort += 2 * (self.objects.len() + self.cache.len());
+        // What the change frees pays for its patch, so that a full room can move on.
+        let mut freed = self.objects.level_footprint();
+        freed += self.cache.footprint_where(|object, outlives_level| match object {
+            Some(object) => !self.objects.outlives_level(object),
+            None => !outlives_level,
+        });
+        let change = self.properties.prepare(&self.ledger, Owner::Room, &patch);
+        let mut credit = freed;
+        credit += change.freed;
+        self.storage.exchange(credit, change.added, self.pressure)?;
+        self.storage.keep_part(freed);
+        self.properties.commit(change);
         self.clear_level_objects();
         self.storage.release(self.cache.remove_level_events());
         self.level += 1;

@@ -52,8 +52,9 @@ pub(crate) struct Identity {
 /// What a connection must do once the room has taken its message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    /// Read on, but not before this time.
-    Seated(Moment),
+    /// Go on, but not before `until`. `effort` is the work that the message caused beyond its own
+    /// size, reckoned in bytes.
+    Seated { until: Moment, effort: usize },
     /// The actor has left, and the connection is free to join again.
     Left,
     /// The seat is no longer this connection's, which has been told to close.
@@ -83,6 +84,8 @@ pub(crate) struct Room {
     outflow: Bucket,
     /// Bytes sent on behalf of the message in hand.
     fan_out: usize,
+    /// The work done for it: stored bytes sent or rewritten, and entries searched.
+    effort: usize,
 
     farewells: Vec<Farewell>,
     /// No seat needs a write before this.
@@ -122,6 +125,7 @@ impl Room {
             ledger: Ledger::default(),
             outflow: Bucket::new(now, limits.room_bytes_per_second as f64, events::BURST),
             fan_out: 0,
+            effort: 0,
             farewells: Vec::new(),
             flush_at: Moment::NEVER,
             timers_at: Moment::NEVER,
@@ -144,7 +148,7 @@ impl Room {
             return Verdict::Unseated;
         }
         self.heard_from(actor);
-        self.fan_out = 0;
+        (self.fan_out, self.effort) = (0, 0);
         let Input { counts, message } = input;
         let is_event = matches!(
             message,
@@ -167,7 +171,7 @@ impl Room {
             self.expel(actor, LeaveReason::Removed, error);
             return Verdict::Unseated;
         }
-        Verdict::Seated(self.throttle(actor))
+        Verdict::Seated { until: self.throttle(actor), effort: self.effort }
     }
 
     /// An error refuses a counted message. For any other it means that the stream is broken.
@@ -175,7 +179,11 @@ impl Room {
         use ClientMessage as In;
         match message {
             In::Ping { sent } => self.ping(actor, sent),
-            In::Ack { count } => self.seats[actor].stream.acknowledge(count)?,
+            In::Ack { count } => {
+                let seat = &mut self.seats[actor];
+                seat.stream.acknowledge(count)?;
+                seat.confirmed |= count > 0;
+            }
             In::Resync { received, cache_seen } => {
                 self.resync_on_request(actor, received, cache_seen)
             }
@@ -183,8 +191,8 @@ impl Room {
                 self.raise_unreliable(self.event(actor, code, target, time, payload), sequence);
             }
             In::Raise { code, target, time, payload, cache, epoch, level } => {
-                if cache.as_ref().is_some_and(|cache| !cache.outlives_level) {
-                    self.check_level(level)?;
+                if let Some(cache) = &cache {
+                    self.check_level(actor, level.filter(|_| !cache.outlives_level), epoch)?;
                 }
                 self.raise(self.event(actor, code, target, time, payload), cache, epoch)?;
             }
@@ -246,6 +254,11 @@ impl Room {
     pub(crate) fn listing(&self) -> Option<RoomInfo> {
         let listed = self.settings.visible && !self.closed;
         listed.then(|| RoomInfo::new(&self.identity.name, self.seats.len() as u32, &self.settings))
+    }
+
+    /// The bytes that count towards its storage quota.
+    pub(crate) fn stored(&self) -> usize {
+        self.storage.used()
     }
 
     /// An upper estimate of the bytes that the room holds.

@@ -44,8 +44,10 @@ impl Room {
     /// Queues `bytes` reliably for each seat that `wanted` picks.
     pub(super) fn send_where(&mut self, bytes: &Bytes, wanted: impl Fn(&Seat) -> bool) {
         let limit = self.backlog_limit();
+        // An overflow that the relay's shortage causes is not the client's slowness.
+        let is_fair = limit == self.limits.backlog;
         self.queue_where(bytes, self.now, wanted, |seat| {
-            seat.stream.push(bytes, limit, seat.attachment.is_some());
+            seat.stream.push(bytes, limit, is_fair && seat.attachment.is_some());
         });
     }
 
@@ -90,7 +92,7 @@ impl Room {
 
     pub(super) fn send_refusal(&mut self, actor: ActorId, refusal: &RelayMessage) {
         let (bytes, limit) = (self.ledger.encode(refusal), self.backlog_limit());
-        self.seats[actor].stream.push_refusal(bytes, limit);
+        self.seats[actor].stream.push_refusal(bytes, limit, limit == self.limits.backlog);
         self.seats.queued += 1;
         self.write_by(actor, self.now);
     }

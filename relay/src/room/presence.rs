@@ -12,7 +12,7 @@ impl Room {
     /// Any message shows that the game is running: the SDK sends only when it is called.
     pub(super) fn heard_from(&mut self, actor: ActorId) {
         let seat = &mut self.seats[actor];
-        (seat.last_heard, seat.confirmed) = (self.now, true);
+        seat.last_heard = self.now;
         if seat.presence != Presence::Active {
             self.set_presence(actor, Presence::Active);
         } else if self.master.is_unattended() {

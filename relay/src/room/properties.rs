@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, Owner, Properties, RelayMessage, RoomTime, Value,
+    ActorId, Error, ErrorCode, Owner, Properties, RelayMessage, RoomTime, Value, payload,
 };
 
 use super::Room;
@@ -55,9 +55,7 @@ impl Store {
     }
 
     pub(super) fn footprint(&self) -> Footprint {
-        let mut total = Footprint::default();
-        self.0.iter().for_each(|(key, bytes)| total += Footprint::of(bytes, key.len()));
-        total
+        self.0.iter().map(|(key, bytes)| Footprint::of(bytes, key.len())).sum()
     }
 
     pub(super) fn snapshot(&self) -> impl Iterator<Item = Bytes> {
@@ -76,9 +74,16 @@ impl Store {
         self.0.keys().map(|key| (key, self.value(key))).collect()
     }
 
+    /// Decodes the stored value only if its size allows a match, so that a small request is cheap.
+    fn has(&self, key: &str, expected: &Value) -> bool {
+        // Equal numbers can differ ninefold in length.
+        let longest = payload::encode(expected).map_or(0, |bytes| 9 * bytes.len()) + key.len() + 32;
+        self.0.get(key).is_none_or(|stored| stored.len() <= longest) && self.value(key) == *expected
+    }
+
     /// Checks that every expected value stands.
     pub(super) fn check(&self, expect: &Properties) -> Result<(), Error> {
-        match expect.iter().find(|&(key, expected)| self.value(key) != *expected) {
+        match expect.iter().find(|&(key, expected)| !self.has(key, expected)) {
             None => Ok(()),
             Some((key, _)) => {
                 let why = format!(

@@ -37,6 +37,11 @@ impl Room {
         Snapshot { messages: parts, before_cache }
     }
 
+    /// What a joiner's snapshot takes to make, reckoned in bytes.
+    pub(crate) fn snapshot_effort(&self) -> usize {
+        32 * (self.storage.items() + 4 * self.seats.len()) + self.storage.used().min(256 * 1024)
+    }
+
     /// A snapshot shares the stored bytes, but its queue entries are the seat's own.
     pub(super) fn check_space_for_snapshot(&self) -> Result<(), Error> {
         let entries = self.storage.items() + 4 * self.seats.len();

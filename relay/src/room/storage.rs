@@ -1,5 +1,6 @@
 //! The quota that a room's properties, cached events and objects share.
 
+use std::iter::Sum;
 use std::ops::AddAssign;
 
 use bytes::Bytes;
@@ -46,6 +47,14 @@ impl AddAssign for Footprint {
         self.items += more.items;
         self.encoded += more.encoded;
         self.index += more.index;
+    }
+}
+
+impl Sum for Footprint {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        parts.for_each(|part| total += part);
+        total
     }
 }
 
@@ -96,7 +105,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Books back a smaller part of what was just released.
+    /// Books back some of what was just released.
     pub(super) fn keep_part(&mut self, part: Footprint) {
         self.used += part;
     }

@@ -82,16 +82,16 @@ impl Stream {
         self.outbox.acknowledged() < self.resync_end
     }
 
-    pub(super) fn push(&mut self, bytes: &Bytes, limit: usize, linked: bool) {
+    pub(super) fn push(&mut self, bytes: &Bytes, limit: usize, is_to_blame: bool) {
         if !self.is_overflowed() {
             self.outbox.push(bytes.clone(), Note::Live { applied: self.received });
-            self.keep_within(limit, linked);
+            self.keep_within(limit, is_to_blame);
         }
     }
 
-    pub(super) fn push_refusal(&mut self, bytes: Bytes, limit: usize) {
+    pub(super) fn push_refusal(&mut self, bytes: Bytes, limit: usize, is_to_blame: bool) {
         self.outbox.push(bytes, Note::Refusal { applied: self.received });
-        self.keep_within(limit, true);
+        self.keep_within(limit, is_to_blame);
     }
 
     pub(super) fn push_unreliable(&mut self, now: Moment, bytes: &Bytes, limit: usize) {
@@ -103,13 +103,13 @@ impl Stream {
         }
     }
 
-    fn keep_within(&mut self, limit: usize, linked: bool) {
+    fn keep_within(&mut self, limit: usize, is_to_blame: bool) {
         if self.backlog() > limit {
             self.outbox.drop_unreliable();
         }
         if self.backlog() > limit && !self.is_overflowed() {
             // A client that is away has not been slow; it has had no chance.
-            self.failed_resyncs += u32::from(linked && self.is_resyncing());
+            self.failed_resyncs += u32::from(is_to_blame && self.is_resyncing());
             self.restart(0, Vec::new());
             self.flow = Flow::Overflowed { told: false };
         }

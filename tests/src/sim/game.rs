@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use roomwire::motion::{Step, Timeline};
 use roomwire::{
     Cache, Client, DespawnReason, Error, ErrorCode, Event, ObjectId, Owner, Properties, RequestId,
     State, Target, Ticket,
@@ -26,7 +27,10 @@ pub(super) enum Purpose {
 pub(super) struct Game {
     pub(super) id: PlayerId,
     pub(super) client: Client,
+    timeline: Timeline,
     pub(super) frozen_until: Moment,
+    /// What its leaves have queued, for which the queue's bound is lifted.
+    pub(super) parting_bytes: usize,
     /// The last one that it had, as a game would keep it in a file.
     pub(super) ticket: Option<Ticket>,
     pub(super) stay: Option<(StayId, View)>,
@@ -41,11 +45,13 @@ pub(super) struct Game {
 
 impl Game {
     pub(super) fn new(id: PlayerId, client: Client) -> Self {
-        let (frozen_until, pending) = Default::default();
+        let (frozen_until, pending, timeline) = Default::default();
         Self {
             id,
             client,
+            timeline,
             frozen_until,
+            parting_bytes: 0,
             ticket: None,
             stay: None,
             pending,
@@ -84,7 +90,13 @@ impl Game {
     }
 
     pub(super) fn leave(&mut self) {
+        let before = self.client.stats().queued_bytes;
         let result = self.client.leave();
+        let added = self.client.stats().queued_bytes - before;
+        let objects =
+            self.client.room().map_or(0, |room| room.objects().len()) + self.pending.len();
+        assert!(added <= 70 + 800 * objects, "a leave queues more than one state for each object");
+        self.parting_bytes += added;
         self.stay.iter_mut().for_each(|(_, view)| view.is_leaving = true);
         self.expect(result.map(Some), Purpose::Other);
     }
@@ -128,6 +140,7 @@ impl Game {
 
     pub(super) fn update(&mut self, history: &mut History) {
         let events = self.client.update();
+        self.timeline.advance(&self.client, &events);
         history.note_heard(self.id, &events);
         for event in &events {
             self.check_outage(event, history);
@@ -204,11 +217,9 @@ impl Game {
                 history.note_taken(self.stay_id(), *object, *by)
             }
             // A state that the room has no space for is tried again for ever, unless the game acts.
-            Event::StateRefused { objects, error, .. } if error.code == ErrorCode::Quota => {
-                for &object in objects {
-                    let result = self.client.despawn(object);
-                    self.expect(result.map(Some), Purpose::Other);
-                }
+            Event::StateRefused { object, error, .. } if error.code == ErrorCode::Quota => {
+                let result = self.client.despawn(*object);
+                self.expect(result.map(Some), Purpose::Other);
             }
             Event::ActorProperties { changed, .. } if changed.get("mood") == Some(9) => {
                 self.mood = None
@@ -245,6 +256,25 @@ impl Game {
         assert!(!self.is_reconnecting, "`Reconnecting` never ended");
         if let (Some((stay, _)), Some(room)) = (&self.stay, self.client.room()) {
             history.note_survivor(*stay, room.property("counter").unwrap_or(0));
+            assert!(
+                self.timeline.objects(&self.client).eq(room.objects()),
+                "other objects are drawn than there are"
+            );
+            for object in room.objects() {
+                let drawn =
+                    self.timeline.state::<(u8, u8, Step<String>)>(&self.client, object.id());
+                assert_eq!(
+                    drawn,
+                    object.state(),
+                    "object {} is drawn away from its rest",
+                    object.id()
+                );
+                assert_eq!(self.timeline.properties(object.id()), Some(object.properties()));
+            }
+            assert!(
+                room.actors()
+                    .all(|actor| self.timeline.properties(actor.id()) == Some(actor.properties()))
+            );
             let mood = room.actor(room.me()).and_then(|me| me.property("mood"));
             assert!(
                 self.mood.is_none() || self.mood == mood,

@@ -136,9 +136,8 @@ impl Simulation {
             );
         }
         for game in &self.games {
-            // Leaves may go past the bound, and there can be eight.
             assert!(
-                game.client.stats().queued_bytes <= QUEUE_BYTES + 8 * 70,
+                game.client.stats().queued_bytes <= QUEUE_BYTES + game.parting_bytes,
                 "a client queues too much"
             );
         }

@@ -84,7 +84,8 @@ impl Simulation {
                 [Transfer::Fixed, Transfer::OnRequest, Transfer::Takeover, Transfer::Takeover]
                     [rng.usize(..4)],
             );
-        let extras: [fn(Spawn) -> Spawn; 7] = [
+        let extras: [fn(Spawn) -> Spawn; 8] = [
+            Spawn::open_input,
             Spawn::owned_by_room,
             Spawn::outlives_owner,
             Spawn::outlives_level,

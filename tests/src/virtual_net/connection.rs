@@ -24,6 +24,7 @@ pub(super) struct Connection {
     /// Gone once the relay has closed its socket.
     pub(super) served: Option<(Session, Pass)>,
     pub(super) kept_alive: Moment,
+    pub(super) has_said_goodbye: bool,
 }
 
 impl Connection {
@@ -36,6 +37,9 @@ impl Connection {
     pub(super) fn run_uplink(&mut self, now: Moment, route: &Route, mut budget: usize) {
         while let Some((session, _)) = &mut self.served {
             let mut wire = self.wire.lock();
+            if self.has_said_goodbye && !session.is_busy() {
+                wire.down.send(now, Frame::Close);
+            }
             if wire.down.is_closed() || (wire.is_broken && wire.notices_break.1) {
                 drop(wire);
                 self.served = None;
@@ -55,7 +59,7 @@ impl Connection {
             match frame {
                 Some(Frame::Binary(batch)) => session.handle_batch(now, batch.into()),
                 Some(Frame::Ping | Frame::Pong) => session.handle_control(now, 0),
-                Some(Frame::Close) => self.wire.lock().down.send(now, Frame::Close),
+                Some(Frame::Close) => self.has_said_goodbye = true,
                 None => break,
             }
         }

@@ -237,7 +237,13 @@ impl Virtual {
                     None
                 }
             };
-            self.connections.push(Connection { player, wire, served, kept_alive: now });
+            self.connections.push(Connection {
+                player,
+                wire,
+                served,
+                kept_alive: now,
+                has_said_goodbye: false,
+            });
         }
     }
 

@@ -94,7 +94,9 @@ fn both_authorities_lapse_while_an_actor_is_away_or_stalled_and_return_with_it()
 fn input_authority_is_given_taken_and_released_and_ends_when_its_actor_leaves() {
     let mut world = World::simulated();
     let [master, a, b] = world.party(steady());
-    let bot = spawn(&mut world, master, Spawn::new("bot", &0).owned_by_room());
+    let bot = spawn(&mut world, master, Spawn::new("bot", &0).owned_by_room().open_input());
+    let avatar = spawn(&mut world, master, Spawn::new("avatar", &0));
+    assert_eq!(world.ask(a, |client| client.take_input(avatar)), Err(ErrorCode::Forbidden));
     assert_eq!(world.ask(a, |client| client.take_input(bot)), Ok(()));
     assert_eq!(world.ask(b, |client| client.take_input(bot)), Err(ErrorCode::Conflict));
     assert_eq!(world.ask(b, |client| client.release_input(bot)), Err(ErrorCode::Forbidden));
@@ -159,4 +161,34 @@ fn an_objects_properties_are_sent_on_change_and_again_after_a_change_of_authorit
         world.ask(b, |client| client.set_object_property(ball, "hot", false)),
         Err(ErrorCode::Forbidden)
     );
+}
+
+#[test]
+fn a_master_that_hands_the_role_on_or_starts_loading_first_sends_its_last_states() {
+    for hands_on in [true, false] {
+        let mut world = World::simulated();
+        let [master, other] = world.party(steady());
+        let door = spawn(&mut world, master, Spawn::new("door", &0).owned_by_room());
+        world[master].set_state(door, &1).unwrap();
+        match hands_on {
+            true => world[master].set_master(ActorId(2)).unwrap(),
+            false => world[master].declare_loading(secs(9)).unwrap(),
+        };
+        world[master].frozen = !hands_on;
+        world.until(|world| state_of(world, other, door) == Some(1));
+    }
+}
+
+#[test]
+fn an_object_is_not_given_away_without_its_last_state_when_the_queue_is_full() {
+    let mut world = World::simulated();
+    let (_, giver) = (world.join(steady()), world.add_with(world.config().queue_bytes(1000)));
+    world.enter(giver, roomwire::Join::existing("room")).unwrap();
+    let note = spawn(&mut world, giver, Spawn::new("note", &"").transfer(Transfer::OnRequest));
+    world[giver].set_room_property("ballast", "x".repeat(600)).unwrap();
+    world[giver].set_state(note, &"y".repeat(600)).unwrap();
+    assert_eq!(world[giver].give(note, None).unwrap_err().code, ErrorCode::QueueFull);
+    world.run_for(ms(10));
+    world.ask(giver, |client| client.give(note, None)).unwrap();
+    assert_eq!(world.report().objects[&note].state.len(), 603);
 }

@@ -96,6 +96,23 @@ fn a_frame_that_claims_gigabytes_is_refused_before_it_is_read() {
 }
 
 #[test]
+fn endless_empty_fragments_are_refused() {
+    beside_a_healthy_room(|raw| {
+        let frames = [b"\x02\x80mask".to_vec(), b"\x00\x80mask".repeat(100)].concat();
+        raw.socket.get_mut().write_all(&frames).unwrap();
+        assert_eq!(raw.closed().0.code, ErrorCode::ProtocolError);
+    });
+}
+
+#[test]
+fn a_resume_that_cannot_be_decoded_ends_the_connection_like_any_that_fails() {
+    let world = World::real();
+    let mut raw = world.raw().greeted();
+    raw.send_bytes(b"\x92\x0a\x01");
+    assert_eq!(raw.closed().0.code, ErrorCode::Invalid);
+}
+
+#[test]
 fn a_connection_must_start_with_a_sound_hello() {
     let world = World::real();
     let hello = |version, app: &str| {

@@ -126,3 +126,20 @@ fn buffered_calls_reach_late_joiners_and_go_with_their_object_or_caller() {
         world[master].call_buffered(wall, &Honk(0), Callee::StateAuthority, Cache::append());
     assert_eq!(for_a_role.unwrap_err().code, ErrorCode::Invalid);
 }
+
+#[test]
+fn a_state_set_before_a_call_or_a_despawn_arrives_before_it() {
+    let mut world = World::simulated();
+    let [owner, other] = world.party(steady());
+    let car = spawn(&mut world, owner, Spawn::new("car", &0));
+    world[other].log.clear();
+    world[owner].set_state(car, &1).unwrap();
+    world[owner].call(car, &Honk(0), Callee::Others).unwrap();
+    world[owner].set_state(car, &2).unwrap();
+    world.ask(owner, |client| client.despawn(car)).unwrap();
+    assert!(matches!(
+        &world[other].log[..],
+        [Event::ObjectState(first), Event::Called(_), Event::ObjectState(last), Event::Despawned { .. }]
+            if (first.bytes(), last.bytes()) == (&[1], &[2])
+    ));
+}

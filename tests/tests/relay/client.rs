@@ -47,6 +47,27 @@ fn a_first_connection_fails_with_its_cause_and_so_do_the_requests_behind_it() {
 }
 
 #[test]
+fn a_game_may_load_between_connecting_and_its_first_update_even_on_a_conditioned_link() {
+    let mut world = World::simulated();
+    let id = world.add_with(world.config().link(roomwire::LinkConditions::CELLULAR));
+    world[id].frozen = true;
+    world.run_for(secs(30));
+    world[id].frozen = false;
+    assert_eq!((world.enter(id, Join::create("room")), world[id].stats().reconnects), (Ok(()), 0));
+}
+
+#[test]
+fn a_join_after_a_disconnect_dials_without_waiting_for_an_update() {
+    let mut world = World::simulated();
+    let [master, guest] = world.party(steady());
+    world[master].kick(roomwire::ActorId(2)).unwrap();
+    world.until_disconnect(guest);
+    world[guest].frozen = true;
+    world[guest].join("room").unwrap();
+    world.until(|world| world.net.dials().len() == 3);
+}
+
+#[test]
 fn the_next_relay_is_tried_when_one_is_down() {
     let mut world = World::real();
     let (_socket, deaf) = deaf_port();

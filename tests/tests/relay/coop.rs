@@ -90,3 +90,30 @@ fn a_level_change_is_one_step_and_refuses_the_old_levels_late_sends() {
     );
     world.assert_true_mirror(slow);
 }
+
+#[test]
+fn a_deposed_masters_spawns_do_not_land_in_its_successors_level() {
+    let mut world = World::simulated();
+    let [old, new] = world.party(roomwire::RoomOptions::default());
+    world[old].frozen = true;
+    world.until(|world| world[new].mirror().is_master());
+    world.ask(new, |client| client.change_level(one("map", "caves"))).unwrap();
+    let change = world[old].change_level(one("map", "desert")).unwrap();
+    let (_, cactus) = world[old].spawn(Spawn::new("cactus", &0)).unwrap();
+    world[old].frozen = false;
+    assert_eq!(
+        [change, cactus].map(|request| world.result(old, request)),
+        [const { Err(ErrorCode::Forbidden) }; 2]
+    );
+}
+
+#[test]
+fn a_full_room_can_change_level() {
+    let mut world = World::simulated_with(|limits| limits.room_storage = 2000);
+    let master = world.join(steady());
+    spawn(&mut world, master, Spawn::new("map", &"x".repeat(1600)));
+    let mut change =
+        |size| world.ask(master, |client| client.change_level(one("intro", "x".repeat(size))));
+    assert_eq!((change(3000), change(1000)), (Err(ErrorCode::Quota), Ok(())));
+    assert_eq!((world.report().level, world.report().objects.len()), (1, 0));
+}

@@ -256,6 +256,19 @@ fn one_address_has_256_rooms_with_loopback_exempt() {
 }
 
 #[test]
+fn the_rooms_from_one_address_store_only_so_much_between_them() {
+    let mut world = World::simulated_with(|limits| limits.storage_per_address = 100_000);
+    let store = |world: &mut World<Virtual>, address| {
+        let id = from(world, address);
+        world.enter(id, Join::with_code())?;
+        world.ask(id, |client| client.set_room_property("k", "x".repeat(60_000)))
+    };
+    let results = ["192.0.2.1", "192.0.2.1", "192.0.2.1", "192.0.2.2"]
+        .map(|address| store(&mut world, address));
+    assert_eq!(results, [Ok(()), Ok(()), Err(ErrorCode::AddressLimit), Ok(())]);
+}
+
+#[test]
 fn a_full_relay_says_so_and_takes_more_once_there_is_space() {
     let mut world = World::real_with(|limits| (limits.connections, limits.rooms) = (2, 1));
     let (host, second) = (world.join(steady()), world.add());

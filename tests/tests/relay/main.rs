@@ -1,5 +1,6 @@
 //! The relay and the SDK together. One binary, because each more costs a link step.
 
+mod amplifying;
 mod authority;
 mod bad_input;
 mod cache;

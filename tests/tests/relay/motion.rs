@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, TAU};
 use std::time::Duration;
 
-use roomwire::motion::{Angle, Interpolate, Quaternion, SnapshotBuffer};
+use roomwire::motion::{Angle, Interpolate, Quaternion, SnapshotBuffer, Step};
 use roomwire::{Event, LinkConditions, RoomTime, Spawn, Transfer};
 use roomwire_tests::Fault;
 
@@ -192,4 +192,26 @@ fn extrapolation_stops_after_a_quarter_of_a_second() {
         [2200, 2350, 9000].map(|now| buffer.sample(at(now))),
         [2100.0, 2250.0, 2250.0].map(Some)
     );
+}
+
+#[test]
+fn integers_round_and_what_has_no_in_between_changes_at_the_next_state() {
+    let (from, to) = ((10u8, false, Step("idle")), (20u8, true, Step("run")));
+    assert_eq!([0.26, 1.0].map(|t| from.interpolate(&to, t)), [(13, false, Step("idle")), to]);
+}
+
+#[test]
+fn glam_and_mint_types_interpolate() {
+    use glam::{Quat, Vec3};
+    let turned = Quat::from_rotation_z(3.0).interpolate(&Quat::from_rotation_z(-3.0), 0.5);
+    assert!(turned.angle_between(Quat::from_rotation_z(PI)) < 1e-3);
+    assert_eq!(Vec3::ZERO.interpolate(&Vec3::new(2.0, 4.0, 8.0), 0.5), Vec3::new(1.0, 2.0, 4.0));
+
+    assert_eq!(
+        mint::Point2::from([0.0, 2.0]).interpolate(&[4.0, 2.0].into(), 0.25),
+        [1.0, 2.0].into()
+    );
+    let [from, to] =
+        [3.0, -3.0].map(|angle| mint::Quaternion::from(Quat::from_rotation_z(angle).to_array()));
+    assert_eq!(from.interpolate(&to, 0.5), turned.to_array().into());
 }

@@ -205,9 +205,19 @@ fn a_state_that_the_room_has_no_space_for_is_reported_and_arrives_once_it_has() 
     let [a, b] = world.party(steady());
     let id = spawn(&mut world, a, Spawn::new("note", &("", 1)).sync(SyncMode::Reliable));
     world.ask(a, |client| client.set_room_property("ballast", "x".repeat(2000))).unwrap();
-    let long = ("y".repeat(1500), 2);
+    let door = spawn(&mut world, a, Spawn::new("door", &0).sync(SyncMode::Reliable));
+    world[a].set_state(door, &1).unwrap();
+    let long = ("y".repeat(800), 2);
     world[a].set_state(id, &long).unwrap();
     world.until_event(a, |event| matches!(event, Event::StateRefused { error, .. } if error.code == ErrorCode::Quota));
+    world.run_for(secs(5));
+    assert_eq!(state_of(&world, b, door), Some(1), "what was packed with it is not held up");
+    assert!(
+        world[a]
+            .count(|event| matches!(*event, Event::StateRefused { object, .. } if object == id))
+            <= 7
+    );
+    assert_eq!(world[b].mirror().object(id).unwrap().state(), Some((String::new(), 1)));
     world[a].set_room_property("ballast", ()).unwrap();
     world.until(|world| world[b].mirror().object(id).unwrap().state() == Some(long.clone()));
 }

@@ -44,6 +44,9 @@ fn offer(batch: &[u8], per_second: u32) -> (Option<Duration>, Option<(Duration, 
     let mut first_wait = None;
     for number in 1..=60 * per_second {
         let offered = Moment::from_elapsed(secs(number.into()) / per_second);
+        while session.is_busy() {
+            session.handle_timeout(session.deadline());
+        }
         let now = offered.max(session.read_at());
         first_wait = first_wait.or((now > offered).then_some(offered.elapsed()));
         session.handle_batch(now, batch.to_vec().into());

@@ -74,7 +74,10 @@ fn a_seat_whose_join_was_never_acknowledged_expires_after_ten_seconds() {
         guest,
         Fault::Break { uplink: false, after: 1, client_notices: false, relay_notices: true },
     );
+    // Its next ping is then due, and goes out behind the join. That confirms nothing.
+    world.net.skip(secs(1));
     world[guest].join_or_create("room", RoomOptions::turn_based()).unwrap();
+    world[guest].flush();
     world.until(|world| world.usage().actors == 1);
     world[guest].frozen = true;
     let held = world.until(|world| world.usage() == Usage::default());
@@ -160,7 +163,7 @@ fn reconnecting_lasts_for_the_actor_ttl_and_then_gives_up_with_the_cause() {
 #[test]
 fn reconnect_now_skips_the_backoff() {
     let mut world = World::simulated();
-    let guest = world.join(steady());
+    let [guest] = world.party(steady());
     world.net.outage(guest, secs(20));
     world.run_for(secs(20));
     world[guest].reconnect_now();

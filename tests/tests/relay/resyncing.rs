@@ -1,11 +1,11 @@
 //! What happens when the relay cannot keep all that a client has missed.
 
 use roomwire::{
-    ActorId, Cache, ErrorCode, Event, Group, LeaveReason, RoomOptions, State, Target, Value,
+    ActorId, Cache, ErrorCode, Event, Group, LeaveReason, RoomOptions, Spawn, State, Target, Value,
 };
 use roomwire_tests::{Note, PlayerId, Route, Virtual, World};
 
-use crate::{ms, one, secs, steady};
+use crate::{ms, one, secs, spawn, steady};
 
 const BACKLOG: usize = 256 * 1024;
 
@@ -61,6 +61,42 @@ fn a_resync_gives_the_events_that_repair_the_view_and_only_the_unseen_cache() {
         "{log:#?}"
     );
     world.assert_true_mirror(away);
+}
+
+#[test]
+fn a_resync_gives_the_events_that_repair_the_objects() {
+    let mut world = cramped();
+    let [host, away] = world.party(steady());
+    let [gone, moved, _] = [0; 3].map(|_| spawn(&mut world, host, Spawn::new("rock", &0)));
+    world[away].suspend();
+    world[away].log.clear();
+    world[host].despawn(gone).unwrap();
+    world[host].set_state(moved, &1).unwrap();
+    let new = spawn(&mut world, host, Spawn::new("rock", &2));
+    overflow(&mut world, host, ActorId(2));
+    world[away].reconnect_now();
+    world.until_event(away, |event| *event == Event::Resynced);
+
+    let log = &world[away].log[2..];
+    let is_right = matches!(
+        log,
+        [Event::Despawned { object: a, .. }, Event::ObjectState(b), Event::Spawned { object: c, .. }, Event::ObjectState(d)]
+            if (*a, b.object, b.bytes(), *c, d.bytes()) == (gone, moved, &[1], new, &[2])
+    );
+    assert!(is_right, "{log:#?}");
+}
+
+#[test]
+fn an_actor_that_stops_reading_adds_no_delay_for_the_others() {
+    let mut world = World::simulated();
+    let [sender, deaf, healthy] = world.party(steady());
+    world.net.inflict(deaf, roomwire_tests::Fault::Stall { uplink: ms(0), downlink: secs(99) });
+    for number in 0..200 {
+        world[sender].raise_bytes(2, vec![0; 60_000], Target::Others, None).unwrap();
+        world[sender].raise(&Note(number)).unwrap();
+        assert!(world.until(|world| world[healthy].notes().last() == Some(&number)) <= ms(3));
+        world.run_for(ms(40));
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Bad links made of real sockets, through a proxy that cuts and stalls.
 
+use std::io::Write;
+
 use roomwire::{ErrorCode, Event, Join, Presence, State, Target, Ticket};
 use roomwire_protocol::{ClientMessage, RelayMessage};
 use roomwire_tests::{Network, Note, PlayerId, Proxy, RawClient, Real, World};
@@ -270,10 +272,34 @@ fn connections_that_say_nothing_time_out_and_real_clients_still_get_in() {
 #[test]
 fn a_reader_gives_back_the_buffer_that_one_large_message_grew() {
     let mut world = World::real();
-    let a = world.join(steady());
-    world.settle();
+    let mut raw = world.raw().greeted();
     let idle = world.usage().memory;
-    world.ask(a, |client| client.raise_bytes(1, vec![0; 60_000], Target::All, None)).unwrap();
-    world.until(|world| world.usage().memory <= idle + 8192);
-    assert_eq!(world.ask(a, |client| client.raise(&Note(1))), Ok(()), "and reads on");
+    // An unknown message of 60,000 bytes, in a frame whose mask changes nothing.
+    let frame = [&b"\x82\xfe\xea\x60\0\0\0\0\x92\x40\xc5\xea\x5b"[..], &[0; 59_995]].concat();
+    raw.socket.get_mut().write_all(&frame[..100]).unwrap();
+    world.until(|world| world.usage().memory >= idle + 60_000);
+    raw.socket.get_mut().write_all(&frame[100..]).unwrap();
+    assert_eq!(raw.refusal().code, ErrorCode::Unsupported);
+    world.until(|world| world.usage().memory == idle);
+    assert_eq!(raw.join().0.0, 1, "and it reads on");
+}
+
+#[test]
+fn a_frozen_game_keeps_its_link_even_when_it_has_more_unread_than_the_sdk_holds() {
+    let mut world = World::real_with(|limits| {
+        (limits.client.silence, limits.client.bytes_per_second) = (secs(6), 1 << 30);
+    });
+    let [host, sleeper] = world.party(steady());
+    world[sleeper].frozen = true;
+    // Once the SDK has stopped reading, the relay's pings no longer reach it.
+    let (actor, mut end) = (world[sleeper].actor(), None);
+    world.until(|world| {
+        let backlog = world.report().actors[&actor].backlog;
+        end = end.or((backlog > 2 << 20).then(|| world.net.elapsed() + secs(8)));
+        if end.is_none() {
+            world[host].raise_bytes_unreliable(2, vec![0; 60_000], Target::Others).unwrap();
+        }
+        end.is_some_and(|end| world.net.elapsed() > end)
+    });
+    assert_eq!(world.report().actors[&actor].presence, Presence::Active);
 }

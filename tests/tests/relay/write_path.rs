@@ -1,6 +1,6 @@
 //! How messages share writes.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use roomwire::{ActorId, Target};
 use roomwire_protocol::{Message, RelayMessage, RoomTime};
@@ -97,7 +97,7 @@ fn a_forwarded_event_costs_at_most_16_bytes_over_its_payload() {
 }
 
 /// Nagle's algorithm would hold the second of two small writes until the first is acknowledged,
-/// and Linux delays that by 40 ms. Noise only adds time, so the best of many rounds shows it.
+/// and Linux delays that by 40 ms. Noise only adds time, so the best third of many rounds shows it.
 #[test]
 fn two_small_events_back_to_back_meet_no_nagle_delay_in_either_direction() {
     let mut world = World::real();
@@ -115,6 +115,6 @@ fn two_small_events_back_to_back_meet_no_nagle_delay_in_either_direction() {
         world.until(|world| world[b].notes().last() == Some(&(2 * round + 1)));
         gaps.push(start.elapsed());
     }
-    let best: Duration = gaps[20..].iter().copied().min().unwrap();
-    assert!(best < ms(25), "{gaps:?}");
+    gaps.sort();
+    assert!(gaps[gaps.len() / 3] < ms(35), "{gaps:?}");
 }

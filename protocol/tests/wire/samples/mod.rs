@@ -94,6 +94,7 @@ fn rules() -> ObjectRules {
     let mut rules = ObjectRules::default();
     (rules.transfer, rules.sync) = (Transfer::Takeover, SyncMode::Reliable);
     (rules.outlives_owner, rules.pickup, rules.key) = (true, true, Some("door".into()));
+    rules.open_input = true;
     rules
 }
 

@@ -33,6 +33,7 @@ impl Room {
         serial: u32,
         rules: &ObjectRules,
         level: Option<u64>,
+        epoch: Option<u64>,
     ) -> Result<ObjectId, Error> {
         let highest = &mut self.seats[actor].serial;
         if serial <= *highest {
@@ -41,9 +42,7 @@ impl Room {
             )));
         }
         *highest = serial;
-        if !rules.outlives_level {
-            self.check_level(level)?;
-        }
+        self.check_level(actor, level.filter(|_| !rules.outlives_level), epoch)?;
         if let Some((key, holder)) =
             rules.key.as_ref().and_then(|key| self.objects.keys.get_key_value(key))
         {
@@ -77,6 +76,7 @@ impl Room {
             state_size: state_size(&state),
             sequence,
             marks,
+            has_gap: false,
             has_calls: false,
         };
         let change = object.properties.prepare(&self.ledger, id.into(), &patch);
@@ -161,6 +161,7 @@ impl Room {
             had_calls |= object.has_calls;
         }
         if had_calls {
+            self.effort += self.cache.len();
             self.storage
                 .release(self.cache.remove_calls_on(|id| !self.objects.all.contains_key(&id)));
         }

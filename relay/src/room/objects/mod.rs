@@ -31,6 +31,8 @@ pub(super) struct Object {
     state_size: usize,
     sequence: u32,
     marks: Marks,
+    /// Whether a write was refused, so that changes to it must wait for a whole state.
+    has_gap: bool,
     /// Whether it has ever had a buffered call, without which a despawn need not search the cache.
     pub(super) has_calls: bool,
 }
@@ -76,6 +78,20 @@ impl Objects {
         self.all.get_mut(&id).ok_or_else(|| no_such_object(id))
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub(super) fn outlives_level(&self, id: ObjectId) -> bool {
+        self.all.get(&id).is_some_and(|object| object.rules.outlives_level)
+    }
+
+    /// What the objects take up that go with the level.
+    pub(super) fn level_footprint(&self) -> Footprint {
+        let objects = self.all.values().filter(|object| !object.rules.outlives_level);
+        objects.flat_map(|object| [object.footprint(), object.properties.footprint()]).sum()
+    }
+
     fn ids_where(&self, wanted: impl Fn(&Object) -> bool) -> Vec<ObjectId> {
         self.all.iter().filter(|(_, object)| wanted(object)).map(|(&id, _)| id).collect()
     }
@@ -112,7 +128,7 @@ impl Room {
                 group,
                 properties,
             } => {
-                let id = self.check_spawn(actor, serial, &rules, level)?;
+                let id = self.check_spawn(actor, serial, &rules, level, epoch)?;
                 let roles = self.first_roles(actor, for_room, epoch, input, group)?;
                 self.spawn(
                     id,

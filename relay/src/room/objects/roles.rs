@@ -5,7 +5,7 @@ use roomwire_protocol::{
     Transfer,
 };
 
-use super::OBJECTS_PER_MESSAGE;
+use super::{OBJECTS_PER_MESSAGE, Object};
 use crate::room::Room;
 
 fn is_fixed(id: ObjectId) -> Error {
@@ -48,6 +48,7 @@ impl Room {
 
     /// Brings every object's roles up to date, after a change of presence or of master.
     pub(in crate::room) fn review_roles(&mut self) {
+        self.effort += 2 * self.objects.all.len();
         let changes = self.objects.all.iter().filter_map(|(&id, object)| {
             let roles = self.resolved(object.roles);
             (roles != object.roles).then_some(RolesChange { object: id, roles })
@@ -124,11 +125,19 @@ impl Room {
         to: Option<ActorId>,
         epoch: Option<u64>,
     ) -> Result<(), Error> {
-        let holder = self.objects.named(id)?.roles.input;
+        let Object { rules, roles, .. } = self.objects.named(id)?;
+        let (holder, may_take) = (
+            roles.input,
+            rules.open_input || roles.authority == actor || roles.input == Some(actor),
+        );
         let is_for_itself = epoch.is_none() && to.is_none_or(|to| to == actor);
         if !is_for_itself {
             self.object_to_write(actor, id, epoch)?;
             to.map(|to| self.seats.named(to)).transpose()?;
+        } else if to.is_some() && !may_take {
+            let why =
+                format!("object {id} was not spawned with open input; ask its state authority");
+            return Err(Error::new(ErrorCode::Forbidden, why));
         } else if let Some(holder) = holder.filter(|&holder| holder != actor) {
             let code = if to.is_some() { ErrorCode::Conflict } else { ErrorCode::Forbidden };
             return Err(Error::new(

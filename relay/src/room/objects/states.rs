@@ -30,7 +30,20 @@ impl Room {
         states: Vec<StateWrite>,
     ) -> Result<(), Error> {
         self.seats[sender].advance_to(sequence);
-        let states = self.store_states(sender, time, sequence, states)?;
+        let written: Vec<_> = states.iter().map(|write| (write.object, write.epoch)).collect();
+        let states = self.store_states(sender, time, sequence, states).inspect_err(|_| {
+            for (id, epoch) in written {
+                let is_senders = |object: &&mut Object| {
+                    (object.roles.authority, object.roles.epoch) == (sender, epoch)
+                };
+                self.objects
+                    .all
+                    .get_mut(&id)
+                    .filter(is_senders)
+                    .into_iter()
+                    .for_each(|object| object.has_gap = true);
+            }
+        })?;
         self.forward_states(sender, states, None, |states| RelayMessage::States {
             sender,
             time,
@@ -77,7 +90,8 @@ impl Room {
         states.retain(|write| {
             let object = self.objects.all.get(&write.object);
             object.is_some_and(|object| {
-                object.roles.epoch == write.epoch && object.sequence < sequence
+                let lacks_base = object.has_gap && write.fields.contains(&None);
+                object.roles.epoch == write.epoch && object.sequence < sequence && !lacks_base
             })
         });
         states.sort_by_key(|write| write.object);
@@ -85,7 +99,7 @@ impl Room {
             return Err(Error::invalid("one message has two states for one object"));
         }
         let (mut freed, mut added) = (Footprint::default(), Footprint::default());
-        let mut stored = Vec::with_capacity(states.len());
+        let (mut stored, mut effort) = (Vec::with_capacity(states.len()), 0);
         for write in &states {
             let object = self.object_to_write(sender, write.object, None)?;
             let fields = match object.rules.sync {
@@ -105,6 +119,8 @@ impl Room {
             };
             self.limits.client.check_state(fields.len(), fields.iter().map(Bytes::len).sum())?;
             let size = state_size(&fields);
+            let sent: usize = write.fields.iter().flatten().map(Bytes::len).sum();
+            effort += (size - sent) / 4;
             freed += Footprint::sized(object.state_size);
             added += Footprint::sized(size);
             let state = RelayMessage::ObjectState {
@@ -116,11 +132,12 @@ impl Room {
             };
             stored.push((self.ledger.encode(&state), size));
         }
+        self.effort += effort;
         self.storage.exchange(freed, added, self.pressure)?;
         for (write, (bytes, size)) in states.iter().zip(stored) {
             let object = self.objects.named_mut(write.object)?;
             (object.state, object.state_size) = (bytes, size);
-            (object.sequence, object.marks) = (sequence, write.marks);
+            (object.sequence, object.marks, object.has_gap) = (sequence, write.marks, false);
         }
         Ok(states)
     }
@@ -152,6 +169,7 @@ impl Room {
     /// Makes the stored state a rest, from before any write of the present epoch or run.
     pub(super) fn restate(&mut self, id: ObjectId) {
         let Some(object) = self.objects.all.get_mut(&id) else { return };
+        object.has_gap = false;
         if object.sequence > 0 {
             let ((time, fields), marks) = (object.read_state(), object.marks.resting(true));
             let bytes = self.ledger.encode(&RelayMessage::ObjectState {

@@ -53,6 +53,7 @@ impl Room {
 
     /// Shows and hides states after an actor's groups have changed from `before`.
     pub(in crate::room) fn change_view(&mut self, actor: ActorId, before: &Groups) {
+        self.effort += 2 * self.objects.all.len();
         let seat = &self.seats[actor];
         let news = self.objects.all.iter().filter_map(|(&id, object)| {
             match (sees_with(actor, before, &object.roles), sees(seat, &object.roles)) {
@@ -62,6 +63,7 @@ impl Room {
             }
         });
         for bytes in news.collect::<Vec<_>>() {
+            self.effort += bytes.len();
             self.send_where(&bytes, |seat| seat.actor == actor);
         }
     }
@@ -82,6 +84,7 @@ impl Room {
         let may_differ =
             |seat: &Seat| has_moved_on && (was_moving || seat.actor == before.authority);
         let state = self.objects.all[&id].state.clone();
+        self.effort += state.len();
         self.send_where(&state, |seat| {
             sees(seat, &roles) && (!sees(seat, before) || may_differ(seat))
         });
@@ -93,10 +96,9 @@ impl Room {
 
     /// Ends the motion that an actor's earlier run left unfinished.
     pub(in crate::room) fn bring_to_rest(&mut self, actor: ActorId) {
-        for id in self
-            .objects
-            .ids_where(|object| object.roles.authority == actor && !object.marks.rests())
-        {
+        for id in self.objects.ids_where(|object| {
+            object.roles.authority == actor && (object.has_gap || !object.marks.rests())
+        }) {
             self.restate(id);
             let object = &self.objects.all[&id];
             let (state, roles) = (object.state.clone(), object.roles);
