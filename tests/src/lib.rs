@@ -4,6 +4,7 @@
 //! loopback, or [`Virtual`], which runs the same relay and client code in one thread on a clock of
 //! its own. A [`Proxy`] damages real links, and a [`RawClient`] says what no SDK would.
 
+mod docs;
 mod proxy;
 mod raw;
 mod real;

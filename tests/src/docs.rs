@@ -1,0 +1,17 @@
+//! The pages whose Rust blocks `cargo test` compiles, so that they cannot fall behind the API.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk.md")]
+struct Sdk;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/objects.md")]
+struct Objects;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/blueprints.md")]
+struct Blueprints;
