@@ -51,7 +51,7 @@ impl Game {
                 self.player = Some(self.client.spawn(Spawn::new("player", &start))?.0);
                 // Everyone asks for the shared ball, and its key lets only the first succeed.
                 let ball = Spawn::new("ball", &[(FIELD / 2.0).to_array(), [0.0; 2]]).key("ball");
-                let ball = ball.owned_by_room().transfer(Transfer::Takeover).outlives_owner();
+                let ball = ball.owned_by_room().transfer(Transfer::Takeover);
                 self.client.spawn(ball)?;
             }
             Event::StateAuthorityChanged { object, .. } if self.client.is_mine(object) => {

@@ -40,9 +40,9 @@ impl Spawn {
     }
 
     /// Makes it the room's, so that whoever is master runs it. That takes the right to write the
-    /// room's properties.
+    /// room's properties. If an actor comes to own it and leaves, it returns to the room.
     pub fn owned_by_room(self) -> Self {
-        Self { for_room: true, ..self }
+        Self { for_room: true, ..self.outlives_owner() }
     }
 
     /// Says how it may change owner.

@@ -72,7 +72,7 @@ impl Client {
     /// under [`Transfer::Fixed`](crate::Transfer::Fixed).
     pub fn give(&mut self, object: ObjectId, to: Option<ActorId>) -> Result<RequestId, Error> {
         let epoch = self.core.epoch_of(object)?;
-        self.core().send_states(|id| id == object, Occasion::Parting)?;
+        self.core().send_states(|id| id == object, Occasion::HandOver)?;
         self.core.request(&ClientMessage::Give { object, to, epoch })
     }
 

@@ -62,7 +62,7 @@ impl Client {
 
     /// Master only: hands the role to another active actor.
     pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        self.core().send_states(|_| true, Occasion::Parting)?;
+        self.core().send_states(|_| true, Occasion::HandOver)?;
         self.core.request(&ClientMessage::SetMaster { actor, epoch: self.core.epoch() })
     }
 

@@ -29,7 +29,9 @@ pub(crate) enum Occasion {
     Beat,
     /// Something follows that must find the newest state in place.
     Prelude,
-    /// This client is letting go of them.
+    /// Another actor is to carry on from them, so they must arrive, and still be under way.
+    HandOver,
+    /// This client will not write them for a while, or ever.
     Parting,
     /// As `Parting`, with no later chance, so the queue's bound does not apply.
     Leaving,
@@ -129,8 +131,11 @@ impl Replicator {
             let Some(Object { state: Some(state), rules, roles, .. }) = objects.get_mut(id) else {
                 return false;
             };
-            let rests = matches!(occasion, Occasion::Parting | Occasion::Leaving)
-                || !std::mem::take(&mut moving.has_news);
+            let rests = match occasion {
+                Occasion::Beat | Occasion::Prelude => !std::mem::take(&mut moving.has_news),
+                Occasion::HandOver => false,
+                Occasion::Parting | Occasion::Leaving => true,
+            };
             (state.marks, state.sequence) = (state.marks.resting(rests), 1);
             let known = moving
                 .sent

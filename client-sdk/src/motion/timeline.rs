@@ -29,9 +29,9 @@ pub struct Timeline {
     is_off: bool,
     now: RoomTime,
     senders: BTreeMap<ActorId, Playback>,
-    trails: BTreeMap<ObjectId, Trail>,
-    /// The trails that have not come to rest. The others cost no time.
-    moving: BTreeSet<ObjectId>,
+    /// Trails that have come to rest are kept apart, so that they cost a frame no time.
+    moving: BTreeMap<ObjectId, Trail>,
+    resting: BTreeMap<ObjectId, Trail>,
     backlog: Backlog,
     /// Objects that are gone from the room and have not been shown to their end, and those whose
     /// `Despawned` the last advance returned.
@@ -59,7 +59,7 @@ impl Timeline {
         };
         for object in std::mem::take(&mut self.ended) {
             self.lingering.remove(&object);
-            self.trails.remove(&object);
+            self.drop_trail(object);
             self.backlog.close(object.into());
         }
         let now = client.room_time();
@@ -73,17 +73,25 @@ impl Timeline {
         let time_of = |sender: ActorId| self.senders.get(&sender).map(Playback::time);
         // Until a new authority's first state has come, it is taken to be as far away as this client.
         let fallback = now - (client.stats().round_trip + Duration::from_millis(100));
-        self.moving.retain(|id| {
-            self.trails.get_mut(id).is_some_and(|trail| {
-                trail.advance(trail.sender().and_then(time_of).unwrap_or(fallback), elapsed)
-            })
-        });
+        let has_stopped = |_: &ObjectId, trail: &mut Trail| {
+            !trail.advance(trail.sender().and_then(time_of).unwrap_or(fallback), elapsed)
+        };
+        self.resting.extend(self.moving.extract_if(.., has_stopped));
         let due = self.backlog.release(|sender| time_of(sender).filter(|_| !self.is_off));
         self.ended.extend(due.iter().filter_map(|event| match *event {
             Event::Despawned { object, .. } => Some(object),
             _ => None,
         }));
         due
+    }
+
+    fn trail(&self, object: ObjectId) -> Option<&Trail> {
+        self.moving.get(&object).or_else(|| self.resting.get(&object))
+    }
+
+    fn drop_trail(&mut self, object: ObjectId) {
+        self.moving.remove(&object);
+        self.resting.remove(&object);
     }
 
     /// Queues an event that is to be shown at its time. `next` is the one after it.
@@ -114,7 +122,7 @@ impl Timeline {
             Event::Despawned { object, .. } => {
                 return self.backlog.push(
                     object.into(),
-                    self.trails.get(&object).and_then(Trail::end),
+                    self.trail(object).and_then(Trail::end),
                     event,
                 );
             }
@@ -146,14 +154,17 @@ impl Timeline {
             }
             Event::Despawned { object, .. } if let Some(last) = room.object(*object) => {
                 if last.state_authority() == me {
-                    self.trails.remove(object);
+                    self.drop_trail(*object);
                 }
                 self.lingering.insert(*object, last.clone());
             }
-            Event::ObjectHidden { object } => drop(self.trails.remove(object)),
+            Event::ObjectHidden { object } => self.drop_trail(*object),
             Event::ObjectState(update) => {
-                let was_moving = !self.moving.insert(update.object);
-                let trail = self.trails.entry(update.object).or_default();
+                let mut was_moving = true;
+                let trail = self.moving.entry(update.object).or_insert_with(|| {
+                    was_moving = false;
+                    self.resting.remove(&update.object).unwrap_or_default()
+                });
                 match update.sender {
                     None => trail.take_stored(update),
                     Some(sender) if sender == me => trail.take_own(update),
@@ -188,7 +199,7 @@ impl Timeline {
         client: &Client,
         object: ObjectId,
     ) -> Option<T> {
-        match self.trails.get(&object).filter(|_| !self.is_off && !client.is_mine(object)) {
+        match self.trail(object).filter(|_| !self.is_off && !client.is_mine(object)) {
             Some(trail) => trail.shown(),
             None => self.object(client, object)?.state(),
         }
@@ -201,7 +212,7 @@ impl Timeline {
         client: &Client,
         object: ObjectId,
     ) -> Option<T> {
-        let carried_on = self.trails.get(&object).and_then(|trail| trail.carried_on_to(self.now));
+        let carried_on = self.trail(object).and_then(|trail| trail.carried_on_to(self.now));
         carried_on.or_else(|| client.room()?.object(object)?.state())
     }
 

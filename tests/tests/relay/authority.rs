@@ -192,3 +192,17 @@ fn an_object_is_not_given_away_without_its_last_state_when_the_queue_is_full() {
     world.ask(giver, |client| client.give(note, None)).unwrap();
     assert_eq!(world.report().objects[&note].state.len(), 603);
 }
+
+#[test]
+fn what_was_the_rooms_returns_to_it_when_its_claimant_leaves() {
+    let mut world = World::simulated();
+    let [master, guest] = world.party(steady());
+    let ball = spawn(
+        &mut world,
+        master,
+        Spawn::new("ball", &0).owned_by_room().transfer(Transfer::Takeover),
+    );
+    world.ask(guest, |client| client.claim(ball)).unwrap();
+    world.ask(guest, |client| client.leave()).unwrap();
+    assert!(world[master].is_mine(ball));
+}

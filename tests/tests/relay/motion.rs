@@ -143,7 +143,9 @@ fn no_position_is_ever_shown_between_the_two_ends_of_a_teleport() {
 
 #[test]
 fn a_moving_object_passes_from_a_to_b_to_a_and_snaps_back_on_nobodys_screen() {
-    for b_keeps_it in [ms(0), ms(100), ms(1000)] {
+    for (b_keeps_it, is_given) in
+        [(ms(0), false), (ms(100), false), (ms(1000), false), (ms(1000), true)]
+    {
         let mut stage = Stage::<3>::new(20, Some(LinkConditions::CELLULAR));
         let id = stage.spawn(0, Spawn::new("ball", &0.0).transfer(Transfer::Takeover));
         let (mut carried, mut shown) = ([Some(0.0), None], [const { Vec::new() }; 3]);
@@ -164,7 +166,11 @@ fn a_moving_object_passes_from_a_to_b_to_a_and_snaps_back_on_nobodys_screen() {
         play(&mut stage, &|stage| stage.seconds() > 6.0);
         for (who, keeps_it) in [(1, b_keeps_it), (0, secs(2))] {
             let player = stage.players[who];
-            stage.world[player].claim(id).unwrap();
+            let (giver, actor) = (stage.players[1 - who], stage.world[player].actor());
+            match is_given {
+                true => stage.world[giver].give(id, Some(actor)).unwrap(),
+                false => stage.world[player].claim(id).unwrap(),
+            };
             play(&mut stage, &|stage| {
                 stage.world[player].is_mine(id) && !stage.world[stage.players[1 - who]].is_mine(id)
             });
