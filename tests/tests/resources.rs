@@ -10,6 +10,8 @@ fn threads_and_files() -> [usize; 2] {
 
 #[test]
 fn a_client_made_and_dropped_a_hundred_times_frees_its_sockets_and_threads() {
+    // Built with its `signal` feature, tokio opens one socket pair for the life of the process.
+    drop(tokio::runtime::Builder::new_current_thread().enable_all().build());
     let at_start = threads_and_files();
     let mut world = World::real();
     // Seats are held for days, so only a leave can free one.
