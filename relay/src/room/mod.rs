@@ -150,6 +150,8 @@ impl Room {
         self.heard_from(actor);
         (self.fan_out, self.effort) = (0, 0);
         let Input { counts, message } = input;
+        // Only a ping may be sent behind a join, before the client knows of its seat.
+        self.seats[actor].confirmed |= !matches!(message, Ok(ClientMessage::Ping { .. }));
         let is_event = matches!(
             message,
             Ok(ClientMessage::Raise { .. }
@@ -179,11 +181,7 @@ impl Room {
         use ClientMessage as In;
         match message {
             In::Ping { sent } => self.ping(actor, sent),
-            In::Ack { count } => {
-                let seat = &mut self.seats[actor];
-                seat.stream.acknowledge(count)?;
-                seat.confirmed |= count > 0;
-            }
+            In::Ack { count } => self.seats[actor].stream.acknowledge(count)?,
             In::Resync { received, cache_seen } => {
                 self.resync_on_request(actor, received, cache_seen)
             }

@@ -7,7 +7,7 @@ use roomwire::{
     ActorId, Cache, Config, ErrorCode, Event, Join, LeaveReason, Properties, RoomInfo, RoomOptions,
     State, Target,
 };
-use roomwire_protocol::Secret;
+use roomwire_protocol::{ClientMessage, RelayMessage, Secret};
 use roomwire_relay::Usage;
 use roomwire_tests::{APP, Note, PlayerId, Real, World};
 
@@ -69,6 +69,20 @@ fn a_socket_cut_between_a_join_and_its_reply_leaves_no_ghost() {
     world.until(|world| world.usage().actors == 1);
     drop(raw);
     world.until(|world| world.usage() == Usage::default());
+}
+
+#[test]
+fn a_seat_that_has_made_a_request_is_held_though_it_never_acknowledged() {
+    let mut world = World::real_with(|limits| limits.unconfirmed_seat = ms(0));
+    let host = world.join(steady());
+    let mut raw = world.raw().greeted();
+    raw.join();
+    raw.send(&ClientMessage::Subscribe { add: vec![], remove: vec![] });
+    raw.find(|message| matches!(message, RelayMessage::Ack { .. }).then_some(()));
+    drop(raw);
+    world.until_event(host, |event| matches!(event, Event::ActorInactive { .. }));
+    world.settle();
+    assert_eq!(world.usage().actors, 2);
 }
 
 #[test]
