@@ -41,7 +41,8 @@ pub use ids::{ActorId, Group};
 pub use limits::ClientLimits;
 pub use message::{ClientMessage, JoinMode, LeaveReason, Presence, RelayMessage};
 pub use object::{
-    DespawnReason, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode, Transfer,
+    DespawnReason, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode,
+    Transfer, no_such_object,
 };
 pub use options::{RoomInfo, RoomOptions, RoomSettings, Writers};
 pub use outbox::{ENTRY_OVERHEAD, Next, Outbox};

@@ -5,7 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{ActorId, Group};
+use crate::{ActorId, Error, ErrorCode, Group};
 
 /// An object's id: its spawner, and that seat's count of its spawns. So it needs no round trip,
 /// and a room never reuses one.
@@ -24,6 +24,14 @@ impl fmt::Display for ObjectId {
 }
 
 tuple_field!(ObjectId { spawner, serial });
+
+/// The refusal for naming an object that is gone, which either end may be the first to notice.
+pub fn no_such_object(id: ObjectId) -> Error {
+    Error::new(
+        ErrorCode::NoSuchObject,
+        format!("object {id} is not in the room; it was despawned or taken"),
+    )
+}
 
 /// How an object may change owner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

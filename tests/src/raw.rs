@@ -36,17 +36,16 @@ impl RawClient {
         Self { socket, key: Secret([0; 16]), received: 0, unread: VecDeque::new() }
     }
 
+    /// The plain hello of a test client.
+    pub fn hello() -> ClientMessage {
+        let (app, app_version, capabilities) = (APP.into(), String::new(), Vec::new());
+        ClientMessage::Hello { version: VERSION, app, app_version, capabilities, token: None }
+    }
+
     /// Says hello, and waits for the welcome.
     #[track_caller]
     pub fn greeted(mut self) -> Self {
-        let (app, app_version, capabilities) = (APP.into(), String::new(), Vec::new());
-        self.send(&ClientMessage::Hello {
-            version: VERSION,
-            app,
-            app_version,
-            capabilities,
-            token: None,
-        });
+        self.send(&Self::hello());
         self.key = self.find(|message| match message {
             RelayMessage::Welcome { key, .. } => Some(key),
             _ => None,

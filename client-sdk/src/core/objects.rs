@@ -1,7 +1,7 @@
 //! The game's calls on objects, and the sending of their states.
 
 use bytes::Bytes;
-use roomwire_protocol::{ClientMessage, Marks, Message};
+use roomwire_protocol::{ClientMessage, Marks, Message, no_such_object};
 
 use super::Core;
 use super::replicator::{Occasion, fields_of};
@@ -14,13 +14,6 @@ use crate::{
 
 fn not_joined() -> Error {
     Error::new(ErrorCode::NotInRoom, "objects need a room; wait for `Joined`")
-}
-
-fn no_such_object(id: ObjectId) -> Error {
-    Error::new(
-        ErrorCode::NoSuchObject,
-        format!("object {id} is not in the room; it was despawned or taken"),
-    )
 }
 
 impl Core {

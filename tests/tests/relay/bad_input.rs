@@ -195,14 +195,7 @@ fn a_panic_in_one_room_closes_it_with_a_reason_and_leaves_the_others_running() {
     let (hub, mine) = (world.net.relay.hub().clone(), Arc::new(Mine::default()));
     let pass = hub.admit([127, 0, 0, 1].into()).unwrap();
     let mut session = Session::new(&hub, &pass, mine.clone());
-    let hello = ClientMessage::Hello {
-        version: VERSION,
-        app: APP.into(),
-        app_version: String::new(),
-        capabilities: vec![],
-        token: None,
-    };
-    session.handle_batch(hub.now(), hello.to_bytes());
+    session.handle_batch(hub.now(), RawClient::hello().to_bytes());
     mine.0.store(true, SeqCst);
     session.handle_batch(hub.now(), world.raw().join_request(steady(), 1).to_bytes());
 

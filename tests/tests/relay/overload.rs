@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use roomwire::{ErrorCode, Event, Join, State, Target};
-use roomwire_protocol::{ClientMessage, Message, Moment, VERSION};
+use roomwire_protocol::{ClientMessage, Message, Moment};
 use roomwire_relay::Limits;
 use roomwire_relay::engine::{Link, Session};
-use roomwire_tests::{APP, Fault, Network, Note, PlayerId, Virtual, World};
+use roomwire_tests::{Fault, Network, Note, PlayerId, RawClient, Virtual, World};
 
 use crate::{ms, secs, steady};
 
@@ -33,14 +33,7 @@ fn offer(batch: &[u8], per_second: u32) -> (Option<Duration>, Option<(Duration, 
     let hub = Virtual::new(0, Limits::default()).shared_hub();
     let (pass, link) = (hub.admit([127, 0, 0, 1].into()).unwrap(), Arc::new(Ending::default()));
     let mut session = Session::new(&hub, &pass, link.clone());
-    let hello = ClientMessage::Hello {
-        version: VERSION,
-        app: APP.into(),
-        app_version: String::new(),
-        capabilities: vec![],
-        token: None,
-    };
-    session.handle_batch(Moment::default(), hello.to_bytes());
+    session.handle_batch(Moment::default(), RawClient::hello().to_bytes());
     let mut first_wait = None;
     for number in 1..=60 * per_second {
         let offered = Moment::from_elapsed(secs(number.into()) / per_second);

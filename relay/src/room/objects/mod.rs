@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use roomwire_protocol::{
     ActorId, Archetype, ClientMessage, Error, ErrorCode, Marks, ObjectId, ObjectRules, Roles,
+    no_such_object,
 };
 
 use super::Room;
@@ -59,13 +60,6 @@ pub(super) struct Objects {
     /// `None` for a key whose object was taken. It stays spent for the rest of the level, or a new
     /// master would put the level's pickups back.
     keys: BTreeMap<String, Option<ObjectId>>,
-}
-
-fn no_such_object(id: ObjectId) -> Error {
-    Error::new(
-        ErrorCode::NoSuchObject,
-        format!("object {id} is not in the room; it was despawned or taken"),
-    )
 }
 
 impl Objects {
