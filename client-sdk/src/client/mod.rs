@@ -22,6 +22,7 @@ use crate::{
 /// Dropping it sends what is queued and frees the seat. That may wait up to 100 ms for the last
 /// write, so that it works at the end of `main` too. A client that is reconnecting or suspended has
 /// no link to do either on: its seat stays for the room's `actor_ttl`, and what was queued is lost.
+/// Closing or reloading a browser's page drops nothing, so there too the seat stays.
 pub struct Client {
     core: Core,
     link: Conditioner<Box<dyn Transport>>,
@@ -30,7 +31,8 @@ pub struct Client {
 impl Client {
     /// Starts connecting, and returns at once. The error is for a bad `config`; a relay that
     /// cannot be reached shows as [`Event::Disconnected`].
-    #[cfg(not(target_arch = "wasm32"))]
+    ///
+    /// In a browser, the page must have loaded the [plugin](crate::transport::BROWSER_PLUGIN).
     pub fn connect(config: Config) -> Result<Self, Error> {
         let transport = crate::transport::WebSocket::new(config.wake.clone())?;
         Self::with_transport(config, transport)

@@ -1,10 +1,14 @@
 //! What carries a client's bytes, and the conditioner that makes any carrier worse on purpose.
 
+#[cfg(target_arch = "wasm32")]
+mod browser;
 mod conditioner;
 mod conditions;
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
 
+#[cfg(target_arch = "wasm32")]
+pub(crate) use browser::WebSocket;
 pub use conditioner::Conditioner;
 pub use conditions::LinkConditions;
 #[cfg(not(target_arch = "wasm32"))]
@@ -12,6 +16,10 @@ pub(crate) use native::WebSocket;
 pub use roomwire_protocol::Moment;
 
 use crate::Error;
+
+/// The text of `roomwire.js`, the plugin for macroquad's loader that
+/// [`Client::connect`](crate::Client::connect) needs in a browser. The page loads it after `gl.js`.
+pub const BROWSER_PLUGIN: &str = include_str!("browser/roomwire.js");
 
 /// What a link has for the client.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,61 @@
+//! The browser's WebSockets, through a plugin for macroquad's loader. What arrives waits on the
+//! page's side, where its memory can be given back: a wasm module's never shrinks.
+
+mod ending;
+mod plugin;
+mod waker;
+
+use self::plugin::Link;
+use self::waker::Waker;
+use super::{Incoming, Moment, Transport};
+use crate::Error;
+use crate::config::Wake;
+
+pub(crate) struct WebSocket {
+    link: Option<Link>,
+    waker: Option<Waker>,
+}
+
+impl WebSocket {
+    pub(crate) fn new(wake: Option<Wake>) -> Result<Self, Error> {
+        plugin::check()?;
+        Ok(Self { link: None, waker: wake.map(Waker::new) })
+    }
+}
+
+impl Transport for WebSocket {
+    fn now(&self) -> Moment {
+        plugin::now()
+    }
+
+    fn connect(&mut self, url: &str) {
+        if let Some(old) = self.link.take() {
+            old.abandon();
+        }
+        self.link = Some(Link::open(url, self.waker.as_ref().map_or(0, Waker::id)));
+    }
+
+    fn send(&mut self, message: Vec<u8>) {
+        if let Some(link) = &self.link {
+            link.send(&message);
+        }
+    }
+
+    fn receive(&mut self) -> Option<Incoming> {
+        self.link.as_ref()?.receive()
+    }
+
+    fn close(&mut self) {
+        self.link = None;
+    }
+
+    fn backlog(&self) -> usize {
+        self.link.as_ref().map_or(0, Link::backlog)
+    }
+
+    fn set_alarm(&mut self, at: Moment) {
+        if let Some(waker) = &self.waker {
+            plugin::set_alarm(waker.id(), at);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+// Roomwire's plugin for macroquad's loader: WebSockets and a clock for the SDK's wasm32 build.
+// Load it after gl.js and before calling load(). `plugin.rs` is the other side of each import.
+
+"use strict";
+
+{
+  /** Raised with every change to the imports, here and in `plugin.rs`. */
+  const VERSION = 1;
+
+  /** How many bytes may wait for the game, and what a message costs beyond its own. */
+  const MOST_UNREAD = 8 * 1024 * 1024;
+  const OVERHEAD = 256;
+
+  /** How many milliseconds an abandoned socket stays open, for a new link to take its seat. */
+  const LINGER = 5000;
+
+  /** What an item is. All but a message end the link, and their bytes are a detail in words. */
+  const Kind = {
+    MESSAGE: 0,
+    UNREACHABLE: 1,
+    OFFLINE: 2,
+    BLOCKED: 3,
+    CLOSED: 4,
+    TEXT: 5,
+    OVERFLOWED: 6,
+  };
+
+  /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Item */
+
+  /** What a link has received and the game has not collected. */
+  class Inbox {
+    /**
+     * Two stacks make the queue, because `shift()` is slow on a long array.
+     * @type {Item[]}
+     */
+    #newer = [];
+    /** @type {Item[]} */
+    #older = [];
+    #unread = 0;
+    #hasEnded = false;
+    #waker;
+
+    /** @param {number} waker */
+    constructor(waker) {
+      this.#waker = waker;
+    }
+
+    /**
+     * A page cannot stop reading a socket, so a full inbox ends here and discards the rest. The
+     * socket stays open and holds the seat, and the resume that follows replays what was lost.
+     * @param {Uint8Array} bytes
+     */
+    deliver(bytes) {
+      if (this.#unread < MOST_UNREAD) this.#push(Kind.MESSAGE, bytes);
+      else this.end(Kind.OVERFLOWED);
+    }
+
+    /** @param {number} kind */
+    end(kind, detail = "") {
+      this.#push(kind, new TextEncoder().encode(detail));
+      this.#hasEnded = true;
+    }
+
+    /**
+     * @param {number} kind
+     * @param {Uint8Array} bytes
+     */
+    #push(kind, bytes) {
+      if (this.#hasEnded) return;
+      this.#unread += bytes.length + OVERHEAD;
+      this.#newer.push({ kind, bytes, at: performance.now() });
+      // Later, as this may be inside a call from the game.
+      if (this.#waker) queueMicrotask(() => wake(this.#waker));
+    }
+
+    peek() {
+      if (this.#older.length === 0) [this.#older, this.#newer] = [this.#newer.reverse(), this.#older];
+      return this.#older.at(-1);
+    }
+
+    take() {
+      const item = this.peek() && this.#older.pop();
+      if (item) this.#unread -= item.bytes.length + OVERHEAD;
+      return item;
+    }
+  }
+
+  /**
+   * Sockets that were given up while connecting. Closing one then puts a warning in the console,
+   * so it is left to open first, unless a new link would have to queue behind it.
+   * @type {Set<WebSocket>}
+   */
+  const cancelled = new Set();
+
+  /** One WebSocket to a relay. */
+  class Link {
+    /** @type {WebSocket | undefined} */
+    #socket;
+    /**
+     * What was sent before the socket opened. The SDK bounds it by `backlog()`.
+     * @type {Uint8Array<ArrayBuffer>[]}
+     */
+    #early = [];
+    #hasOpened = false;
+
+    /**
+     * @param {string} url
+     * @param {number} waker
+     */
+    constructor(url, waker) {
+      this.inbox = new Inbox(waker);
+      cancelled.forEach((socket) => socket.close());
+      try {
+        this.#socket = this.#listen(new WebSocket(url));
+      } catch (error) {
+        this.inbox.end(Kind.BLOCKED, error instanceof Error ? error.message : String(error));
+      }
+    }
+
+    /** @param {WebSocket} socket */
+    #listen(socket) {
+      socket.binaryType = "arraybuffer";
+      socket.onopen = () => {
+        this.#hasOpened = true;
+        this.#early.splice(0).forEach((bytes) => socket.send(bytes));
+      };
+      socket.onmessage = ({ data }) => {
+        if (data instanceof ArrayBuffer) this.inbox.deliver(new Uint8Array(data));
+        else this.inbox.end(Kind.TEXT);
+      };
+      socket.onclose = ({ code, reason }) => {
+        if (!navigator.onLine) this.inbox.end(Kind.OFFLINE);
+        else if (!this.#hasOpened) this.inbox.end(Kind.UNREACHABLE);
+        else this.inbox.end(Kind.CLOSED, `${code} ${reason}`.trim());
+      };
+      return socket;
+    }
+
+    /** @param {Uint8Array<ArrayBuffer>} bytes A view that is good only during the call. */
+    send(bytes) {
+      if (!this.#hasOpened) this.#early.push(bytes.slice());
+      else if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(bytes);
+    }
+
+    backlog() {
+      const buffered = this.#socket?.bufferedAmount ?? 0;
+      return this.#early.reduce((sum, bytes) => sum + bytes.length, buffered);
+    }
+
+    /** @param {boolean} isAbandoned Whether the relay should see no drop yet. */
+    close(isAbandoned) {
+      const socket = this.#socket;
+      if (!socket) return;
+      socket.onopen = socket.onmessage = socket.onclose = null;
+      if (socket.readyState === WebSocket.CONNECTING) {
+        cancelled.add(socket);
+        socket.onopen = () => socket.close();
+        socket.onclose = () => cancelled.delete(socket);
+      } else if (isAbandoned) {
+        setTimeout(() => socket.close(), LINGER);
+      } else {
+        socket.close();
+      }
+    }
+  }
+
+  /** @type {Map<number, Link>} */
+  const links = new Map();
+  let lastLink = 0;
+
+  /**
+   * The pending timer of each waker.
+   * @type {Map<number, ReturnType<typeof setTimeout>>}
+   */
+  const alarms = new Map();
+
+  /** @param {number} waker */
+  const wake = (waker) => wasm_exports.roomwire_wake(waker);
+
+  /**
+   * Made anew for each use, because the memory moves when it grows.
+   * @param {number} pointer
+   * @param {number} length
+   */
+  const view = (pointer, length) => new Uint8Array(wasm_memory.buffer, pointer >>> 0, length);
+
+  /** @type {WasmImports} */
+  const imports = {
+    roomwire_plugin_version: () => VERSION,
+    roomwire_now: () => performance.now(),
+    roomwire_open(url, length, waker) {
+      links.set(++lastLink, new Link(new TextDecoder().decode(view(url, length)), waker));
+      return lastLink;
+    },
+    roomwire_send: (link, bytes, length) => links.get(link)?.send(view(bytes, length)),
+    roomwire_backlog: (link) => links.get(link)?.backlog(),
+    roomwire_next_length: (link) => links.get(link)?.inbox.peek()?.bytes.length ?? -1,
+    roomwire_next_time: (link) => links.get(link)?.inbox.peek()?.at,
+    roomwire_take(link, bytes, length) {
+      const item = links.get(link)?.inbox.take();
+      if (item) view(bytes, length).set(item.bytes);
+      return item?.kind;
+    },
+    roomwire_close(link, isAbandoned) {
+      links.get(link)?.close(isAbandoned !== 0);
+      links.delete(link);
+    },
+    roomwire_set_alarm(waker, at) {
+      clearTimeout(alarms.get(waker));
+      alarms.delete(waker);
+      // A longer delay than fits 31 bits would fire at once.
+      const delay = Math.ceil(at - performance.now());
+      if (delay < 2 ** 31) alarms.set(waker, setTimeout(wake, delay, waker));
+    },
+  };
+
+  miniquad_add_plugin({
+    name: "roomwire",
+    version: VERSION,
+    register_plugin: ({ env }) => Object.assign(env, imports),
+  });
+}
