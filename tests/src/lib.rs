@@ -3,15 +3,19 @@
 //! A [`World`] is a relay and its players. Its network is either [`Real`], with sockets on
 //! loopback, or [`Virtual`], which runs the same relay and client code in one thread on a clock of
 //! its own. A [`Proxy`] damages real links, and a [`RawClient`] says what no SDK would.
+//! A [`Browser`] runs the pages that [`wasm`] builds.
 
+mod browser;
 mod docs;
 mod proxy;
 mod raw;
 mod real;
 pub mod sim;
 mod virtual_net;
+pub mod wasm;
 mod world;
 
+pub use browser::{Browser, Button, ConsoleLine};
 pub use proxy::Proxy;
 pub use raw::RawClient;
 pub use real::{Real, wait_until};
