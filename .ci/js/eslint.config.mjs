@@ -1,0 +1,30 @@
+// Run from the top of the repository, which the patterns here are relative to.
+import js from "@eslint/js";
+import globals from "globals";
+
+/** What macroquad's loader, gl.js, defines. `loader.d.ts` gives their types. */
+const loader = Object.fromEntries(
+  [
+    "importObject",
+    "init_plugins",
+    "miniquad_add_plugin",
+    "plugins",
+    "register_plugins",
+    "wasm_exports",
+    "wasm_memory",
+  ].map((name) => [name, "readonly"]),
+);
+
+export default [
+  { ignores: ["**/target/"] },
+  js.configs.recommended,
+  {
+    linterOptions: { reportUnusedDisableDirectives: "error" },
+    rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
+  },
+  { files: ["**/*.js"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["client-sdk/**/*.js", "demo-bootcamp/**/*.js"],
+    languageOptions: { sourceType: "script", globals: loader },
+  },
+];
