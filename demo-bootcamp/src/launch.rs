@@ -1,10 +1,9 @@
 //! Starting a game, as its host or as a guest.
 
 use std::error::Error;
-use std::io::{self, Write};
-use std::num::NonZeroUsize;
 
 use roomwire::{Client, Config, LinkConditions};
+#[cfg(not(target_arch = "wasm32"))]
 use roomwire_relay::{Relay, StartError};
 
 use crate::net::{APP, Game};
@@ -48,13 +47,20 @@ pub struct Started {
     /// The address of the relay that it plays on.
     pub url: String,
     /// The relay itself, for a host.
+    #[cfg(not(target_arch = "wasm32"))]
     pub relay: Option<Relay>,
+    /// A browser has none.
+    #[cfg(target_arch = "wasm32")]
+    pub relay: Option<std::convert::Infallible>,
 }
 
 impl Launch {
     /// Starts hosting or connecting. A relay that cannot be reached shows in [`Game::ended`].
     pub fn start(&self, role: Role) -> Result<Started, Box<dyn Error>> {
         let (url, relay) = match role {
+            #[cfg(target_arch = "wasm32")]
+            Role::Host { .. } => return Err("a browser cannot host".into()),
+            #[cfg(not(target_arch = "wasm32"))]
             Role::Host { listen } => host(&listen).map(|relay| (relay.url(), Some(relay)))?,
             Role::Guest { url } => (url, None),
         };
@@ -68,7 +74,11 @@ impl Launch {
     }
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 fn host(listen: &str) -> Result<Relay, StartError> {
+    use std::io::{self, Write};
+    use std::num::NonZeroUsize;
+
     let mut config = roomwire_relay::Config::default().listen(listen);
     // One thread is plenty for a few rooms, and leaves the other cores to the game.
     config.threads = Some(NonZeroUsize::MIN);

@@ -9,6 +9,7 @@ pub mod input;
 pub mod launch;
 pub mod net;
 pub mod options;
+pub mod platform;
 mod scene;
 pub mod sim;
 mod trace;

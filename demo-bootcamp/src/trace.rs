@@ -1,13 +1,12 @@
 //! `--trace`: what the window shows, as lines that a test can read.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::io::{self, Write};
 
 use roomwire::ActorId;
 
 use crate::draw::Stage;
 use crate::net::Game;
+use crate::platform::trace as print;
 use crate::sim::{Clip, Weapon};
 
 /// What has been reported so far.
@@ -44,9 +43,4 @@ impl Trace {
         }
         self.chat_lines = game.chat().total();
     }
-}
-
-fn print(line: fmt::Arguments<'_>) {
-    // `println!` would end the game when the reader goes away.
-    let _ = writeln!(io::stdout(), "{line}");
 }

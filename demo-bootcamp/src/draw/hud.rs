@@ -57,8 +57,9 @@ fn network(Started { game, url, relay }: &Started) {
         _ => format!("round trip {} ms", client.stats().round_trip.as_millis()),
     };
     let place = match relay {
+        #[cfg(not(target_arch = "wasm32"))]
         Some(relay) => format!("hosting on {}", relay.addresses()[0]),
-        None => format!("guest at {url}"),
+        _ => format!("guest at {url}"),
     };
     let room = format!("{} in room {}", room.actors().len(), room.name());
     let lines = [(format!("{room}, {link}"), text::PLAIN), (place, text::FAINT)];
