@@ -90,6 +90,12 @@ pub enum Event {
     },
     /// The master changed the room's options.
     SettingsChanged,
+    /// The relay's operator has a line for the players, such as a warning of maintenance.
+    #[non_exhaustive]
+    Announcement {
+        /// The line.
+        text: String,
+    },
 
     /// An actor raised an event.
     Raised(Raised),

@@ -67,7 +67,7 @@ pub use client::Client;
 pub use config::Config;
 pub use event::{Event, RequestId};
 pub use join::Join;
-pub use mirror::{Actor, Object, Room};
+pub use mirror::{Actor, Checkpoint, Object, Room};
 pub use received::{Call, GameEvent, Raised, Rpc, StateUpdate};
 pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Cache, CacheFilter, CacheOwner, Callee, Callers, ClientLimits,

@@ -68,7 +68,8 @@ error_codes! {
     RoomExists = "room_exists",
     /// Every seat is taken.
     RoomFull = "room_full",
-    /// The room admits no new actors.
+    /// The room admits no new actors. As the reason of a disconnect: the relay's operator closed
+    /// it, or its dedicated master is gone.
     RoomClosed = "room_closed",
     /// The room's password is missing or wrong.
     WrongPassword = "wrong_password",
@@ -76,6 +77,8 @@ error_codes! {
     VersionMismatch = "version_mismatch",
     /// The room's master has banned this client.
     Banned = "banned",
+    /// The relay wants a token, or does not accept this token or app id.
+    Unauthorized = "unauthorized",
     /// The client has a seat already.
     AlreadyInRoom = "already_in_room",
     /// The call needs a seat, and the client has none.
@@ -88,7 +91,7 @@ error_codes! {
     RoomGone = "room_gone",
     /// A fault in the relay closed this room.
     RoomFailed = "room_failed",
-    /// The master removed this actor.
+    /// The master or the relay's operator removed this actor.
     Kicked = "kicked",
     /// Another connection has taken the seat with its ticket.
     Replaced = "replaced",
@@ -108,6 +111,10 @@ error_codes! {
     Unavailable = "unavailable",
     /// The relay was stopped.
     Shutdown = "shutdown",
+    /// The relay is stopping, and its rooms will go on in the next one.
+    Restarting = "restarting",
+    /// Client only: the relay's TLS certificate is not to be trusted, or TLS could not be agreed.
+    Certificate = "certificate",
     /// Client only: the relay's host name did not resolve.
     NameNotFound = "name_not_found",
     /// Client only: nothing accepts connections at the relay's address.
@@ -118,6 +125,13 @@ error_codes! {
     QueueFull = "queue_full",
     /// Client only: the seat ended before the result came. The request may have taken effect.
     Interrupted = "interrupted",
+}
+
+impl ErrorCode {
+    /// Whether the same request may succeed a little later, with nothing changed by the game.
+    pub fn is_retryable(&self) -> bool {
+        matches!(self, Self::Unavailable | Self::Restarting | Self::ServerFull | Self::QueueFull)
+    }
 }
 
 impl fmt::Display for ErrorCode {

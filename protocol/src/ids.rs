@@ -9,6 +9,12 @@ use serde::{Deserialize, Serialize};
 #[serde(transparent)]
 pub struct ActorId(pub u32);
 
+impl ActorId {
+    /// The sender of an event that the room itself raised, through a relay's hooks. No actor has
+    /// this number.
+    pub const ROOM: Self = Self(0);
+}
+
 impl fmt::Display for ActorId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

@@ -7,7 +7,7 @@
 //! ```
 //! use roomwire_protocol::{ClientMessage, Message, split};
 //!
-//! let ping = ClientMessage::Ping { sent: 7 };
+//! let ping = ClientMessage::Ping { sent: 7, round_trip: None };
 //! let raw = split(ping.to_bytes()).next().unwrap()?;
 //! assert_eq!(ClientMessage::decode(&raw, 16)?, Some(ping));
 //! # Ok::<(), roomwire_protocol::Error>(())

@@ -138,6 +138,9 @@ impl ClientLimits {
                     self.check_state(fields.len(), fields.iter().flatten().map(Bytes::len).sum())
                 })
             }
+            ClientMessage::StoreCheckpoint { payload, .. } => {
+                self.check_size("the checkpoint", payload.len())
+            }
             ClientMessage::ChangeLevel { patch, .. } => self.check_patch(patch),
             ClientMessage::Set { owner: Some(Owner::Actor(ActorId(0))), .. } => {
                 Err(Error::new(ErrorCode::NoSuchActor, "there is no actor 0; actors count from 1"))

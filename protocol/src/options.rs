@@ -41,6 +41,8 @@ pub struct RoomOptions {
     pub stall_after: Option<Duration>,
     /// See [`RoomOptions::batch_window()`].
     pub batch_window: Option<Duration>,
+    /// See [`RoomOptions::dedicated_master()`].
+    pub dedicated_master: Option<bool>,
 }
 
 macro_rules! setters {
@@ -80,6 +82,9 @@ impl RoomOptions {
         stall_after: Duration,
         /// How long unreliable broadcasts may wait to share a write. At most a second.
         batch_window: Duration,
+        /// Whether the master keeps its role through stalls and drops, as a dedicated host must.
+        /// The room then closes when that seat ends.
+        dedicated_master: bool,
     }
 
     /// Turns stall detection off.
@@ -108,6 +113,7 @@ map_field!(RoomOptions {
     empty_ttl,
     stall_after,
     batch_window,
+    dedicated_master,
 });
 
 /// A room's options as they stand. [`RoomOptions`] explains each.
@@ -134,6 +140,8 @@ pub struct RoomSettings {
     pub stall_after: Duration,
     /// How long unreliable broadcasts may wait; 8 ms is half a frame, which interpolation hides.
     pub batch_window: Duration,
+    /// Whether the master's role never moves; by default it does.
+    pub dedicated_master: bool,
 }
 
 impl Default for RoomSettings {
@@ -149,6 +157,7 @@ impl Default for RoomSettings {
             empty_ttl: Duration::ZERO,
             stall_after: Duration::from_secs(3),
             batch_window: Duration::from_millis(8),
+            dedicated_master: false,
         }
     }
 }
@@ -167,6 +176,7 @@ impl RoomSettings {
             empty_ttl: options.empty_ttl.unwrap_or(self.empty_ttl),
             stall_after: options.stall_after.unwrap_or(self.stall_after),
             batch_window: options.batch_window.unwrap_or(self.batch_window),
+            dedicated_master: options.dedicated_master.unwrap_or(self.dedicated_master),
         };
     }
 }
@@ -182,6 +192,7 @@ map_field!(RoomSettings {
     empty_ttl,
     stall_after,
     batch_window,
+    dedicated_master,
 });
 
 /// One line of a listing.

@@ -1,10 +1,9 @@
-//! What a relay is started with, and why it may fail to start.
+//! What a relay is started with.
 
-use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::fmt;
 use std::num::NonZeroUsize;
-
-use roomwire_protocol::DEFAULT_PORT;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::Limits;
 
@@ -28,6 +27,19 @@ pub struct Config {
     pub limits: Limits,
     /// How many threads serve clients; by default one for each core.
     pub threads: Option<NonZeroUsize>,
+    /// A folder with a game's browser build, to serve on the same addresses.
+    pub web: Option<PathBuf>,
+    /// Serves `wss://` and `https://` in place of `ws://` and `http://`.
+    pub tls: Option<Tls>,
+    /// The addresses or ranges, such as `10.0.0.0/8`, whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<String>,
+    /// Who may connect; by default anyone.
+    pub access: Access,
+    /// A folder in which the rooms are saved when the relay stops, and found when it starts.
+    pub state_dir: Option<PathBuf>,
+    /// How long a stopping relay fails its readiness check and goes on serving, so that a load
+    /// balancer can notice; by default not at all.
+    pub drain: Duration,
 }
 
 impl Config {
@@ -36,57 +48,55 @@ impl Config {
         self.listen.push(address.into());
         self
     }
+
+    /// Serves a game's browser build from this folder.
+    pub fn web(self, folder: impl Into<PathBuf>) -> Self {
+        Self { web: Some(folder.into()), ..self }
+    }
+
+    /// Saves the rooms in this folder when the relay stops, and restores them when it starts.
+    pub fn state_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { state_dir: Some(folder.into()), ..self }
+    }
 }
 
-/// Why a relay did not start.
-#[derive(Debug, thiserror::Error)]
+/// The PEM files of a certificate. The relay notices within seconds when they are replaced.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum StartError {
-    /// An address could not be understood or resolved.
-    #[error("cannot listen on {address:?}: {source}; write it as HOST:PORT, such as 0.0.0.0:4585")]
-    #[non_exhaustive]
-    Address {
-        /// As it was given.
-        address: String,
-        /// What the resolver said.
-        source: io::Error,
-    },
-    /// An address could not be listened on.
-    #[error("cannot listen on {address}: {source}; {}", remedy(source))]
-    #[non_exhaustive]
-    Listen {
-        /// Which one.
-        address: SocketAddr,
-        /// What the system said.
-        source: io::Error,
-    },
-    /// A limit cannot work as set.
-    #[error("bad limit: {0}")]
-    Limit(String),
-    /// The system would not give the relay its threads.
-    #[error("cannot start the relay's threads: {0}")]
-    Threads(#[source] io::Error),
+pub struct Tls {
+    /// The certificate, followed by its chain.
+    pub certificate: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
 }
 
-fn remedy(error: &io::Error) -> &'static str {
-    match error.kind() {
-        io::ErrorKind::AddrInUse => "stop the program that has the port, or choose another",
-        io::ErrorKind::PermissionDenied => "choose a port from 1024 up",
-        _ => "choose an address of this machine, or 0.0.0.0 for all of them",
+impl Tls {
+    /// TLS from these two files.
+    pub fn new(certificate: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { certificate: certificate.into(), key: key.into() }
     }
 }
 
-pub(crate) fn resolve(address: &str) -> Result<SocketAddr, StartError> {
-    let text = address.trim().trim_start_matches("ws://").trim_end_matches('/');
-    if let Ok(port) = text.parse() {
-        return Ok((Ipv4Addr::LOCALHOST, port).into());
+/// Who may connect. An empty list restricts nothing.
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// The app ids that the relay serves.
+    pub apps: Vec<String>,
+    /// The web pages that may connect, such as `https://example.org`. Native games have no origin,
+    /// and are not affected.
+    pub origins: Vec<String>,
+    /// Every client needs a token signed with one of these, each at least 32
+    /// bytes long. Several let a secret be replaced while its tokens are still about.
+    pub token_secrets: Vec<String>,
+}
+
+/// Leaves the secrets out.
+impl fmt::Debug for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Access")
+            .field("apps", &self.apps)
+            .field("origins", &self.origins)
+            .finish_non_exhaustive()
     }
-    if let Ok(ip) = text.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
-        return Ok((ip, DEFAULT_PORT).into());
-    }
-    // IPv4 first: `localhost` may resolve to an IPv6 address that the machine does not have.
-    let found = text.to_socket_addrs().and_then(|all| {
-        all.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| io::ErrorKind::NotFound.into())
-    });
-    found.map_err(|source| StartError::Address { address: address.to_owned(), source })
 }

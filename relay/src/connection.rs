@@ -149,7 +149,7 @@ impl Connection {
                 Action::Lobby(request)
             }
             message if seated => Action::Room(Input { counts: false, message }),
-            Ok(In::Ping { sent }) => Action::Reply(RelayMessage::Pong {
+            Ok(In::Ping { sent, .. }) => Action::Reply(RelayMessage::Pong {
                 sent,
                 clock: None,
                 unreliable: None,

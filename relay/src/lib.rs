@@ -15,6 +15,7 @@
 
 mod config;
 mod connection;
+mod error;
 mod hub;
 mod limits;
 mod memory;
@@ -23,10 +24,11 @@ mod relay;
 mod report;
 mod room;
 
-pub use config::{Config, StartError};
+pub use config::{Access, Config, Tls};
+pub use error::StartError;
 pub use limits::Limits;
 pub use relay::Relay;
-pub use report::{ActorReport, ObjectReport, RoomReport, Usage};
+pub use report::{ActorReport, ObjectReport, RoomReport, Traffic, Usage};
 pub use roomwire_protocol::ClientLimits;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part

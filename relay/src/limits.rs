@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use roomwire_protocol::{ClientLimits, MAX_DEPTH};
 
+use crate::StartError;
+
 const MIB: usize = 1024 * 1024;
 
 /// What the relay allows. The defaults suit a host with 1 GiB of memory.
@@ -53,6 +55,9 @@ pub struct Limits {
     /// Bytes held in all. From 60% of it, new seats and stored data get `server_full`. From 75%,
     /// backlogs are cut short. At 100%, connections get `server_full`.
     pub memory: usize,
+    /// Bytes a second that the whole relay sends, headers included, if that is capped. Past it,
+    /// joins and reliable messages wait and unreliable ones are dropped.
+    pub outgoing_bytes_per_second: Option<usize>,
 }
 
 impl Default for Limits {
@@ -75,13 +80,20 @@ impl Default for Limits {
             connections: 10_000,
             rooms: 10_000,
             memory: 640 * MIB,
+            outgoing_bytes_per_second: None,
         }
     }
 }
 
 impl Limits {
+    /// What one room may send in a second.
+    pub(crate) fn room_rate(&self) -> f64 {
+        self.room_bytes_per_second.min(self.outgoing_bytes_per_second.unwrap_or(usize::MAX)) as f64
+    }
+
     /// Names the first limit that cannot work as set.
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn check(&self) -> Result<(), StartError> {
+        let bad = |name, why: &str| Err(StartError::setting(&format!("limits.{name}"), why));
         let client = &self.client;
         let positive = [
             ("client.actors", client.actors > 0),
@@ -92,23 +104,19 @@ impl Limits {
             ("handshake", !self.handshake.is_zero()),
             ("connections", self.connections > 0),
             ("memory", self.memory > 0),
+            ("outgoing_bytes_per_second", self.outgoing_bytes_per_second != Some(0)),
         ];
         if let Some((name, _)) = positive.iter().find(|(_, positive)| !positive) {
-            return Err(format!("{name} must be more than zero"));
+            return bad(*name, "must be more than zero");
         }
         if client.depth > MAX_DEPTH {
-            return Err(format!(
-                "client.depth is {}; clients decode at most {MAX_DEPTH}",
-                client.depth
-            ));
+            return bad("client.depth", &format!("clients decode at most {MAX_DEPTH} levels"));
         }
         if client.websocket_message() > 8 * MIB {
-            return Err(
-                "client.payload is too large: clients read messages of at most 8 MiB".into()
-            );
+            return bad("client.payload", "too large, as clients read messages of at most 8 MiB");
         }
         if self.backlog < client.payload.saturating_mul(2) {
-            return Err("backlog must be at least twice client.payload".into());
+            return bad("backlog", "must be at least twice client.payload");
         }
         Ok(())
     }

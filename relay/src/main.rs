@@ -18,6 +18,10 @@ struct Arguments {
     #[arg(long, value_name = "ADDR", env = "ROOMWIRE_LISTEN", value_delimiter = ',')]
     listen: Vec<String>,
 
+    /// Also serve a game's browser build from this folder, on the game port
+    #[arg(long, value_name = "DIR", env = "ROOMWIRE_WEB")]
+    web: Option<std::path::PathBuf>,
+
     /// How much to log: off, error, warn, info or debug
     #[arg(long, value_name = "LEVEL", env = "ROOMWIRE_LOG", default_value = "info")]
     log: LevelFilter,
@@ -39,7 +43,9 @@ async fn run(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     logger.with_target(false).log_internal_errors(false).init();
     // Before the relay says that it is ready, so that no signal finds it unprepared.
     let stop = stop_signal()?;
-    let relay = Relay::start_with(arguments.listen.iter().fold(Config::default(), Config::listen))?;
+    let mut config = arguments.listen.iter().fold(Config::default(), Config::listen);
+    config.web = arguments.web;
+    let relay = Relay::start_with(config)?;
 
     let lines = relay.addresses().iter().map(|address| format!("listening on ws://{address}\n"));
     // A closed standard output is no reason not to serve.

@@ -1,22 +1,18 @@
 //! A running relay: its threads, from start to stop.
 
-use std::io::ErrorKind;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use std::{fmt, io};
 
-use roomwire_protocol::DEFAULT_PORT;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
 
-use crate::config::resolve;
 use crate::hub::Hub;
-use crate::net::{Clock, TokioDriver, accept_forever, bind};
-use crate::{Config, Limits, RoomReport, StartError, Usage};
+use crate::net::{Clock, Door, Front, Listeners, TokioDriver, bind_all};
+use crate::{Config, RoomReport, StartError, Traffic, Usage};
 
 /// How long clients get to hear of a shutdown.
 const GOODBYE: Duration = Duration::from_secs(1);
@@ -25,8 +21,9 @@ const GOODBYE: Duration = Duration::from_secs(1);
 /// `shutdown`, and returns within about a second with the ports free.
 #[must_use = "the relay stops when this is dropped"]
 pub struct Relay {
-    addresses: Vec<SocketAddr>,
+    listeners: Listeners,
     hub: Arc<Hub>,
+    has_tls: bool,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -39,32 +36,42 @@ impl Relay {
 
     /// Starts a relay with these settings.
     pub fn start_with(config: Config) -> Result<Self, StartError> {
-        config.limits.check().map_err(StartError::Limit)?;
-        let (addresses, listeners) = listen(&config.listen)?.into_iter().unzip();
+        config.limits.check()?;
+        let (door, has_tls) = (Door::new(&config)?, config.tls.is_some());
+        let sockets = bind_all(&config.listen)?;
         let (stop, stopped) = oneshot::channel();
         let (report, started) = mpsc::sync_channel(1);
         // The runtime lives and dies on this thread, so the caller may be inside another.
         let run = move || match runtime(config.threads) {
-            Ok(runtime) => runtime.block_on(serve(config.limits, listeners, report, stopped)),
-            Err(error) => drop(report.send(Err(error))),
+            Ok(runtime) => runtime.block_on(serve(config, door, report, stopped)),
+            Err(error) => drop(report.send(Err(StartError::Threads(error)))),
         };
         let thread = thread::Builder::new()
             .name("roomwire-relay".into())
             .spawn(run)
             .map_err(StartError::Threads)?;
-        let hub =
-            started.recv().map_err(io::Error::other).flatten().map_err(StartError::Threads)?;
-        Ok(Self { addresses, hub, running: Some((stop, thread)) })
+        let (front, runtime) =
+            started.recv().map_err(|error| StartError::Threads(io::Error::other(error)))??;
+        let (hub, listeners) = (Arc::clone(&front.hub), Listeners::new(front, runtime));
+        let mut relay = Self { listeners, hub, has_tls, running: Some((stop, thread)) };
+        sockets.into_iter().try_for_each(|socket| relay.listeners.serve(socket))?;
+        Ok(relay)
+    }
+
+    /// Serves on one more address, and returns it. `0.0.0.0` with the port that it has on loopback
+    /// lets other machines in, and disturbs no connection.
+    pub fn listen(&mut self, address: &str) -> Result<SocketAddr, StartError> {
+        self.listeners.add(address)
     }
 
     /// The addresses that it serves on, with the real port where 0 was asked for.
     pub fn addresses(&self) -> &[SocketAddr] {
-        &self.addresses
+        self.listeners.addresses()
     }
 
     /// The URL at which a client on this machine reaches it.
     pub fn url(&self) -> String {
-        let mut address = self.addresses[0];
+        let mut address = self.addresses()[0];
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() {
                 Ipv4Addr::LOCALHOST.into()
@@ -72,12 +79,17 @@ impl Relay {
                 Ipv6Addr::LOCALHOST.into()
             });
         }
-        format!("ws://{address}")
+        format!("{}://{address}", if self.has_tls { "wss" } else { "ws" })
     }
 
     /// How much of it is in use.
     pub fn usage(&self) -> Usage {
         self.hub.usage()
+    }
+
+    /// What it has carried since it started.
+    pub fn traffic(&self) -> Traffic {
+        self.hub.traffic()
     }
 
     /// The state of one room of one game.
@@ -93,7 +105,7 @@ impl Relay {
 
 impl fmt::Debug for Relay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Relay").field("addresses", &self.addresses).finish_non_exhaustive()
+        f.debug_struct("Relay").field("addresses", &self.addresses()).finish_non_exhaustive()
     }
 }
 
@@ -107,27 +119,6 @@ impl Drop for Relay {
     }
 }
 
-fn listen(wanted: &[String]) -> Result<Vec<(SocketAddr, TcpListener)>, StartError> {
-    let open = |address, only_v6| {
-        let bound =
-            bind(address, only_v6).and_then(|listener| Ok((listener.local_addr()?, listener)));
-        bound.map_err(|source| StartError::Listen { address, source })
-    };
-    if wanted.is_empty() {
-        let v4 = open((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), true)?;
-        return match open((Ipv6Addr::LOCALHOST, DEFAULT_PORT).into(), true) {
-            Err(StartError::Listen { source, .. }) if source.kind() != ErrorKind::AddrInUse => {
-                Ok(vec![v4])
-            }
-            v6 => Ok(vec![v4, v6?]),
-        };
-    }
-    let addresses = wanted.iter().map(|address| resolve(address)).collect::<Result<Vec<_>, _>>()?;
-    // `[::]` alone serves IPv4 too. Beside an IPv4 address on its port, it must not.
-    let has_v4_on = |port| addresses.iter().any(|other| other.is_ipv4() && other.port() == port);
-    addresses.iter().map(|&address| open(address, has_v4_on(address.port()))).collect()
-}
-
 fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
     let threads =
         threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
@@ -137,24 +128,21 @@ fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
 }
 
 async fn serve(
-    limits: Limits,
-    listeners: Vec<TcpListener>,
-    report: mpsc::SyncSender<io::Result<Arc<Hub>>>,
+    config: Config,
+    door: Door,
+    report: mpsc::SyncSender<Result<(Arc<Front>, Handle), StartError>>,
     stopped: oneshot::Receiver<()>,
 ) {
     let clock = Clock::start();
-    let hub = Hub::new(limits, TokioDriver { clock, runtime: tokio::runtime::Handle::current() });
-    let mut accepting = JoinSet::new();
-    let started = listeners.into_iter().try_for_each(|listener| {
-        let listener = tokio::net::TcpListener::from_std(listener)?;
-        accepting.spawn(accept_forever(Arc::clone(&hub), clock, listener));
-        Ok(())
-    });
+    let hub = Hub::new(config.limits, TokioDriver { clock, runtime: Handle::current() });
+    if let Some(certificates) = door.tls.clone() {
+        tokio::spawn(certificates.watch());
+    }
+    let front = Arc::new(Front { hub: Arc::clone(&hub), clock, door });
     // If nobody takes the report, nobody holds `stop` either, and the wait ends at once.
-    let _ = report.send(started.map(|()| Arc::clone(&hub)));
+    let _ = report.send(Ok((front, Handle::current())));
     let _ = stopped.await;
 
-    accepting.shutdown().await;
     hub.stop();
     let deadline = hub.now() + GOODBYE;
     while hub.usage().connections > 0 && hub.now() < deadline {

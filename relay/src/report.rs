@@ -1,6 +1,7 @@
 //! What a host can see of its relay.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use roomwire_protocol::{
     ActorId, Archetype, Group, ObjectId, Presence, Properties, Roles, RoomSettings,
@@ -18,6 +19,22 @@ pub struct Usage {
     pub actors: usize,
     /// Bytes drawn from the memory budget.
     pub memory: usize,
+}
+
+/// What the relay has carried since it started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Protocol messages from clients.
+    pub messages_in: u64,
+    /// Their bytes, without the WebSocket's framing.
+    pub bytes_in: u64,
+    /// Events, states and other messages to clients, without acknowledgements and pongs.
+    pub messages_out: u64,
+    /// Bytes to clients, without framing, and with the files of [`Config::web`](crate::Config::web).
+    pub bytes_out: u64,
+    /// The WebSocket messages that carried them.
+    pub writes: u64,
 }
 
 /// One room as the relay has it.
@@ -56,6 +73,8 @@ pub struct ActorReport {
     pub groups: Vec<Group>,
     /// The bytes that count towards [`Limits::backlog`](crate::Limits::backlog).
     pub backlog: usize,
+    /// Its round trip to the relay, as its client reports it.
+    pub round_trip: Option<Duration>,
 }
 
 /// One object as the relay has it.

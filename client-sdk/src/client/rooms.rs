@@ -66,6 +66,14 @@ impl Client {
         self.core.request(&ClientMessage::SetMaster { actor, epoch: self.core.epoch() })
     }
 
+    /// Master only: replaces what the room keeps for whoever is master next, who finds it in
+    /// [`Room::checkpoint`](crate::Room::checkpoint). Nobody else is sent it, and a level change
+    /// clears it.
+    pub fn store_checkpoint(&mut self, bytes: impl Into<Vec<u8>>) -> Result<RequestId, Error> {
+        let (time, epoch, payload) = (self.core.stamp(), self.core.epoch(), bytes.into().into());
+        self.core.request(&ClientMessage::StoreCheckpoint { time, payload, epoch })
+    }
+
     /// Master only: changes the options that are set in `options`.
     pub fn set_options(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
         self.core.request(&ClientMessage::SetOptions { options, epoch: self.core.epoch() })

@@ -48,7 +48,10 @@ impl Core {
         if self.probe.ping_at() <= now {
             self.probe.pinged(now);
             if link_backlog < 2 * LINK_BACKLOG {
-                control.push(ClientMessage::Ping { sent: now.elapsed().as_micros() as u64 });
+                let sent = now.elapsed().as_micros() as u64;
+                let round_trip =
+                    Some(self.probe.round_trip().as_micros() as u64).filter(|&time| time > 0);
+                control.push(ClientMessage::Ping { sent, round_trip });
             }
         }
         let mut attached = self.stays.front_mut().filter(|stay| stay.step == Step::Attached);

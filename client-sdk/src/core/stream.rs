@@ -7,7 +7,7 @@ use super::asked::Asked;
 use super::inbound::out_of_turn;
 use super::object_stream::announced;
 use crate::mirror::State;
-use crate::{Call, Error, Event, Owner, Properties, Raised, Room};
+use crate::{Call, Checkpoint, Error, Event, Owner, Properties, Raised, Room};
 
 impl Core {
     pub(super) fn handle_room_message(&mut self, message: RelayMessage) -> Result<(), Error> {
@@ -28,12 +28,13 @@ impl Core {
                 seat.snapshot =
                     Some(Room::empty(name, seat.actor, ticket, (master, epoch), settings, level));
             }
-            In::SnapshotActor { actor, presence } => {
-                seat.snapshot.as_mut().ok_or_else(out_of_turn)?.insert(
-                    actor,
-                    presence,
-                    Properties::new(),
-                );
+            In::SnapshotActor { actor, presence, user } => {
+                let snapshot = seat.snapshot.as_mut().ok_or_else(out_of_turn)?;
+                snapshot.insert(actor, presence, Properties::new(), user);
+            }
+            In::Checkpoint { author, time, payload } => {
+                let room = seat.snapshot.as_mut().or(self.room.as_mut()).ok_or_else(out_of_turn)?;
+                room.checkpoint = Some(Checkpoint { author, time, payload: payload.into() });
             }
             In::SnapshotProperty { owner, key, value } => {
                 let snapshot = seat.snapshot.as_mut().ok_or_else(out_of_turn)?;
@@ -109,7 +110,10 @@ impl Core {
                         }
                         room.write(owner, patch, Some(author), time, events);
                     }
-                    In::ActorJoined { actor, properties } => room.join(actor, properties, events),
+                    In::ActorJoined { actor, properties, user } => {
+                        room.join(actor, properties, user, events)
+                    }
+                    In::Announcement { text } => events.push(Event::Announcement { text }),
                     In::ActorLeft { actor, reason } => {
                         room.leave(actor, reason, events);
                         seat.freshness.keep_only(|actor| room.has_seat(actor));

@@ -1,5 +1,6 @@
 //! The client's copy of its room, and the events that each change of it gives the game.
 
+mod actor;
 mod object;
 mod objects;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
 
+pub use self::actor::Actor;
 pub use self::object::Object;
 pub(crate) use self::object::State;
 pub(crate) use self::objects::Objects;
@@ -15,39 +17,16 @@ use crate::{
     RoomSettings, RoomTime, Ticket,
 };
 
-/// One player, or other client, in a room.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Actor {
-    id: ActorId,
-    presence: Presence,
-    properties: Properties,
-}
-
-impl Actor {
-    /// Its number.
-    pub fn id(&self) -> ActorId {
-        self.id
-    }
-
-    /// Whether its game is there to answer.
-    pub fn presence(&self) -> Presence {
-        self.presence
-    }
-
-    /// Whether it is connected, stalled or not.
-    pub fn is_active(&self) -> bool {
-        self.presence != Presence::Inactive
-    }
-
-    /// Its properties.
-    pub fn properties(&self) -> &Properties {
-        &self.properties
-    }
-
-    /// One property as a `T`; `None` if it is absent or something else.
-    pub fn property<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        self.properties.get(key)
-    }
+/// What a master [stored](crate::Client::store_checkpoint) for its successor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Checkpoint {
+    /// The master that stored it.
+    pub author: ActorId,
+    /// When.
+    pub time: RoomTime,
+    /// Its bytes.
+    pub payload: Vec<u8>,
 }
 
 /// The room, as of the last `update()`.
@@ -65,6 +44,7 @@ pub struct Room {
     departed: BTreeMap<ActorId, Actor>,
     level: u64,
     pub(crate) objects: Objects,
+    pub(crate) checkpoint: Option<Checkpoint>,
 }
 
 impl Room {
@@ -97,6 +77,12 @@ impl Room {
     /// Whether this client is the master.
     pub fn is_master(&self) -> bool {
         self.master == self.me
+    }
+
+    /// For the master: the room's newest checkpoint when this client got the role, or last joined
+    /// or resynced with it. Its own later ones do not show here.
+    pub fn checkpoint(&self) -> Option<&Checkpoint> {
+        self.checkpoint.as_ref().filter(|_| self.is_master())
     }
 
     /// Its options.
@@ -176,6 +162,7 @@ impl Room {
             departed,
             level,
             objects,
+            checkpoint: None,
         }
     }
 
@@ -195,8 +182,14 @@ impl Room {
         self.objects.gone.clear();
     }
 
-    pub(crate) fn insert(&mut self, id: ActorId, presence: Presence, properties: Properties) {
-        self.actors.insert(id, Actor { id, presence, properties });
+    pub(crate) fn insert(
+        &mut self,
+        id: ActorId,
+        presence: Presence,
+        properties: Properties,
+        user: Option<String>,
+    ) {
+        self.actors.insert(id, Actor { id, presence, properties, user });
     }
 
     pub(crate) fn properties_mut(&mut self, owner: Owner) -> Option<&mut Properties> {
@@ -210,8 +203,14 @@ impl Room {
         }
     }
 
-    pub(crate) fn join(&mut self, actor: ActorId, properties: Properties, events: &mut Vec<Event>) {
-        self.insert(actor, Presence::Active, properties);
+    pub(crate) fn join(
+        &mut self,
+        actor: ActorId,
+        properties: Properties,
+        user: Option<String>,
+        events: &mut Vec<Event>,
+    ) {
+        self.insert(actor, Presence::Active, properties, user);
         events.push(Event::ActorJoined { actor });
     }
 
@@ -245,6 +244,7 @@ impl Room {
     pub(crate) fn set_master(&mut self, actor: ActorId, epoch: u64, events: &mut Vec<Event>) {
         if (self.master, self.epoch) != (actor, epoch) {
             (self.master, self.epoch) = (actor, epoch);
+            self.checkpoint.take_if(|_| actor != self.me);
             events.push(Event::MasterChanged { actor });
         }
     }
@@ -282,6 +282,8 @@ impl Room {
         events: &mut Vec<Event>,
     ) {
         if std::mem::replace(&mut self.level, level) != level {
+            // After a resync, the snapshot has said whether there is one.
+            self.checkpoint.take_if(|_| by.is_some());
             events.push(Event::LevelChanged { level });
             // After a resync it is the snapshot that says what is left.
             let is_gone = |object: &Object| by.is_some() && !object.rules.outlives_level;
@@ -293,13 +295,14 @@ impl Room {
     pub(crate) fn catch_up(&mut self, fresh: &Self, time: RoomTime, events: &mut Vec<Event>) {
         let gone: Vec<_> = self.actors.keys().copied().filter(|&id| !fresh.has_seat(id)).collect();
         gone.into_iter().for_each(|id| self.leave(id, LeaveReason::Unknown, events));
-        for &Actor { id, presence, ref properties } in fresh.actors() {
+        for &Actor { id, presence, ref properties, ref user } in fresh.actors() {
             match self.actors.get(&id).map(|known| known.properties.changes_to(properties)) {
                 Some(changed) => self.write(id.into(), changed, None, time, events),
-                None => self.join(id, properties.clone(), events),
+                None => self.join(id, properties.clone(), user.clone(), events),
             }
             self.set_presence(id, presence, events);
         }
+        self.checkpoint.clone_from(&fresh.checkpoint);
         self.set_master(fresh.master, fresh.epoch, events);
         self.set_settings(fresh.settings.clone(), events);
         self.write(Owner::Room, self.properties.changes_to(&fresh.properties), None, time, events);

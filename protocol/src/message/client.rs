@@ -44,6 +44,8 @@ messages! {
         Ping(2, "ping") {
             /// Any number; the pong returns it.
             sent: u64,
+            /// The client's measure of its round trip, in microseconds, for the relay's operator.
+            round_trip: Option<u64>,
         }
         /// Lets the relay forget messages that the client has applied.
         Ack(4, "ack") {
@@ -315,6 +317,15 @@ messages! {
             level: Option<u64>,
             /// A patch to the room's properties.
             patch: Properties,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
+        /// Replaces what the room keeps for its next master. Master only.
+        StoreCheckpoint(39, "store_checkpoint") {
+            /// When the sender sampled it; now, if absent.
+            time: Option<RoomTime>,
+            /// Opaque to the relay.
+            payload: Bytes,
             /// As in [`ClientMessage::Raise`].
             epoch: Option<u64>,
         }

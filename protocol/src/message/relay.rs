@@ -32,7 +32,7 @@ pub enum LeaveReason {
     Left,
     /// The actor dropped and did not return in time.
     Expired,
-    /// The master removed it.
+    /// The master or the relay's operator removed it.
     Kicked,
     /// The relay removed it, for breaking the protocol or a limit.
     Removed,
@@ -168,6 +168,8 @@ messages! {
             actor: ActorId,
             /// What it arrived with.
             properties: Properties,
+            /// The user that its token names.
+            user: Option<String>,
         }
         /// Another actor's seat was freed.
         ActorLeft(7, "actor_left") {
@@ -219,6 +221,8 @@ messages! {
             actor: ActorId,
             /// How it is.
             presence: Presence,
+            /// As in [`RelayMessage::ActorJoined`].
+            user: Option<String>,
         }
         /// One property of a snapshot.
         SnapshotProperty(21, "snapshot_property") {
@@ -339,6 +343,20 @@ messages! {
             time: RoomTime,
             /// The patch to the room's properties.
             patch: Properties,
+        }
+        /// The newest checkpoint, for a master: ahead of its `master`, or in its snapshot.
+        Checkpoint(43, "checkpoint") {
+            /// The master that stored it.
+            author: ActorId,
+            /// When that sampled it.
+            time: RoomTime,
+            /// As it was stored.
+            payload: Bytes,
+        }
+        /// A line from the relay's operator.
+        Announcement(45, "announcement") {
+            /// For the players to read.
+            text: String,
         }
     }
 }

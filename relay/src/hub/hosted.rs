@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use roomwire_protocol::{ActorId, Error, ErrorCode, Moment};
 use tokio::sync::Notify;
 
+use super::meter::Meter;
 use super::passes::Slot;
 use super::{Hub, Link, dismiss};
 use crate::connection::ConnectionId;
@@ -25,6 +26,7 @@ pub struct HostedRoom {
     pub(super) identity: Arc<Identity>,
     hub: Weak<Hub>,
     budget: Arc<Budget>,
+    meter: Arc<Meter>,
     healthy_backlog: usize,
     /// Empty once the room has ended.
     live: Mutex<Option<Live>>,
@@ -48,6 +50,8 @@ struct Live {
 struct Gather<'a> {
     links: &'a Links,
     written: &'a mut Vec<Arc<dyn Link>>,
+    messages: usize,
+    bytes: usize,
 }
 
 impl Outlet for Gather<'_> {
@@ -55,7 +59,8 @@ impl Outlet for Gather<'_> {
         self.links[&connection].is_congested()
     }
 
-    fn send(&mut self, connection: ConnectionId, batch: &[u8]) {
+    fn send(&mut self, connection: ConnectionId, batch: &[u8], messages: usize) {
+        (self.messages, self.bytes) = (self.messages + messages, self.bytes + batch.len());
         let link = &self.links[&connection];
         link.send(batch);
         self.written.push(Arc::clone(link));
@@ -76,8 +81,17 @@ impl HostedRoom {
         let healthy_backlog = 2 * hub.limits.client.websocket_message();
         let mut live = Live { room, links, memory, seats: 0, scheduled, slot, address_memory };
         live.settle(&budget);
+        let meter = Arc::clone(&hub.meter);
         let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
-        Arc::new(Self { identity, hub, budget, healthy_backlog, live, rescheduled: Notify::new() })
+        Arc::new(Self {
+            identity,
+            hub,
+            budget,
+            meter,
+            healthy_backlog,
+            live,
+            rescheduled: Notify::new(),
+        })
     }
 
     /// Runs the room's timers and writes what is due. Returns when to call again, or `None` once
@@ -87,7 +101,7 @@ impl HostedRoom {
         let deadline = self.guarded(now, |live| {
             if live.room.deadline() <= now {
                 written.reserve(live.links.len());
-                live.room.drain(&mut Gather { links: &live.links, written: &mut written });
+                live.drain(now, &self.meter, &mut written);
             }
             live.scheduled = live.room.deadline();
             live.scheduled
@@ -134,9 +148,7 @@ impl HostedRoom {
 
     /// Ends the room for everyone in it, after one more round of writes.
     pub(super) fn close(&self, now: Moment, why: &Error) {
-        self.guarded(now, |live| {
-            live.room.drain(&mut Gather { links: &live.links, written: &mut Vec::new() });
-        });
+        self.guarded(now, |live| live.drain(now, &self.meter, &mut Vec::new()));
         let live = self.live.lock().take();
         if let Some(live) = live {
             self.end(live, why);
@@ -203,6 +215,12 @@ impl HostedRoom {
 type Parted = (Arc<dyn Link>, Option<(Error, bool)>);
 
 impl Live {
+    fn drain(&mut self, now: Moment, meter: &Meter, written: &mut Vec<Arc<dyn Link>>) {
+        let mut gather = Gather { links: &self.links, written, messages: 0, bytes: 0 };
+        self.room.drain(&mut gather);
+        meter.count_sent(now, gather.messages, gather.bytes, gather.written.len());
+    }
+
     fn part_with_leavers(&mut self) -> Vec<Parted> {
         let part = |Farewell { connection, batches, close }| {
             let link = self.links.remove(&connection)?;

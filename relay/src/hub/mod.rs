@@ -6,6 +6,7 @@ mod deferred;
 mod directory;
 mod hosted;
 mod link;
+mod meter;
 mod passes;
 mod session;
 
@@ -19,11 +20,12 @@ use self::directory::Directory;
 pub use self::hosted::HostedRoom;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
+use self::meter::Meter;
 pub use self::passes::Pass;
 use self::passes::Tally;
 pub use self::session::Session;
 use crate::memory::Budget;
-use crate::{Limits, RoomReport, Usage};
+use crate::{Limits, RoomReport, Traffic, Usage};
 
 /// What runs a hub.
 pub trait Driver: Send + Sync {
@@ -41,6 +43,7 @@ pub trait Driver: Send + Sync {
 pub struct Hub {
     pub(crate) limits: Arc<Limits>,
     pub(crate) budget: Arc<Budget>,
+    pub(crate) meter: Arc<Meter>,
     driver: Box<dyn Driver>,
     directory: Directory,
     connections: Arc<Tally>,
@@ -60,6 +63,7 @@ impl Hub {
     pub fn new(limits: Limits, driver: impl Driver + 'static) -> Arc<Self> {
         Arc::new(Self {
             budget: Budget::new(limits.memory),
+            meter: Arc::new(Meter::new(limits.outgoing_bytes_per_second)),
             driver: Box::new(driver),
             directory: Directory::default(),
             connections: Tally::new(
@@ -94,6 +98,16 @@ impl Hub {
             actors: self.budget.seats.load(Ordering::Relaxed),
             memory: self.budget.used(),
         }
+    }
+
+    /// What the relay has carried since it started.
+    pub fn traffic(&self) -> Traffic {
+        self.meter.totals()
+    }
+
+    /// Whether new players should be sent here, and if not, why.
+    pub fn readiness(&self) -> Result<(), Error> {
+        self.check_running()
     }
 
     /// The state of one room.

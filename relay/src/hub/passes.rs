@@ -47,7 +47,7 @@ impl Tally {
     }
 
     pub(super) fn take(self: &Arc<Self>, origin: Origin) -> Result<Slot, Error> {
-        let Self { what, limit, limit_per_address, .. } = **self;
+        let Self { what, limit, .. } = **self;
         if self
             .total
             .fetch_update(SeqCst, SeqCst, |total| (total < limit).then_some(total + 1))
@@ -56,19 +56,25 @@ impl Tally {
             let why = format!("the relay has its limit of {limit} {what}; try again later");
             return Err(Error::new(ErrorCode::ServerFull, why));
         }
-        let mut slot = Slot { tally: Arc::clone(self), origin, budget: None };
-        if let Origin::Network(address) = origin {
-            let fresh = || (0, Budget::new(self.storage_per_address));
-            let (count, budget) = &mut *self.by_address.entry(address).or_insert_with(fresh);
-            *count += 1;
-            slot.budget = Some(Arc::clone(budget));
-            if *count > limit_per_address {
-                let why =
-                    format!("this address has its limit of {limit_per_address} {what}; close some");
-                return Err(Error::new(ErrorCode::AddressLimit, why));
-            }
+        let mut slot = Slot { tally: Arc::clone(self), origin: Origin::Local, budget: None };
+        slot.locate(origin).map(|()| slot)
+    }
+}
+
+impl Slot {
+    /// Counts a slot that had no address against `origin`, and says if that is one too many.
+    fn locate(&mut self, origin: Origin) -> Result<(), Error> {
+        let Origin::Network(address) = origin else { return Ok(()) };
+        let Tally { what, limit_per_address, storage_per_address, .. } = *self.tally;
+        let fresh = || (0, Budget::new(storage_per_address));
+        let (count, budget) = &mut *self.tally.by_address.entry(address).or_insert_with(fresh);
+        *count += 1;
+        (self.origin, self.budget) = (origin, Some(Arc::clone(budget)));
+        if *count <= limit_per_address {
+            return Ok(());
         }
-        Ok(slot)
+        let why = format!("this address has its limit of {limit_per_address} {what}; close some");
+        Err(Error::new(ErrorCode::AddressLimit, why))
     }
 }
 
@@ -92,6 +98,11 @@ pub struct Pass {
 }
 
 impl Pass {
+    /// Counts a proxy's connection, which had no address, against that of its client.
+    pub(crate) fn move_to(&mut self, client: IpAddr) -> Result<(), Error> {
+        self.slot.locate(client.into())
+    }
+
     pub(super) fn origin(&self) -> Origin {
         self.slot.origin
     }

@@ -51,10 +51,12 @@ impl Session {
     /// Takes one binary WebSocket message.
     pub fn handle_batch(&mut self, now: Moment, batch: Bytes) {
         self.connection.handle_frame(now, batch.len(), batch.is_empty());
+        let (mut messages, bytes) = (0, batch.len());
         for raw in split(batch) {
             if self.dismissed {
                 return;
             }
+            messages += 1;
             let raw = match raw {
                 Ok(raw) => raw,
                 Err(why) => return self.handle_fault(now, why),
@@ -68,6 +70,7 @@ impl Session {
                 self.deferred.push(&raw);
             }
         }
+        self.hub.meter.count_received(messages, bytes);
         self.catch_up(now);
     }
 
@@ -111,8 +114,15 @@ impl Session {
         };
         self.has_answered = reply.is_some() || (was_seated && self.seat.is_none());
         if let Some(reply) = reply {
-            self.link.send(&reply.to_bytes());
+            let bytes = reply.to_bytes();
+            self.hub.meter.count_sent(now, 1, bytes.len(), 1);
+            self.link.send(&bytes);
             self.link.flush();
+        }
+        if let Some(ready_at) =
+            self.hub.meter.ready_at().filter(|_| !ClientMessage::is_feedback(raw) || !was_seated)
+        {
+            self.connection.slow_down(now, ready_at, 0);
         }
     }
 

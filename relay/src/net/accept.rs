@@ -1,16 +1,23 @@
-//! Listening, and deciding who gets in.
+//! Takes a connection from its first byte to its WebSocket, and decides who gets in.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::{Domain, SockRef, Socket, Type};
+use roomwire_protocol::Error;
+use socket2::SockRef;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
-use super::{Clock, http, websocket};
-use crate::hub::Hub;
+use super::http::Opened;
+use super::proxies::Proxies;
+use super::tls::Certificates;
+use super::web::Web;
+use super::{Clock, websocket};
+use crate::hub::{Hub, Pass};
+use crate::{Config, StartError};
 
 /// How many refused connections may be kept open at once to tell them why.
 const REFUSALS: usize = 64;
@@ -18,50 +25,110 @@ const REFUSALS: usize = 64;
 /// Out of file descriptors, `accept` fails at once and for as long as anyone waits.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-pub(crate) fn bind(address: SocketAddr, only_v6: bool) -> io::Result<std::net::TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    // Lets a restarted relay have its port at once. On Windows it would let others steal the port.
-    #[cfg(unix)]
-    socket.set_reuse_address(true)?;
-    if address.is_ipv6() {
-        socket.set_only_v6(only_v6)?;
-    }
-    socket.set_nonblocking(true)?;
-    socket.bind(&address.into())?;
-    socket.listen(4096)?;
-    Ok(socket.into())
+/// The settings of the game port, checked and loaded.
+pub(crate) struct Door {
+    pub(crate) tls: Option<Arc<Certificates>>,
+    pub(super) web: Option<Web>,
+    pub(super) proxies: Proxies,
+    pub(super) origins: Vec<String>,
 }
 
-pub(crate) async fn accept_forever(hub: Arc<Hub>, clock: Clock, listener: TcpListener) {
-    let refusals = Arc::new(Semaphore::new(REFUSALS));
-    let mut failing = false;
-    loop {
-        let (stream, peer) = match listener.accept().await {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                if !std::mem::replace(&mut failing, true) {
-                    tracing::warn!(%error, "cannot accept connections; if files have run out, raise `ulimit -n`");
+impl Door {
+    pub(crate) fn new(config: &Config) -> Result<Self, StartError> {
+        let origins = config.access.origins.iter().map(|origin| super::http::parse_origin(origin));
+        Ok(Self {
+            tls: config.tls.clone().map(Certificates::load).transpose()?,
+            web: config.web.as_deref().map(Web::open).transpose()?,
+            proxies: Proxies::parse(&config.trusted_proxies)?,
+            origins: origins.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+/// What every connection is served with.
+pub(crate) struct Front {
+    pub(crate) hub: Arc<Hub>,
+    pub(crate) clock: Clock,
+    pub(crate) door: Door,
+}
+
+impl Front {
+    pub(super) async fn accept_forever(self: Arc<Self>, listener: TcpListener) {
+        let refusals = Arc::new(Semaphore::new(REFUSALS));
+        let mut failing = false;
+        loop {
+            let (stream, peer) = match listener.accept().await {
+                Ok(accepted) => accepted,
+                Err(error) => {
+                    if !std::mem::replace(&mut failing, true) {
+                        tracing::warn!(%error, "cannot accept connections; if files have run out, raise `ulimit -n`");
+                    }
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                    continue;
                 }
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-                continue;
-            }
-        };
-        failing = false;
-        let admission = hub.admit(peer.ip());
-        let permit = admission.is_err().then(|| Arc::clone(&refusals).try_acquire_owned());
-        if matches!(permit, Some(Err(_))) || tune(&stream).is_err() {
-            continue;
+            };
+            failing = false;
+            // Until a proxy has said whom a connection is for, it counts against no address.
+            let is_proxy = self.door.proxies.trusts(peer.ip());
+            let admission =
+                self.hub.admit(if is_proxy { Ipv4Addr::LOCALHOST.into() } else { peer.ip() });
+            let permit = admission.is_err().then(|| Arc::clone(&refusals).try_acquire_owned());
+            let (Ok(permit), Ok(())) = (permit.transpose(), tune(&stream)) else { continue };
+            let visit =
+                Visit { front: Arc::clone(&self), peer: peer.ip(), admission, _permit: permit };
+            // Two kinds of task, so that a plain connection does not carry the space for TLS.
+            match self.door.tls.clone() {
+                None => tokio::spawn(visit.serve_plain(stream)),
+                Some(tls) => tokio::spawn(visit.serve_tls(stream, tls)),
+            };
         }
-        let hub = Arc::clone(&hub);
-        tokio::spawn(async move {
-            // Boxed, so that the task does not carry the space for HTTP all its life.
-            let upgrade =
-                Box::pin(tokio::time::timeout(hub.limits.handshake, http::upgrade(stream)));
-            if let Ok(Some((stream, early))) = upgrade.await {
-                websocket::serve(&hub, clock, stream, early, admission.as_ref()).await;
+    }
+}
+
+struct Visit {
+    front: Arc<Front>,
+    peer: IpAddr,
+    admission: Result<Pass, Error>,
+    _permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Visit {
+    async fn serve_plain(mut self, stream: TcpStream) {
+        // Boxed, so that the task does not carry the space for HTTP all its life.
+        if let Some(opened) = Box::pin(self.front.answer(stream, self.peer, false)).await {
+            let Opened { stream, early, .. } = self.locate(opened);
+            websocket::serve(&self.front, stream.into_split(), early, self.admission.as_ref())
+                .await;
+        }
+    }
+
+    async fn serve_tls(mut self, stream: TcpStream, tls: Arc<Certificates>) {
+        /// The first byte of a TLS handshake.
+        const HANDSHAKE: u8 = 22;
+        let opening = async {
+            let (mut first, time) = ([0], self.front.hub.limits.handshake);
+            timeout(time, stream.peek(&mut first)).await.ok()?.ok()?;
+            if first[0] != HANDSHAKE {
+                return self.front.answer(stream, self.peer, true).await.and(None);
             }
-            drop(permit);
-        });
+            let stream = timeout(time, tls.accept(stream)).await.ok()?.ok()?;
+            self.front.answer(stream, self.peer, false).await
+        };
+        if let Some(opened) = Box::pin(opening).await {
+            let Opened { stream, early, .. } = self.locate(opened);
+            let halves = tokio::io::split(stream);
+            websocket::serve(&self.front, halves, early, self.admission.as_ref()).await;
+        }
+    }
+
+    /// Counts a proxy's connection against the address of the client behind it.
+    fn locate<S>(&mut self, opened: Opened<S>) -> Opened<S> {
+        if let (Ok(pass), true) = (&mut self.admission, self.front.door.proxies.trusts(self.peer))
+            && let Err(why) = pass.move_to(opened.client)
+        {
+            self.admission = Err(why);
+        }
+        opened
     }
 }
 

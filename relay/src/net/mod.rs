@@ -1,11 +1,16 @@
-//! The hub on tokio: listeners, HTTP, WebSockets and the tasks that run rooms.
+//! The hub on tokio: listeners, TLS, HTTP, WebSockets and the tasks that run rooms.
 
 mod accept;
 mod driver;
 mod http;
+mod listeners;
+mod proxies;
 mod reader;
+mod tls;
+mod web;
 mod websocket;
 mod writer;
 
-pub(crate) use accept::{accept_forever, bind};
+pub(crate) use accept::{Door, Front};
 pub(crate) use driver::{Clock, TokioDriver};
+pub(crate) use listeners::{Listeners, bind_all};

@@ -9,29 +9,27 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use roomwire_protocol::{Error, ErrorCode, Moment};
-use tokio::io::AsyncRead;
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep_until, timeout};
 use tokio_tungstenite::tungstenite::error::{CapacityError, ProtocolError};
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use super::Clock;
 use super::reader::Reader;
 use super::writer::{Change, Writer};
-use crate::hub::{Hub, Pass, Session, dismiss};
+use super::{Clock, Front};
+use crate::hub::{Pass, Session, dismiss};
 use crate::memory::no_memory_for;
 
 /// How long a closing connection has to take its last bytes.
 const LINGER: Duration = Duration::from_secs(2);
 
 pub(super) async fn serve(
-    hub: &Arc<Hub>,
-    clock: Clock,
-    stream: TcpStream,
+    Front { hub, clock, .. }: &Front,
+    (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static),
     early: Bytes,
     admission: Result<&Pass, &Error>,
 ) {
-    let (input, output) = stream.into_split();
+    let clock = *clock;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     let writer = Arc::new(Writer::new(output, hub.budget.charge(), task));
     let max_message = hub.limits.client.websocket_message();

@@ -102,7 +102,7 @@ impl Room {
 
         let mut properties = Properties::new();
         properties.apply(&arrival.properties);
-        self.broadcast(&RelayMessage::ActorJoined { actor, properties });
+        self.broadcast(&RelayMessage::ActorJoined { actor, properties, user: None });
         let tenant = self.tenant(applicant, arrival, 1);
         self.seats.add(self.now, actor, secret, tenant, store);
         self.empty_since = None;

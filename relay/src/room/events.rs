@@ -127,7 +127,7 @@ impl Room {
         let (own, cut_for) = &mut seat.outflow;
         // The share follows the head count loosely, or every join would forgive every debt.
         if heads > *cut_for * 2 || heads < *cut_for / 2 {
-            let share = self.limits.room_bytes_per_second as f64 / heads as f64;
+            let share = self.limits.room_rate() / heads as f64;
             (*own, *cut_for) = (Bucket::new(self.now, share, BURST), heads);
         }
         own.spend(self.now, self.fan_out);

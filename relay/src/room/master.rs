@@ -53,7 +53,7 @@ impl Room {
             }
             return;
         };
-        if presence == Presence::Active {
+        if presence == Presence::Active || self.settings.dedicated_master {
             self.master.tenure = Tenure::Attended;
             return;
         }
@@ -81,6 +81,7 @@ impl Room {
         let attended = self.seats[actor].presence == Presence::Active;
         let tenure = if attended { Tenure::Attended } else { Tenure::Unattended };
         self.master = Master { actor: Some(actor), epoch: self.master.epoch + 1, tenure };
+        self.send_checkpoint(actor);
         self.broadcast(&RelayMessage::Master { actor, epoch: self.master.epoch });
         self.review_roles();
     }
@@ -92,6 +93,10 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         self.require_master(actor, epoch, "hand the role on")?;
+        if self.settings.dedicated_master {
+            let why = "the room has dedicated_master, so the role cannot be handed on";
+            return Err(Error::new(ErrorCode::Forbidden, why));
+        }
         if self.seats.named(heir)?.presence != Presence::Active {
             return Err(Error::invalid(format!(
                 "actor {heir} is not active, so it cannot be master"

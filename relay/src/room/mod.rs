@@ -6,6 +6,7 @@
 mod admission;
 mod cache;
 mod calls;
+mod checkpoint;
 mod events;
 mod groups;
 mod level;
@@ -23,6 +24,7 @@ mod stream;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use roomwire_protocol::{
     ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomInfo,
     RoomOptions, RoomSettings, RoomTime,
@@ -76,6 +78,8 @@ pub(crate) struct Room {
     properties: properties::Store,
     cache: cache::EventCache,
     objects: objects::Objects,
+    /// As the message that carries it to a new master.
+    checkpoint: Option<Bytes>,
     /// How many level changes there have been.
     level: u64,
     storage: storage::Storage,
@@ -120,10 +124,11 @@ impl Room {
             properties: properties::Store::default(),
             cache: cache::EventCache::default(),
             objects: objects::Objects::default(),
+            checkpoint: None,
             level: 0,
             storage: storage::Storage::new(limits.room_storage),
             ledger: Ledger::default(),
-            outflow: Bucket::new(now, limits.room_bytes_per_second as f64, events::BURST),
+            outflow: Bucket::new(now, limits.room_rate(), events::BURST),
             fan_out: 0,
             effort: 0,
             farewells: Vec::new(),
@@ -156,6 +161,7 @@ impl Room {
             message,
             Ok(ClientMessage::Raise { .. }
                 | ClientMessage::Call { .. }
+                | ClientMessage::StoreCheckpoint { .. }
                 | ClientMessage::WriteStates { .. })
         );
         if matches!(message, Ok(ClientMessage::Leave {})) {
@@ -180,7 +186,7 @@ impl Room {
     fn apply(&mut self, actor: ActorId, message: ClientMessage) -> Result<(), Error> {
         use ClientMessage as In;
         match message {
-            In::Ping { sent } => self.ping(actor, sent),
+            In::Ping { sent, round_trip } => self.ping(actor, sent, round_trip),
             In::Ack { count } => self.seats[actor].stream.acknowledge(count)?,
             In::Resync { received, cache_seen } => {
                 self.resync_on_request(actor, received, cache_seen)
@@ -207,6 +213,9 @@ impl Room {
             In::Loading { time } => self.declare_loading(actor, time),
             In::ChangeLevel { level, patch, epoch } => {
                 self.change_level(actor, level, patch, epoch)?
+            }
+            In::StoreCheckpoint { time, payload, epoch } => {
+                self.store_checkpoint(actor, self.stamp(time), payload, epoch)?
             }
             other => self.apply_to_object(actor, other)?,
         }

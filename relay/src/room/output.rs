@@ -1,5 +1,7 @@
 //! How messages reach the seats: encoded once, gathered, and written once to each connection.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use roomwire_protocol::{
     ActorId, BATCH_BYTES, Error, ErrorCode, LeaveReason, Message, Moment, Presence, RelayMessage,
@@ -21,8 +23,8 @@ pub(crate) trait Outlet {
     /// seat, where it is shared and can still be dropped.
     fn is_congested(&self, connection: ConnectionId) -> bool;
 
-    /// Gives the connection one WebSocket message.
-    fn send(&mut self, connection: ConnectionId, batch: &[u8]);
+    /// Gives the connection one WebSocket message, with this many `messages` from its seat's queue.
+    fn send(&mut self, connection: ConnectionId, batch: &[u8], messages: usize);
 }
 
 /// The last that a connection gets from this room.
@@ -97,7 +99,8 @@ impl Room {
         self.write_by(actor, self.now);
     }
 
-    pub(super) fn ping(&mut self, actor: ActorId, sent: u64) {
+    pub(super) fn ping(&mut self, actor: ActorId, sent: u64, round_trip: Option<u64>) {
+        self.seats[actor].round_trip = round_trip.map(Duration::from_micros);
         if let Some(attachment) = &mut self.seats[actor].attachment {
             attachment.ping = Some((sent, self.now));
         }
@@ -129,11 +132,12 @@ impl Room {
                     flush_at = flush_at.min(attachment.due);
                 } else if !outlet.is_congested(attachment.connection) {
                     batch.clear();
+                    let waiting = seat.stream.unsent();
                     let more = fill(now, clock, attachment, &mut seat.stream, &mut batch);
                     attachment.due = if more { now } else { Moment::NEVER };
                     flush_at = flush_at.min(attachment.due);
                     if !batch.is_empty() {
-                        outlet.send(attachment.connection, &batch);
+                        outlet.send(attachment.connection, &batch, waiting - seat.stream.unsent());
                     }
                 }
             }

@@ -92,6 +92,10 @@ impl Room {
 
     fn free_seat(&mut self, actor: ActorId, reason: LeaveReason, later: Error) -> Seat {
         let seat = self.seats.remove(actor, later);
+        if self.settings.dedicated_master && self.master.actor == Some(actor) {
+            self.close(&Error::new(ErrorCode::RoomClosed, "the room's dedicated host is gone"));
+            return seat;
+        }
         self.storage.release(seat.properties.footprint());
         self.clear_objects_of(actor);
         self.storage.release(self.cache.remove_owned_by(actor));
@@ -104,6 +108,12 @@ impl Room {
         }
         self.review_timers();
         seat
+    }
+
+    /// Ends the room, and with it every seat.
+    pub(crate) fn close(&mut self, why: &Error) {
+        self.seats.remove_all().into_iter().for_each(|seat| self.part(seat, Some(why.clone())));
+        (self.closed, self.master) = (true, Default::default());
     }
 
     /// When the seat expires or its actor stalls, if nothing is heard until then.
@@ -136,6 +146,7 @@ impl Room {
         let due = self.seats.iter().filter(|seat| self.timer_of(seat) <= self.now);
         for (actor, presence) in due.map(|seat| (seat.actor, seat.presence)).collect::<Vec<_>>() {
             match presence {
+                _ if self.closed => return,
                 Presence::Inactive => self.expire(actor),
                 _ => self.set_presence(actor, Presence::Stalled),
             }

@@ -29,6 +29,8 @@ pub(super) struct Seat {
     pub(super) loading_until: Moment,
     /// Whether a client has shown that it knows of this seat.
     pub(super) confirmed: bool,
+    /// As its client reports it.
+    pub(super) round_trip: Option<Duration>,
 
     pub(super) properties: Store,
     pub(super) groups: Groups,
@@ -109,6 +111,7 @@ impl Seats {
             last_heard: now,
             loading_until: now,
             confirmed: false,
+            round_trip: None,
             properties,
             groups: Groups::default(),
             sequence: 0,
@@ -126,6 +129,10 @@ impl Seats {
         }
         self.ended.push_back((seat.secret, why));
         seat
+    }
+
+    pub(super) fn remove_all(&mut self) -> Vec<Seat> {
+        std::mem::take(&mut self.taken)
     }
 
     fn position(&self, actor: ActorId) -> Option<usize> {

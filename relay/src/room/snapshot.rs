@@ -26,10 +26,15 @@ impl Room {
         parts.extend(self.properties.snapshot());
         for seat in self.seats.iter() {
             let presence = if seat.actor == actor { Presence::Active } else { seat.presence };
-            parts.push(encode(RelayMessage::SnapshotActor { actor: seat.actor, presence }));
+            parts.push(encode(RelayMessage::SnapshotActor {
+                actor: seat.actor,
+                presence,
+                user: None,
+            }));
             parts.extend(seat.properties.snapshot());
         }
         self.add_objects_to(&mut parts, &self.seats[actor]);
+        parts.extend(self.checkpoint.clone().filter(|_| self.master.actor == Some(actor)));
         parts.push(encode(RelayMessage::SnapshotEnd { cache_top: self.cache.top() }));
         let before_cache = parts.len();
         parts.extend(self.cache.replay(&self.seats[actor], cache_seen));
@@ -83,6 +88,7 @@ impl Room {
                     properties,
                     groups: seat.groups.iter().collect(),
                     backlog: seat.stream.backlog(),
+                    round_trip: seat.round_trip,
                 },
             )
         });

@@ -61,6 +61,10 @@ impl Stream {
         self.outbox.held()
     }
 
+    pub(super) fn unsent(&self) -> usize {
+        self.outbox.held() - self.outbox.in_flight()
+    }
+
     pub(super) fn unreliable_gone(&self) -> u64 {
         self.outbox.unreliable_gone()
     }

@@ -64,7 +64,7 @@ fn a_bad_message_is_refused_by_its_number_and_the_seat_goes_on() {
 
 #[test]
 fn broken_framing_ends_the_seat_with_protocol_error() {
-    let ping = ClientMessage::Ping { sent: 1 }.to_bytes();
+    let ping = ClientMessage::Ping { sent: 1, round_trip: None }.to_bytes();
     let frames = [
         tungstenite::Message::binary(b"\xdd\xff\xff\xff\xff".to_vec()),
         tungstenite::Message::binary(set_with(b"\xdd\xff\xff\xff\xff")),
@@ -126,7 +126,7 @@ fn a_connection_must_start_with_a_sound_hello() {
         }
     };
     for (first, code) in [
-        (ClientMessage::Ping { sent: 0 }, ErrorCode::ProtocolError),
+        (ClientMessage::Ping { sent: 0, round_trip: None }, ErrorCode::ProtocolError),
         (hello(0, APP), ErrorCode::Unsupported),
         (hello(1, ""), ErrorCode::Invalid),
     ] {

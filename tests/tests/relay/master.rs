@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use roomwire::{
     ActorId, ErrorCode, Event, Join, LeaveReason, Presence, RoomOptions, State, Writers,
 };
-use roomwire_tests::{Fault, Note, PlayerId, Route, Virtual, World};
+use roomwire_tests::{Fault, Network, Note, PlayerId, Route, Virtual, World};
 
 use crate::{ms, secs, steady};
 
@@ -212,4 +212,46 @@ fn a_ban_follows_the_client_and_an_address_that_is_its_alone() {
         assert_eq!(world.enter(pest, Join::existing("room")), Err(ErrorCode::Banned));
         assert_eq!(arrive(&mut world, address).1, restart, "{address}");
     }
+}
+
+fn checkpoint(world: &World<impl Network>, id: PlayerId) -> Option<(ActorId, Vec<u8>)> {
+    world[id].mirror().checkpoint().map(|stored| (stored.author, stored.payload.clone()))
+}
+
+#[test]
+fn only_a_new_master_gets_the_newest_checkpoint() {
+    let mut world = World::simulated();
+    let [host, heir, other] = world.party(steady());
+    assert_eq!(world.ask(heir, |c| c.store_checkpoint([0])), Err(ErrorCode::Forbidden));
+    let received = world[other].stats().received.bytes;
+    for bytes in [vec![1; 9000], vec![2]] {
+        assert_eq!(world.ask(host, |c| c.store_checkpoint(bytes)), Ok(()));
+    }
+    world.remove(host);
+    world.until(|world| world[heir].mirror().is_master());
+    assert_eq!(checkpoint(&world, heir), Some((ActorId(1), vec![2])));
+    world.settle();
+    assert_eq!(checkpoint(&world, other), None);
+    assert!(world[other].stats().received.bytes - received < 9000);
+
+    let (ticket, again) = (world[heir].mirror().ticket().clone(), world.add());
+    assert_eq!(world.ask(again, |c| c.reclaim(ticket)), Ok(()));
+    assert_eq!(checkpoint(&world, again), Some((ActorId(1), vec![2])));
+
+    assert_eq!(world.ask(again, |c| c.change_level(Default::default())), Ok(()));
+    assert_eq!((checkpoint(&world, again), world.report().stored), (None, 0));
+}
+
+#[test]
+fn a_dedicated_master_keeps_its_role_and_the_room_ends_with_its_seat() {
+    let mut world = World::simulated();
+    let [host, player] =
+        world.party(RoomOptions::default().dedicated_master(true).actor_ttl(secs(20)));
+    assert_eq!(world.ask(host, |c| c.set_master(ActorId(2))), Err(ErrorCode::Forbidden));
+    world[host].frozen = true;
+    world.until_event(player, |event| matches!(event, Event::ActorStalled { .. }));
+    world.net.inflict(host, Fault::CUT);
+    assert_eq!(world.until_disconnect(player), ErrorCode::RoomClosed);
+    assert_eq!(world[player].count(|event| matches!(event, Event::MasterChanged { .. })), 0);
+    assert_eq!(world.usage().rooms, 0);
 }

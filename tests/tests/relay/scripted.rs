@@ -98,8 +98,16 @@ impl Script {
                     settings: Default::default(),
                     level: 0,
                 },
-                RelayMessage::SnapshotActor { actor: ActorId(1), presence: Presence::Active },
-                RelayMessage::SnapshotActor { actor: ActorId(2), presence: Presence::Active },
+                RelayMessage::SnapshotActor {
+                    actor: ActorId(1),
+                    presence: Presence::Active,
+                    user: None,
+                },
+                RelayMessage::SnapshotActor {
+                    actor: ActorId(2),
+                    presence: Presence::Active,
+                    user: None,
+                },
                 RelayMessage::SnapshotEnd { cache_top: 0 },
             ],
         );
@@ -205,7 +213,7 @@ fn the_conditioner_delays_within_its_jitter_and_turns_loss_into_stalls_in_bursts
     let mut link = Conditioner::new(script.clone(), Some(LinkConditions::LOSSY_WIFI), 1);
     let delays = (0..100_000).map(|sent| {
         let start = link.now();
-        link.send(ClientMessage::Ping { sent }.to_bytes().into());
+        link.send(ClientMessage::Ping { sent, round_trip: None }.to_bytes().into());
         while script.0.lock().heard.pop().is_none() {
             script.0.lock().now += ms(1);
             link.receive();

@@ -56,7 +56,7 @@ impl Direction for ClientMessage {
                 capabilities: Vec::new(),
                 token: None,
             },
-            "ping" => Self::Ping { sent: 5_000_000_000 },
+            "ping" => Self::Ping { sent: 5_000_000_000, round_trip: Some(42_000) },
             "ack" => Self::Ack { count: 300 },
             "join" => Self::Join {
                 request,
@@ -195,6 +195,7 @@ impl Direction for ClientMessage {
             "call/state" => call(Callee::StateAuthority, Callers::INPUT_AUTHORITY),
             "call/input" => call(Callee::InputAuthority, Callers::STATE_AUTHORITY),
             "change_level" => Self::ChangeLevel { level, patch: patch(), epoch },
+            "store_checkpoint" => Self::StoreCheckpoint { time, payload: payload(), epoch },
             _ => panic!("the golden frame `client {name}` needs a sample here"),
         }
     }

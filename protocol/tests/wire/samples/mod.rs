@@ -84,6 +84,7 @@ fn options() -> RoomOptions {
         .empty_ttl(Duration::from_secs(5))
         .stall_after(Duration::from_secs(2))
         .batch_window(Duration::from_millis(4))
+        .dedicated_master(true)
 }
 
 fn archetype() -> Archetype {

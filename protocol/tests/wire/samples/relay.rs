@@ -37,6 +37,7 @@ impl Direction for RelayMessage {
         let (actor, sender, author, by) = (ActorId(2), ActorId(2), ActorId(2), ActorId(4));
         let (object, code, time, sequence, payload) = (OBJECT, 9, time(), 6, payload());
         let error = Error::new(ErrorCode::RoomFull, "why");
+        let user = Some("ada".into());
         match name {
             "welcome" => Self::Welcome {
                 version: 1,
@@ -74,7 +75,7 @@ impl Direction for RelayMessage {
             "closed" => Self::Closed { error, retry: true },
             "event" => Self::Event { sender, code, time, payload, cache_id: Some(4) },
             "properties" => Self::Properties { owner: Owner::Room, author, time, patch: patch() },
-            "actor_joined" => Self::ActorJoined { actor, properties: patch() },
+            "actor_joined" => Self::ActorJoined { actor, properties: patch(), user },
             "actor_left" => Self::ActorLeft { actor, reason: LeaveReason::Kicked },
             "presence" => Self::Presence { actor, presence: Presence::Stalled },
             "master" => Self::Master { actor, epoch: 3 },
@@ -83,7 +84,7 @@ impl Direction for RelayMessage {
             "snapshot" => {
                 Self::Snapshot { master: actor, epoch: 3, settings: settings(), level: 8 }
             }
-            "snapshot_actor" => Self::SnapshotActor { actor, presence: Presence::Active },
+            "snapshot_actor" => Self::SnapshotActor { actor, presence: Presence::Active, user },
             "snapshot_property" => Self::SnapshotProperty {
                 owner: actor.into(),
                 key: "name".into(),
@@ -122,6 +123,8 @@ impl Direction for RelayMessage {
                 cache_id: Some(8),
             },
             "level" => Self::Level { level: 8, author, time, patch: patch() },
+            "checkpoint" => Self::Checkpoint { author, time, payload },
+            "announcement" => Self::Announcement { text: "hi".into() },
             _ => panic!("the golden frame `relay {name}` needs a sample here"),
         }
     }

@@ -40,7 +40,8 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
     use ClientMessage as M;
     match kind {
         "hello" => hello("game", ""),
-        "ping" => M::Ping { sent: c.number() },
+        "ping" => M::Ping { sent: c.number(), round_trip: None },
+        "store_checkpoint" => M::StoreCheckpoint { time: None, payload: c.payload(), epoch: None },
         "ack" => M::Ack { count: c.mostly(m.received) },
         "join" => M::Join {
             request: request(c, m),

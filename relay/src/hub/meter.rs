@@ -1,0 +1,86 @@
+//! Counts the relay's traffic, and holds it to the operator's cap.
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use roomwire_protocol::Moment;
+
+use crate::Traffic;
+
+/// Each thread counts on a stripe of its own, so that rooms on different cores share no cache line.
+const STRIPES: usize = 16;
+
+/// How much of the cap may go out at once.
+const BURST: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Stripe {
+    messages_in: AtomicU64,
+    bytes_in: AtomicU64,
+    messages_out: AtomicU64,
+    bytes_out: AtomicU64,
+    writes: AtomicU64,
+}
+
+pub(crate) struct Meter {
+    stripes: [Stripe; STRIPES],
+    cap: Option<usize>,
+    /// When all that has been sent will have been earned under the cap, in nanoseconds.
+    earned_at: AtomicU64,
+}
+
+impl Meter {
+    pub(super) fn new(cap: Option<usize>) -> Self {
+        Self { stripes: Default::default(), cap, earned_at: AtomicU64::new(0) }
+    }
+
+    fn stripe(&self) -> &Stripe {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static INDEX: usize = THREADS.fetch_add(1, Relaxed) % STRIPES);
+        &self.stripes[INDEX.with(|index| *index)]
+    }
+
+    pub(super) fn count_received(&self, messages: u64, bytes: usize) {
+        let stripe = self.stripe();
+        stripe.messages_in.fetch_add(messages, Relaxed);
+        stripe.bytes_in.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub(super) fn count_sent(&self, now: Moment, messages: usize, bytes: usize, writes: usize) {
+        /// The TCP, IP and WebSocket headers of a write, which a host bills too.
+        const HEADERS: usize = 56;
+        let stripe = self.stripe();
+        stripe.messages_out.fetch_add(messages as u64, Relaxed);
+        stripe.bytes_out.fetch_add(bytes as u64, Relaxed);
+        stripe.writes.fetch_add(writes as u64, Relaxed);
+        if let Some(cap) = self.cap {
+            let cost = ((bytes + writes * HEADERS) as f64 * 1e9 / cap as f64) as u64;
+            self.earned_at.fetch_max(now.elapsed().as_nanos() as u64, Relaxed);
+            self.earned_at.fetch_add(cost, Relaxed);
+        }
+    }
+
+    pub(crate) fn count_download(&self, now: Moment, bytes: usize) {
+        self.count_sent(now, 0, bytes, 0);
+    }
+
+    /// When the relay is next within its cap, if it has one.
+    pub(crate) fn ready_at(&self) -> Option<Moment> {
+        self.cap?;
+        Some(Moment::from_elapsed(Duration::from_nanos(self.earned_at.load(Relaxed))) - BURST)
+    }
+
+    pub(super) fn totals(&self) -> Traffic {
+        let sum = |pick: fn(&Stripe) -> &AtomicU64| {
+            self.stripes.iter().map(|stripe| pick(stripe).load(Relaxed)).sum()
+        };
+        Traffic {
+            messages_in: sum(|stripe| &stripe.messages_in),
+            bytes_in: sum(|stripe| &stripe.bytes_in),
+            messages_out: sum(|stripe| &stripe.messages_out),
+            bytes_out: sum(|stripe| &stripe.bytes_out),
+            writes: sum(|stripe| &stripe.writes),
+        }
+    }
+}

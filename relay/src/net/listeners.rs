@@ -1,0 +1,128 @@
+//! The sockets that the relay listens on.
+
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::sync::{Arc, mpsc};
+
+use parking_lot::Mutex;
+use roomwire_protocol::DEFAULT_PORT;
+use socket2::{Domain, Socket, Type};
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+
+use super::Front;
+use crate::StartError;
+
+/// A listening socket that no task serves yet.
+pub(crate) struct Bound(SocketAddr, TcpListener);
+
+/// The listening sockets, and the tasks that accept on them.
+pub(crate) struct Listeners {
+    front: Arc<Front>,
+    runtime: Handle,
+    addresses: Vec<SocketAddr>,
+    /// Each task's channel ends once its socket is closed.
+    tasks: Vec<(AbortHandle, Mutex<mpsc::Receiver<()>>)>,
+}
+
+impl Listeners {
+    pub(crate) fn new(front: Arc<Front>, runtime: Handle) -> Self {
+        Self { front, runtime, addresses: Vec::new(), tasks: Vec::new() }
+    }
+
+    pub(crate) fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
+    }
+
+    pub(crate) fn serve(&mut self, Bound(address, listener): Bound) -> Result<(), StartError> {
+        let _runtime = self.runtime.enter();
+        let listener = tokio::net::TcpListener::from_std(listener)
+            .map_err(|source| StartError::Listen { address, source })?;
+        let (front, (alive, ended)) = (Arc::clone(&self.front), mpsc::sync_channel(0));
+        let task = self.runtime.spawn(async move {
+            let _alive = alive;
+            front.accept_forever(listener).await;
+        });
+        self.addresses.push(address);
+        self.tasks.push((task.abort_handle(), Mutex::new(ended)));
+        Ok(())
+    }
+
+    /// Listens on one more address. A wildcard takes the place of those that it covers, as the
+    /// system would not let them share a port.
+    pub(crate) fn add(&mut self, address: &str) -> Result<SocketAddr, StartError> {
+        let address = resolve(address)?;
+        if self.addresses.contains(&address) {
+            return Ok(address);
+        }
+        let is_covered = |other: &SocketAddr| {
+            address.ip().is_unspecified()
+                && (other.port(), other.is_ipv4()) == (address.port(), address.is_ipv4())
+        };
+        let mut closed = Vec::new();
+        while let Some(index) = self.addresses.iter().position(is_covered) {
+            let (task, ended) = self.tasks.remove(index);
+            task.abort();
+            let _ = ended.into_inner().recv();
+            closed.push(self.addresses.remove(index));
+        }
+        let bound = match bind(address, &self.addresses) {
+            Ok(bound) => bound,
+            Err(error) => {
+                closed.into_iter().try_for_each(|old| self.serve(bind(old, &self.addresses)?))?;
+                return Err(error);
+            }
+        };
+        let address = bound.0;
+        self.serve(bound).map(|()| address)
+    }
+}
+
+pub(crate) fn bind_all(wanted: &[String]) -> Result<Vec<Bound>, StartError> {
+    if wanted.is_empty() {
+        let v4 = bind((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), &[])?;
+        return match bind((Ipv6Addr::LOCALHOST, DEFAULT_PORT).into(), &[v4.0]) {
+            Err(StartError::Listen { source, .. }) if source.kind() != ErrorKind::AddrInUse => {
+                Ok(vec![v4])
+            }
+            v6 => Ok(vec![v4, v6?]),
+        };
+    }
+    let addresses = wanted.iter().map(|address| resolve(address)).collect::<Result<Vec<_>, _>>()?;
+    addresses.iter().map(|&address| bind(address, &addresses)).collect()
+}
+
+fn bind(address: SocketAddr, others: &[SocketAddr]) -> Result<Bound, StartError> {
+    let open = || {
+        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+        // Lets a restarted relay have its port at once. On Windows it would let others steal it.
+        #[cfg(unix)]
+        socket.set_reuse_address(true)?;
+        if address.is_ipv6() {
+            // `[::]` alone serves IPv4 too. Beside an IPv4 address on its port, it must not.
+            let is_twin = |other: &SocketAddr| other.is_ipv4() && other.port() == address.port();
+            socket.set_only_v6(others.iter().any(is_twin))?;
+        }
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(4096)?;
+        let listener = TcpListener::from(socket);
+        io::Result::Ok(Bound(listener.local_addr()?, listener))
+    };
+    open().map_err(|source| StartError::Listen { address, source })
+}
+
+pub(crate) fn resolve(address: &str) -> Result<SocketAddr, StartError> {
+    let text = address.trim().trim_start_matches("ws://").trim_end_matches('/');
+    if let Ok(port) = text.parse() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    if let Ok(ip) = text.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
+        return Ok((ip, DEFAULT_PORT).into());
+    }
+    // IPv4 first: `localhost` may resolve to an IPv6 address that the machine does not have.
+    let found = text.to_socket_addrs().and_then(|all| {
+        all.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| ErrorKind::NotFound.into())
+    });
+    found.map_err(|source| StartError::Address { address: address.to_owned(), source })
+}

@@ -1,0 +1,122 @@
+//! TLS from certificate files, which are read again when they change.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+
+use crate::{StartError, Tls};
+
+/// How often the files are compared with what is in use.
+const RECHECK: Duration = Duration::from_secs(2);
+
+/// What rustls may hold of a slow client's data. The rest waits where it can still be dropped.
+const UNSENT: usize = 16 * 1024;
+
+/// The contents of the certificate's file and of the key's.
+type Contents = (Vec<u8>, Vec<u8>);
+
+pub(crate) struct Certificates {
+    files: Tls,
+    in_use: Mutex<(Contents, TlsAcceptor)>,
+}
+
+impl Certificates {
+    pub(super) fn load(files: Tls) -> Result<Arc<Self>, StartError> {
+        let contents = read(&files)?;
+        let acceptor = acceptor(&files, &contents)?;
+        Ok(Arc::new(Self { files, in_use: Mutex::new((contents, acceptor)) }))
+    }
+
+    pub(super) async fn accept(&self, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+        let acceptor = self.in_use.lock().1.clone();
+        acceptor.accept_with(stream, |tls| tls.set_buffer_limit(Some(UNSENT))).await
+    }
+
+    fn reload(&self) -> Result<(), StartError> {
+        let contents = read(&self.files)?;
+        if self.in_use.lock().0 != contents {
+            let acceptor = acceptor(&self.files, &contents)?;
+            *self.in_use.lock() = (contents, acceptor);
+            tracing::info!(certificate = ?self.files.certificate, "loaded a new certificate");
+        }
+        Ok(())
+    }
+
+    /// Follows the files. A renewal writes them one by one, so a bad pair leaves the old in use.
+    pub(crate) async fn watch(self: Arc<Self>) {
+        let mut last_fault = None;
+        loop {
+            tokio::time::sleep(RECHECK).await;
+            let this = Arc::clone(&self);
+            let Ok(result) = tokio::task::spawn_blocking(move || this.reload()).await else {
+                return;
+            };
+            let fault = result.err().map(|error| error.to_string());
+            if let Some(error) = fault.as_ref().filter(|_| fault != last_fault) {
+                tracing::warn!(error, "keeping the certificate that is in use");
+            }
+            last_fault = fault;
+        }
+    }
+}
+
+fn read(files: &Tls) -> Result<Contents, StartError> {
+    let read = |setting, path: &Path| {
+        fs::read(path).map_err(|error| {
+            let remedy = match error.kind() {
+                io::ErrorKind::PermissionDenied => "let the relay's user read it",
+                _ => "check the path",
+            };
+            StartError::setting(setting, format!("cannot read {path:?}: {error}; {remedy}"))
+        })
+    };
+    Ok((read("tls.certificate", &files.certificate)?, read("tls.key", &files.key)?))
+}
+
+fn acceptor(
+    Tls { certificate, key }: &Tls,
+    contents: &Contents,
+) -> Result<TlsAcceptor, StartError> {
+    let chain =
+        CertificateDer::pem_slice_iter(without_bom(&contents.0)).collect::<Result<Vec<_>, _>>();
+    let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or_else(|| {
+        let why = format!("{certificate:?} holds no certificate; give the chain in PEM form");
+        StartError::setting("tls.certificate", why)
+    })?;
+    // The parser's own error may quote the file, so it is left out.
+    let private = PrivateKeyDer::from_pem_slice(without_bom(&contents.1)).map_err(|_| {
+        let why = format!("{key:?} holds no private key; give it in PEM form, with no passphrase");
+        StartError::setting("tls.key", why)
+    })?;
+    let config = ServerConfig::builder_with_provider(provider().into())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private));
+    config.map(|config| Arc::new(config).into()).map_err(|error| {
+        let why = format!(
+            "{key:?} does not work with {certificate:?}: {error}; check that they are a pair"
+        );
+        StartError::setting("tls.key", why)
+    })
+}
+
+fn without_bom(file: &[u8]) -> &[u8] {
+    file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file)
+}
+
+/// Named, so that it does not matter which providers the rest of a program links. ring has no
+/// post-quantum key exchange, but builds in seconds with any C compiler.
+#[allow(deprecated)]
+pub(crate) fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
