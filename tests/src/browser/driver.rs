@@ -15,8 +15,8 @@ const FLAGS: [&str; 9] = [
     "--window-size=960,740",
     // WebGL without a graphics card.
     "--enable-unsafe-swiftshader",
-    // Nothing leaves this machine.
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+    // Nothing leaves this machine. Names under `.test` are loopback, without counting as secure.
+    "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
     "--disable-quic",
     "--disable-component-update",

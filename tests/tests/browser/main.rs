@@ -1,0 +1,8 @@
+//! The SDK's browser transport and Bootcamp's page, in a real Chromium. The programs that it runs
+//! are in `tests/pages`.
+
+mod hidden;
+mod links;
+mod platform;
+mod secure;
+mod stage;
