@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::Agent;
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 10] = [
     "--headless",
     "--window-size=960,740",
     // WebGL without a graphics card.
     "--enable-unsafe-swiftshader",
+    // The page is composed there too, or Chromium warns of reading each frame back.
+    "--use-angle=swiftshader",
     // Nothing leaves this machine. Names under `.test` are loopback, without counting as secure.
     "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
     "--no-proxy-server",

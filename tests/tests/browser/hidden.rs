@@ -15,7 +15,7 @@ const SILENCE: Duration = Duration::from_secs(5);
 /// A relay that is quick to give a silent link up, and lets a flood through.
 fn stage() -> Stage {
     Stage::with(&[], |limits| {
-        (limits.client.silence, limits.client.bytes_per_second) = (SILENCE, 32 * MIB);
+        (limits.client.silence, limits.client.bytes_per_second) = (SILENCE, 32 << 20);
     })
 }
 

@@ -99,6 +99,19 @@ fn a_page_that_goes_away_keeps_its_seat_and_a_dropped_client_frees_it() {
 
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
+fn a_page_that_the_back_button_restores_resumes() {
+    let mut stage = Stage::new();
+    let native = stage.meet();
+    stage.browser.open("about:blank");
+    stage.until_presence(Presence::Inactive);
+    stage.tell(native, ECHO, b"meanwhile");
+    stage.browser.run("history.back()");
+    stage.assert_echoes(native, &[b"meanwhile".to_vec()]);
+    assert!(stage.until_logged("reconnecting: ").contains("went to another page"));
+}
+
+#[test]
+#[ignore = "needs Chromium and the wasm target"]
 fn a_stopped_relay_is_shown_as_a_disconnect() {
     let mut stage = Stage::new();
     stage.meet();

@@ -23,6 +23,7 @@ impl Site {
         let (built, root) = (wasm::web_folder(&program), tempfile::tempdir().unwrap());
         let folder = root.path().join("games");
         fs::create_dir(&folder).unwrap();
+        fs::write(root.path().join("index.html"), "Games").unwrap();
         let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../demo-bootcamp/web");
         for file in [built.path(), &page].into_iter().flat_map(|from| fs::read_dir(from).unwrap()) {
             let file = file.unwrap();

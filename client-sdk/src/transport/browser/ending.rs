@@ -8,6 +8,7 @@ const OFFLINE: u32 = 2;
 const BLOCKED: u32 = 3;
 const TEXT: u32 = 5;
 const OVERFLOWED: u32 = 6;
+const PAGE_LEFT: u32 = 7;
 
 pub(super) fn cause(kind: u32, url: &str, detail: &str) -> Error {
     let ended =
@@ -33,6 +34,7 @@ pub(super) fn cause(kind: u32, url: &str, detail: &str) -> Error {
         }
         TEXT => ended("it sent text, which no Roomwire relay does"),
         OVERFLOWED => ended("more came than can wait for the game, as it may in a hidden tab"),
+        PAGE_LEFT => ended("the browser went to another page"),
         // The code that a browser makes up when no close frame came.
         _ if detail == "1006" => ended("the connection broke"),
         _ => ended(&format!("the other end closed it ({detail})")),

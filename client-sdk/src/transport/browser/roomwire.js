@@ -23,6 +23,7 @@
     CLOSED: 4,
     TEXT: 5,
     OVERFLOWED: 6,
+    PAGE_LEFT: 7,
   };
 
   /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Item */
@@ -167,6 +168,15 @@
   /** @type {Map<number, Link>} */
   const links = new Map();
   let lastLink = 0;
+
+  // A browser may keep a page that was left, sockets and all, for its Back button. The room would
+  // take the player for stalled, and never start counting down the seat's time.
+  addEventListener("pagehide", () => {
+    for (const link of links.values()) {
+      link.inbox.end(Kind.PAGE_LEFT);
+      link.close(false);
+    }
+  });
 
   /**
    * The pending timer of each waker.
