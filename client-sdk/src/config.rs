@@ -15,6 +15,7 @@ pub struct Config {
     pub(crate) app: String,
     pub(crate) app_version: String,
     pub(crate) token: Option<String>,
+    pub(crate) trusted: Option<Vec<u8>>,
     pub(crate) connect_timeout: Duration,
     pub(crate) give_up_after: Option<Duration>,
     pub(crate) beats_per_second: u32,
@@ -24,14 +25,15 @@ pub struct Config {
 }
 
 impl Config {
-    /// `url` is a full `ws://` address, or `host` or `host:port`, which mean `ws://` and port 4585.
-    /// `app` names the game: clients with different app ids never meet.
+    /// `url` is a full `ws://` or `wss://` address, or `host` or `host:port`, which mean `ws://` and
+    /// port 4585. `app` names the game: clients with different app ids never meet.
     pub fn new(url: impl Into<String>, app: impl Into<String>) -> Self {
         Self {
             relays: vec![url.into()],
             app: app.into(),
             app_version: String::new(),
             token: None,
+            trusted: None,
             connect_timeout: Duration::from_secs(10),
             give_up_after: None,
             beats_per_second: 20,
@@ -53,9 +55,15 @@ impl Config {
         Self { app_version: version.into(), ..self }
     }
 
-    /// A credential to send in the hello.
+    /// The token to present, for a relay that asks for one.
     pub fn token(self, token: impl Into<String>) -> Self {
         Self { token: Some(token.into()), ..self }
+    }
+
+    /// For `wss://`, trusts these PEM certificates in place of the system's roots: an authority's,
+    /// or the relay's own, which is then good under any name. A browser goes by its own roots.
+    pub fn trust(self, pem: impl Into<Vec<u8>>) -> Self {
+        Self { trusted: Some(pem.into()), ..self }
     }
 
     /// How long the first connection may take, over all relays; 10 s by default.
@@ -64,7 +72,8 @@ impl Config {
     }
 
     /// How long to keep reconnecting. By default that is for as long as the seat can be held: the
-    /// room's `actor_ttl`, and the time that the relay may need to notice the drop.
+    /// room's `actor_ttl`, and the time that the relay may need to notice the drop. A relay that
+    /// says that it is restarting gets five minutes more.
     pub fn give_up_after(self, time: Duration) -> Self {
         Self { give_up_after: Some(time), ..self }
     }

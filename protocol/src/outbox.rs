@@ -161,6 +161,29 @@ impl<T> Outbox<T> {
         std::mem::replace(self, fresh).reliable
     }
 
+    /// The reliable messages that are not acknowledged, oldest first.
+    pub fn unacknowledged(&self) -> impl Iterator<Item = &(Bytes, T)> {
+        self.reliable.iter()
+    }
+
+    /// The most reliable messages that the peer can have.
+    pub fn ever_sent(&self) -> u64 {
+        self.ever_sent
+    }
+
+    /// An outbox with these counts and [`Outbox::unacknowledged`] messages, and no link.
+    pub fn restored(
+        (acknowledged, ever_sent): (u64, u64),
+        unreliable_gone: u64,
+        messages: impl IntoIterator<Item = (Bytes, T)>,
+    ) -> Self {
+        let (sent, unreliable_queued) = (acknowledged, unreliable_gone);
+        let mut outbox =
+            Self { acknowledged, sent, ever_sent, unreliable_queued, ..Self::default() };
+        messages.into_iter().for_each(|(bytes, note)| outbox.push(bytes, note));
+        outbox
+    }
+
     /// Drops every waiting unreliable message.
     pub fn drop_unreliable(&mut self) {
         self.unreliable = VecDeque::new();

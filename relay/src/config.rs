@@ -5,7 +5,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Limits;
+use crate::hooks::Factory;
+use crate::net::{Door, resolve};
+use crate::token::Gate;
+use crate::{Hooks, Limits, StartError};
 
 /// A relay's settings.
 ///
@@ -40,9 +43,18 @@ pub struct Config {
     /// How long a stopping relay fails its readiness check and goes on serving, so that a load
     /// balancer can notice; by default not at all.
     pub drain: Duration,
+    pub(crate) hooks: Option<Factory>,
 }
 
 impl Config {
+    /// Checks all that can be known without starting: the limits, the addresses, and the files that
+    /// TLS and `web` name.
+    pub fn check(&self) -> Result<(), StartError> {
+        self.limits.check()?;
+        self.listen.iter().try_for_each(|address| resolve(address).map(drop))?;
+        Gate::new(&self.access).and(Door::new(self)).map(drop)
+    }
+
     /// Adds an address to serve on.
     pub fn listen(mut self, address: impl Into<String>) -> Self {
         self.listen.push(address.into());
@@ -52,6 +64,11 @@ impl Config {
     /// Serves a game's browser build from this folder.
     pub fn web(self, folder: impl Into<PathBuf>) -> Self {
         Self { web: Some(folder.into()), ..self }
+    }
+
+    /// Gives each room the [`Hooks`] that `make` returns.
+    pub fn hooks<H: Hooks>(self, make: impl Fn() -> H + Send + Sync + 'static) -> Self {
+        Self { hooks: Some(Factory::new(make)), ..self }
     }
 
     /// Saves the rooms in this folder when the relay stops, and restores them when it starts.
@@ -86,7 +103,7 @@ pub struct Access {
     /// The web pages that may connect, such as `https://example.org`. Native games have no origin,
     /// and are not affected.
     pub origins: Vec<String>,
-    /// Every client needs a token signed with one of these, each at least 32
+    /// Every client needs a [`Token`](crate::Token) signed with one of these, each at least 32
     /// bytes long. Several let a secret be replaced while its tokens are still about.
     pub token_secrets: Vec<String>,
 }

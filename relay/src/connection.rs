@@ -11,6 +11,7 @@ use roomwire_protocol::{
 };
 
 use crate::Limits;
+use crate::token::{Claims, Gate, unauthorized};
 
 /// A client may send this much of its rate at once.
 const BURST: Duration = Duration::from_secs(2);
@@ -31,6 +32,21 @@ pub(crate) enum Origin {
     Local,
     /// An IPv4 address, or an IPv6 /64: one household has all of that.
     Network(IpAddr),
+}
+
+impl Origin {
+    pub(crate) fn address(self) -> Option<IpAddr> {
+        match self {
+            Self::Local => None,
+            Self::Network(address) => Some(address),
+        }
+    }
+}
+
+impl From<Option<IpAddr>> for Origin {
+    fn from(address: Option<IpAddr>) -> Self {
+        address.map_or(Self::Local, Self::Network)
+    }
 }
 
 impl From<IpAddr> for Origin {
@@ -80,10 +96,23 @@ pub(crate) struct Game {
     pub(crate) app_version: String,
 }
 
+/// What a connection is judged by.
+pub(crate) struct Terms {
+    pub(crate) limits: Arc<Limits>,
+    pub(crate) gate: Arc<Gate>,
+    /// The time since 1970 when it was accepted.
+    pub(crate) wall: Duration,
+}
+
 pub(crate) struct Connection {
     limits: Arc<Limits>,
+    gate: Arc<Gate>,
+    wall: Duration,
     key: Secret,
     game: Option<Game>,
+    claims: Option<Box<Claims>>,
+    /// Whether it was let in on an expired token, and has yet to resume.
+    owes_resume: bool,
     accepted: Moment,
     last_byte: Moment,
     /// The last whole message, or the last ping that its absence prompted.
@@ -101,7 +130,7 @@ pub(crate) struct Connection {
 
 impl Connection {
     /// A connection that was accepted at `now`, and whose welcome will carry `key`.
-    pub(crate) fn new(now: Moment, limits: Arc<Limits>, key: Secret) -> Self {
+    pub(crate) fn new(now: Moment, Terms { limits, gate, wall }: Terms, key: Secret) -> Self {
         Self {
             messages: Bucket::new(now, limits.client.messages_per_second.into(), BURST),
             bytes: Bucket::new(now, limits.client.bytes_per_second.into(), BURST),
@@ -109,7 +138,11 @@ impl Connection {
             slowed_until: now,
             limits,
             key,
+            gate,
+            wall,
             game: None,
+            claims: None,
+            owes_resume: false,
             accepted: now,
             last_byte: now,
             last_exchange: now,
@@ -122,16 +155,37 @@ impl Connection {
         self.game.clone().unwrap_or_default()
     }
 
+    /// What its token says.
+    pub(crate) fn claims(&self) -> Option<&Claims> {
+        self.claims.as_deref()
+    }
+
+    fn check_token(&self, now: Moment) -> Result<(), Error> {
+        match self.claims().map(|claims| claims.time_left(self.wall + (now - self.accepted))) {
+            Some(Duration::ZERO) => Err(unauthorized("the token has expired; get a new one")),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn handle_message(&mut self, now: Moment, raw: &RawMessage, seated: bool) -> Action {
         use ClientMessage as In;
         self.last_exchange = now;
         self.messages.spend(now, 1);
         let message = self.decode(raw);
         if self.game.is_none() {
-            return self.greet(message).map_or_else(Action::Fail, Action::Reply);
+            return self.greet(now, message).map_or_else(Action::Fail, Action::Reply);
         }
         let fail =
             |error| Action::Reply(RelayMessage::Failed { error, request: In::request_of(raw) });
+        let needs_token = match message {
+            Ok(In::Resume { .. }) => false,
+            Ok(In::Join { .. } | In::Reclaim { .. } | In::List { .. }) => true,
+            _ => self.owes_resume,
+        };
+        self.owes_resume = false;
+        if needs_token && let Err(why) = self.check_token(now) {
+            return if seated { fail(why) } else { Action::Fail(why) };
+        }
         match message {
             message if raw.counts() && seated => Action::Room(Input { counts: true, message }),
             // A resume has no request number to be refused under.
@@ -170,12 +224,22 @@ impl Connection {
         limits.check(&message).map(|()| message)
     }
 
-    fn greet(&mut self, message: Result<ClientMessage, Error>) -> Result<RelayMessage, Error> {
-        let ClientMessage::Hello { version, app, app_version, .. } = message? else {
+    fn greet(
+        &mut self,
+        now: Moment,
+        message: Result<ClientMessage, Error>,
+    ) -> Result<RelayMessage, Error> {
+        let ClientMessage::Hello { version, app, app_version, token, resuming, .. } = message?
+        else {
             return Err(Error::protocol("the first message must be a hello"));
         };
         if version == 0 {
             return Err(Error::new(ErrorCode::Unsupported, "protocol versions start at 1"));
+        }
+        let claims = self.gate.check(self.wall, &app, token.as_deref(), self.limits.client.name)?;
+        self.claims = claims.map(Box::new);
+        if let Err(why) = self.check_token(now) {
+            self.owes_resume = resuming.then_some(true).ok_or(why)?;
         }
         self.game = Some(Game { app, app_version });
         Ok(RelayMessage::Welcome {
@@ -251,8 +315,8 @@ impl Connection {
 
     fn expires_at(&self) -> Moment {
         match self.game {
-            None => self.accepted + self.limits.handshake,
-            Some(_) => self.last_byte + self.limits.client.silence,
+            Some(_) if !self.owes_resume => self.last_byte + self.limits.client.silence,
+            _ => self.accepted + self.limits.handshake,
         }
     }
 

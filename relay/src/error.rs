@@ -1,7 +1,8 @@
-//! Why a relay may fail to start.
+//! Why a relay may fail to start or to stop.
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 /// Why a relay did not start.
 #[derive(Debug, thiserror::Error)]
@@ -34,9 +35,42 @@ pub enum StartError {
         /// The cause and the way out.
         why: String,
     },
+    /// The saved rooms could not be read. Their file is left as it was.
+    #[error(
+        "cannot restore {path:?}: {why}. The file is kept; move it away to start without its rooms"
+    )]
+    #[non_exhaustive]
+    Restore {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        why: String,
+    },
     /// The system would not give the relay its threads.
     #[error("cannot start the relay's threads: {0}")]
     Threads(#[source] io::Error),
+}
+
+/// What went wrong as a relay stopped. It has stopped all the same.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StopError {
+    /// The rooms could not be written to the state folder.
+    #[error("cannot save the rooms to {path:?}: {source}. They are lost; check the disk's space")]
+    #[non_exhaustive]
+    Save {
+        /// The file that was to hold them.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// Rooms that were to go on could not be saved.
+    #[error("{rooms} rooms could not be saved, and are lost; the log has the cause")]
+    #[non_exhaustive]
+    Lost {
+        /// How many.
+        rooms: usize,
+    },
 }
 
 impl StartError {

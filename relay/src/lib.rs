@@ -16,6 +16,7 @@
 mod config;
 mod connection;
 mod error;
+pub mod hooks;
 mod hub;
 mod limits;
 mod memory;
@@ -23,17 +24,26 @@ mod net;
 mod relay;
 mod report;
 mod room;
+mod saved;
+mod serving;
+mod token;
 
 pub use config::{Access, Config, Tls};
-pub use error::StartError;
+pub use error::{StartError, StopError};
+pub use hooks::Hooks;
 pub use limits::Limits;
 pub use relay::Relay;
-pub use report::{ActorReport, ObjectReport, RoomReport, Traffic, Usage};
-pub use roomwire_protocol::ClientLimits;
+pub use report::{ActorReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage};
+pub use roomwire_protocol::{
+    ActorId, ClientLimits, Error, ErrorCode, Group, LeaveReason, ObjectId, Owner, Presence,
+    Properties, RoomSettings, Target, Value, payload,
+};
+pub use token::Token;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part
 /// of the stable API.
 #[doc(hidden)]
 pub mod engine {
     pub use crate::hub::{Driver, HostedRoom, Hub, Link, Pass, Session};
+    pub use crate::saved::Unreadable;
 }

@@ -155,6 +155,11 @@ impl Ledger {
         if bytes.capacity() > bytes.len() + 128 {
             bytes.shrink_to_fit();
         }
+        self.adopt(bytes)
+    }
+
+    /// Counts a message that is encoded already.
+    pub(crate) fn adopt(&self, bytes: Vec<u8>) -> Bytes {
         let cost = bytes.capacity() + Self::OVERHEAD;
         self.0.fetch_add(cost, Relaxed);
         Bytes::from_owner(Entry { bytes, cost, ledger: Arc::clone(&self.0) })

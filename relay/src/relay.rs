@@ -1,30 +1,29 @@
-//! A running relay: its threads, from start to stop.
+//! A running relay, as its host holds it.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::num::NonZeroUsize;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 use std::{fmt, io};
 
-use tokio::runtime::{Builder, Handle, Runtime};
+use roomwire_protocol::{ActorId, Error};
 use tokio::sync::oneshot;
 
 use crate::hub::Hub;
-use crate::net::{Clock, Door, Front, Listeners, TokioDriver, bind_all};
-use crate::{Config, RoomReport, StartError, Traffic, Usage};
+use crate::net::{Door, Listeners, bind_all};
+use crate::saved::StateDir;
+use crate::serving::Serving;
+use crate::{Config, RoomReport, RoomSummary, StartError, StopError, Traffic, Usage};
 
-/// How long clients get to hear of a shutdown.
-const GOODBYE: Duration = Duration::from_secs(1);
+/// The thread, and the sender whose drop stops it.
+type Running = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
 
-/// A relay that serves on its own threads until it is dropped. Dropping it tells every client
-/// `shutdown`, and returns within about a second with the ports free.
+/// A relay that serves on its own threads until it is [stopped](Relay::stop) or dropped.
 #[must_use = "the relay stops when this is dropped"]
 pub struct Relay {
     listeners: Listeners,
     hub: Arc<Hub>,
     has_tls: bool,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    running: Option<Running>,
 }
 
 impl Relay {
@@ -36,22 +35,24 @@ impl Relay {
 
     /// Starts a relay with these settings.
     pub fn start_with(config: Config) -> Result<Self, StartError> {
-        config.limits.check()?;
+        config.check()?;
         let (door, has_tls) = (Door::new(&config)?, config.tls.is_some());
+        // Before the ports, as it waits for a relay that is still saving, and so still has them.
+        let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
         let sockets = bind_all(&config.listen)?;
         let (stop, stopped) = oneshot::channel();
         let (report, started) = mpsc::sync_channel(1);
         // The runtime lives and dies on this thread, so the caller may be inside another.
-        let run = move || match runtime(config.threads) {
-            Ok(runtime) => runtime.block_on(serve(config, door, report, stopped)),
-            Err(error) => drop(report.send(Err(StartError::Threads(error)))),
-        };
+        let run = move || Serving { config, door, state_dir }.run(report, stopped);
         let thread = thread::Builder::new()
             .name("roomwire-relay".into())
             .spawn(run)
             .map_err(StartError::Threads)?;
-        let (front, runtime) =
-            started.recv().map_err(|error| StartError::Threads(io::Error::other(error)))??;
+        let (front, runtime) = match started.recv() {
+            Ok(Ok(started)) => started,
+            Ok(Err(error)) => return Err(thread.join().map_or_else(|_| died(), |_| error)),
+            Err(_) => return Err(died()),
+        };
         let (hub, listeners) = (Arc::clone(&front.hub), Listeners::new(front, runtime));
         let mut relay = Self { listeners, hub, has_tls, running: Some((stop, thread)) };
         sockets.into_iter().try_for_each(|socket| relay.listeners.serve(socket))?;
@@ -97,6 +98,42 @@ impl Relay {
         self.hub.room(app, name)
     }
 
+    /// Up to `limit` of its rooms, visible or not, in the order of app id and name. `after` is the
+    /// app id and name of the last one of the page before.
+    pub fn rooms(&self, after: Option<(&str, &str)>, limit: usize) -> Vec<RoomSummary> {
+        self.hub.rooms(after, limit)
+    }
+
+    /// Removes an actor from a room, as its master could.
+    pub fn kick(&self, app: &str, room: &str, actor: ActorId, ban: bool) -> Result<(), Error> {
+        self.hub.kick(app, room, actor, ban)
+    }
+
+    /// Ends a room, and disconnects its actors with `room_closed`.
+    pub fn close_room(&self, app: &str, room: &str) -> Result<(), Error> {
+        self.hub.close_room(app, room)
+    }
+
+    /// Sends a line of up to 1 KiB to the actors of one room, given by app id and name, or of all.
+    pub fn announce(&self, room: Option<(&str, &str)>, text: &str) -> Result<(), Error> {
+        self.hub.announce(room, text)
+    }
+
+    /// Stops it, and returns with its ports free. With [`Config::state_dir`] it saves its rooms, and
+    /// its clients resume on the next relay. Otherwise they are told `shutdown`, and that takes at
+    /// most a second. Dropping it does the same, and only logs an error.
+    pub fn stop(mut self) -> Result<(), StopError> {
+        self.finish()
+    }
+
+    fn finish(&mut self) -> Result<(), StopError> {
+        let Some((stop, thread)) = self.running.take() else { return Ok(()) };
+        let rooms = self.hub.usage().rooms;
+        drop(stop);
+        // A panic there has been printed.
+        thread.join().unwrap_or(Err(StopError::Lost { rooms }))
+    }
+
     #[doc(hidden)]
     pub fn hub(&self) -> &Arc<Hub> {
         &self.hub
@@ -111,41 +148,12 @@ impl fmt::Debug for Relay {
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
-            // A panic there has been printed, and there is nothing left to stop.
-            let _ = thread.join();
+        if let Err(error) = self.finish() {
+            tracing::error!(%error, "the relay did not stop cleanly");
         }
     }
 }
 
-fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
-    let threads =
-        threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let mut builder =
-        if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
-    builder.worker_threads(threads).thread_name("roomwire-relay").enable_all().build()
-}
-
-async fn serve(
-    config: Config,
-    door: Door,
-    report: mpsc::SyncSender<Result<(Arc<Front>, Handle), StartError>>,
-    stopped: oneshot::Receiver<()>,
-) {
-    let clock = Clock::start();
-    let hub = Hub::new(config.limits, TokioDriver { clock, runtime: Handle::current() });
-    if let Some(certificates) = door.tls.clone() {
-        tokio::spawn(certificates.watch());
-    }
-    let front = Arc::new(Front { hub: Arc::clone(&hub), clock, door });
-    // If nobody takes the report, nobody holds `stop` either, and the wait ends at once.
-    let _ = report.send(Ok((front, Handle::current())));
-    let _ = stopped.await;
-
-    hub.stop();
-    let deadline = hub.now() + GOODBYE;
-    while hub.usage().connections > 0 && hub.now() < deadline {
-        tokio::time::sleep(Duration::from_millis(2)).await;
-    }
+fn died() -> StartError {
+    StartError::Threads(io::Error::other("the relay's thread panicked"))
 }

@@ -37,6 +37,26 @@ pub struct Traffic {
     pub writes: u64,
 }
 
+/// One line about a room, be it visible or not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoomSummary {
+    /// The app id of its game.
+    pub app: String,
+    /// The version of its game.
+    pub app_version: String,
+    /// Its name or code.
+    pub name: String,
+    /// Seats taken, by active and inactive actors.
+    pub actors: usize,
+    /// Its options.
+    pub settings: RoomSettings,
+    /// The reading of its clock.
+    pub age: Duration,
+    /// The bytes that count towards [`Limits::room_storage`](crate::Limits::room_storage).
+    pub stored: usize,
+}
+
 /// One room as the relay has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -75,6 +95,8 @@ pub struct ActorReport {
     pub backlog: usize,
     /// Its round trip to the relay, as its client reports it.
     pub round_trip: Option<Duration>,
+    /// The user that its token names.
+    pub user: Option<String>,
 }
 
 /// One object as the relay has it.

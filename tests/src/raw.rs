@@ -39,7 +39,14 @@ impl RawClient {
     /// The plain hello of a test client.
     pub fn hello() -> ClientMessage {
         let (app, app_version, capabilities) = (APP.into(), String::new(), Vec::new());
-        ClientMessage::Hello { version: VERSION, app, app_version, capabilities, token: None }
+        ClientMessage::Hello {
+            version: VERSION,
+            app,
+            app_version,
+            capabilities,
+            token: None,
+            resuming: false,
+        }
     }
 
     /// Says hello, and waits for the welcome.

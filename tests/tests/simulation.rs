@@ -41,6 +41,7 @@ fn every_guarantee_holds_under_seeded_faults() {
         ("deliveries checked", 100_000),
         ("resumed", 1000),
         ("resynced", 200),
+        ("rooms restored", 200),
         ("replayed", 1000),
         ("stalled", 200),
         ("master moved", 1000),

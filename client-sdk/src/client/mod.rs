@@ -34,7 +34,7 @@ impl Client {
     ///
     /// In a browser, the page must have loaded the [plugin](crate::transport::BROWSER_PLUGIN).
     pub fn connect(config: Config) -> Result<Self, Error> {
-        let transport = crate::transport::WebSocket::new(config.wake.clone())?;
+        let transport = crate::transport::WebSocket::new(&config)?;
         Self::with_transport(config, transport)
     }
 
@@ -168,6 +168,12 @@ impl Client {
         self.core.advance(self.link.now());
         self.core.reconnect_now();
         self.flush();
+    }
+
+    /// Replaces [`Config::token`], from the next connection on. A seat outlasts its token, but a
+    /// join needs one that has not expired.
+    pub fn set_token(&mut self, token: impl Into<String>) -> Result<(), Error> {
+        self.core.set_token(token.into())
     }
 
     /// Changes how much worse the link is made on purpose; `None` leaves it alone.

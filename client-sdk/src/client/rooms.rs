@@ -54,8 +54,9 @@ impl Client {
         self.core.request(&ClientMessage::Kick { actor, ban: false, epoch: self.core.epoch() })
     }
 
-    /// Master only: removes another actor and keeps its client out of this room. Its network
-    /// address is kept out too, unless that is loopback or another actor shares it.
+    /// Master only: removes another actor and keeps its client out of this room. On a relay with
+    /// tokens that follows its user. Otherwise its network address is kept out too, unless that is
+    /// loopback or another actor shares it.
     pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         self.core.request(&ClientMessage::Kick { actor, ban: true, epoch: self.core.epoch() })
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use roomwire_protocol::{Moment, Secret};
 
-use crate::Error;
 use crate::url::RelayUrl;
+use crate::{Error, ErrorCode};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
@@ -46,6 +46,8 @@ pub(super) struct Dialer {
     first_failures: Vec<String>,
     outage_since: Option<Moment>,
     failures: u32,
+    /// Whether the relay has said `restarting` in this outage.
+    awaits_restart: bool,
     /// Seeded from the relay's key, so that clients that drop together do not return together.
     jitter: fastrand::Rng,
 }
@@ -63,6 +65,7 @@ impl Dialer {
             first_failures: Vec::new(),
             outage_since: None,
             failures: 0,
+            awaits_restart: false,
             jitter: fastrand::Rng::with_seed(0),
         }
     }
@@ -87,6 +90,14 @@ impl Dialer {
         self.outage_since.is_some()
     }
 
+    pub(super) fn note(&mut self, cause: &Error) {
+        self.awaits_restart |= cause.code == ErrorCode::Restarting;
+    }
+
+    pub(super) fn awaits_restart(&self) -> bool {
+        self.awaits_restart
+    }
+
     /// Starts an attempt, and returns the URL for it.
     pub(super) fn dial(&mut self, now: Moment) -> String {
         let time = if self.has_connected {
@@ -108,6 +119,7 @@ impl Dialer {
 
     /// The client has all that it had before. Returns whether it had lost it.
     pub(super) fn end_outage(&mut self) -> bool {
+        self.awaits_restart = false;
         self.outage_since.take().is_some()
     }
 
@@ -161,7 +173,7 @@ impl Dialer {
     /// Whatever comes next is a first connection again.
     pub(super) fn end(&mut self) {
         (self.phase, self.relay, self.has_connected) = (Phase::Ended, 0, false);
-        (self.outage_since, self.failures) = (None, 0);
+        (self.outage_since, self.failures, self.awaits_restart) = (None, 0, false);
         self.first_failures.clear();
     }
 }

@@ -37,6 +37,9 @@ use crate::{
 /// hold up a frame.
 const BYTES_PER_UPDATE: usize = 2 * 1024 * 1024;
 
+/// How long a relay that said `restarting` is waited for. It is enough for a machine to reboot.
+const RESTART: Duration = Duration::from_secs(300);
+
 /// What the transport must do.
 #[derive(Debug)]
 pub(crate) enum Command {
@@ -47,7 +50,6 @@ pub(crate) enum Command {
 
 pub(crate) struct Core {
     config: Config,
-    hello: Vec<u8>,
     now: Moment,
     dialer: Dialer,
     probe: probe::Probe,
@@ -92,17 +94,9 @@ impl Core {
         if !(1..=1000).contains(&config.beats_per_second) {
             return Err(Error::invalid("beats_per_second must be from 1 to 1,000"));
         }
-        let hello = ClientMessage::Hello {
-            version: VERSION,
-            app: config.app.clone(),
-            app_version: config.app_version.clone(),
-            capabilities: Vec::new(),
-            token: config.token.clone(),
-        };
         let limits = loose_limits(&config);
-        limits.check(&hello)?;
+        limits.check(&hello(&config, false))?;
         let mut core = Self {
-            hello: hello.to_bytes().into(),
             now,
             dialer: Dialer::new(relays, config.connect_timeout),
             probe: probe::Probe::new(now),
@@ -203,7 +197,8 @@ impl Core {
         self.commands.push_back(Command::Connect(self.dialer.dial(self.now)));
         // The hello goes with the connection, so that it does not wait for a game that is loading.
         self.stats.sent.messages += 1;
-        self.send(self.hello.clone());
+        let resuming = self.stays.front().is_some_and(|stay| stay.seat.is_some());
+        self.send(hello(&self.config, resuming).to_bytes().into());
     }
 
     fn send(&mut self, batch: Vec<u8>) {
@@ -226,6 +221,7 @@ impl Core {
     fn retry(&mut self, cause: Error, was_dismissed: bool) {
         self.commands.push_back(Command::Close);
         self.unlink();
+        self.dialer.note(&cause);
         // A ticket is good on one relay only.
         let must_stay = self.stays.front().is_some_and(|stay| stay.step != Step::Unsent);
         match self.dialer.fail(self.now, cause.clone(), self.patience(), must_stay, was_dismissed) {
@@ -245,7 +241,8 @@ impl Core {
     /// How long to keep reconnecting.
     fn patience(&self) -> Duration {
         let settings = self.room.as_ref().map(Room::settings).cloned().unwrap_or_default();
-        self.config.give_up_after.unwrap_or(settings.actor_ttl + self.limits.silence)
+        let downtime = if self.dialer.awaits_restart() { RESTART } else { Duration::ZERO };
+        self.config.give_up_after.unwrap_or(settings.actor_ttl + self.limits.silence + downtime)
     }
 
     /// Ends the connection for good, and every request with it.
@@ -268,6 +265,13 @@ impl Core {
             stay.fail(why, &mut self.events);
             self.room_is_over = self.room.is_some();
         }
+    }
+
+    pub(crate) fn set_token(&mut self, token: String) -> Result<(), Error> {
+        let config = self.config.clone().token(token);
+        self.limits.check(&hello(&config, false))?;
+        self.config = config;
+        Ok(())
     }
 
     pub(crate) fn suspend(&mut self) {
@@ -347,6 +351,17 @@ impl Core {
             stats.unsent_bytes += stay.outbox.unsent_cost();
         }
         stats
+    }
+}
+
+fn hello(config: &Config, resuming: bool) -> ClientMessage {
+    ClientMessage::Hello {
+        version: VERSION,
+        app: config.app.clone(),
+        app_version: config.app_version.clone(),
+        capabilities: Vec::new(),
+        token: config.token.clone(),
+        resuming,
     }
 }
 

@@ -39,6 +39,8 @@ messages! {
             capabilities: Vec<String>,
             /// A credential, for a relay that asks for one.
             token: Option<String>,
+            /// Says that a resume comes next, for which the token may have expired.
+            resuming: bool,
         }
         /// The heartbeat, which also measures the round trip and reads the room's clock.
         Ping(2, "ping") {

@@ -22,3 +22,9 @@ pub(super) fn candidates(key: Secret, request: u64) -> impl Iterator<Item = Stri
 pub(super) fn normalise(typed: &str) -> String {
     typed.chars().filter(|c| !matches!(c, ' ' | '-')).map(|c| c.to_ascii_uppercase()).collect()
 }
+
+/// Whether a name may be a try at a code.
+pub(super) fn resembles(typed: &str) -> bool {
+    let code = normalise(typed);
+    code.len() == LENGTH && code.bytes().all(|sign| ALPHABET.contains(&sign))
+}

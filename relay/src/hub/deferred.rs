@@ -28,6 +28,12 @@ impl Deferred {
         self.is_affordable = self.memory.try_set(self.cost);
     }
 
+    /// Puts back a message whose turn had not come after all.
+    pub(super) fn push_front(&mut self, raw: &RawMessage) {
+        self.push(raw);
+        self.messages.rotate_right(1);
+    }
+
     pub(super) fn pop(&mut self) -> Option<RawMessage> {
         let raw = self.messages.pop_front()?;
         self.cost -= raw.bytes().len() + ENTRY_OVERHEAD;

@@ -9,6 +9,7 @@ use roomwire_protocol::{
 };
 use uuid::Uuid;
 
+use super::hosted::room_failed;
 use super::{HostedRoom, Hub, Link, codes};
 use crate::connection::Game;
 use crate::room::{Applicant, Arrival, Identity, Room, room_of};
@@ -43,10 +44,21 @@ impl Directory {
         self.named(app, name).or_else(by_code)
     }
 
-    /// Forgets a room that has ended. A newer room of the same name stays.
-    pub(super) fn remove(&self, Identity { id, app, name, .. }: &Identity) {
+    /// Adds a room, and says whether its name was free.
+    pub(super) fn insert(&self, room: &Arc<HostedRoom>) -> bool {
+        let Identity { id, app, name, .. } = &*room.identity;
+        let Entry::Vacant(vacancy) = self.names.entry((app.clone(), name.clone())) else {
+            return false;
+        };
+        self.ids.insert(*id, Arc::clone(room));
+        vacancy.insert(Arc::clone(room));
+        true
+    }
+
+    /// Forgets a room that has ended, and says whether it was known. A newer room of the same name stays.
+    pub(super) fn remove(&self, Identity { id, app, name, .. }: &Identity) -> bool {
         self.names.remove_if(&(app.clone(), name.clone()), |_, room| room.identity.id == *id);
-        self.ids.remove(id);
+        self.ids.remove(id).is_some()
     }
 
     /// One page of a game's visible rooms, and whether another follows.
@@ -126,10 +138,11 @@ impl Hub {
         };
         // Each turn follows another thread's creating or closing a room of this name.
         loop {
+            self.check_running()?;
             if let Some(room) = self.directory.find(&applicant.app, name) {
                 match room.seat(now, applicant.connection, link, enter) {
                     Some(result) => return result.map(|actor| (room, actor)),
-                    None => self.directory.remove(&room.identity),
+                    None => drop(self.directory.remove(&room.identity)),
                 }
             } else if join.mode == JoinMode::Join {
                 let why = format!("there is no room named {name:?}; check the name, or create it");
@@ -149,11 +162,9 @@ impl Hub {
         join: &Join,
         name: &str,
     ) -> Result<Option<Seated>, Error> {
-        let Entry::Vacant(vacancy) =
-            self.directory.names.entry((applicant.app.clone(), name.to_owned()))
-        else {
-            return Ok(None);
-        };
+        applicant.check_room(Some(name))?;
+        let stage = self.stage.read();
+        stage.check()?;
         self.budget.pressure(0).admit("another room")?;
         let slot = self.rooms.take(applicant.origin)?;
         let identity = Arc::new(Identity {
@@ -163,17 +174,28 @@ impl Hub {
             name: name.to_owned(),
             coded: join.room.is_none(),
         });
-        let mut room =
-            Room::new(now, Arc::clone(&identity), Arc::clone(&self.limits), &join.options);
-        room.furnish(&join.room_properties)?;
+        let hosted = HostedRoom::new(
+            self,
+            Room::new(now, identity, Arc::clone(&self.limits), &join.options),
+            slot,
+        );
         let password = join.options.password.as_deref().unwrap_or_default();
-        let actor = room.join(applicant, &join.arrival, password, Secret(self.driver.random()))?;
-
-        tracing::info!(app = ?identity.app, room = ?identity.name, "room created");
-        let hosted =
-            HostedRoom::new(self, identity, room, slot, (applicant.connection, Arc::clone(link)));
-        self.directory.ids.insert(hosted.identity.id, Arc::clone(&hosted));
-        drop(vacancy.insert(Arc::clone(&hosted)));
+        let mut has_name = false;
+        // Under the room's lock, so that whoever finds it comes in behind its creator.
+        let seated = hosted.seat(now, applicant.connection, link, |room| {
+            has_name = self.directory.insert(&hosted);
+            let open = |room: &mut Room| {
+                has_name.then_some(()).ok_or_else(|| Error::invalid("the name is taken"))?;
+                tracing::info!(app = ?applicant.app, room = ?name, "room created");
+                room.furnish(&join.room_properties, self.hooks.as_ref())?;
+                room.join(applicant, &join.arrival, password, Secret(self.driver.random()))
+            };
+            open(room).inspect_err(|why| room.close(why))
+        });
+        if !has_name {
+            return Ok(None);
+        }
+        let actor = seated.ok_or_else(room_failed)??;
         self.driver.run_room(Arc::clone(&hosted));
         Ok(Some((hosted, actor)))
     }

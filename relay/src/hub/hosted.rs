@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use roomwire_protocol::{ActorId, Error, ErrorCode, Moment};
@@ -18,6 +19,7 @@ use super::{Hub, Link, dismiss};
 use crate::connection::ConnectionId;
 use crate::memory::{Budget, Charge, Pressure};
 use crate::room::{Farewell, Identity, Outlet, Room};
+use crate::saved::record;
 
 type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
 
@@ -44,6 +46,8 @@ struct Live {
     /// The room's place among those of its creator's address, and its part of their memory.
     slot: Slot,
     address_memory: Option<Charge>,
+    /// Whether it waits to be saved, and so must not change.
+    is_halted: bool,
 }
 
 /// Hands batches to the links, and remembers which of them need a flush.
@@ -68,18 +72,21 @@ impl Outlet for Gather<'_> {
 }
 
 impl HostedRoom {
-    pub(super) fn new(
-        hub: &Arc<Hub>,
-        identity: Arc<Identity>,
-        room: Room,
-        slot: Slot,
-        creator: (ConnectionId, Arc<dyn Link>),
-    ) -> Arc<Self> {
-        let budget = Arc::clone(&hub.budget);
-        let (links, memory, scheduled) = (Links::from([creator]), budget.charge(), Moment::NEVER);
+    pub(super) fn new(hub: &Arc<Hub>, room: Room, slot: Slot) -> Arc<Self> {
+        let (identity, budget) = (Arc::new(room.identity().clone()), Arc::clone(&hub.budget));
+        let (links, memory, scheduled) = (Links::new(), budget.charge(), Moment::NEVER);
         let address_memory = slot.budget.as_ref().map(Budget::charge);
         let healthy_backlog = 2 * hub.limits.client.websocket_message();
-        let mut live = Live { room, links, memory, seats: 0, scheduled, slot, address_memory };
+        let mut live = Live {
+            room,
+            links,
+            memory,
+            seats: 0,
+            scheduled,
+            slot,
+            address_memory,
+            is_halted: false,
+        };
         live.settle(&budget);
         let meter = Arc::clone(&hub.meter);
         let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
@@ -112,7 +119,7 @@ impl HostedRoom {
 
     /// When [`HostedRoom::service`] is next due, or `None` once the room has ended.
     pub fn deadline(&self) -> Option<Moment> {
-        self.read(Room::deadline)
+        self.live.lock().as_ref().filter(|live| !live.is_halted).map(|live| live.room.deadline())
     }
 
     pub(super) fn read<T>(&self, look: impl FnOnce(&Room) -> T) -> Option<T> {
@@ -148,17 +155,32 @@ impl HostedRoom {
 
     /// Ends the room for everyone in it, after one more round of writes.
     pub(super) fn close(&self, now: Moment, why: &Error) {
-        self.guarded(now, |live| live.drain(now, &self.meter, &mut Vec::new()));
-        let live = self.live.lock().take();
-        if let Some(live) = live {
-            self.end(live, why);
-        }
+        self.guarded(now, |live| {
+            live.drain(now, &self.meter, &mut Vec::new());
+            live.room.close(why);
+        });
+    }
+
+    /// Stops the room as it is, after one more round of writes. To all else it has ended.
+    pub(super) fn halt(&self, now: Moment) {
+        self.guarded(now, |live| {
+            live.drain(now, &self.meter, &mut Vec::new());
+            live.is_halted = true;
+        });
+    }
+
+    pub(super) fn freeze(&self, now: Moment, wall: Duration) -> Option<record::Room> {
+        let mut live = self.live.lock().take()?;
+        self.budget.seats.fetch_sub(live.seats, Relaxed);
+        self.rescheduled.notify_one();
+        live.room.advance(now, Pressure::Low);
+        Some(live.room.save(wall, live.slot.origin))
     }
 
     /// Runs `change` under the lock. A panic in it costs this room and nothing else.
     fn guarded<T>(&self, now: Moment, change: impl FnOnce(&mut Live) -> T) -> Option<T> {
         let mut guard = self.live.lock();
-        let live = guard.as_mut()?;
+        let live = guard.as_mut().filter(|live| !live.is_halted)?;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let is_address_full = live.slot.budget.as_ref().is_some_and(|budget| budget.is_spent());
             live.room.advance(
@@ -169,15 +191,14 @@ impl HostedRoom {
                 },
             );
             let result = change(live);
+            live.room.send_raised();
             (result, live.part_with_leavers())
         }));
         let Ok((result, parted)) = outcome else {
             let live = guard.take()?;
             drop(guard);
             tracing::error!(app = ?self.identity.app, room = ?self.identity.name, "a fault closed the room");
-            let why =
-                "a fault in the relay closed this room; please report it with the relay's log";
-            self.end(live, &Error::new(ErrorCode::RoomFailed, why));
+            self.end(live, &room_failed());
             return None;
         };
         live.settle(&self.budget);
@@ -201,14 +222,18 @@ impl HostedRoom {
     }
 
     fn end(&self, live: Live, why: &Error) {
-        if let Some(hub) = self.hub.upgrade() {
-            hub.directory.remove(&self.identity);
+        if self.hub.upgrade().is_some_and(|hub| hub.directory.remove(&self.identity)) {
+            tracing::info!(app = ?self.identity.app, room = ?self.identity.name, "room closed");
         }
         self.budget.seats.fetch_sub(live.seats, Relaxed);
         self.rescheduled.notify_one();
-        tracing::info!(app = ?self.identity.app, room = ?self.identity.name, "room closed");
         live.links.values().for_each(|link| dismiss(&**link, why.clone(), false));
     }
+}
+
+pub(super) fn room_failed() -> Error {
+    let why = "a fault in the relay closed this room; please report it with the relay's log";
+    Error::new(ErrorCode::RoomFailed, why)
 }
 
 /// A link that has left the room, with the reason to close it if there is one.

@@ -4,19 +4,25 @@
 mod codes;
 mod deferred;
 mod directory;
+mod guesses;
 mod hosted;
 mod link;
 mod meter;
+mod operator;
 mod passes;
 mod session;
+mod stopping;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use dashmap::DashMap;
-use roomwire_protocol::{Error, ErrorCode, Moment};
+use parking_lot::RwLock;
+use roomwire_protocol::Moment;
 
 use self::directory::Directory;
+use self::guesses::Guesses;
 pub use self::hosted::HostedRoom;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
@@ -24,13 +30,19 @@ use self::meter::Meter;
 pub use self::passes::Pass;
 use self::passes::Tally;
 pub use self::session::Session;
+use self::stopping::Stage;
+use crate::hooks::Factory;
 use crate::memory::Budget;
-use crate::{Limits, RoomReport, Traffic, Usage};
+use crate::token::Gate;
+use crate::{Config, Limits, StartError, Traffic, Usage};
 
 /// What runs a hub.
 pub trait Driver: Send + Sync {
     /// Reads a monotonic clock.
     fn now(&self) -> Moment;
+
+    /// Reads the time since 1970, which may jump.
+    fn wall_clock(&self) -> Duration;
 
     /// Sixteen bytes that nobody can guess.
     fn random(&self) -> [u8; 16];
@@ -51,17 +63,18 @@ pub struct Hub {
     /// Every session's link, for the shutdown.
     links: DashMap<u64, Arc<dyn Link>>,
     last_connection: AtomicU64,
-    stopping: AtomicBool,
-}
-
-fn shutdown() -> Error {
-    Error::new(ErrorCode::Shutdown, "the relay was stopped")
+    gate: Arc<Gate>,
+    guesses: Guesses,
+    hooks: Option<Factory>,
+    /// Read while a room is created, so that none appears behind the back of a stop.
+    stage: RwLock<Stage>,
 }
 
 impl Hub {
     /// A hub with no rooms.
-    pub fn new(limits: Limits, driver: impl Driver + 'static) -> Arc<Self> {
-        Arc::new(Self {
+    pub fn new(config: &Config, driver: impl Driver + 'static) -> Result<Arc<Self>, StartError> {
+        let limits = config.limits.clone();
+        Ok(Arc::new(Self {
             budget: Budget::new(limits.memory),
             meter: Arc::new(Meter::new(limits.outgoing_bytes_per_second)),
             driver: Box::new(driver),
@@ -80,9 +93,12 @@ impl Hub {
             ),
             links: DashMap::new(),
             last_connection: AtomicU64::new(0),
-            stopping: AtomicBool::new(false),
+            gate: Arc::new(Gate::new(&config.access)?),
+            guesses: Guesses::default(),
+            hooks: config.hooks.clone(),
+            stage: RwLock::new(Stage::Running),
             limits: Arc::new(limits),
-        })
+        }))
     }
 
     /// Reads the driver's clock.
@@ -103,29 +119,5 @@ impl Hub {
     /// What the relay has carried since it started.
     pub fn traffic(&self) -> Traffic {
         self.meter.totals()
-    }
-
-    /// Whether new players should be sent here, and if not, why.
-    pub fn readiness(&self) -> Result<(), Error> {
-        self.check_running()
-    }
-
-    /// The state of one room.
-    pub fn room(&self, app: &str, name: &str) -> Option<RoomReport> {
-        self.directory.named(app, name)?.read(|room| room.report())
-    }
-
-    /// Writes out what the rooms have waiting, then closes every connection with `shutdown`.
-    pub fn stop(&self) {
-        self.stopping.store(true, Ordering::SeqCst);
-        for room in self.directory.all() {
-            room.close(self.now(), &shutdown());
-        }
-        let links: Vec<_> = self.links.iter().map(|link| Arc::clone(&link)).collect();
-        links.iter().for_each(|link| dismiss(&**link, shutdown(), false));
-    }
-
-    fn check_running(&self) -> Result<(), Error> {
-        if self.stopping.load(Ordering::SeqCst) { Err(shutdown()) } else { Ok(()) }
     }
 }

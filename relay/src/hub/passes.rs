@@ -27,7 +27,7 @@ pub(super) struct Tally {
 /// One counted thing, uncounted when dropped.
 pub(super) struct Slot {
     tally: Arc<Tally>,
-    origin: Origin,
+    pub(super) origin: Origin,
     pub(super) budget: Option<Arc<Budget>>,
 }
 
@@ -58,6 +58,14 @@ impl Tally {
         }
         let mut slot = Slot { tally: Arc::clone(self), origin: Origin::Local, budget: None };
         slot.locate(origin).map(|()| slot)
+    }
+
+    /// As [`Tally::take`], past the limits if need be: for what exists already.
+    pub(super) fn force(self: &Arc<Self>, origin: Origin) -> Slot {
+        self.total.fetch_add(1, SeqCst);
+        let mut slot = Slot { tally: Arc::clone(self), origin: Origin::Local, budget: None };
+        let _ = slot.locate(origin);
+        slot
     }
 }
 

@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ClientMessage, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage, Secret, split,
+    ClientMessage, Error, Message, Moment, RawMessage, RelayMessage, Secret, split,
 };
 
 use super::deferred::Deferred;
 use super::directory::{Join, Seated};
+use super::guesses::{Debt, Guess, Payer};
 use super::{Hub, Link, Pass, dismiss};
-use crate::connection::{Action, Connection, ConnectionId, Game, Input, Origin, Timer};
+use crate::connection::{Action, Connection, ConnectionId, Game, Input, Origin, Terms, Timer};
 use crate::room::{Applicant, Arrival, Resume, Room, Verdict};
 
 /// An open WebSocket, as the hub knows it. Dropping it is the link dropping: any seat is held.
@@ -23,6 +24,7 @@ pub struct Session {
     connection: Connection,
     seat: Option<Seated>,
     deferred: Deferred,
+    guesses: Debt,
     /// Whether an answer has been written that the link may not have taken yet.
     has_answered: bool,
     dismissed: bool,
@@ -34,16 +36,29 @@ impl Session {
         let id = ConnectionId(hub.last_connection.fetch_add(1, Relaxed) + 1);
         hub.links.insert(id.0, Arc::clone(&link));
         let key = Secret(hub.driver.random());
-        let connection = Connection::new(pass.issued, Arc::clone(&hub.limits), key);
+        let (limits, gate) = (Arc::clone(&hub.limits), Arc::clone(&hub.gate));
+        let terms = Terms { limits, gate, wall: hub.driver.wall_clock() };
+        let connection = Connection::new(pass.issued, terms, key);
         let (hub, origin) = (Arc::clone(hub), pass.origin());
         // The SDK keeps less than a second's worth unacknowledged, so it never fills this.
         let deferred =
             Deferred::new(2 * hub.limits.client.bytes_per_second as usize, hub.budget.charge());
         let (seat, has_answered, dismissed) = (None, false, false);
-        let mut session =
-            Self { hub, id, origin, link, connection, seat, deferred, has_answered, dismissed };
+        let mut session = Self {
+            hub,
+            id,
+            origin,
+            link,
+            connection,
+            seat,
+            deferred,
+            guesses: Debt::default(),
+            has_answered,
+            dismissed,
+        };
         if let Err(why) = session.hub.check_running() {
-            session.dismiss(why, false);
+            let retry = why.code.is_retryable();
+            session.dismiss(why, retry);
         }
         session
     }
@@ -107,7 +122,14 @@ impl Session {
                 self.forward(now, input);
                 None
             }
-            Action::Lobby(request) => self.ask_directory(now, request),
+            Action::Lobby(request) => {
+                let guess_at = self.guesses.ready_at().max(self.hub.guesses.ready_at(self.origin));
+                if guess_at > now && Guess::of(&request).is_some() {
+                    self.connection.slow_down(now, guess_at, 0);
+                    return self.deferred.push_front(raw);
+                }
+                self.ask_directory(now, request)
+            }
             Action::Reply(reply) => Some(reply),
             Action::Fail(why) => return self.handle_fault(now, why),
             Action::Nothing => None,
@@ -203,8 +225,15 @@ impl Session {
     fn ask_directory(&mut self, now: Moment, message: ClientMessage) -> Option<RelayMessage> {
         let Game { app, app_version } = self.connection.game();
         let (connection, origin) = (self.id, self.origin);
-        let applicant = |attempt| Applicant { connection, origin, app, app_version, attempt };
+        let claims = self.connection.claims();
+        let (user, only_room) = (
+            claims.map(|claims| claims.sub.clone()),
+            claims.and_then(|claims| claims.room.clone()),
+        );
+        let applicant =
+            |attempt| Applicant { connection, origin, app, app_version, user, only_room, attempt };
         let (hub, link) = (&self.hub, &self.link);
+        let guess = Guess::of(&message);
         let (request, result) = match message {
             ClientMessage::List { request, after } => {
                 let (rooms, more) = hub.directory.list(&self.connection.game(), after.as_deref());
@@ -239,18 +268,28 @@ impl Session {
             }
             _ => return None,
         };
+        let outcome = result.as_ref().map(|(_, actor)| *actor).map_err(|error| &error.code);
+        if let Some(payer) = guess.and_then(|guess| guess.payer(outcome)) {
+            self.guesses.add(now);
+            if payer == Payer::ConnectionAndAddress {
+                self.hub.guesses.add(now, self.origin);
+            }
+        }
         match (result, self.hub.check_running()) {
             (Ok(seated), _) => {
                 let effort = request.and_then(|_| seated.0.read(Room::snapshot_effort));
                 self.connection.slow_down(now, now, effort.unwrap_or(0));
                 self.seat = Some(seated);
             }
-            (Err(_), Err(why)) => self.dismiss(why, false),
+            (Err(_), Err(why)) => {
+                let retry = why.code.is_retryable();
+                self.dismiss(why, retry);
+            }
             (Err(error), _) if request.is_some() => {
                 return Some(RelayMessage::Failed { error, request });
             }
             (Err(why), _) => {
-                let retry = matches!(why.code, ErrorCode::ServerFull | ErrorCode::Unavailable);
+                let retry = why.code.is_retryable();
                 self.dismiss(why, retry);
             }
         }

@@ -31,6 +31,12 @@ impl Clock {
     }
 }
 
+/// The time since 1970, for what is shared with other processes: tokens, and saved rooms' clocks.
+#[allow(clippy::disallowed_types)]
+pub(crate) fn wall_clock() -> Duration {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
 pub(crate) struct TokioDriver {
     pub(crate) clock: Clock,
     pub(crate) runtime: Handle,
@@ -39,6 +45,10 @@ pub(crate) struct TokioDriver {
 impl Driver for TokioDriver {
     fn now(&self) -> Moment {
         self.clock.now()
+    }
+
+    fn wall_clock(&self) -> Duration {
+        wall_clock()
     }
 
     fn random(&self) -> [u8; 16] {

@@ -12,5 +12,5 @@ mod websocket;
 mod writer;
 
 pub(crate) use accept::{Door, Front};
-pub(crate) use driver::{Clock, TokioDriver};
-pub(crate) use listeners::{Listeners, bind_all};
+pub(crate) use driver::{Clock, TokioDriver, wall_clock};
+pub(crate) use listeners::{Listeners, bind_all, resolve};

@@ -195,7 +195,7 @@ impl Link for Writer {
         let code = match why {
             ErrorCode::ProtocolError => CloseCode::Protocol,
             ErrorCode::TooLarge => CloseCode::Size,
-            ErrorCode::Shutdown => CloseCode::Away,
+            ErrorCode::Shutdown | ErrorCode::Restarting => CloseCode::Away,
             _ => CloseCode::Normal,
         };
         let payload = [&u16::from(code).to_be_bytes(), why.as_str().as_bytes()].concat();

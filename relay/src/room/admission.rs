@@ -10,8 +10,10 @@ use uuid::Uuid;
 use super::Room;
 use super::groups::Groups;
 use super::properties::Store;
-use super::seats::{Attachment, Tenant};
+use super::seats::{Attachment, Seat, Tenant};
 use crate::connection::{ConnectionId, Origin};
+use crate::hooks::{Factory, Joining};
+use crate::token::unauthorized;
 
 /// The connection that asks for a seat.
 #[derive(Clone, Debug)]
@@ -20,8 +22,23 @@ pub(crate) struct Applicant {
     pub(crate) origin: Origin,
     pub(crate) app: String,
     pub(crate) app_version: String,
+    /// The user that its token names, and the one room that the token is for.
+    pub(crate) user: Option<String>,
+    pub(crate) only_room: Option<String>,
     /// Rises with each connection of one client, so that a late packet cannot undo a newer one.
     pub(crate) attempt: u64,
+}
+
+impl Applicant {
+    /// Checks that its token is good for the room with this name.
+    pub(crate) fn check_room(&self, name: Option<&str>) -> Result<(), Error> {
+        match &self.only_room {
+            Some(only) if Some(&**only) != name => {
+                Err(unauthorized(format!("the token is for the room {only:?} only")))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// What a client with no seat of its own brings to a join or a reclaim.
@@ -80,9 +97,15 @@ impl Room {
         Ok(Some(actor))
     }
 
-    /// Stores the properties that a room is created with.
-    pub(crate) fn furnish(&mut self, properties: &Properties) -> Result<(), Error> {
-        self.store_properties(Owner::Room, properties)
+    /// Readies a new room for its creator.
+    pub(crate) fn furnish(
+        &mut self,
+        properties: &Properties,
+        hooks: Option<&Factory>,
+    ) -> Result<(), Error> {
+        self.store_properties(Owner::Room, properties)?;
+        self.hook_create(hooks)?;
+        self.hook_write(self.seats.next_number()?, Owner::Room, properties)
     }
 
     /// Seats a new actor, whose ticket will hold `secret`.
@@ -93,20 +116,33 @@ impl Room {
         password: &str,
         secret: Secret,
     ) -> Result<ActorId, Error> {
+        self.check_applicant(applicant)?;
+        let is_users = |seat: &&Seat| seat.user.is_some() && seat.user == applicant.user;
+        let held = self.seats.iter().find(is_users).map(|seat| seat.actor);
+        if let Some(actor) = held {
+            return self.take_over(actor, applicant, arrival);
+        }
         self.check_door(applicant, arrival, password)?;
         let actor = self.seats.next_number()?;
+        self.hook_write(actor, actor.into(), &arrival.properties)?;
         let mut store = Store::default();
         let change = store.prepare(&self.ledger, actor.into(), &arrival.properties);
         self.storage.exchange(change.freed, change.added, self.pressure)?;
+        let user = applicant.user.clone();
+        let joining = Joining { actor, user: user.as_deref(), properties: &arrival.properties };
+        if let Some(Err(why)) = self.hook(|hooks, room| hooks.on_join(room, &joining)) {
+            self.storage.release(change.added);
+            return Err(why);
+        }
         store.commit(change);
 
         let mut properties = Properties::new();
         properties.apply(&arrival.properties);
-        self.broadcast(&RelayMessage::ActorJoined { actor, properties, user: None });
-        let tenant = self.tenant(applicant, arrival, 1);
-        self.seats.add(self.now, actor, secret, tenant, store);
-        self.empty_since = None;
-        self.seats[actor].groups = Groups::default().for_arrival(&arrival.groups);
+        self.broadcast(&RelayMessage::ActorJoined { actor, properties, user: user.clone() });
+        let seat = Seat::new(self.now, actor, secret, self.tenant(applicant, arrival, 1));
+        let groups = Groups::default().for_arrival(&arrival.groups);
+        self.seats.add(Seat { user, properties: store, groups, ..seat });
+        self.closes_at = Moment::NEVER;
         self.review_master();
         self.begin(actor, applicant);
         Ok(actor)
@@ -120,8 +156,7 @@ impl Room {
     ) -> Result<(), Error> {
         let refuse =
             |code, why: &str| Err(Error::new(code, format!("room {:?} {why}", self.identity.name)));
-        self.check_version(applicant)?;
-        if self.bans.covers(arrival.key, applicant.origin) {
+        if self.bans.covers(arrival.key, applicant) {
             return refuse(ErrorCode::Banned, "has banned this client");
         }
         let knows_it = bool::from(self.password.as_bytes().ct_eq(password.as_bytes()));
@@ -141,7 +176,8 @@ impl Room {
         self.pressure.admit("another actor")
     }
 
-    fn check_version(&self, applicant: &Applicant) -> Result<(), Error> {
+    fn check_applicant(&self, applicant: &Applicant) -> Result<(), Error> {
+        applicant.check_room(Some(&self.identity.name))?;
         let (theirs, ours) = (&self.identity.app_version, &applicant.app_version);
         if theirs == ours {
             return Ok(());
@@ -161,6 +197,16 @@ impl Room {
         if let Some(actor) = self.repeat(applicant, arrival)? {
             return Ok(actor);
         }
+        self.take_over(actor, applicant, arrival)
+    }
+
+    /// Makes a new run of a client the tenant of a seat.
+    fn take_over(
+        &mut self,
+        actor: ActorId,
+        applicant: &Applicant,
+        arrival: &Arrival,
+    ) -> Result<ActorId, Error> {
         if self.seats[actor].tenant.key == arrival.key
             && applicant.attempt < self.seats[actor].tenant.attempt
         {
@@ -216,7 +262,13 @@ impl Room {
                 "this ticket is for a game with another app id",
             ));
         }
-        self.check_version(applicant).map(|()| actor)
+        // A relay that has stopped asking for tokens knows no users.
+        if let (Some(holder), Some(user)) = (&self.seats[actor].user, &applicant.user)
+            && holder != user
+        {
+            return Err(unauthorized("this ticket is for another user's seat"));
+        }
+        self.check_applicant(applicant).map(|()| actor)
     }
 
     fn tenant(&self, applicant: &Applicant, arrival: &Arrival, incarnation: u64) -> Tenant {

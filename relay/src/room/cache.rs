@@ -11,6 +11,8 @@ use super::Room;
 use super::events::Audience;
 use super::seats::Seat;
 use super::storage::Footprint;
+use crate::saved::Unreadable;
+use crate::saved::record::{self, Shelf};
 
 /// What kind of event or call an entry is.
 #[derive(Clone, Copy)]
@@ -144,6 +146,58 @@ impl EventCache {
             entry.slot().and_then(|slot| self.keys.remove(&slot));
         }
         freed
+    }
+}
+
+impl EventCache {
+    pub(super) fn save(&self, shelf: &mut Shelf) -> Vec<record::Cached> {
+        let save = |(&id, entry): (&u64, &Entry)| record::Cached {
+            id,
+            sender: entry.audience.sender,
+            target: match &entry.audience.target {
+                Target::All => record::Target::All,
+                Target::Actors(actors) => record::Target::Actors(actors.clone()),
+                Target::Group(group) => record::Target::Group(*group),
+                _ => record::Target::Others,
+            },
+            owned_by_room: entry.owner == Owner::Room,
+            code: entry.subject.code,
+            object: entry.subject.object,
+            key: entry.key.clone(),
+            outlives_level: entry.outlives_level,
+            message: shelf.put(&entry.bytes),
+        };
+        self.entries.iter().map(save).collect()
+    }
+
+    pub(super) fn restore(
+        top: u64,
+        saved: Vec<record::Cached>,
+        shelf: &Shelf,
+    ) -> Result<Self, Unreadable> {
+        let mut cache = Self { top, ..Self::default() };
+        for saved in saved {
+            let record::Cached { id, sender, code, object, key, outlives_level, .. } = saved;
+            let target = match saved.target {
+                record::Target::Others => Target::Others,
+                record::Target::All => Target::All,
+                record::Target::Actors(actors) => Target::Actors(actors),
+                record::Target::Group(group) => Target::Group(group),
+            };
+            let owner = if saved.owned_by_room { Owner::Room } else { sender.into() };
+            let (audience, subject) = (Audience { sender, target }, Subject { code, object });
+            let entry = Entry {
+                audience,
+                owner,
+                subject,
+                key,
+                outlives_level,
+                bytes: shelf.get(saved.message)?,
+            };
+            cache.keys.extend(entry.slot().map(|slot| (slot, id)));
+            cache.entries.insert(id, entry);
+        }
+        Ok(cache)
     }
 }
 

@@ -17,11 +17,12 @@ impl Room {
         cache: Option<Cache>,
         epoch: Option<u64>,
     ) -> Result<(), Error> {
-        let Event { audience, code, time, payload } = event;
-        let (caller, called) = (audience.sender, self.objects.named_mut(object)?);
+        let (caller, called) = (event.audience.sender, self.objects.named_mut(object)?);
         let roles = Callers::held_by(caller, &called.roles, self.master.actor);
         callers.admit(roles)?;
         called.has_calls |= cache.is_some();
+        self.hook_event(&event, true, Some(object))?;
+        let Event { audience, code, time, payload } = event;
         let message = |cache_id| RelayMessage::Called {
             object,
             caller,

@@ -73,6 +73,16 @@ impl Room {
         cache: Option<Cache>,
         epoch: Option<u64>,
     ) -> Result<(), Error> {
+        self.hook_event(&event, true, None)?;
+        self.send_event(event, cache, epoch)
+    }
+
+    pub(super) fn send_event(
+        &mut self,
+        event: Event,
+        cache: Option<Cache>,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
         let Event { audience, code, time, payload } = event;
         let sender = audience.sender;
         let message = |cache_id| RelayMessage::Event { sender, code, time, payload, cache_id };
@@ -103,11 +113,12 @@ impl Room {
     }
 
     pub(super) fn raise_unreliable(&mut self, event: Event, sequence: u32) {
-        let Event { audience, code, time, payload } = event;
-        let sender = audience.sender;
-        if !self.seats[sender].advance_to(sequence) {
+        let sender = event.audience.sender;
+        if !self.seats[sender].advance_to(sequence) || self.hook_event(&event, false, None).is_err()
+        {
             return;
         }
+        let Event { audience, code, time, payload } = event;
         let message = RelayMessage::UnreliableEvent { sender, code, time, sequence, payload };
         let wait =
             if audience.is_broadcast() { self.settings.batch_window } else { Duration::ZERO };

@@ -9,7 +9,7 @@ use super::Room;
 /// One actor's subscriptions, sorted. Each has the newest cache id from before it began, so that a
 /// resync does not replay what the actor was never meant to hear.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Groups(Vec<(Group, u64)>);
+pub(super) struct Groups(pub(super) Vec<(Group, u64)>);
 
 impl Groups {
     /// These and `more`, for a client that starts from nothing and is owed their whole cache.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use roomwire_protocol::{ActorId, Error, ErrorCode, Moment, Presence, RelayMessage, Writers};
 
 use super::Room;
-use super::seats::Seat;
+use super::seats::{Seat, Seats};
 
 /// When a whole room wakes from an outage, the master gets this long to be among them.
 const GRACE: Duration = Duration::from_secs(1);
@@ -30,6 +30,17 @@ pub(super) struct Master {
 impl Master {
     pub(super) fn is_unattended(&self) -> bool {
         self.tenure == Tenure::Unattended
+    }
+
+    /// In a restored room, a master that was not responsive gets the same time to return as all.
+    pub(super) fn await_return(&mut self, seats: &Seats, until: Moment) {
+        if self
+            .actor
+            .and_then(|actor| seats.get(actor))
+            .is_some_and(|seat| seat.presence != Presence::Active)
+        {
+            self.tenure = Tenure::Grace(until);
+        }
     }
 
     pub(super) fn timer(&self) -> Moment {

@@ -9,6 +9,7 @@ mod calls;
 mod checkpoint;
 mod events;
 mod groups;
+mod hooked;
 mod level;
 mod master;
 mod moderation;
@@ -16,6 +17,7 @@ mod objects;
 mod output;
 mod presence;
 mod properties;
+mod saving;
 mod seats;
 mod snapshot;
 mod storage;
@@ -27,7 +29,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use roomwire_protocol::{
     ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomInfo,
-    RoomOptions, RoomSettings, RoomTime,
+    RoomOptions, RoomSettings, RoomTime, Target,
 };
 use uuid::Uuid;
 
@@ -35,6 +37,7 @@ pub(crate) use self::admission::{Applicant, Arrival, Resume, room_of};
 pub(crate) use self::output::{Farewell, Outlet};
 use crate::Limits;
 use crate::connection::{ConnectionId, Input};
+use crate::hooks::Hooks;
 use crate::memory::{Ledger, Pressure};
 
 /// How long an acknowledgement or a pong waits for other traffic to ride on.
@@ -49,6 +52,12 @@ pub(crate) struct Identity {
     pub(crate) name: String,
     /// Whether the name is a code that the relay made.
     pub(crate) coded: bool,
+}
+
+impl Identity {
+    pub(crate) fn key(&self) -> (&str, &str) {
+        (&self.app, &self.name)
+    }
 }
 
 /// What a connection must do once the room has taken its message.
@@ -68,7 +77,12 @@ pub(crate) struct Room {
     limits: Arc<Limits>,
     settings: RoomSettings,
     password: String,
-    created: Moment,
+    /// When it came to this relay, and what its clock showed then.
+    started: (Moment, Duration),
+    /// Until then a restored room waits for its actors, and marks nobody inactive or stalled.
+    grace_until: Moment,
+    hooks: Option<Box<dyn Hooks>>,
+    raised_by_hooks: Vec<(u16, Target, Bytes)>,
     now: Moment,
     pressure: Pressure,
 
@@ -96,7 +110,8 @@ pub(crate) struct Room {
     flush_at: Moment,
     /// No timer fires before this.
     timers_at: Moment,
-    empty_since: Option<Moment>,
+    /// When an empty room ends.
+    closes_at: Moment,
     closed: bool,
 }
 
@@ -115,7 +130,10 @@ impl Room {
             identity,
             settings,
             password: options.password.clone().unwrap_or_default(),
-            created: now,
+            started: (now, Duration::ZERO),
+            grace_until: now,
+            hooks: None,
+            raised_by_hooks: Vec::new(),
             now,
             pressure: Pressure::Low,
             seats: seats::Seats::default(),
@@ -134,7 +152,7 @@ impl Room {
             farewells: Vec::new(),
             flush_at: Moment::NEVER,
             timers_at: Moment::NEVER,
-            empty_since: None,
+            closes_at: Moment::NEVER,
             closed: false,
             limits,
         }
@@ -179,6 +197,7 @@ impl Room {
             self.expel(actor, LeaveReason::Removed, error);
             return Verdict::Unseated;
         }
+        self.send_raised();
         Verdict::Seated { until: self.throttle(actor), effort: self.effort }
     }
 
@@ -234,7 +253,7 @@ impl Room {
 
     /// The room's clock.
     fn clock(&self) -> Duration {
-        self.now - self.created
+        self.started.1 + (self.now - self.started.0)
     }
 
     /// A sender's time stamp, unless it lies in the future.

@@ -4,20 +4,33 @@ use roomwire_protocol::{
     ActorId, Error, ErrorCode, LeaveReason, Presence, RelayMessage, RoomOptions, Secret,
 };
 
-use super::Room;
+use super::seats::Seat;
+use super::{Applicant, Room};
 use crate::connection::Origin;
 
-/// A ban follows the client, and its network address where that is its alone.
+/// Follows the client, its user, and its network address where that is its alone.
+pub(super) struct Ban {
+    pub(super) key: Secret,
+    pub(super) user: Option<String>,
+    pub(super) origin: Origin,
+}
+
 #[derive(Default)]
-pub(super) struct Bans(Vec<(Secret, Origin)>);
+pub(super) struct Bans(pub(super) Vec<Ban>);
 
 impl Bans {
-    pub(super) fn covers(&self, key: Secret, origin: Origin) -> bool {
-        self.0.iter().any(|ban| ban.0 == key || (ban.1 == origin && origin != Origin::Local))
+    pub(super) fn covers(&self, key: Secret, applicant: &Applicant) -> bool {
+        self.0.iter().any(|ban| {
+            ban.key == key
+                || (ban.user.is_some() && ban.user == applicant.user)
+                || (ban.origin != Origin::Local && ban.origin == applicant.origin)
+        })
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.0.capacity() * size_of::<(Secret, Origin)>()
+        /// A ban, and a user's name at the default limit.
+        const BAN: usize = size_of::<Ban>() + 128;
+        self.0.capacity() * BAN
     }
 }
 
@@ -30,10 +43,15 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         self.require_master(actor, epoch, "kick")?;
-        let tenant = &self.seats.named(whom)?.tenant;
         if whom == actor {
             return Err(Error::invalid("the master cannot kick itself; leave instead"));
         }
+        self.remove(whom, ban, "the master")
+    }
+
+    /// Kicks an actor, and tells it `by` whom.
+    pub(crate) fn remove(&mut self, whom: ActorId, ban: bool, by: &str) -> Result<(), Error> {
+        let Seat { tenant, user, .. } = self.seats.named(whom)?;
         if ban {
             if self.bans.0.len() >= self.limits.bans {
                 let why = format!(
@@ -42,17 +60,19 @@ impl Room {
                 );
                 return Err(Error::new(ErrorCode::Quota, why));
             }
+            // A user is known for sure, so the neighbours who share its address are spared.
             let from_there = self.seats.iter().filter(|seat| seat.tenant.origin == tenant.origin);
-            let origin = if from_there.count() == 1 { tenant.origin } else { Origin::Local };
-            self.bans.0.push((tenant.key, origin));
+            let by_address = user.is_none() && from_there.count() == 1;
+            let origin = if by_address { tenant.origin } else { Origin::Local };
+            self.bans.0.push(Ban { key: tenant.key, user: user.clone(), origin });
         }
-        let why = if ban {
-            "the master kicked and banned this actor"
-        } else {
-            "the master kicked this actor"
-        };
+        let why = format!("{by} {} this actor", if ban { "kicked and banned" } else { "kicked" });
         self.expel(whom, LeaveReason::Kicked, Error::new(ErrorCode::Kicked, why));
         Ok(())
+    }
+
+    pub(crate) fn announce(&mut self, text: &str) {
+        self.broadcast(&RelayMessage::Announcement { text: text.into() });
     }
 
     pub(super) fn set_options(

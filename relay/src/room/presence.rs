@@ -41,7 +41,8 @@ impl Room {
     }
 
     pub(super) fn hold_seat(&mut self, actor: ActorId) {
-        self.seats[actor].last_heard = self.now;
+        let seat = &mut self.seats[actor];
+        (seat.last_heard, seat.away_before) = (self.now, Duration::ZERO);
         if self.settings.actor_ttl.is_zero() {
             self.expire(actor);
         } else {
@@ -91,6 +92,7 @@ impl Room {
     }
 
     fn free_seat(&mut self, actor: ActorId, reason: LeaveReason, later: Error) -> Seat {
+        self.hook(|hooks, room| hooks.on_leave(room, actor, reason));
         let seat = self.seats.remove(actor, later);
         if self.settings.dedicated_master && self.master.actor == Some(actor) {
             self.close(&Error::new(ErrorCode::RoomClosed, "the room's dedicated host is gone"));
@@ -103,8 +105,8 @@ impl Room {
         self.review_master();
         self.review_roles();
         if self.seats.len() == 0 {
-            self.empty_since = Some(self.now);
-            self.closed = self.settings.empty_ttl.is_zero();
+            self.closes_at = self.now + self.settings.empty_ttl;
+            self.close_if_due();
         }
         self.review_timers();
         seat
@@ -112,6 +114,8 @@ impl Room {
 
     /// Ends the room, and with it every seat.
     pub(crate) fn close(&mut self, why: &Error) {
+        self.hook_close();
+        self.send_raised();
         self.seats.remove_all().into_iter().for_each(|seat| self.part(seat, Some(why.clone())));
         (self.closed, self.master) = (true, Default::default());
     }
@@ -119,24 +123,29 @@ impl Room {
     /// When the seat expires or its actor stalls, if nothing is heard until then.
     fn timer_of(&self, seat: &Seat) -> Moment {
         let (ttl, stall_after) = (self.settings.actor_ttl, self.settings.stall_after);
-        match seat.presence {
-            Presence::Inactive if seat.confirmed => seat.last_heard + ttl,
-            Presence::Inactive => seat.last_heard + ttl.min(self.limits.unconfirmed_seat),
+        let ttl = if seat.confirmed { ttl } else { ttl.min(self.limits.unconfirmed_seat) };
+        let due = match seat.presence {
+            Presence::Inactive => seat.last_heard + ttl.saturating_sub(seat.away_before),
+            // It was there when the room was saved, and has not come back yet.
+            _ if seat.attachment.is_none() => self.grace_until,
             Presence::Active if !stall_after.is_zero() => {
                 (seat.last_heard + stall_after).max(seat.loading_until)
             }
             _ => Moment::NEVER,
-        }
+        };
+        due.max(self.grace_until)
     }
 
-    fn closes_at(&self) -> Moment {
-        self.empty_since.map_or(Moment::NEVER, |since| since + self.settings.empty_ttl)
+    fn close_if_due(&mut self) {
+        if self.closes_at <= self.now {
+            self.close(&Error::new(ErrorCode::RoomGone, "the room has closed"));
+        }
     }
 
     /// Works out `timers_at` anew. Needed whenever a timer may have moved earlier.
     pub(super) fn review_timers(&mut self) {
         let timers = self.seats.iter().map(|seat| self.timer_of(seat));
-        self.timers_at = timers.fold(self.closes_at().min(self.master.timer()), Moment::min);
+        self.timers_at = timers.fold(self.closes_at.min(self.master.timer()), Moment::min);
     }
 
     pub(super) fn run_timers(&mut self) {
@@ -148,11 +157,12 @@ impl Room {
             match presence {
                 _ if self.closed => return,
                 Presence::Inactive => self.expire(actor),
+                _ if self.seats[actor].attachment.is_none() => self.hold_seat(actor),
                 _ => self.set_presence(actor, Presence::Stalled),
             }
         }
         self.review_master();
-        self.closed |= self.closes_at() <= self.now;
+        self.close_if_due();
         self.review_timers();
     }
 }

@@ -10,6 +10,8 @@ use roomwire_protocol::{
 use super::Room;
 use super::storage::{Footprint, read_back};
 use crate::memory::Ledger;
+use crate::saved::Unreadable;
+use crate::saved::record::{self, Shelf};
 
 /// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
 /// copies nothing, and the quota counts what is really held: a decoded value can be 32 times larger.
@@ -58,11 +60,20 @@ impl Store {
         self.0.iter().map(|(key, bytes)| Footprint::of(bytes, key.len())).sum()
     }
 
+    pub(super) fn save(&self, shelf: &mut Shelf) -> record::Properties {
+        self.0.iter().map(|(key, bytes)| (key.clone(), shelf.put(bytes))).collect()
+    }
+
+    pub(super) fn restore(saved: record::Properties, shelf: &Shelf) -> Result<Self, Unreadable> {
+        let entries = saved.into_iter().map(|(key, stored)| Ok((key, shelf.get(stored)?)));
+        entries.collect::<Result<_, _>>().map(Self)
+    }
+
     pub(super) fn snapshot(&self) -> impl Iterator<Item = Bytes> {
         self.0.values().cloned()
     }
 
-    fn value(&self, key: &str) -> Value {
+    pub(super) fn value(&self, key: &str) -> Value {
         let Some(bytes) = self.0.get(key) else { return Value::Nil };
         match read_back(bytes) {
             RelayMessage::SnapshotProperty { value, .. } => value,
@@ -131,6 +142,7 @@ impl Room {
         patch: Properties,
     ) -> Result<(), Error> {
         if !patch.is_empty() {
+            self.hook_write(author, owner, &patch)?;
             self.store_properties(owner, &patch)?;
             self.broadcast(&RelayMessage::Properties { owner, author, time, patch });
         }

@@ -19,6 +19,8 @@ const REMEMBERED: usize = 32;
 pub(super) struct Seat {
     pub(super) actor: ActorId,
     pub(super) secret: Secret,
+    /// The user that its token names.
+    pub(super) user: Option<String>,
     pub(super) tenant: Tenant,
     pub(super) attachment: Option<Attachment>,
     pub(super) stream: Stream,
@@ -26,6 +28,8 @@ pub(super) struct Seat {
     pub(super) presence: Presence,
     /// When the game last spoke or, for an inactive actor, when its link dropped.
     pub(super) last_heard: Moment,
+    /// For an inactive actor, how long it had been away when the room was saved.
+    pub(super) away_before: Duration,
     pub(super) loading_until: Moment,
     /// Whether a client has shown that it knows of this seat.
     pub(super) confirmed: bool,
@@ -43,6 +47,28 @@ pub(super) struct Seat {
 }
 
 impl Seat {
+    pub(super) fn new(now: Moment, actor: ActorId, secret: Secret, tenant: Tenant) -> Self {
+        Self {
+            actor,
+            secret,
+            user: None,
+            tenant,
+            attachment: None,
+            stream: Stream::default(),
+            presence: Presence::Active,
+            last_heard: now,
+            away_before: Duration::ZERO,
+            loading_until: now,
+            confirmed: false,
+            round_trip: None,
+            properties: Store::default(),
+            groups: Groups::default(),
+            sequence: 0,
+            serial: 0,
+            outflow: (Bucket::new(now, 1.0, Duration::ZERO), 0),
+        }
+    }
+
     /// Takes note of a sequence, and says whether it is the newest.
     pub(super) fn advance_to(&mut self, sequence: u32) -> bool {
         let is_newest = sequence > self.sequence;
@@ -77,8 +103,8 @@ pub(super) struct Attachment {
 pub(super) struct Seats {
     /// In the order of their numbers, which is the order of arrival.
     taken: Vec<Seat>,
-    ended: VecDeque<(Secret, Error)>,
-    last_number: u32,
+    pub(super) ended: VecDeque<(Secret, Error)>,
+    pub(super) last_number: u32,
     /// At least as many as the messages that the seats' outboxes hold.
     pub(super) queued: usize,
     /// How many interest groups the seats were in at the last round of writes.
@@ -91,33 +117,10 @@ impl Seats {
         self.last_number.checked_add(1).map(ActorId).ok_or_else(spent)
     }
 
-    pub(super) fn add(
-        &mut self,
-        now: Moment,
-        actor: ActorId,
-        secret: Secret,
-        tenant: Tenant,
-        properties: Store,
-    ) {
-        self.last_number = actor.0;
+    pub(super) fn add(&mut self, seat: Seat) {
+        self.last_number = self.last_number.max(seat.actor.0);
         self.taken.reserve_exact(1);
-        self.taken.push(Seat {
-            actor,
-            secret,
-            tenant,
-            attachment: None,
-            stream: Stream::default(),
-            presence: Presence::Active,
-            last_heard: now,
-            loading_until: now,
-            confirmed: false,
-            round_trip: None,
-            properties,
-            groups: Groups::default(),
-            sequence: 0,
-            serial: 0,
-            outflow: (Bucket::new(now, 1.0, Duration::ZERO), 0),
-        });
+        self.taken.push(seat);
     }
 
     /// Frees a seat. Whoever presents its ticket later is told `why`.

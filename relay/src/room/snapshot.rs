@@ -3,9 +3,9 @@
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, ENTRY_OVERHEAD, Error, Presence, RelayMessage};
 
-use super::Room;
+use super::{Identity, Room};
 use crate::memory::{Pressure, no_memory_for};
-use crate::{ActorReport, RoomReport};
+use crate::{ActorReport, RoomReport, RoomSummary};
 
 pub(super) struct Snapshot {
     pub(super) messages: Vec<Bytes>,
@@ -29,7 +29,7 @@ impl Room {
             parts.push(encode(RelayMessage::SnapshotActor {
                 actor: seat.actor,
                 presence,
-                user: None,
+                user: seat.user.clone(),
             }));
             parts.extend(seat.properties.snapshot());
         }
@@ -78,6 +78,20 @@ impl Room {
         }
     }
 
+    pub(crate) fn summary(&self) -> RoomSummary {
+        let Identity { app, app_version, name, .. } = (*self.identity).clone();
+        let (actors, settings) = (self.seats.len(), self.settings.clone());
+        RoomSummary {
+            app,
+            app_version,
+            name,
+            actors,
+            settings,
+            age: self.clock(),
+            stored: self.stored(),
+        }
+    }
+
     pub(crate) fn report(&self) -> RoomReport {
         let actors = self.seats.iter().map(|seat| {
             let (presence, properties) = (seat.presence, seat.properties.decoded());
@@ -89,6 +103,7 @@ impl Room {
                     groups: seat.groups.iter().collect(),
                     backlog: seat.stream.backlog(),
                     round_trip: seat.round_trip,
+                    user: seat.user.clone(),
                 },
             )
         });

@@ -13,9 +13,12 @@ const ITEM_OVERHEAD: usize = 128;
 
 /// Decodes a stored item. Each is kept as the message that carries it in a snapshot.
 pub(super) fn read_back(stored: &Bytes) -> RelayMessage {
-    let raw = split(stored.clone()).next().and_then(Result::ok);
-    let message = raw.and_then(|raw| RelayMessage::decode(&raw, MAX_DEPTH).ok().flatten());
-    message.expect("the room stores only what it has encoded")
+    try_read_back(stored).expect("the room stores only what it has encoded")
+}
+
+pub(super) fn try_read_back(stored: &Bytes) -> Option<RelayMessage> {
+    let raw = split(stored.clone()).next()?.ok()?;
+    RelayMessage::decode(&raw, MAX_DEPTH).ok()?
 }
 
 /// What some stored items take up.
@@ -105,7 +108,7 @@ impl Storage {
         Ok(())
     }
 
-    /// Books back some of what was just released.
+    /// Books what is held already, whatever the limit.
     pub(super) fn keep_part(&mut self, part: Footprint) {
         self.used += part;
     }

@@ -6,6 +6,8 @@ use roomwire_protocol::{
 };
 
 use super::snapshot::Snapshot;
+use crate::saved::Unreadable;
+use crate::saved::record::{self, Shelf};
 
 /// What a queued message is to the stream.
 #[derive(Clone, Copy, Debug)]
@@ -107,7 +109,7 @@ impl Stream {
         }
     }
 
-    fn keep_within(&mut self, limit: usize, is_to_blame: bool) {
+    pub(super) fn keep_within(&mut self, limit: usize, is_to_blame: bool) {
         if self.backlog() > limit {
             self.outbox.drop_unreliable();
         }
@@ -216,5 +218,53 @@ impl Stream {
         let ack =
             (self.received > self.ack_sent).then_some(RelayMessage::Ack { count: self.received });
         unsent.filter(is_refusal).map(|(bytes, _)| bytes).chain(ack.map(|ack| ack.to_bytes()))
+    }
+}
+
+impl Stream {
+    pub(super) fn save(&self, shelf: &mut Shelf) -> record::Stream {
+        let unacknowledged = self.outbox.unacknowledged().map(|(bytes, note)| match *note {
+            Note::Live { applied } => (shelf.put(bytes), Some(applied), false),
+            Note::Refusal { applied } => (shelf.put(bytes), Some(applied), true),
+            Note::Snapshot => (shelf.put(bytes), None, false),
+        });
+        record::Stream {
+            received: self.received,
+            acknowledged: self.outbox.acknowledged(),
+            ever_sent: self.outbox.ever_sent(),
+            unreliable_gone: self.outbox.unreliable_gone(),
+            unacknowledged: unacknowledged.collect(),
+            overflowed: self.is_overflowed(),
+            resync_applied_at: self.resync_applied_at,
+            resync_end: self.resync_end,
+            failed_resyncs: self.failed_resyncs,
+        }
+    }
+
+    pub(super) fn restore(saved: record::Stream, shelf: &Shelf) -> Result<Self, Unreadable> {
+        let (mut messages, mut snapshot_cost) = (Vec::new(), 0);
+        for (stored, applied, is_refusal) in saved.unacknowledged {
+            let bytes = shelf.get(stored)?;
+            let note = match applied {
+                Some(applied) if is_refusal => Note::Refusal { applied },
+                Some(applied) => Note::Live { applied },
+                None => {
+                    snapshot_cost += bytes.len() + ENTRY_OVERHEAD;
+                    Note::Snapshot
+                }
+            };
+            messages.push((bytes, note));
+        }
+        let counts = (saved.acknowledged, saved.ever_sent);
+        Ok(Self {
+            outbox: Outbox::restored(counts, saved.unreliable_gone, messages),
+            flow: if saved.overflowed { Flow::Overflowed { told: false } } else { Flow::Whole },
+            received: saved.received,
+            snapshot_cost,
+            resync_applied_at: saved.resync_applied_at,
+            resync_end: saved.resync_end,
+            failed_resyncs: saved.failed_resyncs,
+            ..Self::default()
+        })
     }
 }

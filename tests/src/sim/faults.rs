@@ -21,7 +21,7 @@ impl Simulation {
         // Mostly short, and sometimes past every timeout.
         let longest = [300, 300, 4000, 14_000][rng.usize(..4)];
         let time = ms(rng.u64(..longest));
-        match rng.u8(..12) {
+        match rng.u8(..13) {
             0..=3 => {
                 let (uplink, most) = (rng.bool(), [1, 60, 3000][rng.usize(..3)]);
                 let (client_notices, relay_notices) = (rng.u8(..5) > 0, rng.bool());
@@ -52,6 +52,10 @@ impl Simulation {
                 };
                 self.net.inflict(game.id, fault);
             }
+            11 if self.saved.is_none() => {
+                self.saved = Some((self.net.now() + time, self.net.save_relay()))
+            }
+            11 => {}
             _ => self.restart(index),
         }
     }

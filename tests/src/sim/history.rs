@@ -243,6 +243,8 @@ impl History {
             Replaced | InvalidTicket => was_shared || !self.seats_are_held,
             // The room may have closed when its last other actor left, after kicking this one.
             RoomGone => true,
+            // A first connection is not tried again.
+            Restarting => ticket.is_none(),
             SeatExpired | Timeout | LinkLost | ConnectionRefused => {
                 ticket.is_none() || !self.seats_are_held
             }

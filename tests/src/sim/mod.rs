@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use roomwire::{Config, Presence, RoomOptions, State, Writers};
+use roomwire_protocol::Moment;
 use roomwire_relay::{Limits, Usage};
 
 use self::game::Game;
@@ -42,6 +43,8 @@ struct Simulation {
     games: Vec<Game>,
     players: usize,
     history: History,
+    /// While the relay is restarting: when the next one is up, and the rooms for it.
+    saved: Option<(Moment, Vec<Vec<u8>>)>,
 }
 
 /// Runs one seed, and panics if a guarantee is broken. Returns what the run got to try.
@@ -75,7 +78,7 @@ impl Simulation {
         // Half of the relays have been up for more than 2^32 ms.
         net.skip(ms(u64::from(rng.bool()) << 32));
         let mut simulation =
-            Self { rng, limits, options, net, games: Vec::new(), players: 0, history };
+            Self { rng, limits, options, net, games: Vec::new(), players: 0, history, saved: None };
         for _ in 0..simulation.rng.usize(2..=5) {
             let game = simulation.start_game();
             simulation.games.push(game);
@@ -96,6 +99,10 @@ impl Simulation {
         self.net.step = time;
         self.net.step();
         let now = self.net.now();
+        if let Some((_, rooms)) = self.saved.take_if(|(up_at, _)| *up_at <= now) {
+            self.net.restore_relay(&rooms);
+            self.history.coverage.add("rooms restored", rooms.len() as u64);
+        }
         for game in self.games.iter_mut().filter(|game| game.frozen_until <= now) {
             game.update(&mut self.history);
         }
@@ -146,6 +153,7 @@ impl Simulation {
     /// Ends all faults, and runs until nothing is pending and nothing more happens.
     fn heal(&mut self) {
         self.net.heal();
+        self.saved.iter_mut().for_each(|(up_at, _)| *up_at = self.net.now());
         for game in &mut self.games {
             game.frozen_until = self.net.now();
             if game.client.state() == State::Suspended {

@@ -108,6 +108,10 @@ impl Driver for VirtualDriver {
         self.0.now()
     }
 
+    fn wall_clock(&self) -> Duration {
+        self.0.now().elapsed()
+    }
+
     fn random(&self) -> [u8; 16] {
         self.0.rng.lock().u128(..).to_le_bytes()
     }
@@ -117,11 +121,23 @@ impl Driver for VirtualDriver {
     }
 }
 
+fn with_limits(limits: Limits) -> roomwire_relay::Config {
+    let mut config = roomwire_relay::Config::default();
+    config.limits = limits;
+    config
+}
+
+fn start_hub(config: &roomwire_relay::Config, shared: &Arc<Shared>) -> Arc<Hub> {
+    Hub::new(config, VirtualDriver(Arc::clone(shared))).expect("the settings are sound")
+}
+
 /// A relay and a network that exist only in memory.
 pub struct Virtual {
     /// How much time each step takes.
     pub step: Duration,
     shared: Arc<Shared>,
+    /// What the relay starts with, next time too.
+    pub config: roomwire_relay::Config,
     hub: Arc<Hub>,
     routes: BTreeMap<PlayerId, Route>,
     connections: Vec<Connection>,
@@ -131,12 +147,17 @@ pub struct Virtual {
 impl Virtual {
     /// A relay whose secrets and link conditioners follow from `seed`.
     pub fn new(seed: u64, limits: Limits) -> Self {
+        Self::with_config(seed, with_limits(limits))
+    }
+
+    /// As [`Virtual::new`], with hooks or rules of access.
+    pub fn with_config(seed: u64, config: roomwire_relay::Config) -> Self {
         let (micros, dialed, rooms, writes, written) = Default::default();
         let rng = Mutex::new(fastrand::Rng::with_seed(seed));
         let shared = Arc::new(Shared { micros, rng, dialed, rooms, writes, written });
-        let hub = Hub::new(limits, VirtualDriver(Arc::clone(&shared)));
+        let hub = start_hub(&config, &shared);
         let (routes, connections, dials) = Default::default();
-        Self { step: Duration::from_millis(1), shared, hub, routes, connections, dials }
+        Self { step: Duration::from_millis(1), shared, config, hub, routes, connections, dials }
     }
 
     /// The relay, for a test that opens sessions itself.
@@ -215,7 +236,19 @@ impl Virtual {
             connection.wire.lock().close_client(ErrorCode::LinkLost);
         }
         self.shared.rooms.lock().clear();
-        self.hub = Hub::new(limits, VirtualDriver(Arc::clone(&self.shared)));
+        self.config.limits = limits;
+        self.hub = start_hub(&self.config, &self.shared);
+    }
+
+    /// Has the relay save its rooms and stop. It refuses everyone until [`Virtual::restore_relay`].
+    pub fn save_relay(&mut self) -> Vec<Vec<u8>> {
+        self.hub.begin_restart().iter().filter_map(|room| self.hub.freeze(room)).collect()
+    }
+
+    /// Replaces a stopped relay with one that has these rooms.
+    pub fn restore_relay(&mut self, rooms: &[Vec<u8>]) {
+        self.hub = start_hub(&self.config, &self.shared);
+        rooms.iter().for_each(|room| self.hub.restore(room).expect("what was saved can be read"));
     }
 
     fn accept(&mut self, now: Moment) {

@@ -123,6 +123,7 @@ fn a_connection_must_start_with_a_sound_hello() {
             app_version,
             capabilities: vec!["teleport".into()],
             token: None,
+            resuming: false,
         }
     };
     for (first, code) in [

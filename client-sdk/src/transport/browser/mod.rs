@@ -8,8 +8,7 @@ mod waker;
 use self::plugin::Link;
 use self::waker::Waker;
 use super::{Incoming, Moment, Transport};
-use crate::Error;
-use crate::config::Wake;
+use crate::{Config, Error};
 
 pub(crate) struct WebSocket {
     link: Option<Link>,
@@ -17,9 +16,9 @@ pub(crate) struct WebSocket {
 }
 
 impl WebSocket {
-    pub(crate) fn new(wake: Option<Wake>) -> Result<Self, Error> {
+    pub(crate) fn new(config: &Config) -> Result<Self, Error> {
         plugin::check()?;
-        Ok(Self { link: None, waker: wake.map(Waker::new) })
+        Ok(Self { link: None, waker: config.wake.clone().map(Waker::new) })
     }
 }
 

@@ -19,6 +19,7 @@ use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use super::dial::dial;
 use super::mailbox::{Ending, Mailbox};
+use super::tls::Trust;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
 
@@ -29,11 +30,16 @@ const KEEP_ALIVE: Duration = Duration::from_millis(2500);
 /// How long a link that the game is done with may take to finish.
 const LINGER: Duration = Duration::from_secs(5);
 
-type Socket = WebSocketStream<Watched>;
+type Socket = WebSocketStream<Box<dyn Stream>>;
 
-pub(super) async fn run(url: String, mailbox: Arc<Mailbox>) {
+/// A connection, with or without TLS.
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
     let opened = tokio::select! {
-        opened = open(&url, &mailbox) => opened,
+        opened = open(&url, &trust, &mailbox) => opened,
         _ = mailbox.ended() => return,
     };
     let (sink, stream) = match opened {
@@ -59,22 +65,22 @@ pub(super) async fn run(url: String, mailbox: Arc<Mailbox>) {
     }
 }
 
-async fn open(url: &str, mailbox: &Arc<Mailbox>) -> Result<Socket, Error> {
+async fn open(url: &str, trust: &Trust, mailbox: &Arc<Mailbox>) -> Result<Socket, Error> {
     let parsed = RelayUrl::parse(url)?;
+    let mut stream: Box<dyn Stream> =
+        Box::new(Watched { stream: dial(&parsed).await?, mailbox: Arc::clone(mailbox) });
     if parsed.secure {
-        return Err(Error::new(
-            ErrorCode::Unsupported,
-            format!("{url} needs TLS, which this client lacks; use ws://"),
-        ));
+        stream = trust.secure(&parsed, stream).await?;
     }
-    let stream = Watched { stream: dial(&parsed).await?, mailbox: Arc::clone(mailbox) };
     let config =
         WebSocketConfig::default().read_buffer_size(16 * 1024).max_message_size(Some(16 << 20));
     let (socket, _) =
         client_async_with_config(url, stream, Some(config)).await.map_err(|error| {
-            let why = format!(
-                "{url} did not open a WebSocket ({error}); check that it is a Roomwire relay"
-            );
+            let remedy = match &error {
+                tungstenite::Error::Http(answer) if answer.status() == 426 => "it needs wss://",
+                _ => "check that it is a Roomwire relay",
+            };
+            let why = format!("{url} did not open a WebSocket ({error}); {remedy}");
             Error::new(ErrorCode::LinkLost, why)
         })?;
     Ok(socket)

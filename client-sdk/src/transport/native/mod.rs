@@ -5,6 +5,8 @@ mod dial;
 mod io_thread;
 mod link;
 mod mailbox;
+#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
+mod tls;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,9 +15,10 @@ use tokio::sync::watch;
 
 use self::io_thread::IoThread;
 use self::mailbox::{Ending, Mailbox};
+use self::tls::Trust;
 use super::{Incoming, Moment, Transport};
-use crate::Error;
 use crate::config::Wake;
+use crate::{Config, Error};
 
 /// How long a dropped client waits for its last bytes to be written, in case the process is
 /// about to end. It takes that long only on a link that is blocked.
@@ -24,20 +27,22 @@ const LAST_WRITE: Duration = Duration::from_millis(100);
 pub(crate) struct WebSocket {
     io: Arc<IoThread>,
     origin: Instant,
+    trust: Trust,
     wake: Option<Wake>,
     alarm: Option<watch::Sender<Moment>>,
     link: Option<Arc<Mailbox>>,
 }
 
 impl WebSocket {
-    pub(crate) fn new(wake: Option<Wake>) -> Result<Self, Error> {
+    pub(crate) fn new(config: &Config) -> Result<Self, Error> {
+        let (wake, trust) = (config.wake.clone(), Trust::new(config.trusted.as_deref())?);
         let (io, origin) = (IoThread::shared()?, Instant::now());
         let alarm = wake.clone().map(|wake| {
             let (alarm, settings) = watch::channel(Moment::NEVER);
             io.spawn(ring(origin, settings, wake));
             alarm
         });
-        Ok(Self { io, origin, wake, alarm, link: None })
+        Ok(Self { io, origin, trust, wake, alarm, link: None })
     }
 }
 
@@ -68,7 +73,7 @@ impl Transport for WebSocket {
         if let Some(old) = self.link.replace(Arc::clone(&mailbox)) {
             old.end(Ending::Abandon);
         }
-        self.io.spawn(link::run(url.to_owned(), mailbox));
+        self.io.spawn(link::run(url.to_owned(), self.trust.clone(), mailbox));
     }
 
     fn send(&mut self, message: Vec<u8>) {

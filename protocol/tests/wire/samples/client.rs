@@ -48,6 +48,7 @@ impl Direction for ClientMessage {
                 app_version: "1.2".into(),
                 capabilities: vec!["zip".into()],
                 token: Some("token".into()),
+                resuming: true,
             },
             "hello/least" => Self::Hello {
                 version: 1,
@@ -55,6 +56,7 @@ impl Direction for ClientMessage {
                 app_version: String::new(),
                 capabilities: Vec::new(),
                 token: None,
+                resuming: false,
             },
             "ping" => Self::Ping { sent: 5_000_000_000, round_trip: Some(42_000) },
             "ack" => Self::Ack { count: 300 },

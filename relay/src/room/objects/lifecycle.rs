@@ -21,7 +21,7 @@ pub(super) struct Spawn {
     pub(super) properties: Properties,
 }
 
-fn spent_key(key: &str) -> Footprint {
+pub(super) fn spent_key(key: &str) -> Footprint {
     Footprint::of(&[], key.len())
 }
 

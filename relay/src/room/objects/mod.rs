@@ -2,6 +2,7 @@
 
 mod lifecycle;
 mod roles;
+mod saving;
 mod states;
 mod views;
 
@@ -124,6 +125,7 @@ impl Room {
             } => {
                 let id = self.check_spawn(actor, serial, &rules, level, epoch)?;
                 let roles = self.first_roles(actor, for_room, epoch, input, group)?;
+                self.hook_write(actor, id.into(), &properties)?;
                 self.spawn(
                     id,
                     lifecycle::Spawn {

@@ -9,7 +9,7 @@ use crate::peer::Memory;
 
 pub fn hello(app: &str, app_version: &str) -> ClientMessage {
     let (app, app_version) = (app.to_owned(), app_version.to_owned());
-    ClientMessage::Hello { version: 1, app, app_version, capabilities: Vec::new(), token: None }
+    ClientMessage::Hello { version: 1, app, app_version, capabilities: Vec::new(), token: None, resuming: false }
 }
 
 /// The join that brings the peers together.

@@ -32,6 +32,10 @@ impl Driver for HostDriver {
         *self.0.now.lock().unwrap()
     }
 
+    fn wall_clock(&self) -> std::time::Duration {
+        self.now().elapsed()
+    }
+
     fn random(&self) -> [u8; 16] {
         u128::from(self.0.secrets.fetch_add(1, Relaxed) + 1).to_le_bytes()
     }
@@ -80,7 +84,9 @@ impl World {
     /// Starts with some of the peers in one room, which is where most of the relay's logic is.
     pub fn new(c: &mut Choices) -> Self {
         let host = Arc::<Host>::default();
-        let hub = Hub::new(small_limits(c), HostDriver(Arc::clone(&host)));
+        let mut config = roomwire_relay::Config::default();
+        config.limits = small_limits(c);
+        let hub = Hub::new(&config, HostDriver(Arc::clone(&host))).expect("anyone has access");
         let mut world = Self { host, hub, peers: Default::default(), tickets: Vec::new() };
         for index in 0..c.pick(&[3, 2, 1, 0]) {
             world.connect(index, 1 + index as u8, Some(("game", "")));

@@ -1,0 +1,65 @@
+//! What the relay's operator can see of its rooms, and do to them.
+
+use roomwire_protocol::{ActorId, Error, ErrorCode};
+
+use super::Hub;
+use crate::room::Room;
+use crate::{RoomReport, RoomSummary};
+
+/// The longest announcement, in bytes.
+const ANNOUNCEMENT: usize = 1024;
+
+impl Hub {
+    /// The state of one room.
+    pub fn room(&self, app: &str, name: &str) -> Option<RoomReport> {
+        self.directory.named(app, name)?.read(Room::report)
+    }
+
+    /// Up to `limit` rooms, in the order of app id and name, from behind the one named `after`.
+    /// This looks at every room, so it is not for a thread that runs them.
+    pub fn rooms(&self, after: Option<(&str, &str)>, limit: usize) -> Vec<RoomSummary> {
+        let mut rooms = self.directory.all();
+        rooms.retain(|room| Some(room.identity.key()) > after);
+        rooms.sort_unstable_by(|a, b| a.identity.key().cmp(&b.identity.key()));
+        let summaries =
+            rooms.iter().filter_map(|room| room.with(self.now(), |room| room.summary()));
+        summaries.take(limit).collect()
+    }
+
+    /// Removes an actor as its master could.
+    pub fn kick(&self, app: &str, name: &str, actor: ActorId, ban: bool) -> Result<(), Error> {
+        self.operate(app, name, |room| room.remove(actor, ban, "the relay's operator"))?
+    }
+
+    /// Ends a room, and disconnects its actors with `room_closed`.
+    pub fn close_room(&self, app: &str, name: &str) -> Result<(), Error> {
+        let why = Error::new(ErrorCode::RoomClosed, "the relay's operator closed the room");
+        self.operate(app, name, |room| room.close(&why))
+    }
+
+    /// Sends a line to the actors of one room, named by app id and name, or of all.
+    pub fn announce(&self, room: Option<(&str, &str)>, text: &str) -> Result<(), Error> {
+        if !(1..=ANNOUNCEMENT).contains(&text.len()) {
+            return Err(Error::invalid(format!("an announcement has 1 to {ANNOUNCEMENT} bytes")));
+        }
+        let Some((app, name)) = room else {
+            for room in self.directory.all() {
+                room.with(self.now(), |room| room.announce(text));
+            }
+            return Ok(());
+        };
+        self.operate(app, name, |room| room.announce(text))
+    }
+
+    fn operate<T>(
+        &self,
+        app: &str,
+        name: &str,
+        act: impl FnOnce(&mut Room) -> T,
+    ) -> Result<T, Error> {
+        let done = self.directory.named(app, name).and_then(|room| room.with(self.now(), act));
+        done.ok_or_else(|| {
+            Error::new(ErrorCode::NoSuchRoom, format!("the app {app:?} has no room {name:?} here"))
+        })
+    }
+}

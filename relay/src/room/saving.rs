@@ -1,0 +1,195 @@
+//! Turns a room into its record, and back. Nothing that the room had promised is lost on the way.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{ActorId, Error, Message, Moment, Presence, RelayMessage, Secret};
+use uuid::Uuid;
+
+use super::cache::EventCache;
+use super::groups::Groups;
+use super::moderation::Ban;
+use super::objects::Objects;
+use super::properties::Store;
+use super::seats::{Seat, Tenant};
+use super::storage::try_read_back;
+use super::stream::Stream;
+use super::{Identity, Room};
+use crate::Limits;
+use crate::connection::Origin;
+use crate::saved::record::{self, Shelf};
+use crate::saved::{Unreadable, damaged};
+
+/// How long a restored room waits for its actors. It is twice a client's longest backoff.
+const GRACE: Duration = Duration::from_secs(10);
+
+fn micros(time: Duration) -> u64 {
+    time.as_micros() as u64
+}
+
+pub(super) fn misplaced() -> Unreadable {
+    damaged("a message is not of the kind that belongs there")
+}
+
+impl Room {
+    /// `wall` is the time since 1970.
+    pub(crate) fn save(&self, wall: Duration, creator: Origin) -> record::Room {
+        let Identity { id, app, app_version, name, coded } = (*self.identity).clone();
+        let mut shelf = Shelf::default();
+        let head = RelayMessage::Snapshot {
+            master: self.master.actor.unwrap_or(ActorId::ROOM),
+            epoch: self.master.epoch,
+            settings: self.settings.clone(),
+            level: self.level,
+        };
+        let ended_seats = self.seats.ended.iter().map(|(secret, why)| record::EndedSeat {
+            secret: secret.0,
+            code: why.code.to_string(),
+            message: why.message.clone(),
+        });
+        let bans = self.bans.0.iter().map(|Ban { key, user, origin }| record::Ban {
+            key: key.0,
+            user: user.clone(),
+            address: origin.address(),
+        });
+        let (objects, spent_keys) = self.objects.save(&mut shelf);
+        record::Room {
+            id: id.into_bytes(),
+            app,
+            app_version,
+            name,
+            coded,
+            creator: creator.address(),
+            saved_at: micros(wall),
+            clock: micros(self.clock()),
+            closes_in: (self.closes_at != Moment::NEVER).then(|| micros(self.closes_at - self.now)),
+            password: self.password.clone(),
+            head: head.to_bytes(),
+            properties: self.properties.save(&mut shelf),
+            checkpoint: self.checkpoint.as_ref().map(|stored| shelf.put(stored)),
+            last_actor: self.seats.last_number,
+            seats: self.seats.iter().map(|seat| seat.save(self.now, &mut shelf)).collect(),
+            ended_seats: ended_seats.collect(),
+            bans: bans.collect(),
+            cache_top: self.cache.top(),
+            cache: self.cache.save(&mut shelf),
+            objects,
+            spent_keys,
+            messages: shelf.messages,
+        }
+    }
+
+    /// What is past today's limits is restored all the same, and only cannot grow.
+    pub(crate) fn restore(
+        now: Moment,
+        wall: Duration,
+        limits: Arc<Limits>,
+        saved: record::Room,
+    ) -> Result<Self, Unreadable> {
+        let record::Room { id, app, app_version, name, coded, .. } = saved;
+        let identity = Identity { id: Uuid::from_bytes(id), app, app_version, name, coded };
+        let mut room = Self::new(now, Arc::new(identity), limits, &Default::default());
+        let adopt = |message: Bytes| room.ledger.adopt(message.into());
+        let shelf = Shelf::from(saved.messages.into_iter().map(adopt).collect::<Vec<_>>());
+
+        let Some(RelayMessage::Snapshot { master, epoch, settings, level }) =
+            try_read_back(&saved.head)
+        else {
+            return Err(misplaced());
+        };
+        (room.master.actor, room.master.epoch) =
+            (Some(master).filter(|&id| id != ActorId::ROOM), epoch);
+        (room.settings, room.level, room.password) = (settings, level, saved.password);
+        // The clients' readings of the clock ran on through the downtime. Only the timers stood still.
+        let downtime = wall.saturating_sub(Duration::from_micros(saved.saved_at));
+        room.started = (now, Duration::from_micros(saved.clock) + downtime);
+        room.grace_until = now + GRACE;
+        room.closes_at =
+            saved.closes_in.map_or(Moment::NEVER, |left| now + Duration::from_micros(left));
+
+        room.properties = Store::restore(saved.properties, &shelf)?;
+        room.checkpoint = saved.checkpoint.map(|stored| shelf.get(stored)).transpose()?;
+        room.cache = EventCache::restore(saved.cache_top, saved.cache, &shelf)?;
+        room.objects = Objects::restore(saved.objects, saved.spent_keys, &shelf)?;
+        room.seats.last_number = saved.last_actor;
+        for seat in saved.seats {
+            let mut seat = Seat::restore(now, seat, &shelf)?;
+            seat.stream.keep_within(room.limits.backlog, false);
+            room.storage.keep_part(seat.properties.footprint());
+            room.seats.queued += seat.stream.held();
+            room.seats.add(seat);
+        }
+        let ended = |seat: record::EndedSeat| {
+            (Secret(seat.secret), Error::new(seat.code.as_str().into(), seat.message))
+        };
+        room.seats.ended = saved.ended_seats.into_iter().map(ended).collect();
+        let ban = |ban: record::Ban| Ban {
+            key: Secret(ban.key),
+            user: ban.user,
+            origin: ban.address.into(),
+        };
+        room.bans.0 = saved.bans.into_iter().map(ban).collect();
+
+        let stored = [
+            room.properties.footprint(),
+            room.checkpoint_footprint(),
+            room.cache.footprint_where(|_, _| true),
+            room.objects.footprint(),
+        ];
+        room.storage.keep_part(stored.into_iter().sum());
+        room.master.await_return(&room.seats, room.grace_until);
+        room.review_timers();
+        Ok(room)
+    }
+}
+
+impl Seat {
+    fn save(&self, now: Moment, shelf: &mut Shelf) -> record::Seat {
+        let Self { actor, presence, ref tenant, .. } = *self;
+        let away_for = self.away_before + (now - self.last_heard);
+        record::Seat {
+            head: RelayMessage::SnapshotActor { actor, presence, user: self.user.clone() }
+                .to_bytes(),
+            secret: self.secret.0,
+            key: tenant.key.0,
+            request: tenant.request,
+            incarnation: tenant.incarnation,
+            attempt: tenant.attempt,
+            address: tenant.origin.address(),
+            inherited_cache: tenant.inherited_cache,
+            away_for: if presence == Presence::Inactive { micros(away_for) } else { 0 },
+            loading_for: micros(self.loading_until - now),
+            confirmed: self.confirmed,
+            properties: self.properties.save(shelf),
+            groups: self.groups.0.clone(),
+            sequence: self.sequence,
+            serial: self.serial,
+            stream: self.stream.save(shelf),
+        }
+    }
+
+    fn restore(now: Moment, saved: record::Seat, shelf: &Shelf) -> Result<Self, Unreadable> {
+        let Some(RelayMessage::SnapshotActor { actor, presence, user }) =
+            try_read_back(&saved.head)
+        else {
+            return Err(misplaced());
+        };
+        let record::Seat { request, incarnation, attempt, inherited_cache, .. } = saved;
+        let (key, origin) = (Secret(saved.key), saved.address.into());
+        let tenant = Tenant { key, request, incarnation, attempt, origin, inherited_cache };
+        Ok(Self {
+            user,
+            presence,
+            away_before: Duration::from_micros(saved.away_for),
+            loading_until: now + Duration::from_micros(saved.loading_for),
+            confirmed: saved.confirmed,
+            properties: Store::restore(saved.properties, shelf)?,
+            groups: Groups(saved.groups),
+            sequence: saved.sequence,
+            serial: saved.serial,
+            stream: Stream::restore(saved.stream, shelf)?,
+            ..Self::new(now, actor, Secret(saved.secret), tenant)
+        })
+    }
+}

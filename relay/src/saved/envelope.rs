@@ -1,0 +1,82 @@
+//! What goes round every saved thing: a mark, the format's version, a length and a checksum.
+//!
+//! | Bytes | Holds |
+//! |---|---|
+//! | 8 | `ROOMWIRE` |
+//! | 4 | The version, big-endian |
+//! | 8 | The body's length, big-endian |
+//! | 32 | SHA-256 of the 20 bytes above and the body |
+//! | | The body: one MessagePack value |
+
+use ring::digest::{Context, Digest, SHA256};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const MARK: &[u8; 8] = b"ROOMWIRE";
+
+/// Rises when an older relay would misread what this one writes. A field that it may ignore does
+/// not need that.
+const VERSION: u32 = 1;
+
+const HEAD: usize = 20;
+const BODY_AT: usize = HEAD + 32;
+
+/// Why saved bytes cannot be read.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    /// A later version wrote them.
+    #[error("it has format version {0}, and this relay reads up to {VERSION}; run a newer relay")]
+    Newer(u32),
+    /// They are not what was written.
+    #[error("it is damaged: {0}")]
+    Damaged(String),
+}
+
+pub(crate) fn damaged(why: impl ToString) -> Unreadable {
+    Unreadable::Damaged(why.to_string())
+}
+
+fn checksum(head: &[u8], body: &[u8]) -> Digest {
+    let mut context = Context::new(&SHA256);
+    context.update(head);
+    context.update(body);
+    context.finish()
+}
+
+pub(super) fn seal(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = vec![0; BODY_AT];
+    rmp_serde::encode::write_named(&mut bytes, value).expect("a record is plain data");
+    let length = (bytes.len() - BODY_AT) as u64;
+    bytes[..HEAD]
+        .copy_from_slice(&[&MARK[..], &VERSION.to_be_bytes(), &length.to_be_bytes()].concat());
+    let sum = checksum(&bytes[..HEAD], &bytes[BODY_AT..]);
+    bytes[HEAD..BODY_AT].copy_from_slice(sum.as_ref());
+    bytes
+}
+
+/// Takes the first whole envelope off `bytes`, unopened.
+pub(super) fn split_off<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], Unreadable> {
+    let cut_short = || damaged("it is cut short");
+    let rest = bytes.strip_prefix(MARK).ok_or_else(|| match bytes.len() {
+        ..8 => cut_short(),
+        _ => damaged("it does not start as saved rooms do"),
+    })?;
+    let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
+    let version = u32::from_be_bytes(*version);
+    if version > VERSION {
+        return Err(Unreadable::Newer(version));
+    }
+    let length = u64::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?);
+    let whole = usize::try_from(length).ok().and_then(|length| length.checked_add(BODY_AT));
+    whole.and_then(|whole| bytes.split_off(..whole)).ok_or_else(cut_short)
+}
+
+pub(super) fn open<T: DeserializeOwned>(mut bytes: &[u8]) -> Result<T, Unreadable> {
+    let whole = split_off(&mut bytes)?;
+    if !bytes.is_empty()
+        || checksum(&whole[..HEAD], &whole[BODY_AT..]).as_ref() != &whole[HEAD..BODY_AT]
+    {
+        return Err(damaged("its checksum does not match"));
+    }
+    rmp_serde::from_slice(&whole[BODY_AT..]).map_err(damaged)
+}

@@ -1,0 +1,111 @@
+//! A relay's own thread, from restoring its rooms to saving them.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::oneshot;
+use tokio::time::sleep;
+
+use crate::hub::Hub;
+use crate::net::{Clock, Door, Front, TokioDriver};
+use crate::saved::StateDir;
+use crate::{Config, StartError, StopError};
+
+/// How long clients get to hear of a stop.
+const GOODBYE: Duration = Duration::from_secs(1);
+
+pub(crate) type Started = Result<(Arc<Front>, Handle), StartError>;
+
+pub(crate) struct Serving {
+    pub(crate) config: Config,
+    pub(crate) door: Door,
+    pub(crate) state_dir: Option<StateDir>,
+}
+
+impl Serving {
+    /// Reports how the start went, and serves until the sender of `stopped` is dropped.
+    pub(crate) fn run(
+        self,
+        report: mpsc::SyncSender<Started>,
+        stopped: oneshot::Receiver<()>,
+    ) -> Result<(), StopError> {
+        let Self { config, door, state_dir } = self;
+        let started = runtime(config.threads).map_err(StartError::Threads).and_then(|runtime| {
+            let front = runtime.block_on(start(&config, door, state_dir.as_ref()))?;
+            Ok((runtime, front))
+        });
+        let (runtime, front) = match started {
+            Ok(started) => started,
+            Err(error) => {
+                let _ = report.send(Err(error));
+                return Ok(());
+            }
+        };
+        let hub = Arc::clone(&front.hub);
+        // If nobody takes the report, nobody holds the sender either, and the wait ends at once.
+        let _ = report.send(Ok((front, runtime.handle().clone())));
+        let result = runtime.block_on(async {
+            let _ = stopped.await;
+            stop(&hub, &config, state_dir.as_ref()).await
+        });
+        // The ports go before the folder does, which is what the next relay waits for.
+        drop(runtime);
+        result
+    }
+}
+
+fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
+    let threads =
+        threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let mut builder =
+        if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.worker_threads(threads).thread_name("roomwire-relay").enable_all().build()
+}
+
+async fn start(
+    config: &Config,
+    door: Door,
+    state_dir: Option<&StateDir>,
+) -> Result<Arc<Front>, StartError> {
+    let clock = Clock::start();
+    let hub = Hub::new(config, TokioDriver { clock, runtime: Handle::current() })?;
+    if let Some(state_dir) = state_dir {
+        let start = Instant::now();
+        let rooms = state_dir.take(|frozen| hub.restore(frozen))?;
+        tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "restored");
+    }
+    if let Some(certificates) = door.tls.clone() {
+        tokio::spawn(certificates.watch());
+    }
+    Ok(Arc::new(Front { hub, clock, door }))
+}
+
+async fn stop(hub: &Hub, config: &Config, state_dir: Option<&StateDir>) -> Result<(), StopError> {
+    hub.drain();
+    if !config.drain.is_zero() {
+        sleep(config.drain).await;
+    }
+    let result = match state_dir {
+        Some(state_dir) => save(hub, state_dir),
+        None => {
+            hub.stop();
+            Ok(())
+        }
+    };
+    let deadline = hub.now() + GOODBYE;
+    while hub.usage().connections > 0 && hub.now() < deadline {
+        sleep(Duration::from_millis(2)).await;
+    }
+    result
+}
+
+fn save(hub: &Hub, state_dir: &StateDir) -> Result<(), StopError> {
+    let start = Instant::now();
+    let rooms = state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.freeze(room)))?;
+    tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "saved");
+    Ok(())
+}
