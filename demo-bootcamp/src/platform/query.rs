@@ -2,7 +2,8 @@
 
 /// Parses decoded pairs of key and value. A key that is given twice has its last value.
 pub(super) fn parse<T: clap::Parser>(pairs: &[(String, String)]) -> Result<T, clap::Error> {
-    let command = T::command();
+    // Or an error would send the player to a `--help` that a page does not have.
+    let command = T::command().disable_help_flag(true);
     let flags = command.get_arguments().filter_map(|argument| {
         let flag = argument.get_long()?;
         let (_, value) = pairs.iter().rfind(|(key, _)| key == flag)?;
@@ -13,7 +14,8 @@ pub(super) fn parse<T: clap::Parser>(pairs: &[(String, String)]) -> Result<T, cl
             (false, _) => Some(format!("--{flag}")),
         }
     });
-    T::try_parse_from([command.get_name().to_owned()].into_iter().chain(flags))
+    let words: Vec<_> = [command.get_name().to_owned()].into_iter().chain(flags).collect();
+    T::from_arg_matches(&command.try_get_matches_from(words)?)
 }
 
 #[cfg(test)]
@@ -49,6 +51,7 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_named() {
-        assert!(parse(&[("bots", "many")]).unwrap_err().to_string().contains("'many'"));
+        let error = parse(&[("bots", "many")]).unwrap_err().to_string();
+        assert!(error.contains("'many'") && !error.contains("--help"), "{error}");
     }
 }
