@@ -15,6 +15,7 @@ pub struct Config {
     pub(crate) app: String,
     pub(crate) app_version: String,
     pub(crate) token: Option<String>,
+    #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
     pub(crate) trusted: Option<Vec<u8>>,
     pub(crate) connect_timeout: Duration,
     pub(crate) give_up_after: Option<Duration>,

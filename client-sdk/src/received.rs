@@ -30,7 +30,8 @@ fn check_code(code: u16, wanted: u16) -> Result<(), Error> {
 /// It travels as compact MessagePack, in which a struct's fields go by position. When that layout
 /// changes, change the [app version](crate::Config::app_version) too.
 pub trait GameEvent: Serialize + DeserializeOwned {
-    /// The number that tells this type from the game's other events.
+    /// The number that tells this type from the game's other events. Those from `0xFF00` up are
+    /// the SDK's own.
     const CODE: u16;
 }
 

@@ -7,7 +7,7 @@ use roomwire_protocol::{
     ActorId, ClientMessage, Error, JoinMode, MAX_DEPTH, Message, Properties, RelayMessage,
     RoomOptions, Secret, Ticket, VERSION, split,
 };
-use tokio_tungstenite::tungstenite::{self, WebSocket};
+use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, WebSocket};
 
 use crate::APP;
 use crate::world::PATIENCE;
@@ -26,14 +26,22 @@ pub struct RawClient {
 impl RawClient {
     /// Opens the WebSocket, and says nothing.
     pub fn open(address: SocketAddr) -> Self {
+        Self::open_with(address, &[]).expect("a handshake")
+    }
+
+    /// As [`RawClient::open`], with more headers; `None` if the handshake is refused.
+    pub fn open_with(address: SocketAddr, headers: &[(&str, &str)]) -> Option<Self> {
         let stream = TcpStream::connect(address).expect("the relay listens");
         stream
             .set_nodelay(true)
             .and(stream.set_read_timeout(Some(PATIENCE)))
             .expect("socket options");
-        let (socket, _) =
-            tungstenite::client(format!("ws://{address}"), stream).expect("a handshake");
-        Self { socket, key: Secret([0; 16]), received: 0, unread: VecDeque::new() }
+        let request = ClientRequestBuilder::new(format!("ws://{address}").parse().expect("a URL"));
+        let request = headers
+            .iter()
+            .fold(request, |request, &(name, value)| request.with_header(name, value));
+        let (socket, _) = tungstenite::client(request, stream).ok()?;
+        Some(Self { socket, key: Secret([0; 16]), received: 0, unread: VecDeque::new() })
     }
 
     /// The plain hello of a test client.

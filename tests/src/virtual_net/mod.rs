@@ -345,6 +345,18 @@ impl World<Virtual> {
         Self::new(Virtual::new(1, limits))
     }
 
+    /// A world on a virtual clock whose relay has these settings.
+    pub fn simulated_on(config: roomwire_relay::Config) -> Self {
+        Self::new(Virtual::with_config(1, config))
+    }
+
+    /// Restarts the relay with its rooms, after `downtime`.
+    pub fn restart_relay(&mut self, downtime: Duration) {
+        let rooms = self.net.save_relay();
+        self.run_for(downtime);
+        self.net.restore_relay(&rooms);
+    }
+
     /// Adds a player at the far end of `route`.
     pub fn add_via(&mut self, route: Route) -> PlayerId {
         let id = self.next_id();

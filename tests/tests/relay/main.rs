@@ -1,5 +1,6 @@
 //! The relay and the SDK together. One binary, because each more costs a link step.
 
+mod access;
 mod amplifying;
 mod authority;
 mod bad_input;
@@ -9,15 +10,20 @@ mod client;
 mod clock;
 mod coop;
 mod events;
+mod game_port;
+mod hooks;
 mod joining;
 mod limits;
 mod master;
 mod motion;
 mod objects;
+mod operating;
 mod overload;
 mod properties;
+mod restarting;
 mod resuming;
 mod resyncing;
+mod saved_files;
 mod scripted;
 mod sockets;
 mod stage;

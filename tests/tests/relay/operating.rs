@@ -1,0 +1,102 @@
+//! What an operator sees and does, and the cap on its bill.
+
+use roomwire::{ActorId, ErrorCode, Event, Join, Target};
+use roomwire_tests::{APP, Network, Note, World};
+
+use crate::{ms, secs, steady};
+
+#[test]
+fn an_operator_sees_announces_kicks_and_closes() {
+    let mut world = World::simulated();
+    let [master, guest] = world.party(steady().visible(false));
+    let elsewhere = world.add();
+    world.net.route(guest).delay = ms(40);
+    assert_eq!(world.enter(elsewhere, Join::create("another")), Ok(()));
+    world.run_for(secs(30));
+    let hub = world.net.shared_hub();
+    let names = |after| {
+        Vec::from_iter(hub.rooms(after, 1).into_iter().map(|room| (room.name, room.actors)))
+    };
+    assert_eq!(names(None), [("another".into(), 1)]);
+    assert_eq!(names(Some((APP, "another"))), [("room".into(), 2)]);
+    assert!(world.report().actors[&ActorId(2)].round_trip.unwrap().abs_diff(ms(80)) < ms(10));
+
+    hub.announce(Some((APP, "room")), "one").unwrap();
+    hub.announce(None, "all").unwrap();
+    hub.kick(APP, "room", ActorId(1), false).unwrap();
+    assert_eq!(hub.kick(APP, "room", ActorId(1), false).unwrap_err().code, ErrorCode::NoSuchActor);
+    hub.close_room(APP, "room").unwrap();
+    assert_eq!(hub.close_room(APP, "room").unwrap_err().code, ErrorCode::NoSuchRoom);
+    assert_eq!(world.until_disconnect(master), ErrorCode::Kicked);
+    assert_eq!(world.until_disconnect(guest), ErrorCode::RoomClosed);
+    let heard = |id: roomwire_tests::PlayerId| {
+        let text = |event: &Event| match event {
+            Event::Announcement { text, .. } => Some(text.clone()),
+            _ => None,
+        };
+        world[id].log.iter().filter_map(text).collect::<Vec<_>>()
+    };
+    assert_eq!(heard(guest), ["one", "all"]);
+    assert_eq!(heard(elsewhere), ["all"]);
+}
+
+#[test]
+fn the_relays_counts_of_traffic_are_its_clients() {
+    let mut world = World::simulated();
+    let players: [_; 3] = world.party(steady());
+    let before = world.net.hub().traffic();
+    (0..100).for_each(|number| _ = world[players[0]].raise(&Note(number)).unwrap());
+    world.until(|world| players[1..].iter().all(|&id| world[id].notes().len() == 100));
+    players.into_iter().for_each(|id| world[id].frozen = true);
+    world.run_for(ms(200));
+    let (traffic, stats) = (world.net.hub().traffic(), players.map(|id| world[id].stats().sent));
+    assert_eq!(traffic.messages_out - before.messages_out, 200);
+    assert_eq!(traffic.bytes_in, stats.iter().map(|sent| sent.bytes).sum::<u64>());
+    assert_eq!(traffic.messages_in, stats.iter().map(|sent| sent.messages).sum::<u64>());
+    assert_eq!((traffic.writes, traffic.bytes_out), world.net.writes());
+}
+
+#[test]
+fn the_cap_on_outgoing_traffic_holds_across_rooms_and_loses_nothing_reliable() {
+    const CAP: u64 = 100_000;
+    let mut world =
+        World::simulated_with(|limits| limits.outgoing_bytes_per_second = Some(CAP as usize));
+    world.net.step = ms(5);
+    let pairs = ["a", "b", "c", "d"].map(|room| {
+        [(); 2].map(|()| {
+            let id = world.add();
+            assert_eq!(world.enter(id, Join::or_create(room)), Ok(()));
+            id
+        })
+    });
+    for [sender, _] in pairs {
+        (0..500).for_each(|_| {
+            drop(world[sender].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap())
+        });
+    }
+    let took = world.until(|world| pairs.iter().all(|&[_, id]| world[id].raised().count() == 500));
+    assert!(
+        world.net.writes().1 <= CAP * (took.as_secs() + 3),
+        "{:?} in {took:?}",
+        world.net.writes()
+    );
+    assert!(took < secs(25), "{took:?}");
+    assert!(pairs.as_flattened().iter().all(|&id| world[id].stats().reconnects == 0));
+}
+
+#[test]
+fn too_large_kicked_and_shutdown_are_distinct_and_final() {
+    let mut world = World::simulated();
+    let [master, guest] = world.party(steady());
+    let over = vec![0; world[master].limits().unwrap().payload + 1];
+    assert_eq!(
+        world.ask(master, |c| c.raise_bytes(5, over, Target::All, None)),
+        Err(ErrorCode::TooLarge)
+    );
+    world[master].kick(ActorId(2)).unwrap();
+    assert_eq!(world.until_disconnect(guest), ErrorCode::Kicked);
+    world.net.hub().stop();
+    assert_eq!(world.until_disconnect(master), ErrorCode::Shutdown);
+    world.run_for(secs(20));
+    assert_eq!(world.net.dials().len(), 2);
+}
