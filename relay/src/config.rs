@@ -43,6 +43,9 @@ pub struct Config {
     /// How long a stopping relay fails its readiness check and goes on serving, so that a load
     /// balancer can notice; by default not at all.
     pub drain: Duration,
+    /// The dashboard, its API and metrics; off by default. It needs the feature `admin`.
+    #[cfg(feature = "admin")]
+    pub admin: crate::Admin,
     pub(crate) hooks: Option<Factory>,
 }
 
@@ -51,6 +54,8 @@ impl Config {
     /// TLS and `web` name.
     pub fn check(&self) -> Result<(), StartError> {
         self.limits.check()?;
+        #[cfg(feature = "admin")]
+        self.admin.check()?;
         self.listen.iter().try_for_each(|address| resolve(address).map(drop))?;
         Gate::new(&self.access).and(Door::new(self)).map(drop)
     }

@@ -13,6 +13,8 @@
 //!
 //! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`].
 
+#[cfg(feature = "admin")]
+mod admin;
 mod config;
 mod connection;
 mod error;
@@ -28,6 +30,8 @@ mod saved;
 mod serving;
 mod token;
 
+#[cfg(feature = "admin")]
+pub use admin::Admin;
 pub use config::{Access, Config, Tls};
 pub use error::{StartError, StopError};
 pub use hooks::Hooks;

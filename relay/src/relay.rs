@@ -23,6 +23,8 @@ pub struct Relay {
     listeners: Listeners,
     hub: Arc<Hub>,
     has_tls: bool,
+    #[cfg(feature = "admin")]
+    admin_address: Option<SocketAddr>,
     running: Option<Running>,
 }
 
@@ -40,10 +42,21 @@ impl Relay {
         // Before the ports, as it waits for a relay that is still saving, and so still has them.
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
         let sockets = bind_all(&config.listen)?;
+        #[cfg(feature = "admin")]
+        let admin = crate::admin::AdminServer::bind(&config.admin)?;
+        #[cfg(feature = "admin")]
+        let admin_address = admin.as_ref().map(|admin| admin.address);
         let (stop, stopped) = oneshot::channel();
         let (report, started) = mpsc::sync_channel(1);
         // The runtime lives and dies on this thread, so the caller may be inside another.
-        let run = move || Serving { config, door, state_dir }.run(report, stopped);
+        let serving = Serving {
+            config,
+            door,
+            state_dir,
+            #[cfg(feature = "admin")]
+            admin,
+        };
+        let run = move || serving.run(report, stopped);
         let thread = thread::Builder::new()
             .name("roomwire-relay".into())
             .spawn(run)
@@ -54,7 +67,14 @@ impl Relay {
             Err(_) => return Err(died()),
         };
         let (hub, listeners) = (Arc::clone(&front.hub), Listeners::new(front, runtime));
-        let mut relay = Self { listeners, hub, has_tls, running: Some((stop, thread)) };
+        let mut relay = Self {
+            listeners,
+            hub,
+            has_tls,
+            #[cfg(feature = "admin")]
+            admin_address,
+            running: Some((stop, thread)),
+        };
         sockets.into_iter().try_for_each(|socket| relay.listeners.serve(socket))?;
         Ok(relay)
     }
@@ -68,6 +88,12 @@ impl Relay {
     /// The addresses that it serves on, with the real port where 0 was asked for.
     pub fn addresses(&self) -> &[SocketAddr] {
         self.listeners.addresses()
+    }
+
+    /// The address of the dashboard, if [`Config::admin`] asks for one.
+    #[cfg(feature = "admin")]
+    pub fn admin_address(&self) -> Option<SocketAddr> {
+        self.admin_address
     }
 
     /// The URL at which a client on this machine reaches it.

@@ -24,6 +24,8 @@ pub(crate) struct Serving {
     pub(crate) config: Config,
     pub(crate) door: Door,
     pub(crate) state_dir: Option<StateDir>,
+    #[cfg(feature = "admin")]
+    pub(crate) admin: Option<crate::admin::AdminServer>,
 }
 
 impl Serving {
@@ -33,7 +35,10 @@ impl Serving {
         report: mpsc::SyncSender<Started>,
         stopped: oneshot::Receiver<()>,
     ) -> Result<(), StopError> {
-        let Self { config, door, state_dir } = self;
+        let Self { config, door, state_dir, .. } = self;
+        // Declared after the folder, so that its port too is free before that is.
+        #[cfg(feature = "admin")]
+        let admin = self.admin;
         let started = runtime(config.threads).map_err(StartError::Threads).and_then(|runtime| {
             let front = runtime.block_on(start(&config, door, state_dir.as_ref()))?;
             Ok((runtime, front))
@@ -46,6 +51,8 @@ impl Serving {
             }
         };
         let hub = Arc::clone(&front.hub);
+        #[cfg(feature = "admin")]
+        admin.iter().for_each(|admin| admin.serve(&hub));
         // If nobody takes the report, nobody holds the sender either, and the wait ends at once.
         let _ = report.send(Ok((front, runtime.handle().clone())));
         let result = runtime.block_on(async {

@@ -1,0 +1,46 @@
+//! Prometheus metrics. No label holds anything that a player chose, so the series are always the same.
+
+use hyper::StatusCode;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::Registry;
+
+use super::answer::{Answer, answer};
+use crate::hub::Hub;
+
+pub(super) fn scrape(hub: &Hub) -> Answer {
+    let (usage, traffic, limits) = (hub.usage(), hub.traffic(), &hub.limits);
+    let mut registry = Registry::with_prefix("roomwire");
+    let version = Info::new([("version", env!("CARGO_PKG_VERSION"))]);
+    registry.register("build", "The relay's version", version);
+    for (name, help, value) in [
+        ("ready", "Whether new players should be sent here", hub.readiness().is_ok().into()),
+        ("uptime_seconds", "Time since the start", hub.now().elapsed().as_secs() as usize),
+        ("connections", "Open connections", usage.connections),
+        ("connections_limit", "The most connections", limits.connections),
+        ("rooms", "Live rooms", usage.rooms),
+        ("rooms_limit", "The most rooms", limits.rooms),
+        ("actors", "Seats taken, by active and inactive actors", usage.actors),
+        ("memory_bytes", "Bytes drawn from the memory budget", usage.memory),
+        ("memory_limit_bytes", "The memory budget", limits.memory),
+    ] {
+        registry.register(name, help, ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX)));
+    }
+    for (name, help, received, sent) in [
+        ("messages", "Protocol messages", traffic.messages_in, traffic.messages_out),
+        ("traffic_bytes", "Bytes, without framing", traffic.bytes_in, traffic.bytes_out),
+    ] {
+        let family = Family::<[(&str, &str); 1], Counter>::default();
+        family.get_or_create(&[("direction", "in")]).inc_by(received);
+        family.get_or_create(&[("direction", "out")]).inc_by(sent);
+        registry.register(name, help, family);
+    }
+    registry.register("writes", "WebSocket messages to clients", ConstCounter::new(traffic.writes));
+
+    let mut text = String::new();
+    encode(&mut text, &registry).expect("a string takes any text");
+    answer(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
+}

@@ -1,0 +1,26 @@
+//! The dashboard's files, which are part of the binary.
+
+use hyper::StatusCode;
+
+use super::answer::{Answer, answer};
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+pub(super) fn file(path: &str) -> Option<Answer> {
+    let (kind, text) = match path {
+        "/" => ("text/html; charset=utf-8", include_str!("page/index.html")),
+        "/style.css" => ("text/css; charset=utf-8", include_str!("page/style.css")),
+        "/icon.svg" => ("image/svg+xml", include_str!("page/icon.svg")),
+        "/api.js" => (SCRIPT, include_str!("page/api.js")),
+        "/chart.js" => (SCRIPT, include_str!("page/chart.js")),
+        "/dialogs.js" => (SCRIPT, include_str!("page/dialogs.js")),
+        "/dom.js" => (SCRIPT, include_str!("page/dom.js")),
+        "/format.js" => (SCRIPT, include_str!("page/format.js")),
+        "/main.js" => (SCRIPT, include_str!("page/main.js")),
+        "/overview.js" => (SCRIPT, include_str!("page/overview.js")),
+        "/room.js" => (SCRIPT, include_str!("page/room.js")),
+        "/rooms.js" => (SCRIPT, include_str!("page/rooms.js")),
+        _ => return None,
+    };
+    Some(answer(StatusCode::OK, kind, text))
+}

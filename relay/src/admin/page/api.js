@@ -1,0 +1,50 @@
+// The relay's JSON API. The token travels in a header and is no cookie, so no other page can use it.
+
+/** Dashboards under different sub-paths share one storage. */
+const KEY = `roomwire-token:${location.pathname}`;
+
+/** How long a request may take, in milliseconds. */
+const PATIENCE = 15_000;
+
+/** The relay answered, and said no. */
+export class Refusal extends Error {
+  /** @param {{code: string, message: string}} answer */
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** @param {string} token */
+export const setToken = (token) => sessionStorage.setItem(KEY, token);
+
+/** Forgets the token, and says whether there was one. */
+export function dropToken() {
+  const hadOne = sessionStorage.getItem(KEY) !== null;
+  sessionStorage.removeItem(KEY);
+  return hadOne;
+}
+
+/**
+ * @param {string} path
+ * @param {RequestInit} request
+ * @returns {Promise<unknown>}
+ */
+async function send(path, request) {
+  const headers = new Headers(request.headers);
+  const token = sessionStorage.getItem(KEY);
+  if (token) headers.set("Authorization", `Bearer ${token}`);
+  const response = await fetch(`api/${path}`, { ...request, headers, signal: AbortSignal.timeout(PATIENCE) });
+  // A proxy whose relay is down answers with a page of its own.
+  if (response.headers.get("Content-Type") !== "application/json") throw new Error(`HTTP ${response.status}`);
+  const answer = await response.json();
+  if (!response.ok) throw new Refusal(answer);
+  return answer;
+}
+
+/** @type {(path: string, query?: Record<string, string>) => Promise<unknown>} */
+export const get = (path, query) => send(query ? `${path}?${new URLSearchParams(query)}` : path, {});
+
+/** @type {(path: string, body: object) => Promise<unknown>} */
+export const post = (path, body) =>
+  send(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });

@@ -1,0 +1,72 @@
+// Asks before anything is done to players, and says how it went.
+
+import { post, Refusal } from "./api.js";
+import { byId, field, onSubmit, refreshNow } from "./dom.js";
+
+/**
+ * @typedef {object} Deed
+ * @property {import("./dom.js").Child[]} title
+ * @property {string} text What will happen.
+ * @property {string} button
+ * @property {string} path In the API.
+ * @property {object} body
+ * @property {string} done What to say afterwards.
+ * @property {boolean} [needsLine] Whether the operator types the body's `text`.
+ * @property {() => void} [then]
+ */
+
+/** How long the word of success stays, in milliseconds. */
+const TOAST = 3000;
+
+const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
+const [input, confirm] = [field("dialog-input"), field("dialog-confirm")];
+/** @type {Deed | undefined} */
+let pending;
+let toastTimer = 0;
+
+/** @param {Deed} deed */
+export function ask(deed) {
+  pending = deed;
+  byId("dialog-title").replaceChildren(...deed.title);
+  byId("dialog-text").textContent = deed.text;
+  byId("dialog-error").textContent = input.value = "";
+  input.hidden = input.disabled = !deed.needsLine;
+  confirm.textContent = deed.button;
+  confirm.className = deed.needsLine ? "primary" : "danger";
+  dialog.showModal();
+}
+
+/**
+ * @param {import("./dom.js").Child} whom
+ * @param {object} room Its `app` and `room`, or nothing for all rooms.
+ */
+export function askToAnnounce(whom, room) {
+  const text = "Each game decides how to show the line to its players.";
+  const deed = { button: "Announce", path: "announce", done: "Announced", needsLine: true };
+  ask({ ...deed, title: ["Announce to ", whom], text, body: room });
+}
+
+/** @param {Deed} deed */
+async function carryOut(deed) {
+  confirm.disabled = true;
+  try {
+    await post(deed.path, deed.needsLine ? { ...deed.body, text: input.value } : deed.body);
+    dialog.close();
+    toast(deed.done);
+    (deed.then ?? refreshNow)();
+  } catch (error) {
+    byId("dialog-error").textContent =
+      error instanceof Refusal ? `Refused: ${error.message}` : "The relay did not answer, so this may not have been done.";
+  }
+  confirm.disabled = false;
+}
+
+/** @param {string} text */
+function toast(text) {
+  const element = Object.assign(byId("toast"), { textContent: text, hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.hidden = true), TOAST);
+}
+
+onSubmit("dialog-form", () => pending && carryOut(pending));
+byId("dialog-cancel").addEventListener("click", () => dialog.close());

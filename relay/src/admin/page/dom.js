@@ -1,0 +1,128 @@
+// Builds the page from nodes and text. Nothing here parses markup, so players' text stays text.
+
+/** @typedef {Node | string} Child */
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Record<string, string>} attributes
+ * @param {Child[]} children
+ */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+/** @type {(tag: string, attributes?: Record<string, string>, ...children: Child[]) => HTMLElement} */
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+/** @type {(tag: string, attributes: Record<string, string>, ...children: Child[]) => Element} */
+export const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {string} id */
+export const field = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+/**
+ * Gives `parent` these children by changing only what differs, so that a refresh disturbs no
+ * click, focus or selection.
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+export function show(parent, wanted) {
+  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
+  wanted.forEach((node, index) => {
+    const old = parent.childNodes[index];
+    if (!old) {
+      parent.append(node);
+    } else if (old instanceof Element && node instanceof Element && old.tagName === node.tagName) {
+      for (const { name } of [...old.attributes]) if (!node.hasAttribute(name)) old.removeAttribute(name);
+      for (const { name, value } of node.attributes) {
+        if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+      }
+      show(old, [...node.childNodes]);
+    } else if (!old.isEqualNode(node)) {
+      old.replaceWith(node);
+    }
+  });
+}
+
+/**
+ * What a player wrote, with the characters that would hide or turn text spelt out.
+ * @param {string} text
+ */
+export function written(text) {
+  const spelt = text.replace(
+    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  return html("bdi", {}, spelt);
+}
+
+/** @type {(text: string, tone?: string) => HTMLElement} */
+export const tag = (text, tone = "") => html("span", { class: `tag ${tone}` }, text);
+
+/** @type {(label: string, value: Child, ...more: Child[]) => HTMLElement} */
+export const tile = (label, value, ...more) =>
+  html("div", { class: "card tile" }, html("span", { class: "quiet" }, label), html("strong", {}, value), ...more);
+
+/** @type {(title: string) => HTMLElement} */
+export const heading = (title) => html("div", { class: "bar" }, html("h2", {}, title));
+
+/**
+ * @template Row
+ * @param {Row[]} rows
+ * @param {[title: string, style: string, cell: (row: Row) => Child][]} columns
+ * @param {string} whenEmpty
+ */
+export function table(rows, columns, whenEmpty) {
+  if (rows.length === 0) return html("p", { class: "empty" }, whenEmpty);
+  const head = columns.map(([title, style]) => html("th", { class: style, scope: "col" }, title));
+  const body = rows.map((row) =>
+    html("tr", {}, ...columns.map(([, style, cell]) => html("td", { class: style }, cell(row)))),
+  );
+  const parts = [html("thead", {}, html("tr", {}, ...head)), html("tbody", {}, ...body)];
+  return html("div", { class: "scroll" }, html("table", {}, ...parts));
+}
+
+/**
+ * Buttons whose `data-do` is `previous` and `next`, unless there is only one page.
+ * @param {string} label
+ * @param {boolean} hasPrevious
+ * @param {boolean} hasNext
+ */
+export function pager(label, hasPrevious, hasNext) {
+  /** @type {(text: string, isEnabled: boolean) => HTMLElement} */
+  const button = (text, isEnabled) =>
+    html("button", { "data-do": text.toLowerCase(), ...(isEnabled ? {} : { disabled: "" }) }, text);
+  const buttons = html("div", { class: "buttons" }, button("Previous", hasPrevious), button("Next", hasNext));
+  const bar = html("div", { class: "bar pager" }, html("span", { class: "quiet" }, label), buttons);
+  return hasPrevious || hasNext ? [bar] : [];
+}
+
+/**
+ * Handles the buttons inside `parent` by their `data-do`, as a refresh may reuse one for another row.
+ * @param {HTMLElement} parent
+ * @param {Record<string, (data: DOMStringMap) => void>} handlers
+ */
+export function onButtons(parent, handlers) {
+  parent.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLButtonElement) handlers[target.dataset.do ?? ""]?.(target.dataset);
+  });
+}
+
+/** @type {(id: string, handle: () => void) => void} */
+export function onSubmit(id, handle) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle();
+  });
+}
+
+/** Asks for a refresh ahead of its time. */
+export const refreshNow = () => void dispatchEvent(new Event("stale"));

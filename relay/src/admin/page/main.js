@@ -1,0 +1,93 @@
+// Keeps the view that the address names up to date.
+
+import { dropToken, get, Refusal, setToken } from "./api.js";
+import { askToAnnounce } from "./dialogs.js";
+import { byId, field, onSubmit, refreshNow } from "./dom.js";
+import { span } from "./format.js";
+import { showHistory, showStatus } from "./overview.js";
+import { loadRoom } from "./room.js";
+import { loadRooms } from "./rooms.js";
+
+/** Between refreshes, in milliseconds. */
+const PERIOD = 1000;
+
+/** A look at the rooms is followed by this many times as long a rest, as it costs the relay work. */
+const REST = 20;
+const LONGEST_REST = 15_000;
+
+/** Rises with each refresh, so that one that was overtaken shows nothing. */
+let round = 0;
+let timer = 0;
+let roomsDueAt = 0;
+
+/** @param {"sign-in" | "overview" | "room"} view */
+function switchTo(view) {
+  for (const id of ["sign-in", "overview", "room"]) byId(id).hidden = id !== view;
+  byId("announce-all").hidden = view === "sign-in";
+}
+
+/** @type {(text: string, tone: string, trouble?: string) => void} */
+function showHealth(text, tone, trouble = "") {
+  Object.assign(byId("health"), { textContent: text, className: `tag ${tone}` });
+  Object.assign(byId("trouble"), { textContent: trouble, hidden: !trouble });
+  document.querySelector("main")?.classList.toggle("stale", trouble !== "");
+}
+
+/** Fetches all that the view needs, and returns what shows it. */
+async function load() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const [app, room] = [address.get("app"), address.get("room")];
+  const place = app !== null && room !== null ? { app, room } : undefined;
+  const status = /** @type {import("./overview.js").Status} */ (await get("status"));
+  const history = place ? undefined : /** @type {import("./overview.js").History} */ (await get("history"));
+  const start = performance.now();
+  const showRooms = start < roomsDueAt ? undefined : await (place ? loadRoom(place) : loadRooms());
+  const rest = Math.min(REST * (performance.now() - start), LONGEST_REST);
+  return () => {
+    showHealth(status.ready ? "Ready" : "Not ready", status.ready ? "good" : "second");
+    byId("about").textContent = `version ${status.version} · up ${span(status.uptime_s)}`;
+    showStatus(status);
+    if (history) showHistory(history);
+    if (showRooms) roomsDueAt = start + rest;
+    showRooms?.();
+    switchTo(place ? "room" : "overview");
+  };
+}
+
+function askForToken() {
+  byId("sign-in-error").textContent = dropToken() ? "That is not this relay's token." : "";
+  showHealth("Signed out", "");
+  switchTo("sign-in");
+  field("token").focus();
+}
+
+async function refresh() {
+  const mine = ++round;
+  clearTimeout(timer);
+  try {
+    const showAll = await load();
+    if (mine !== round) return;
+    showAll();
+  } catch (error) {
+    if (mine !== round) return;
+    if (error instanceof Refusal && error.code === "unauthorized") return askForToken();
+    const why = error instanceof Refusal ? `The relay refuses: ${error.message}.` : "The relay does not answer.";
+    showHealth("Offline", "bad", `${why} Trying again…`);
+  }
+  // Nobody is looking at a hidden tab.
+  if (!document.hidden) timer = setTimeout(refresh, PERIOD);
+}
+
+addEventListener("stale", () => {
+  roomsDueAt = 0;
+  refresh();
+});
+addEventListener("hashchange", refreshNow);
+document.addEventListener("visibilitychange", () => document.hidden || refreshNow());
+byId("announce-all").addEventListener("click", () => askToAnnounce("every room", {}));
+onSubmit("sign-in", () => {
+  setToken(field("token").value.trim());
+  field("token").value = "";
+  refreshNow();
+});
+refresh();

@@ -1,0 +1,69 @@
+// The relay as a whole: its totals, its charts and the nodes of its cluster.
+
+import { Chart } from "./chart.js";
+import { byId, heading, html, show, table, tile, written } from "./dom.js";
+import { compact, count, size, volume } from "./format.js";
+
+/**
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {number} uptime_s
+ * @property {boolean} ready
+ * @property {Record<"connections" | "rooms" | "actors" | "memory", number>} usage
+ * @property {Record<"connections" | "rooms" | "memory", number> & {outgoing_bytes_per_second: number | null}} limits
+ * @property {Record<"bytes_in" | "bytes_out", number>} traffic
+ * @property {Record<string, unknown>[]} nodes
+ */
+
+/** @typedef {"actors" | "connections" | "messages_in" | "messages_out" | "bytes_in" | "bytes_out"} Series */
+/** @typedef {Record<Series | "uptime_s", number[]>} History */
+
+const players = new Chart("Players", compact);
+const messages = new Chart("Messages a second", compact);
+const bytes = new Chart("Bytes a second", volume);
+byId("charts").append(players.element, messages.element, bytes.element);
+
+/** @param {string} text */
+const note = (text) => html("span", { class: "quiet" }, text);
+
+/**
+ * @param {string} label
+ * @param {number} used
+ * @param {number} limit
+ * @param {(value: number) => string} format
+ * @param {number} tight The share of the limit from which it is shown as a warning.
+ */
+function share(label, used, limit, format, tight) {
+  const tone = used >= tight * limit ? "bad" : "first";
+  const bar = html("progress", { class: tone, value: `${used}`, max: `${limit}`, "aria-label": label });
+  return tile(label, format(used), note(`of ${format(limit)}`), bar);
+}
+
+/** @param {Status} status */
+export function showStatus({ usage, limits, traffic, nodes }) {
+  const cap = limits.outgoing_bytes_per_second;
+  show(byId("tiles"), [
+    tile("Players", count(usage.actors), note("with a seat")),
+    share("Rooms", usage.rooms, limits.rooms, count, 0.9),
+    share("Connections", usage.connections, limits.connections, count, 0.9),
+    // New seats are refused from 60%.
+    share("Memory", usage.memory, limits.memory, size, 0.55),
+    tile("Sent", volume(traffic.bytes_out), note(cap ? `capped at ${volume(cap)}/s` : "since the start")),
+  ]);
+
+  /** @type {(key: string) => [string, string, (node: Record<string, unknown>) => Node]} */
+  const column = (key) => [
+    key[0].toUpperCase() + key.slice(1).replaceAll("_", " "),
+    typeof nodes[0][key] === "number" ? "number" : "",
+    (node) => written(`${node[key] ?? ""}`),
+  ];
+  byId("nodes").hidden = nodes.length === 0;
+  show(byId("nodes"), [heading("Nodes"), table(nodes, Object.keys(nodes[0] ?? {}).map(column), "")]);
+}
+
+/** @param {History} history */
+export function showHistory(history) {
+  players.update(history.uptime_s, [["seats", history.actors], ["connections", history.connections]]);
+  messages.update(history.uptime_s, [["out", history.messages_out], ["in", history.messages_in]]);
+  bytes.update(history.uptime_s, [["out", history.bytes_out], ["in", history.bytes_in]]);
+}

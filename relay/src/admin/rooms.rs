@@ -1,0 +1,173 @@
+//! Rooms as JSON. They are named in the query, as a name such as `..` cannot be part of a path.
+
+use roomwire_protocol::{
+    ActorId, Error, ErrorCode, Group, ObjectId, Presence, Properties, RoomSettings, Writers,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::answer::{Answer, Refusal, json};
+use crate::hub::Hub;
+use crate::{ActorReport, ObjectReport, RoomSummary};
+
+/// The rooms or objects on a page: unless another number is asked for, and at most.
+const PAGE: usize = 100;
+const LARGEST_PAGE: usize = 1000;
+
+fn page_size(limit: Option<usize>) -> Result<usize, Error> {
+    match limit.unwrap_or(PAGE) {
+        limit @ 1..=LARGEST_PAGE => Ok(limit),
+        _ => Err(Error::invalid(format!("`limit` is from 1 to {LARGEST_PAGE}"))),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct List {
+    app: Option<String>,
+    after_app: Option<String>,
+    after_room: Option<String>,
+    limit: Option<usize>,
+}
+
+pub(super) fn list(hub: &Hub, query: List) -> Result<Answer, Refusal> {
+    if query.after_app.is_some() != query.after_room.is_some() {
+        return Err(Error::invalid("give both `after_app` and `after_room`, or neither").into());
+    }
+    let (limit, app) = (page_size(query.limit)?, query.app.as_deref());
+    let after = query.after_app.as_deref().zip(query.after_room.as_deref());
+    // No room's name is empty, so an app's rooms start behind that.
+    let mut rooms = hub.rooms(after.max(app.map(|app| (app, ""))), limit + 1);
+    rooms.retain(|room| app.is_none_or(|app| app == room.app));
+    let last = (rooms.len() > limit).then(|| &rooms[limit - 1]);
+    let next = last.map(|last| json!({"after_app": last.app, "after_room": last.name}));
+    let rooms: Vec<_> = rooms.iter().take(limit).map(summary).collect();
+    Ok(json(&json!({"rooms": rooms, "next": next})))
+}
+
+fn summary(room: &RoomSummary) -> serde_json::Value {
+    json!({
+        "app": room.app,
+        "app_version": room.app_version,
+        "room": room.name,
+        "actors": room.actors,
+        "age_s": room.age.as_secs(),
+        "stored": room.stored,
+        "options": options(&room.settings),
+    })
+}
+
+fn options(settings: &RoomSettings) -> serde_json::Value {
+    json!({
+        "max_actors": settings.max_actors,
+        "open": settings.open,
+        "visible": settings.visible,
+        "has_password": settings.has_password,
+        "room_writers": if settings.room_writers == Writers::Anyone { "anyone" } else { "master" },
+        "master_writes_actors": settings.master_writes_actors,
+        "dedicated_master": settings.dedicated_master,
+        "actor_ttl_ms": settings.actor_ttl.as_millis(),
+        "empty_ttl_ms": settings.empty_ttl.as_millis(),
+        "stall_after_ms": settings.stall_after.as_millis(),
+        "batch_window_ms": settings.batch_window.as_millis(),
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Show {
+    app: String,
+    room: String,
+    /// How many objects to pass over.
+    #[serde(default)]
+    offset: usize,
+    limit: Option<usize>,
+}
+
+/// These borrow their properties, which may be megabytes.
+#[derive(Serialize)]
+struct Room<'a> {
+    app: &'a str,
+    room: &'a str,
+    master: Option<ActorId>,
+    level: u64,
+    cached_events: usize,
+    stored: usize,
+    options: serde_json::Value,
+    properties: &'a Properties,
+    actors: Vec<Actor<'a>>,
+    object_count: usize,
+    objects: Vec<Object<'a>>,
+}
+
+#[derive(Serialize)]
+struct Actor<'a> {
+    actor: ActorId,
+    user: Option<&'a str>,
+    presence: &'static str,
+    round_trip_ms: Option<f64>,
+    backlog: usize,
+    groups: &'a [Group],
+    properties: &'a Properties,
+}
+
+#[derive(Serialize)]
+struct Object<'a> {
+    object: String,
+    archetype: &'a str,
+    owner: Option<ActorId>,
+    state_authority: ActorId,
+    input_authority: Option<ActorId>,
+    group: Option<Group>,
+    state_bytes: usize,
+    properties: &'a Properties,
+}
+
+pub(super) fn show(hub: &Hub, query: Show) -> Result<Answer, Refusal> {
+    let (Show { app, room, offset, .. }, limit) = (&query, page_size(query.limit)?);
+    let report = hub.room(app, room).ok_or_else(|| {
+        Error::new(ErrorCode::NoSuchRoom, format!("the app {app:?} has no room {room:?} here"))
+    })?;
+    Ok(json(&Room {
+        app,
+        room,
+        master: report.master,
+        level: report.level,
+        cached_events: report.cached_events,
+        stored: report.stored,
+        options: options(&report.settings),
+        properties: &report.properties,
+        actors: report.actors.iter().map(actor).collect(),
+        object_count: report.objects.len(),
+        objects: report.objects.iter().skip(*offset).take(limit).map(object).collect(),
+    }))
+}
+
+fn actor<'a>((&actor, report): (&ActorId, &'a ActorReport)) -> Actor<'a> {
+    Actor {
+        actor,
+        user: report.user.as_deref(),
+        presence: match report.presence {
+            Presence::Active => "active",
+            Presence::Stalled => "stalled",
+            _ => "inactive",
+        },
+        round_trip_ms: report.round_trip.map(|time| time.as_micros() as f64 / 1000.0),
+        backlog: report.backlog,
+        groups: &report.groups,
+        properties: &report.properties,
+    }
+}
+
+fn object<'a>((id, report): (&ObjectId, &'a ObjectReport)) -> Object<'a> {
+    Object {
+        object: id.to_string(),
+        archetype: &report.archetype.name,
+        owner: report.roles.owner,
+        state_authority: report.roles.authority,
+        input_authority: report.roles.active_input(),
+        group: report.roles.group,
+        state_bytes: report.state.len(),
+        properties: &report.properties,
+    }
+}

@@ -1,0 +1,132 @@
+//! The thread and the connections of the operator's port.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, yield_now};
+use tokio::time::{sleep, timeout};
+
+use super::guard::Guard;
+use super::routes::Routes;
+use super::{Admin, bad_address};
+use crate::StartError;
+use crate::hub::Hub;
+
+/// Open connections. One more ends the oldest, so that idle ones cannot lock the operator out.
+const CONNECTIONS: usize = 64;
+
+/// How long a request's head may take to arrive, and then the whole exchange.
+const HEAD_TIME: Duration = Duration::from_secs(5);
+const EXCHANGE_TIME: Duration = Duration::from_secs(30);
+
+/// The most that a request's head may take. Browsers send their cookies for the host along.
+const MAX_HEAD: usize = 32 * 1024;
+
+/// Out of file descriptors, `accept` fails at once.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Holds the port until it is dropped.
+pub(crate) struct AdminServer {
+    pub(crate) address: SocketAddr,
+    /// Hands the hub over, and ends the thread when it is dropped.
+    running: Option<(mpsc::Sender<Arc<Hub>>, JoinHandle<()>)>,
+}
+
+impl AdminServer {
+    /// Does all that can fail, so that no restored room depends on it. Requests wait for a hub.
+    pub(crate) fn bind(admin: &Admin) -> Result<Option<Self>, StartError> {
+        let Some(address) = admin.check()? else { return Ok(None) };
+        let cannot_listen = |source| bad_address(StartError::Listen { address, source });
+        let listener = std::net::TcpListener::bind(address).map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        let is_loopback = address.ip().to_canonical().is_loopback();
+        if !is_loopback {
+            tracing::warn!(%address, "the admin port has no TLS; keep it to a network that you trust");
+        }
+        let guard = Guard::new(admin.token.as_deref(), is_loopback);
+        let (sender, hubs) = mpsc::channel(1);
+        let (report, started) = std::sync::mpsc::sync_channel(1);
+        let run = move || match open(listener) {
+            Ok((runtime, listener)) => {
+                let _ = report.send(Ok(()));
+                runtime.block_on(serve(listener, guard, hubs));
+            }
+            Err(error) => drop(report.send(Err(error))),
+        };
+        let thread = thread::Builder::new().name("roomwire-admin".into()).spawn(run);
+        let server =
+            Self { address, running: Some((sender, thread.map_err(StartError::Threads)?)) };
+        let started = started.recv().unwrap_or_else(|error| Err(io::Error::other(error)));
+        started.map(|()| Some(server)).map_err(StartError::Threads)
+    }
+
+    pub(crate) fn serve(&self, hub: &Arc<Hub>) {
+        if let Some((sender, _)) = &self.running {
+            let _ = sender.try_send(Arc::clone(hub));
+        }
+    }
+}
+
+impl Drop for AdminServer {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.running.take() {
+            drop(sender);
+            let _ = thread.join();
+        }
+    }
+}
+
+fn open(listener: std::net::TcpListener) -> io::Result<(Runtime, TcpListener)> {
+    let runtime =
+        Builder::new_current_thread().thread_name("roomwire-admin").enable_all().build()?;
+    listener.set_nonblocking(true)?;
+    let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
+    Ok((runtime, listener))
+}
+
+async fn serve(listener: TcpListener, guard: Guard, mut hubs: mpsc::Receiver<Arc<Hub>>) {
+    let Some(hub) = hubs.recv().await else { return };
+    let routes = Arc::new(Routes::new(hub, guard));
+    tokio::select! {
+        _ = hubs.recv() => {}
+        () = routes.history.record_forever(&routes.hub) => {}
+        () = accept_forever(listener, &routes) => {}
+    }
+}
+
+async fn accept_forever(listener: TcpListener, routes: &Arc<Routes>) {
+    let mut open = VecDeque::<AbortHandle>::new();
+    loop {
+        let Ok((stream, _)) = listener.accept().await else {
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        open.retain(|task| !task.is_finished());
+        if open.len() == CONNECTIONS {
+            open.pop_front().inspect(AbortHandle::abort);
+        }
+        open.push_back(tokio::spawn(exchange(stream, Arc::clone(routes))).abort_handle());
+        // Lets a request that is already here be answered before a crowd behind it pushes it out.
+        yield_now().await;
+    }
+}
+
+/// One request to a connection keeps its time limits simple.
+async fn exchange(stream: TcpStream, routes: Arc<Routes>) {
+    let service = service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME);
+    http.max_buf_size(MAX_HEAD).keep_alive(false).half_close(true);
+    let _ = timeout(EXCHANGE_TIME, http.serve_connection(TokioIo::new(stream), service)).await;
+}

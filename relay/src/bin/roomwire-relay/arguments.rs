@@ -1,0 +1,107 @@
+//! The command line. The flags of the settings come from their table.
+
+use std::env;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::mint;
+use crate::settings::{SPELLINGS, Spelling};
+
+/// Ends the process if the arguments are wrong, or ask for help.
+pub fn parse() -> ArgMatches {
+    command().try_get_matches().unwrap_or_else(|error| {
+        let quotes_a_word =
+            matches!(error.kind(), ErrorKind::InvalidSubcommand | ErrorKind::ArgumentConflict)
+                || (error.kind() == ErrorKind::UnknownArgument
+                    && !error.to_string().contains("'--"));
+        if quotes_a_word && has_secret_flag() {
+            let why = "an argument is out of place. It is not shown, as it may be part of a \
+                       secret; put a secret that has spaces in quotes";
+            command().error(ErrorKind::UnknownArgument, why).exit()
+        }
+        error.exit()
+    })
+}
+
+fn has_secret_flag() -> bool {
+    let secrets = SPELLINGS.iter().filter(|spelling| spelling.is_secret());
+    let flags: Vec<_> = secrets.flat_map(|spelling| &spelling.flags).collect();
+    env::args_os().any(|word| {
+        let word = word.to_string_lossy();
+        let flag = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
+        flags.iter().any(|known| Some(known.as_str()) == flag)
+    })
+}
+
+fn command() -> Command {
+    let signing = SPELLINGS.iter().filter(|spelling| spelling.setting.key == mint::SECRETS);
+    let token = Command::new("token")
+        .about("Print a token that lets one user in, signed with the first of the relay's secrets")
+        .args(mint::arguments())
+        .arg(config_flag())
+        .args(signing.map(flag));
+    let check = Command::new("check-config")
+        .about("Check a settings file, with the ROOMWIRE_* variables, and list what they set")
+        .arg(config().required(true));
+    let example = Command::new("example-config").about("Print a commented settings file");
+    Command::new("roomwire-relay")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(
+            "A room relay for multiplayer games.\n\n\
+             With no arguments it serves on port 4585, to this machine only.",
+        )
+        .after_help(
+            "Flags beat ROOMWIRE_* variables, which beat the file. --state-dir is \
+             ROOMWIRE_STATE_DIR, and so on.\n--help also lists the limits.",
+        )
+        .after_long_help("Flags beat ROOMWIRE_* variables, which beat the file.")
+        .args_conflicts_with_subcommands(true)
+        .args_override_self(true)
+        .arg(config_flag())
+        .args(SPELLINGS.iter().map(flag))
+        .subcommands([check, example, token])
+}
+
+fn config() -> Arg {
+    let file = Arg::new("config").value_name("FILE").value_parser(value_parser!(PathBuf));
+    file.help("A TOML settings file")
+}
+
+fn config_flag() -> Arg {
+    config().long("config").env("ROOMWIRE_CONFIG")
+}
+
+fn flag(spelling: &'static Spelling) -> Arg {
+    let (setting, help) = (spelling.setting, spelling.help());
+    let default =
+        spelling.default().map(|value| format!(" [default: {}]", value.trim_matches('"')));
+    let caution =
+        if spelling.is_secret() { ". Other users of this machine can read flags" } else { "" };
+    let names = format!("[file: {}] [env: {}]", spelling.key, spelling.variable());
+    let is_limit = setting.key.starts_with("limits.");
+    Arg::new(spelling.key.as_str())
+        .long(spelling.flags[0].as_str())
+        .aliases(spelling.flags[1..].iter().map(String::as_str))
+        .value_name(if spelling.is_file { "FILE" } else { setting.hint })
+        .action(if setting.is_list && !spelling.is_file {
+            ArgAction::Append
+        } else {
+            ArgAction::Set
+        })
+        .allow_hyphen_values(spelling.is_secret())
+        .allow_negative_numbers(true)
+        .help(format!("{help}{}", default.as_deref().unwrap_or_default()))
+        .long_help(format!("{help}{caution}\n{names}{}", default.unwrap_or_default()))
+        .help_heading(is_limit.then_some("Limits"))
+        .hide_short_help(is_limit)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_two_flags_clash() {
+        super::command().debug_assert();
+    }
+}

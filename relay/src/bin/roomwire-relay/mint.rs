@@ -1,0 +1,39 @@
+//! The `token` subcommand.
+
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches};
+use roomwire_relay::Token;
+
+use crate::settings::{Failure, parse_duration};
+
+/// The one setting that it reads.
+pub const SECRETS: &str = "access.token_secrets";
+
+pub fn arguments() -> [Arg; 4] {
+    let flag = |name, hint, help| Arg::new(name).long(name).value_name(hint).help(help);
+    [
+        Arg::new("user").value_name("USER").required(true).help("The user's id"),
+        flag("valid-for", "TIME", "How long it lets its user in")
+            .value_parser(parse_duration)
+            .default_value("24h"),
+        flag("app", "ID", "Make it good for this app id only"),
+        flag("room", "NAME", "Make it good for this room only"),
+    ]
+}
+
+pub fn token(arguments: &ArgMatches) -> Result<String, Failure> {
+    // Whoever mints tokens need not be able to read the relay's other files.
+    let config = crate::sources(arguments)?.only(SECRETS).load()?.settings.relay;
+    let Some(secret) = config.access.token_secrets.first() else {
+        let why = "there is no secret to sign with; give the relay's own by --config, \
+                   --token-secret-file or ROOMWIRE_TOKEN_SECRET";
+        return Err(why.to_owned().into());
+    };
+    let text = |name| arguments.get_one::<String>(name);
+    let valid_for = *arguments.get_one::<Duration>("valid-for").expect("it has a default");
+    let token = Token::new(text("user").expect("it is required"), valid_for);
+    let token = text("app").into_iter().fold(token, Token::app);
+    let token = text("room").into_iter().fold(token, Token::room);
+    token.sign(secret).map(|token| token + "\n").map_err(|error| error.message.into())
+}

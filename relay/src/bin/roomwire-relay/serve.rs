@@ -1,0 +1,110 @@
+//! Runs a relay until a signal stops it.
+
+use std::fmt::Write as _;
+use std::io::{self, Write as _};
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use roomwire_relay::{Config, Relay};
+
+use crate::logging::Log;
+use crate::settings::{Failure, Loaded};
+use crate::signals::Signals;
+
+/// How long a stop may take, `drain` aside. With the log's last moment it stays within the ten
+/// seconds after which Docker kills.
+const STOP: Duration = Duration::from_secs(9);
+
+/// Files that are open beside the clients' sockets: listeners, refusals and the dashboard's.
+const SPARE_FILES: u64 = 256;
+
+pub fn run(loaded: Loaded) -> ExitCode {
+    let log = Log::start(loaded.settings.log_level, loaded.settings.log_format);
+    let outcome = serve(&loaded);
+    log.finish(outcome.as_ref().err());
+    if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn serve(loaded: &Loaded) -> Result<(), Failure> {
+    let config = &loaded.settings.relay;
+    // Before any room is restored, so that no signal finds the relay unprepared.
+    let signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
+    loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    raise_file_limit(config.limits.connections);
+    tracing::debug!(?config, "starting");
+    let relay = Relay::start_with(config.clone()).map_err(|error| loaded.trace(&error))?;
+    announce(&relay, config);
+
+    signals.until_stop();
+    let usage = relay.usage();
+    tracing::info!(connections = usage.connections, rooms = usage.rooms, "stopping");
+    let deadline = config.drain + STOP;
+    match within(deadline, move || relay.stop()) {
+        Some(stopped) => stopped.map_err(|error| error.to_string().into()),
+        None => Err(format!(
+            "the relay did not stop within {}, and rooms that it had not saved are lost; \
+             check the disk",
+            humantime::format_duration(deadline)
+        )
+        .into()),
+    }
+}
+
+fn raise_file_limit(connections: usize) {
+    let needed = connections as u64 + SPARE_FILES;
+    match rlimit::increase_nofile_limit(u64::MAX) {
+        Ok(limit) if limit >= needed => {}
+        Ok(limit) => tracing::warn!(
+            "the system allows {limit} open files, and {connections} connections need {needed}; \
+             raise the hard limit (LimitNOFILE, `ulimit -Hn`) or lower limits.connections"
+        ),
+        Err(error) => tracing::warn!(%error, "cannot raise the limit on open files"),
+    }
+}
+
+fn announce(relay: &Relay, config: &Config) {
+    let scheme = if config.tls.is_some() { "wss" } else { "ws" };
+    let mut lines = String::new();
+    for address in relay.addresses() {
+        let _ = writeln!(lines, "listening on {scheme}://{address}");
+    }
+    if let Some(address) = relay.admin_address() {
+        let _ = writeln!(lines, "dashboard on http://{address}");
+    }
+    // A closed standard output is no reason not to serve.
+    let _ = io::stdout().write_all(lines.as_bytes());
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "ready");
+    if config.listen.is_empty() {
+        tracing::info!(
+            "only this machine can connect; to let others in, add --listen 0.0.0.0:4585"
+        );
+    }
+    #[cfg(target_os = "linux")]
+    if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+        tracing::warn!(%error, "cannot tell systemd that the relay is ready");
+    }
+}
+
+/// The result of `work`, unless that is not there by the deadline.
+fn within<T: Send + 'static>(
+    deadline: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, result) = mpsc::sync_channel(1);
+    thread::spawn(move || sender.send(work()));
+    result.recv_timeout(deadline).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_hangs_is_given_up_on() {
+        let (_never, wait) = mpsc::channel::<()>();
+        assert_eq!(within(Duration::from_millis(10), move || wait.recv()), None);
+        assert_eq!(within(Duration::from_secs(60), || 7), Some(7));
+    }
+}

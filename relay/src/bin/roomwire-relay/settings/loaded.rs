@@ -1,0 +1,74 @@
+//! Settings that have been read, and remember where each came from.
+
+use roomwire_relay::StartError;
+
+use super::sources::{Given, Origin};
+use super::{Failure, SPELLINGS, Settings};
+
+pub struct Loaded {
+    pub settings: Settings,
+    pub warnings: Vec<String>,
+    given: Vec<Given>,
+}
+
+impl Loaded {
+    pub(super) fn check(
+        settings: Settings,
+        given: Vec<Given>,
+        warnings: Vec<String>,
+    ) -> Result<Self, Failure> {
+        let loaded = Self { settings, warnings, given };
+        for (one, other) in [("tls.key", "tls.certificate"), ("tls.certificate", "tls.key")] {
+            if loaded.find(one).is_some() && loaded.find(other).is_none() {
+                return Err(loaded.blame(one, &format!("it needs {other} too")));
+            }
+        }
+        loaded.settings.relay.check().map_err(|error| loaded.trace(&error))?;
+        Ok(loaded)
+    }
+
+    fn find(&self, key: &str) -> Option<&Given> {
+        self.given.iter().find(|given| given.spelling.setting.key == key)
+    }
+
+    /// Leads a complaint of the relay back to the line, variable or flag that caused it.
+    pub fn trace(&self, error: &StartError) -> Failure {
+        match error {
+            StartError::Setting { name, why, .. } => self.blame(name, why),
+            StartError::Address { .. } | StartError::Listen { .. }
+                if self.find("listen").is_some() =>
+            {
+                self.blame("listen", &error.to_string())
+            }
+            _ => error.to_string().into(),
+        }
+    }
+
+    fn blame(&self, key: &str, why: &str) -> Failure {
+        if let Some(given) = self.find(key) {
+            return format!("{}: {}", given.origin, given.fault(why)).into();
+        }
+        // A default can only be at fault through another setting, which the complaint then names.
+        let is_named =
+            |given: &&Given| why.contains(given.spelling.setting.key.trim_start_matches("limits."));
+        match self.given.iter().find(is_named) {
+            Some(cause) => format!("{}: with this value, {key} {why}", cause.origin).into(),
+            None => format!("{key}: {why}").into(),
+        }
+    }
+
+    /// What was set, as TOML without the secrets.
+    pub fn list(&mut self) -> String {
+        let mut lines = String::new();
+        for setting in SPELLINGS.iter().filter(|it| !it.is_file).map(|it| it.setting) {
+            let note = match self.find(setting.key).map(|given| &given.origin) {
+                Some(Origin::File { .. }) => String::new(),
+                Some(origin) => format!(" # from {origin}"),
+                None => continue,
+            };
+            let value = (setting.read)(&mut self.settings).unwrap_or_else(|| "[]".into());
+            lines += &format!("{} = {value}{note}\n", setting.key);
+        }
+        lines
+    }
+}

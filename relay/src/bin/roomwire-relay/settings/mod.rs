@@ -1,0 +1,38 @@
+//! The relay's settings, from a TOML file, `ROOMWIRE_*` variables and flags. [`table`] lists them
+//! all, and everything else here follows from it.
+
+mod example;
+mod failure;
+mod file;
+mod kinds;
+mod loaded;
+#[cfg(test)]
+mod manual;
+mod quantities;
+mod setting;
+mod sources;
+mod suggest;
+mod table;
+
+use roomwire_relay::Config;
+use tracing::level_filters::LevelFilter;
+
+pub use self::example::example;
+pub use self::failure::Failure;
+pub use self::loaded::Loaded;
+pub use self::quantities::parse_duration;
+pub use self::setting::{SPELLINGS, Spelling};
+pub use self::sources::Sources;
+use crate::logging::Format;
+
+pub struct Settings {
+    pub relay: Config,
+    pub log_level: LevelFilter,
+    pub log_format: Format,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { relay: Config::default(), log_level: LevelFilter::INFO, log_format: Format::Text }
+    }
+}

@@ -1,0 +1,82 @@
+//! Every setting. An entry makes its key in the file, its variable, its flag and its help.
+//!
+//! A key is the field's path in `Config`, which is how the relay's own complaints find their line.
+//! After a change, `ROOMWIRE_BLESS=1 cargo test -p roomwire-relay --bins` rewrites the example file
+//! and the manual's table.
+
+use roomwire_relay::Tls;
+
+use super::Settings;
+use super::kinds::{file, folder, list, log_format, log_level, secret, secrets, text};
+use super::quantities::{cap, count, duration, rate, size, threads};
+use super::setting::Setting;
+
+/// An entry for the field of `Config` that has this path.
+macro_rules! entry {
+    ($first:ident $(.$rest:ident)*, $kind:expr, $help:expr) => {
+        Setting::new(
+            concat!(stringify!($first) $(, ".", stringify!($rest))*),
+            $kind,
+            |settings| &mut settings.relay.$first$(.$rest)*,
+            $help,
+        )
+    };
+}
+
+#[rustfmt::skip]
+pub(super) fn table() -> Vec<Setting> {
+    vec![
+        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
+        entry!(state_dir, folder(), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
+        entry!(web, folder(), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
+        entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies whose X-Forwarded-For is believed").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
+        entry!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
+        entry!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
+
+        Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#),
+        Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#),
+
+        entry!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
+        entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. Native games are not affected").example(r#"["https://example.org"]"#),
+        entry!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
+
+        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here. Off loopback it needs a token").short("admin").example(r#""127.0.0.1:4586""#),
+        entry!(admin.token, secret(), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
+
+        Setting::new("log.level", log_level(), |s| &mut s.log_level, "How much to log: off, error, warn, info or debug").short("log"),
+        Setting::new("log.format", log_format(), |s| &mut s.log_format, "The form of a log line: text or json"),
+
+        entry!(limits.connections, count(), "Connections in all"),
+        entry!(limits.rooms, count(), "Rooms in all"),
+        entry!(limits.memory, size(), "Stored data, backlogs and buffers in all"),
+        entry!(limits.outgoing_bytes_per_second, cap(), "A cap on all that the relay sends, or off"),
+        entry!(limits.connections_per_address, count(), "Connections from one IPv4 address or IPv6 /64; loopback is exempt"),
+        entry!(limits.rooms_per_address, count(), "Live rooms created from one such address"),
+        entry!(limits.storage_per_address, size(), "What those rooms store between them"),
+        entry!(limits.handshake, duration(), "From accepting a connection to its hello"),
+        entry!(limits.over_rate, duration(), "How long a client may stay past its rates"),
+        entry!(limits.room_storage, size(), "A room's properties, cache and objects"),
+        entry!(limits.cached_events, count(), "A room's cached events and buffered calls"),
+        entry!(limits.objects, count(), "A room's objects"),
+        entry!(limits.bans, count(), "A room's bans"),
+        entry!(limits.room_bytes_per_second, rate(), "All that a room sends"),
+        entry!(limits.backlog, size(), "What one seat has not acknowledged"),
+        entry!(limits.failed_resyncs, count(), "Resyncs in a row that a seat may be too slow to finish"),
+        entry!(limits.unconfirmed_seat, duration(), "How long a seat is held that dropped before acknowledging its join"),
+
+        entry!(limits.client.payload, size(), "An event's payload, a property patch or an object's state"),
+        entry!(limits.client.depth, count(), "Arrays and maps nested in a property's value"),
+        entry!(limits.client.name, size(), "A room name, key or password"),
+        entry!(limits.client.actors, count(), "Seats in a room"),
+        entry!(limits.client.groups, count(), "Interest groups that one actor is in"),
+        entry!(limits.client.messages_per_second, count(), "What one client sends, with bursts of twice that"),
+        entry!(limits.client.bytes_per_second, rate(), "What one client sends, with bursts of twice that"),
+        entry!(limits.client.silence, duration(), "How long a link may be silent"),
+        entry!(limits.client.ttl, duration(), "The longest actor_ttl and empty_ttl of a room"),
+        entry!(limits.client.loading, duration(), "The longest level load that a game may declare"),
+    ]
+}
+
+fn tls(settings: &mut Settings) -> &mut Tls {
+    settings.relay.tls.get_or_insert_with(|| Tls::new("", ""))
+}

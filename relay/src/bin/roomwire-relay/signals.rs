@@ -1,0 +1,61 @@
+//! What the system sends to stop the relay. Once caught, a signal never ends the process by itself,
+//! so an impatient second Ctrl-C cannot cut a save short.
+
+use std::io;
+use std::pin::Pin;
+
+use tokio::runtime::{Builder, Runtime};
+
+pub struct Signals {
+    runtime: Runtime,
+    stop: Pin<Box<dyn Future<Output = ()>>>,
+}
+
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let stop = {
+            let _inside = runtime.enter();
+            Box::pin(stop()?)
+        };
+        Ok(Self { runtime, stop })
+    }
+
+    pub fn until_stop(self) {
+        self.runtime.block_on(self.stop);
+    }
+}
+
+#[cfg(unix)]
+fn stop() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => return,
+                _ = interrupt.recv() => return,
+                _ = hangup.recv() => tracing::info!(
+                    "SIGHUP changes nothing: certificates reload by themselves, and settings at a restart"
+                ),
+            }
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
+    let (mut interrupt, mut pause) = (ctrl_c()?, ctrl_break()?);
+    let (mut close, mut shutdown) = (ctrl_close()?, ctrl_shutdown()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = pause.recv() => {}
+            _ = close.recv() => {}
+            _ = shutdown.recv() => {}
+        }
+    })
+}
