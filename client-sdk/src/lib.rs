@@ -47,6 +47,7 @@
 //!   [`Event::Resumed`] and [`Event::Resynced`].
 //! - **Objects.** [`Client::spawn`] a thing, [`Client::set_state`] it every frame, and draw
 //!   everyone's through a [`motion::Timeline`].
+//! - **Competitive play.** The module `prediction` has one client simulate for everyone.
 
 #[cfg(feature = "blueprints")]
 pub mod blueprint;
@@ -57,6 +58,8 @@ mod event;
 mod join;
 mod mirror;
 pub mod motion;
+#[cfg(feature = "prediction")]
+pub mod prediction;
 mod received;
 mod spawn;
 mod status;

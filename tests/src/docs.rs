@@ -15,3 +15,11 @@ struct Objects;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/blueprints.md")]
 struct Blueprints;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/prediction.md")]
+struct Prediction;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/arena.md")]
+struct Arena;

@@ -7,12 +7,14 @@
 
 mod browser;
 mod docs;
+pub mod prediction;
 mod proxy;
 mod raw;
 mod real;
 pub mod sim;
 mod virtual_net;
 pub mod wasm;
+mod window;
 mod world;
 
 pub use browser::{Browser, Button, ConsoleLine};
@@ -20,4 +22,5 @@ pub use proxy::Proxy;
 pub use raw::RawClient;
 pub use real::{Real, wait_until};
 pub use virtual_net::{Fault, Route, Virtual};
+pub use window::{Process, Window};
 pub use world::{APP, Network, Note, Player, PlayerId, World};

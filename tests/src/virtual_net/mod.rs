@@ -86,6 +86,8 @@ struct Shared {
     rng: Mutex<fastrand::Rng>,
     dialed: Mutex<Vec<(PlayerId, Arc<Mutex<Wire>>)>>,
     rooms: Mutex<Vec<Arc<HostedRoom>>>,
+    /// How far each player's own clock has jumped ahead.
+    skews: Mutex<BTreeMap<PlayerId, Duration>>,
     writes: AtomicU64,
     written: AtomicU64,
 }
@@ -152,9 +154,9 @@ impl Virtual {
 
     /// As [`Virtual::new`], with hooks or rules of access.
     pub fn with_config(seed: u64, config: roomwire_relay::Config) -> Self {
-        let (micros, dialed, rooms, writes, written) = Default::default();
+        let (micros, dialed, rooms, skews, writes, written) = Default::default();
         let rng = Mutex::new(fastrand::Rng::with_seed(seed));
-        let shared = Arc::new(Shared { micros, rng, dialed, rooms, writes, written });
+        let shared = Arc::new(Shared { micros, rng, dialed, rooms, skews, writes, written });
         let hub = start_hub(&config, &shared);
         let (routes, connections, dials) = Default::default();
         Self { step: Duration::from_millis(1), shared, config, hub, routes, connections, dials }
@@ -173,6 +175,11 @@ impl Virtual {
     /// Moves the clock on, with nothing happening meanwhile.
     pub fn skip(&mut self, time: Duration) {
         self.shared.micros.fetch_add(time.as_micros() as u64, Relaxed);
+    }
+
+    /// Moves one player's own clock on, so that it misreads the room's until it next measures it.
+    pub fn jump_clock(&mut self, player: PlayerId, time: Duration) {
+        *self.shared.skews.lock().entry(player).or_default() += time;
     }
 
     /// A player's route, to change it.

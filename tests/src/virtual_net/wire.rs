@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use roomwire::transport::{Incoming, Transport};
@@ -81,9 +82,15 @@ pub(super) struct ClientEnd {
     pub(super) shared: Arc<Shared>,
 }
 
+impl ClientEnd {
+    fn skew(&self) -> Duration {
+        self.shared.skews.lock().get(&self.player).copied().unwrap_or_default()
+    }
+}
+
 impl Transport for ClientEnd {
     fn now(&self) -> Moment {
-        self.shared.now()
+        self.shared.now() + self.skew()
     }
 
     fn connect(&mut self, _: &str) {
@@ -102,7 +109,10 @@ impl Transport for ClientEnd {
 
     fn receive(&mut self) -> Option<Incoming> {
         let mut wire = self.wire.as_ref()?.lock();
-        let news = wire.inbox.pop_front()?;
+        let mut news = wire.inbox.pop_front()?;
+        if let Incoming::Message { at, .. } | Incoming::Activity { at } = &mut news {
+            *at += self.skew();
+        }
         if let Incoming::Message { data, .. } = &news {
             wire.unread -= data.len();
         }

@@ -1,0 +1,160 @@
+//! From what a player does each frame to what a step gets each tick.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, ErrorCode, payload};
+
+/// The most bytes that a game's input may encode to.
+const MOST_INPUT: usize = 256;
+
+/// One of a game's 32 buttons.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Button(u8);
+
+impl Button {
+    /// The button with this number, which must be below 32.
+    pub const fn new(number: u8) -> Self {
+        assert!(number < 32, "buttons are numbered from 0 to 31");
+        Self(number)
+    }
+
+    fn bit(self) -> u32 {
+        1 << self.0
+    }
+}
+
+/// Presses that wait for a tick. A tick takes one of each button, so none hides another.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Presses([u8; 32]);
+
+impl Presses {
+    /// More would play on long after the player has stopped.
+    const MOST: u8 = 3;
+
+    pub(super) fn add(&mut self, buttons: u32) {
+        for (number, count) in self.0.iter_mut().enumerate() {
+            *count = (*count + (buttons >> number & 1) as u8).min(Self::MOST);
+        }
+    }
+
+    pub(super) fn take(&mut self) -> u32 {
+        let mut buttons = 0;
+        for (number, count) in self.0.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+            *count -= 1;
+            buttons |= 1 << number;
+        }
+        buttons
+    }
+}
+
+/// What steers one object. A player's stay as they were last set, and each tick reads them.
+#[derive(Clone, Debug, Default)]
+pub struct Controls<I> {
+    value: I,
+    held: u32,
+    presses: Presses,
+}
+
+impl<I: Clone> Controls<I> {
+    /// Sets the game's own input.
+    pub fn set(&mut self, value: I) {
+        self.value = value;
+    }
+
+    /// Says whether a button is down. A press counts even if it is over before the next tick. For
+    /// one that began and ended within a frame, call this twice.
+    pub fn set_button(&mut self, button: Button, is_down: bool) {
+        if is_down {
+            self.presses.add(button.bit() & !self.held);
+            self.held |= button.bit();
+        } else {
+            self.held &= !button.bit();
+        }
+    }
+
+    pub(super) fn sample(&mut self) -> Sample<I> {
+        let (value, pressed) = (self.value.clone(), self.presses.take());
+        Sample { value, held: self.held, pressed, lag: 0, confirmed: 0 }
+    }
+}
+
+/// One tick's reading of the controls, as it travels.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sample<I> {
+    pub(super) value: I,
+    pub(super) held: u32,
+    pub(super) pressed: u32,
+    /// How far behind its tick the other objects were on screen, in parts of a tick.
+    pub(super) lag: u16,
+    /// The lowest byte of the newest snapshot's tick, when it was read.
+    pub(super) confirmed: u8,
+}
+
+/// The bytes of an encoded sample that come before the game's input.
+const HEADER: usize = 11;
+
+pub(super) const MOST_SAMPLE: usize = HEADER + MOST_INPUT;
+
+impl<I: Serialize + DeserializeOwned> Sample<I> {
+    pub(super) fn encode(&self) -> Result<Vec<u8>, Error> {
+        let value = payload::encode(&self.value)?;
+        if value.len() > MOST_INPUT {
+            let why = format!("an input takes {} bytes; the limit is {MOST_INPUT}", value.len());
+            return Err(Error::new(ErrorCode::TooLarge, why));
+        }
+        let (held, pressed) = (self.held.to_le_bytes(), self.pressed.to_le_bytes());
+        Ok([&self.lag.to_le_bytes()[..], &[self.confirmed], &held, &pressed, &value].concat())
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (&lag, bytes) = bytes.split_first_chunk()?;
+        let (&confirmed, bytes) = bytes.split_first()?;
+        let (&held, bytes) = bytes.split_first_chunk()?;
+        let (&pressed, bytes) = bytes.split_first_chunk()?;
+        Some(Self {
+            value: payload::decode(bytes).ok()?,
+            held: u32::from_le_bytes(held),
+            pressed: u32::from_le_bytes(pressed),
+            lag: u16::from_le_bytes(lag),
+            confirmed,
+        })
+    }
+}
+
+/// One object's input for one tick, from a player or from the AI.
+#[derive(Clone, Debug)]
+pub struct Input<I> {
+    /// The game's own part.
+    pub value: I,
+    held: u32,
+    pressed: u32,
+    released: u32,
+}
+
+impl<I: Clone> Input<I> {
+    /// Follows a tick in which the buttons `before` were held.
+    pub(super) fn after(before: u32, sample: &Sample<I>) -> Self {
+        let (held, pressed) = (sample.held | sample.pressed, sample.pressed);
+        Self { value: sample.value.clone(), held, pressed, released: before & (!held | pressed) }
+    }
+
+    pub(super) fn held_buttons(&self) -> u32 {
+        self.held
+    }
+
+    /// Whether the button went down. This is true in one tick for each press, however short.
+    pub fn pressed(&self, button: Button) -> bool {
+        self.pressed & button.bit() != 0
+    }
+
+    /// Whether the button is down. It is in the tick of its press.
+    pub fn held(&self, button: Button) -> bool {
+        self.held & button.bit() != 0
+    }
+
+    /// Whether the button has come up since the last tick, be it only to be pressed again.
+    pub fn released(&self, button: Button) -> bool {
+        self.released & button.bit() != 0
+    }
+}

@@ -1,0 +1,123 @@
+//! A client's side of the talk with one host: snapshots in, inputs out.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use super::body::{Body, Scene};
+use super::pilot::Pilot;
+use super::ticks::{self, INPUTS_KEPT, SECOND};
+use super::wire::{Entry, Header, INPUTS, Inputs, Reader, Table};
+use super::{Game, Stats};
+use crate::{Client, ObjectId, RoomTime, Target};
+
+/// Past this size a message repeats fewer inputs, so that it fits in one datagram.
+const BUDGET: usize = 1100;
+
+/// How often a client with no news tells the host that it is there.
+const IDLE: Duration = Duration::from_millis(100);
+
+pub(super) struct Snapshot<G: Game> {
+    pub(super) header: Header,
+    pub(super) scene: Scene<G>,
+    /// The objects that this client steers.
+    pub(super) own: BTreeMap<ObjectId, Body<G>>,
+}
+
+pub(super) struct Guest {
+    epoch: u64,
+    /// The snapshots that the host may still build on, oldest first.
+    tables: VecDeque<(u64, Table)>,
+    late: u64,
+    /// The snapshot that its last message acknowledged, and when that left.
+    said: Option<(u64, RoomTime)>,
+}
+
+impl Guest {
+    pub(super) fn new(epoch: u64) -> Self {
+        Self { epoch, tables: VecDeque::new(), late: 0, said: None }
+    }
+
+    fn newest(&self) -> u64 {
+        self.tables.back().map_or(0, |(tick, _)| *tick)
+    }
+
+    /// Reads the host's message, if it is news.
+    pub(super) fn receive<G: Game>(
+        &mut self,
+        message: &[u8],
+        now: RoomTime,
+        stats: &mut Stats,
+    ) -> Option<Snapshot<G>> {
+        let mut reader = Reader::new(message);
+        let header = Header::read(&mut reader);
+        let is_plausible = |header: &Header| header.tick <= ticks::at::<G>(now + SECOND);
+        let Some(header) = header.filter(is_plausible) else {
+            stats.unreadable += 1;
+            return None;
+        };
+        if header.epoch != self.epoch || header.tick <= self.newest() {
+            return None;
+        }
+        let base = match header.base {
+            0 => &Table::default(),
+            // Without it, the next acknowledgement has the host build on another.
+            base => &self.tables.iter().find(|(tick, _)| *tick == base)?.1,
+        };
+        let table = Table::read(base, &mut reader);
+        let Some(((scene, own), table)) = table.as_ref().and_then(unpack::<G>).zip(table) else {
+            stats.unreadable += 1;
+            return None;
+        };
+        let oldest = header.tick.saturating_sub(ticks::within::<G>(SECOND));
+        while self.tables.pop_front_if(|(tick, _)| *tick < oldest).is_some() {}
+        self.tables.push_back((header.tick, table));
+        let late = header.late.saturating_sub(std::mem::replace(&mut self.late, header.late));
+        stats.late_inputs = stats.late_inputs.saturating_add(late);
+        Some(Snapshot { header, scene, own })
+    }
+
+    /// Sends the host what is new, and again what it has not acknowledged.
+    pub(super) fn send<G: Game>(
+        &mut self,
+        client: &mut Client,
+        pilots: &mut BTreeMap<ObjectId, Pilot<G>>,
+    ) {
+        let (now, snapshot) = (client.room_time(), self.newest());
+        // A player's acknowledgement waits for its next input, which is at most a tick away.
+        let is_due = self.said.is_none_or(|(acknowledged, at)| {
+            now - at >= IDLE || (pilots.is_empty() && acknowledged != snapshot)
+        });
+        if !is_due && pilots.values().all(|pilot| pilot.sent + 1 >= pilot.end()) {
+            return;
+        }
+        let mut repeats = ticks::within::<G>(INPUTS_KEPT);
+        let message = loop {
+            let runs: Vec<_> = pilots.values().map(|pilot| pilot.run(repeats)).collect();
+            let message = Inputs { epoch: self.epoch, snapshot }.encode(&runs);
+            if message.len() <= BUDGET || repeats == 0 {
+                break message;
+            }
+            repeats /= 2;
+        };
+        pilots.values_mut().for_each(|pilot| pilot.sent = pilot.end().saturating_sub(1));
+        self.said = Some((snapshot, now));
+        // A message that cannot be sent is as good as lost, and the next makes up for it.
+        let _ = client.raise_bytes_unreliable(INPUTS, message, Target::Master);
+    }
+}
+
+type Unpacked<G> = (Scene<G>, BTreeMap<ObjectId, Body<G>>);
+
+fn unpack<G: Game>(table: &Table) -> Option<Unpacked<G>> {
+    let (mut scene, mut own) = Unpacked::<G>::default();
+    for (&id, bytes) in &table.0 {
+        match Entry::<G>::decode(bytes)? {
+            Entry::Public(seen) => drop(scene.insert(id, seen)),
+            Entry::Full(body) => {
+                scene.insert(id, body.seen());
+                own.insert(id, body);
+            }
+        }
+    }
+    Some((scene, own))
+}

@@ -1,0 +1,144 @@
+//! The host's side of the talk with each client: inputs in, snapshots out.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::Game;
+use super::checkpoint::Inboxes;
+use super::controls::Sample;
+use super::realm::Realm;
+use super::ticks::{self, SECOND};
+use super::wire::{Entry, Header, Inputs, Reader, SNAPSHOT, Table, Writer};
+use crate::{ActorId, Client, Error, ObjectId, Presence, Raised, Room, RoomTime};
+
+/// Inputs that pile up for longer than this show a hitch, which no lead is meant to cover.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+struct Peer {
+    /// The snapshot that it last said it has.
+    base: u64,
+    need: Duration,
+    late: u64,
+}
+
+/// One tick's entries, from which every client's snapshot of it can be made again.
+struct Edition {
+    tick: u64,
+    public: BTreeMap<ObjectId, Bytes>,
+    full: Vec<(ActorId, ObjectId, Bytes)>,
+}
+
+impl Edition {
+    fn table_for(&self, actor: ActorId) -> Table {
+        let mut entries = self.public.clone();
+        let own = self.full.iter().filter(|(player, ..)| *player == actor);
+        entries.extend(own.map(|(_, object, entry)| (*object, entry.clone())));
+        Table(entries)
+    }
+}
+
+pub(super) struct Peers {
+    epoch: u64,
+    /// Those who have spoken. An actor that runs no simulation is sent nothing.
+    peers: BTreeMap<ActorId, Peer>,
+    editions: VecDeque<Edition>,
+}
+
+impl Peers {
+    pub(super) fn new(epoch: u64) -> Self {
+        Self { epoch, peers: BTreeMap::new(), editions: VecDeque::new() }
+    }
+
+    pub(super) fn has_heard(&self, actor: ActorId) -> bool {
+        self.peers.contains_key(&actor)
+    }
+
+    pub(super) fn forget_leavers(&mut self, room: &Room) {
+        self.peers.retain(|&actor, _| room.actor(actor).is_some());
+    }
+
+    /// Reads a client's message, when the world has been through the tick `done`.
+    pub(super) fn receive<G: Game>(
+        &mut self,
+        message: &Raised,
+        inboxes: &mut Inboxes<G>,
+        done: u64,
+        now: RoomTime,
+    ) -> Option<()> {
+        let mut reader = Reader::new(message.payload());
+        let inputs = Inputs::read(&mut reader)?;
+        if inputs.epoch != self.epoch {
+            return Some(());
+        }
+        let peer = self.peers.entry(message.sender).or_default();
+        peer.base = inputs.snapshot;
+        let (due, mut ticks_covered) = (ticks::at::<G>(now), None);
+        Inputs::read_samples(&mut reader, |object, tick, bytes| {
+            if let Some(inbox) = inboxes.get_mut(&object)
+                && inbox.actor == message.sender
+                && inbox.wants(tick, due)
+            {
+                inbox.put(tick, Sample::decode(bytes)?, done);
+                peer.late += u64::from(tick <= done);
+                let (first, last) = ticks_covered.unwrap_or((tick, tick));
+                ticks_covered = Some((tick.min(first), tick.max(last)));
+            }
+            Some(())
+        })?;
+        if let Some((first, last)) = ticks_covered {
+            // The oldest of them was due before the message left. The error between the two
+            // clients' clocks is in this figure, and so cancels out when the sender leads by it.
+            let waited = ticks::span::<G>(last - first + 1).min(LONGEST_BATCH);
+            peer.need = peer.need.max((now - message.time) + waited);
+        }
+        Some(())
+    }
+
+    /// Sends each client a snapshot of the present tick.
+    pub(super) fn publish<G: Game>(
+        &mut self,
+        client: &mut Client,
+        realm: &Realm<G>,
+        inboxes: &Inboxes<G>,
+    ) -> Result<(), Error> {
+        let mut edition = Edition { tick: realm.tick, public: BTreeMap::new(), full: Vec::new() };
+        for (&id, body) in &realm.bodies {
+            edition.public.insert(id, Entry::public(body)?);
+            if let Some(inbox) = inboxes.get(&id) {
+                edition.full.push((inbox.actor, id, Entry::full(body)?));
+            }
+        }
+        let oldest = realm.tick.saturating_sub(ticks::within::<G>(SECOND));
+        while self.editions.pop_front_if(|old| old.tick < oldest).is_some() {}
+
+        let mut result = Ok(());
+        for (&actor, peer) in &mut self.peers {
+            let seat = client.room().and_then(|room| room.actor(actor));
+            if seat.is_none_or(|seat| seat.presence() != Presence::Active) {
+                continue;
+            }
+            let base = self.editions.iter().find(|old| old.tick == peer.base);
+            let own = inboxes.iter().filter(|(_, inbox)| inbox.actor == actor);
+            let header = Header {
+                epoch: self.epoch,
+                tick: realm.tick,
+                base: base.map_or(0, |base| base.tick),
+                need: std::mem::take(&mut peer.need),
+                late: peer.late,
+                inputs: own.map(|(&id, inbox)| (id, inbox.newest())).collect(),
+            };
+            let mut out = Writer::default();
+            header.write(&mut out);
+            let base = base.map(|base| base.table_for(actor)).unwrap_or_default();
+            let written = edition.table_for(actor).write(&base, &mut out);
+            let sent =
+                written.and_then(|()| client.raise_bytes_unreliable(SNAPSHOT, out.finish(), actor));
+            result = result.and(sent);
+        }
+        self.editions.push_back(edition);
+        result
+    }
+}

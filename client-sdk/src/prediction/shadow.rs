@@ -1,0 +1,56 @@
+//! The host's copy of a player's prediction.
+//!
+//! A player who has bumped into something that moves is not where its own screen says, and would
+//! miss what it is shown hitting. The host cannot take its word for that place. But it knows which
+//! snapshot each input was made on, so it can run the same prediction, smoothing and all.
+
+use std::collections::VecDeque;
+
+use super::body::{Body, Scene, Seen, Stepped};
+use super::controls::Sample;
+use super::pilot::{Pilot, Rules};
+use super::{Game, Stats, ticks};
+use crate::ObjectId;
+
+pub(super) struct Shadow<G: Game> {
+    pilot: Pilot<G>,
+    /// How each recent tick really ended.
+    truths: VecDeque<(u64, Body<G>)>,
+}
+
+impl<G: Game> Shadow<G> {
+    pub(super) fn new(id: ObjectId, tick: u64, body: Body<G>) -> Self {
+        Self { pilot: Pilot::new(id, tick, body), truths: VecDeque::new() }
+    }
+
+    /// Whether it has been through every tick before `tick`.
+    pub(super) fn is_at(&self, tick: u64) -> bool {
+        self.truths.back().is_some_and(|(last, _)| last + 2 == tick)
+    }
+
+    /// Does what the player's client did for `tick`, which began with the object as `before`.
+    pub(super) fn follow(
+        &mut self,
+        (tick, before): (u64, Body<G>),
+        sample: &Sample<G::Input>,
+        history: &VecDeque<(u64, Scene<G>)>,
+        game: &mut G,
+        stepped: &mut Stepped,
+    ) -> Option<Seen<G::Public>> {
+        let most = ticks::within::<G>(G::MAX_REWIND).max(1);
+        self.truths.push_back((tick - 1, before));
+        while self.truths.pop_front_if(|(old, _)| *old + most < tick).is_some() {}
+        self.pilot.record(tick, sample.clone());
+
+        let age = u64::from((tick as u8).wrapping_sub(sample.confirmed)).clamp(1, most);
+        let known = tick.saturating_sub(age);
+        let (_, scene) = history.iter().find(|(at, _)| *at >= known)?;
+        let mut rules = Rules { game, scene, stepped };
+        // A state that does not encode is reported when a snapshot is made of it.
+        if let Some((_, truth)) = self.truths.iter().find(|(at, _)| *at == known) {
+            self.pilot.confirm(known, truth.clone(), &mut rules, &mut Stats::default()).ok()?;
+        }
+        self.pilot.predict(&mut rules).ok()?;
+        Some(Seen { public: self.pilot.shown(tick, 1.0), teleports: self.pilot.body.teleports })
+    }
+}

@@ -1,0 +1,211 @@
+//! The simulation in one room, through its changes of host. Its methods are a frame's stages.
+
+use std::collections::BTreeMap;
+
+use super::body::{Body, Scene, Stepped};
+use super::guest::{Guest, Snapshot};
+use super::host::Host;
+use super::lead::Lead;
+use super::pilot::{Pilot, Rules};
+use super::ticks::{self, PARTS, SECOND};
+use super::view::View;
+use super::wire::{INPUTS, SNAPSHOT};
+use super::{Game, Stats};
+use crate::{ActorId, Client, Error, Event, ObjectId, Raised, Room, RoomTime, Ticket};
+
+pub(super) enum Role<G: Game> {
+    Host(Box<Host<G>>),
+    Guest(Guest),
+}
+
+type Pilots<G> = BTreeMap<ObjectId, Pilot<G>>;
+
+pub(super) struct Stay<G: Game> {
+    pub(super) seat: Ticket,
+    pub(super) role: Role<G>,
+    /// The master and its epoch.
+    pub(super) term: (ActorId, u64),
+    pub(super) pilots: Pilots<G>,
+    now: RoomTime,
+    lead: Lead,
+    view: View<G>,
+    stepped: Stepped,
+}
+
+/// Makes `own` the objects that this client steers, and tells each how `tick` ended.
+fn confirm<G: Game>(
+    pilots: &mut Pilots<G>,
+    (tick, own): (u64, BTreeMap<ObjectId, Body<G>>),
+    mut rules: Rules<G>,
+    stats: &mut Stats,
+) -> Result<(), Error> {
+    pilots.retain(|id, _| own.contains_key(id));
+    for (id, body) in own {
+        match pilots.get_mut(&id) {
+            Some(pilot) => pilot.confirm(tick, body, &mut rules, stats)?,
+            None => drop(pilots.insert(id, Pilot::new(id, tick, body))),
+        }
+    }
+    Ok(())
+}
+
+impl<G: Game> Stay<G> {
+    pub(super) fn new(room: &Room, now: RoomTime) -> Self {
+        let (role, term) = (Role::Guest(Guest::new(0)), (room.master(), room.master_epoch()));
+        let (pilots, lead, view, stepped) = Default::default();
+        Self { seat: room.ticket().clone(), role, term, pilots, now, lead, view, stepped }
+    }
+
+    pub(super) fn running_host(&self) -> Option<&Host<G>> {
+        match &self.role {
+            Role::Host(host) if host.is_running() => Some(host),
+            _ => None,
+        }
+    }
+
+    /// Where this client's own player is on the room's clock.
+    pub(super) fn local_time(&self) -> RoomTime {
+        self.now + self.lead.get()
+    }
+
+    pub(super) fn follow_clock(&mut self, room: &Room, now: RoomTime) {
+        // The room's clock waits out a smaller step back. After this one, every tick is void.
+        if self.now - now > SECOND / 2 {
+            (self.pilots, self.view, self.stepped) = Default::default();
+            match &mut self.role {
+                Role::Host(host) => host.renumber(room, now),
+                Role::Guest(guest) => *guest = Guest::new(self.term.1),
+            }
+        }
+        self.lead.advance(now - self.now);
+        self.now = now;
+    }
+
+    pub(super) fn change_host(&mut self, room: &Room) {
+        if let Some(host) = self.running_host() {
+            self.view = View::frozen(host.realm.tick, host.realm.scene());
+        }
+        let (old_master, _) =
+            std::mem::replace(&mut self.term, (room.master(), room.master_epoch()));
+        let was_hosted = |id: ObjectId| {
+            id.spawner == old_master
+                || self.view.newest().is_some_and(|seen| seen.contains_key(&id))
+        };
+        self.role = match room.is_master() {
+            true => Role::Host(Box::new(Host::take_over(room, self.now, was_hosted))),
+            false => Role::Guest(Guest::new(room.master_epoch())),
+        };
+        self.lead.change_host(room.is_master());
+        // The new host gets every input that is kept, and picks those after its checkpoint.
+        for pilot in self.pilots.values_mut() {
+            (pilot.acknowledged, pilot.sent) = (0, 0);
+        }
+    }
+
+    pub(super) fn receive(
+        &mut self,
+        game: &mut G,
+        room: &Room,
+        events: &[Event],
+        messages: &[Raised],
+        stats: &mut Stats,
+    ) -> Result<(), Error> {
+        self.stepped.retain(|id| room.object(id).is_some() || self.pilots.contains_key(&id));
+        let guest = match &mut self.role {
+            Role::Guest(guest) => guest,
+            Role::Host(host) => {
+                host.follow(room, events);
+                for message in messages.iter().filter(|message| message.code == INPUTS) {
+                    stats.unreadable += u64::from(host.receive(message, self.now).is_none());
+                }
+                return Ok(());
+            }
+        };
+        let (mut newest, mut needs) = (None, Vec::new());
+        for message in
+            messages.iter().filter(|it| it.code == SNAPSHOT && it.sender == room.master())
+        {
+            if let Some(Snapshot { header, scene, own }) =
+                guest.receive::<G>(message.payload(), self.now, stats)
+            {
+                self.view.push(header.tick, scene, self.now);
+                needs.extend(Some(header.need).filter(|need| !need.is_zero()));
+                newest = Some((header, own));
+            }
+        }
+        self.pilots.keys().for_each(|&id| self.view.hide_if_gone(id));
+        let Some(((header, own), scene)) = newest.zip(self.view.newest()) else { return Ok(()) };
+        self.lead.guess(self.now.elapsed().saturating_sub(ticks::span::<G>(header.tick)));
+        needs.into_iter().for_each(|need| self.lead.observe(need));
+        let rules = Rules { game, scene, stepped: &mut self.stepped };
+        let confirmed = confirm(&mut self.pilots, (header.tick, own), rules, stats);
+        for (id, pilot) in &mut self.pilots {
+            pilot.acknowledged = header.inputs.get(id).copied().unwrap_or(0);
+        }
+        confirmed
+    }
+
+    /// Reads the controls for the ticks that have come due, and notes what this frame will show.
+    pub(super) fn sample(&mut self, stats: &mut Stats) -> Result<(), Error> {
+        let local = ticks::at::<G>(self.local_time());
+        let on_screen = match self.running_host() {
+            Some(_) => ticks::at::<G>(self.now) * PARTS,
+            None if self.view.newest().is_none() => local * PARTS,
+            None => self.view.advance(self.now),
+        };
+        let lag = (local * PARTS).saturating_sub(on_screen);
+        (stats.lead, stats.lag) = (self.lead.get(), ticks::span::<G>(lag) / PARTS as u32);
+        let lag = u16::try_from(lag).unwrap_or(u16::MAX);
+        self.pilots.values_mut().try_for_each(|pilot| pilot.sample(local, lag))
+    }
+
+    /// Runs the host's ticks that are due.
+    pub(super) fn host(
+        &mut self,
+        game: &mut G,
+        client: &mut Client,
+        stats: &mut Stats,
+    ) -> Result<(), Error> {
+        let (Role::Host(host), Some(room)) = (&mut self.role, client.room()) else { return Ok(()) };
+        let (me, mut owed, mut result) = (room.me(), host.owed(room, self.now), Ok(()));
+        for (&id, pilot) in &self.pilots {
+            host.receive_own(id, pilot, self.now);
+        }
+        while owed > 0 || host.skip_to(self.now) {
+            owed = owed.saturating_sub(1);
+            host.tick(game, client, &mut self.stepped);
+            if let Some((tick, scene)) = host.realm.history.back() {
+                let rules = Rules { game, scene, stepped: &mut self.stepped };
+                let own = (*tick, host.steered_by(me));
+                result = result.and(confirm(&mut self.pilots, own, rules, stats));
+            }
+        }
+        result
+    }
+
+    /// Steps this client's objects past what the host has confirmed. A settled host has nothing
+    /// to do here, but a new one is still ahead of its own world.
+    pub(super) fn predict(&mut self, game: &mut G) -> Result<(), Error> {
+        let hosted = match &self.role {
+            Role::Host(host) => host.realm.history.back().map(|(_, scene)| scene),
+            Role::Guest(_) => None,
+        };
+        let nothing = Scene::<G>::new();
+        let scene = hosted.or(self.view.newest()).unwrap_or(&nothing);
+        let mut rules = Rules { game, scene, stepped: &mut self.stepped };
+        self.pilots.values_mut().try_for_each(|pilot| pilot.predict(&mut rules))
+    }
+
+    pub(super) fn shown(&self) -> BTreeMap<ObjectId, G::Public> {
+        let mut shown = match self.running_host() {
+            Some(host) => {
+                host.realm.bodies.iter().map(|(&id, body)| (id, G::public(&body.state))).collect()
+            }
+            None => self.view.shown(),
+        };
+        let (tick, fraction) =
+            (ticks::at::<G>(self.local_time()), ticks::fraction::<G>(self.local_time()));
+        shown.extend(self.pilots.iter().map(|(&id, pilot)| (id, pilot.shown(tick, fraction))));
+        shown
+    }
+}

@@ -1,0 +1,56 @@
+//! From a client to the host: which snapshot it has, and its inputs that are not acknowledged.
+
+use super::{MOST_OBJECTS, Reader, Writer};
+use crate::ObjectId;
+use crate::prediction::controls::MOST_SAMPLE;
+
+/// More samples than a client keeps for one object at the highest tick rate.
+const MOST_IN_RUN: usize = 512;
+
+/// One object's encoded samples, for one tick after another.
+pub(in crate::prediction) struct Run<'a> {
+    pub(in crate::prediction) object: ObjectId,
+    pub(in crate::prediction) first: u64,
+    pub(in crate::prediction) samples: Vec<&'a [u8]>,
+}
+
+pub(in crate::prediction) struct Inputs {
+    /// The master's epoch, which tells one host's time from the next.
+    pub(in crate::prediction) epoch: u64,
+    /// The tick of the newest snapshot that the client has from this host, or zero.
+    pub(in crate::prediction) snapshot: u64,
+}
+
+impl Inputs {
+    pub(in crate::prediction) fn encode(&self, runs: &[Run]) -> Vec<u8> {
+        let mut out = Writer::default();
+        out.number(self.epoch).number(self.snapshot).count(runs.len());
+        for run in runs {
+            out.object(run.object).number(run.first).count(run.samples.len());
+            let mut before = &[][..];
+            for sample in &run.samples {
+                out.delta(std::mem::replace(&mut before, sample), sample);
+            }
+        }
+        out.finish()
+    }
+
+    pub(in crate::prediction) fn read(reader: &mut Reader) -> Option<Self> {
+        Some(Self { epoch: reader.number()?, snapshot: reader.number()? })
+    }
+
+    /// Reads the rest, and hands over each sample with its object and tick.
+    pub(in crate::prediction) fn read_samples(
+        reader: &mut Reader,
+        mut take: impl FnMut(ObjectId, u64, &[u8]) -> Option<()>,
+    ) -> Option<()> {
+        for _ in 0..reader.count(MOST_OBJECTS)? {
+            let (object, first, mut sample) = (reader.object()?, reader.number()?, Vec::new());
+            for tick in (first..).take(reader.count(MOST_IN_RUN)?) {
+                sample = reader.delta(&sample, MOST_SAMPLE)?;
+                take(object, tick, &sample)?;
+            }
+        }
+        Some(())
+    }
+}

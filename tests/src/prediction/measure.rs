@@ -1,0 +1,183 @@
+//! The figures that the tests hold to their targets, and that the benchmark prints.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use arena::{Action, Arena, DASH, FULL_HEALTH, GUARD, Point, SWING};
+use fastrand::Rng;
+use roomwire::prediction::{Controls, Game, Stats, Stick};
+use roomwire::{LinkConditions, RoomOptions};
+
+use super::Party;
+use super::race::Race;
+
+/// Starts the arena with `count` players and no bots.
+pub fn arena(seed: u64, link: LinkConditions, count: usize, ignores_lag: bool) -> Party<Arena> {
+    let rules = move || Arena { ignores_lag, ..Arena::default() };
+    Party::start(seed, Some(link), count, RoomOptions::default(), rules)
+}
+
+/// A restless player: turns ten times a second, and uses every button.
+pub fn fidget(controls: &mut Controls<Stick>, rng: &mut Rng) {
+    if rng.u8(..6) == 0 {
+        controls.set(Stick::new([rng.f32() * 2.0 - 1.0, rng.f32() * 2.0 - 1.0], 0.2));
+    }
+    for button in [SWING, GUARD, DASH] {
+        if rng.u8(..20) == 0 {
+            controls.set_button(button, rng.u8(..3) == 0);
+        }
+    }
+}
+
+/// One restless player has the arena to itself for `time`, on a dedicated host. Returns its
+/// statistics, with the counts of that time only.
+pub fn alone(seed: u64, link: LinkConditions, time: Duration) -> Stats {
+    let options = RoomOptions::default().dedicated_master(true);
+    let mut party = Party::start(seed, Some(link), 2, options, Arena::default);
+    let (before, mut rng) = (party[1].game.stats(), party.rng.fork());
+    party.play(time, |_, member, _| member.steer(|controls| fidget(controls, &mut rng)));
+    let mut stats = party[1].game.stats();
+    stats.corrections -= before.corrections;
+    stats.late_inputs -= before.late_inputs;
+    stats
+}
+
+/// What became of a player's swings.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Swings {
+    /// Those whose weapon touched the target in a frame that the attacker drew.
+    pub seen: u32,
+    /// Those of them that the host counted.
+    pub counted: u32,
+}
+
+/// One guest runs to and fro, and another walks after it and swings once a second, near or not.
+pub fn swings(seed: u64, link: LinkConditions, ignores_lag: bool, count: u32) -> Swings {
+    let mut party = arena(seed, link, 3, ignores_lag);
+    let [bystander, attacker, target] = [0, 1, 2].map(|index| party.object_of(index));
+    party[1].frame = Duration::from_secs(1) / [60, 144, 45, 75][seed as usize % 4];
+    let host = &mut party[0];
+    let mut world = host.game.world(&mut host.client).expect("the first member is the host");
+    world.get_mut(bystander).expect("it has a fighter").figure.position = [40.0, 110.0];
+
+    let towards =
+        |from: Point, to: Point| Stick::new([0, 1].map(|i| (to[i] - from[i]) / 20.0), 0.2);
+    let (mut swings, mut rng, mut goal) = (Swings::default(), party.rng.fork(), [300.0, 380.0]);
+    for _ in 0..count {
+        let (mut is_seen, mut is_counted, mut has_swung) = (false, false, false);
+        let (offset, range) = (rng.f32() * 90.0 - 45.0, 40.0 + rng.f32() * 50.0);
+        // The swing comes in the first 600 ms, and is over on the host before the next round.
+        party.play(Duration::from_millis(1400), |index, member, time| {
+            let (Some(me), Some(it)) = (member.game.object(attacker), member.game.object(target))
+            else {
+                return;
+            };
+            let (from, at) = (me.position, it.position);
+            match index {
+                0 => {
+                    is_counted |= it.health < FULL_HEALTH;
+                    let mut world = member.game.world(&mut member.client).expect("it is the host");
+                    world.get_mut(target).expect("it stays").figure.health = FULL_HEALTH;
+                }
+                1 => {
+                    is_seen |= me.hits(it);
+                    let is_near = (at[0] - from[0]).hypot(at[1] - from[1]) < range;
+                    let swings = !has_swung && is_near && time.as_millis() < 600;
+                    has_swung |= swings;
+                    let aim = if has_swung { [400.0, 380.0 + offset] } else { at };
+                    member.steer(|controls| {
+                        controls.set(towards(from, aim));
+                        controls.set_button(SWING, swings);
+                    });
+                }
+                _ => {
+                    if (at[0] - goal[0]).abs() < 20.0 || it.action == Action::Hurt {
+                        goal =
+                            [if at[0] < 400.0 { 520.0 } else { 280.0 }, 320.0 + rng.f32() * 120.0];
+                    }
+                    member.steer(|controls| controls.set(towards(at, goal)));
+                }
+            }
+        });
+        swings.seen += u32::from(is_seen);
+        swings.counted += u32::from(is_seen && is_counted);
+    }
+    swings
+}
+
+/// What the players saw of a change of host.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Handover {
+    /// From the cut until every screen showed everything further on than the old host had it.
+    pub resumed_after: Duration,
+    /// The most ground that anything lost on any screen, as the time that it takes to run it.
+    pub set_back: Duration,
+}
+
+/// Three guests and two bots run at a steady speed, and the host's connection is closed.
+pub fn handover(seed: u64, link: LinkConditions) -> Handover {
+    let mut party = Party::start(seed, Some(link), 4, RoomOptions::default(), || Race::new(2, 1));
+    party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+    let lead_in = Duration::from_millis(party.rng.u64(2000..2100));
+    party.wait(lead_in);
+    let at_cut: BTreeMap<_, _> = party[0].game.objects().map(|(id, &place)| (id, place)).collect();
+    party.net.outage(party[0].id, Duration::from_secs(60));
+
+    let (mut result, mut furthest) = (Handover::default(), BTreeMap::new());
+    party.play(Duration::from_secs(3), |index, member, time| {
+        assert_eq!(member.game.objects().len(), 6, "nothing despawns, and nothing is doubled");
+        for (id, &place) in member.game.objects().filter(|_| index > 0) {
+            // The old host drew its own runner up to a tick behind.
+            if place <= at_cut[&id] + 1.0 {
+                result.resumed_after = time + member.frame;
+            }
+            let best = furthest.entry((index, id)).or_insert(place);
+            *best = place.max(*best);
+            let lost = Duration::from_secs_f32((*best - place) / Race::TICKS_PER_SECOND as f32);
+            result.set_back = result.set_back.max(lost);
+        }
+    });
+    assert!(furthest.iter().all(|((_, id), best)| *best > at_cut[id] + 100.0), "play goes on");
+    result
+}
+
+/// The traffic of a full arena, in bytes a second.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    /// What the busiest guest receives.
+    pub guest_in: u64,
+    /// What the busiest guest sends.
+    pub guest_out: u64,
+    /// What the host receives.
+    pub host_in: u64,
+    /// What the host sends, checkpoints included.
+    pub host_out: u64,
+    /// The largest snapshot or message of inputs, in bytes.
+    pub largest: usize,
+}
+
+/// Sixteen restless players brawl for 20 s. Each message is charged four bytes of WebSocket framing.
+pub fn traffic(seed: u64, link: LinkConditions) -> Traffic {
+    const SECONDS: u64 = 20;
+    let mut party = arena(seed, link, 16, false);
+    let totals = |party: &Party<Arena>| -> Vec<_> {
+        let both =
+            party.members.iter().map(|it| it.client.stats()).map(|it| [it.received, it.sent]);
+        both.map(|both| both.map(|way| way.bytes + 4 * way.messages)).collect()
+    };
+    let (before, mut rng) = (totals(&party), party.rng.fork());
+    party.play(Duration::from_secs(SECONDS), |_, member, _| {
+        assert_eq!(member.game.objects().len(), 16);
+        member.steer(|controls| fidget(controls, &mut rng));
+    });
+    let after = totals(&party);
+    let rate = |index: usize, way: usize| (after[index][way] - before[index][way]) / SECONDS;
+    let busiest = |way| (1..16).map(|index| rate(index, way)).max().unwrap_or(0);
+    Traffic {
+        guest_in: busiest(0),
+        guest_out: busiest(1),
+        host_in: rate(0, 0),
+        host_out: rate(0, 1),
+        largest: party.members.iter().map(|member| member.largest).max().unwrap_or(0),
+    }
+}
