@@ -1,16 +1,32 @@
-//! Bootcamp, a small third-person multiplayer game that shows how to use Roomwire.
+//! Bootcamp, a small third-person shooter that shows how to use Roomwire.
 //!
-//! Each frame, [`input`] turns keys into an [`Intent`](sim::Intent), [`net::Game`] moves the
-//! player's soldier by the rules in [`sim`] and trades state with the room, and the window draws
-//! the result. None of those three needs a window. To see the SDK at work, start at [`net::Game`].
+//! Each frame, [`input`] turns keys into an [`Intent`](sim::Intent), and [`game::Game`] runs the
+//! rules in [`sim`] and trades state with the room through [`net`]. Then [`anim`] poses the
+//! soldiers, and [`draw`] and the scenes show the result. Only those last two need a window.
+//!
+//! To see the SDK at work, start at [`game::SCHEDULE`] and [`net`].
 
-mod draw;
+pub mod anim;
+pub mod app;
+pub mod draw;
+pub mod game;
+pub mod hosting;
+mod hud;
 pub mod input;
-pub mod launch;
+pub mod invitation;
 pub mod net;
 pub mod options;
 pub mod platform;
 mod scene;
+pub mod session;
+pub mod settings;
 pub mod sim;
+mod sound;
 mod trace;
+pub mod ui;
 pub mod window;
+
+/// The recipes' Rust blocks, which `cargo test` compiles so that they cannot fall behind.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/bootcamp-recipes.md")]
+struct Recipes;

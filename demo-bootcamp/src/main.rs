@@ -2,25 +2,23 @@
 
 use std::process::ExitCode;
 
+use roomwire_bootcamp::app::App;
 use roomwire_bootcamp::options::Options;
 use roomwire_bootcamp::{platform, window};
 
 fn main() -> ExitCode {
-    let mut options: Options = match platform::arguments() {
-        Ok(options) => options,
-        Err(error) if platform::page().is_none() => error.exit(),
-        Err(error) => {
-            platform::complain(error);
-            return ExitCode::FAILURE;
-        }
+    // All that can fail does so before the window opens, like any bad flag.
+    let ran = match platform::arguments::<Options>() {
+        Ok(options) if options.check => App::check(&options).map(|report| {
+            platform::trace(report);
+            ExitCode::SUCCESS
+        }),
+        Ok(options) => App::start(options).map(window::run),
+        Err(error) if cfg!(target_arch = "wasm32") => Err(error.into()),
+        Err(error) => error.exit(),
     };
-    options.join = options.join.or(platform::page().map(|page| page.relay));
-    // Started before the window, so that a taken port or a bad address fails like any bad flag.
-    match options.role().map(|role| options.launch().start(role)).transpose() {
-        Ok(started) => window::run(options, started),
-        Err(error) => {
-            platform::complain(error);
-            ExitCode::FAILURE
-        }
-    }
+    ran.unwrap_or_else(|error| {
+        platform::complain(format_args!("bootcamp: {error}"));
+        ExitCode::FAILURE
+    })
 }

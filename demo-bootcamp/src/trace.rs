@@ -1,46 +1,116 @@
 //! `--trace`: what the window shows, as lines that a test can read.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use roomwire::ActorId;
+use hecs::Entity;
 
-use crate::draw::Stage;
-use crate::net::Game;
-use crate::platform::trace as print;
-use crate::sim::{Clip, Weapon};
+use crate::anim::Animator;
+use crate::game::Game;
+use crate::net::objects::Networked;
+use crate::net::scores;
+use crate::net::soldiers::{Identity, name_of};
+use crate::net::wire::Record;
+use crate::platform;
+use crate::sim::Stance;
+use crate::sim::events::Fired;
+
+const RATE_EVERY: Duration = Duration::from_secs(5);
 
 /// What has been reported so far.
 #[derive(Default)]
 pub struct Trace {
-    soldiers: BTreeMap<ActorId, (Clip, Weapon)>,
+    facts: BTreeMap<String, String>,
+    scene: &'static str,
     chat_lines: usize,
+    /// When the frames have been counted from, how many there were, and the bytes sent by then.
+    meter: Option<(Duration, u32, u64)>,
 }
 
 impl Trace {
-    /// Prints how the frame that `stage` has just drawn differs from the one before.
-    pub fn report(&mut self, game: &Game, stage: &Stage) {
-        let mut before = std::mem::take(&mut self.soldiers);
-        for soldier in game.soldiers() {
-            let (actor, weapon) = (soldier.actor, soldier.weapon);
-            let Some(clip) = stage.clip_drawn(actor) else { continue };
-            let (old_clip, old_weapon) = before.remove(&actor).unzip();
-            if old_clip != Some(clip) {
-                print(format_args!("clip {actor} {clip}"));
-            }
-            if old_weapon != Some(weapon) {
-                print(format_args!("weapon {actor} {}", weapon.name()));
-            }
-            if soldier.tracer.is_some_and(|tracer| tracer.age == 0.0) {
-                print(format_args!("shot {actor}"));
-            }
-            self.soldiers.insert(actor, (clip, weapon));
+    /// Prints each fact of the frame that has just been drawn, if it was not so in the one before.
+    pub fn report(&mut self, scene: &'static str, game: Option<&Game>) {
+        let facts = game.map(facts).unwrap_or_default();
+        for (subject, fact) in
+            facts.iter().filter(|&(subject, fact)| self.facts.get(subject) != Some(fact))
+        {
+            platform::trace(format_args!("{subject} {fact}"));
         }
-        for actor in before.keys() {
-            print(format_args!("gone {actor}"));
+        let gone = self.facts.keys().filter(|subject| !facts.contains_key(*subject));
+        for name in gone.filter_map(|subject| subject.strip_prefix("soldier ")) {
+            platform::trace(format_args!("gone {name}"));
         }
-        for line in game.chat().newest(game.chat().total() - self.chat_lines) {
-            print(format_args!("chat {line}"));
+        self.facts = facts;
+        if std::mem::replace(&mut self.scene, scene) != scene {
+            platform::trace(format_args!("scene {scene}"));
         }
-        self.chat_lines = game.chat().total();
+
+        let Some(game) = game else {
+            (self.chat_lines, self.meter) = (0, None);
+            return;
+        };
+        for shot in game.sim.events.read::<Fired>() {
+            let shooter = game.sim.get::<Identity>(shot.shooter);
+            shooter.into_iter().for_each(|who| platform::trace(format_args!("shot {}", who.name)));
+        }
+        let chat = &game.net.chat;
+        for line in chat.newest(chat.total().saturating_sub(self.chat_lines)) {
+            platform::trace(format_args!("chat {line}"));
+        }
+        self.chat_lines = chat.total();
+        self.measure(game);
     }
+
+    fn measure(&mut self, game: &Game) {
+        let (now, sent) = (platform::now(), game.net.client.stats().sent.bytes);
+        let (since, frames, sent_before) = self.meter.get_or_insert((now, 0, sent));
+        if now - *since >= RATE_EVERY {
+            let seconds = (now - *since).as_secs_f64();
+            let (frames, bytes) =
+                (f64::from(*frames) / seconds, (sent - *sent_before) as f64 / seconds);
+            let soldiers = game.sim.world.query::<&Identity>().iter().count();
+            platform::trace(format_args!(
+                "rate {frames:.1} frames/s, {bytes:.0} B/s sent, {soldiers} soldiers"
+            ));
+            self.meter = Some((now, 1, sent));
+        } else {
+            *frames += 1;
+        }
+    }
+}
+
+fn facts(Game { sim, net }: &Game) -> BTreeMap<String, String> {
+    let mut facts = BTreeMap::new();
+    if let Some(room) = net.client.room() {
+        facts.insert("room".into(), room.name().into());
+        facts.insert("master".into(), name_of(room.master(), room));
+        facts.extend(scores::round(room).map(|round| {
+            (
+                "round".into(),
+                format!("{} ends at {} ms", round.number, round.ends.elapsed().as_millis()),
+            )
+        }));
+    }
+    let points: u32 =
+        scores::standings(sim).iter().map(|(.., record)| u32::from(record.score)).sum();
+    facts.insert("points".into(), points.to_string());
+    let mut soldiers =
+        sim.world.query::<(Entity, &Networked, &Identity, &Stance, &Animator, Option<&Record>)>();
+    for (entity, Networked(id), who, stance, animator, record) in &mut soldiers {
+        let mut add = |what: &str, fact: String| facts.insert(format!("{what} {}", who.name), fact);
+        add("soldier", format!("is {id}, steered by {}", who.pilot.as_deref().unwrap_or("the AI")));
+        add("clip", animator.clip().to_string());
+        add(
+            "gesture",
+            animator
+                .gesture()
+                .map_or("none".into(), |gesture| format!("{gesture:?}").to_lowercase()),
+        );
+        add("weapon", stance.weapon.specs().name.into());
+        record.map(|record| add("score", record.score.to_string()));
+        if sim.steered() == Some(entity) {
+            facts.insert("steering".into(), format!("{} {id}", who.name));
+        }
+    }
+    facts
 }

@@ -3,48 +3,66 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use macroquad::prelude::{Conf, get_frame_time, is_quit_requested, next_frame, prevent_quit};
+use macroquad::prelude::{Conf, is_quit_requested, next_frame, prevent_quit};
 
+use crate::app::App;
 use crate::input::Devices;
-use crate::launch::Started;
-use crate::options::Options;
-use crate::scene::Scenes;
+use crate::platform;
+use crate::scene::Director;
+use crate::sound::Speaker;
 
-/// A longer frame counts as this many seconds, so that a hitch does not fling the soldier.
+/// A longer frame counts as this many seconds, so that a hitch does not fling anyone.
 const LONGEST_FRAME: f32 = 0.25;
 
 /// Opens the window, in the game if one has been started or else in the menu, until it is closed.
-pub fn run(options: Options, started: Option<Started>) -> ExitCode {
+pub fn run(app: App) -> ExitCode {
     // macroquad reports a missing display or OpenGL driver only by panicking.
     let usual_hook = panic::take_hook();
     panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("no cause was given");
-        eprintln!("bootcamp: cannot open a window: {cause}");
-        eprintln!("It needs a display with OpenGL. On Linux, set DISPLAY or run it in xvfb-run.");
+        platform::complain(format_args!(
+            "bootcamp: cannot open a window: {cause}\n\
+             It needs a display with OpenGL. On Linux, set DISPLAY or run it in xvfb-run."
+        ));
     }));
+    let conf = configuration("Bootcamp", app.options.window, app.settings.antialias);
     let game = async move {
         panic::set_hook(usual_hook);
-        frames(Scenes::new(&options, started)).await;
-    };
-    let conf = Conf {
-        window_title: "Bootcamp".into(),
-        window_width: 960,
-        window_height: 600,
-        ..Conf::default()
+        frames(app).await;
     };
     let ran = panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(conf, game)));
     if ran.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-async fn frames(mut scenes: Scenes) {
-    // Closing the window ends this loop instead, so that dropping the client frees its seat.
+/// A window that the game's meshes can be drawn in.
+pub fn configuration(
+    title: &str,
+    (width, height): (u16, u16),
+    antialias: bool,
+) -> macroquad::conf::Conf {
+    let miniquad_conf = Conf {
+        window_title: title.into(),
+        window_width: width.into(),
+        window_height: height.into(),
+        high_dpi: true,
+        sample_count: if antialias { 4 } else { 1 },
+        ..Conf::default()
+    };
+    macroquad::conf::Conf { miniquad_conf, draw_call_index_capacity: 20_000, ..Default::default() }
+}
+
+async fn frames(app: App) {
+    // Closing the window ends this loop instead, so that the game can put its seat away.
     prevent_quit();
-    let mut devices = Devices::new();
-    while !is_quit_requested() {
-        // macroquad's clock is a wall clock, which can also step backwards.
-        let dt = get_frame_time().clamp(0.0, LONGEST_FRAME);
-        scenes.frame(&devices.poll(), dt);
-        devices.capture_mouse(scenes.wants_mouse());
+    let speaker = Speaker::open(app.settings.volume).await;
+    let (mut director, mut devices) = (Director::new(app, speaker), Devices::open());
+    let mut last = platform::now();
+    while !is_quit_requested() && !director.is_done() {
+        let now = platform::now();
+        let dt = (now - std::mem::replace(&mut last, now)).as_secs_f32();
+        director.frame(devices.poll(), dt.min(LONGEST_FRAME));
+        devices.capture_mouse(director.wants_mouse());
         next_frame().await;
     }
+    director.close();
 }

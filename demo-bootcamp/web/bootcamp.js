@@ -4,7 +4,7 @@
 
 {
   /** Raised with every change to the calls, here and in `browser.rs`. */
-  const VERSION = 1;
+  const VERSION = 2;
 
   /** Past this many trace lines, the older half is dropped. */
   const MOST_TRACED = 100_000;
@@ -56,6 +56,17 @@
     document.removeEventListener("copy", fill);
   };
 
+  /** @type {AudioBuffer[]} */
+  const sounds = [];
+  /** @type {AudioContext | undefined} */
+  let speaker;
+  // A browser allows sound only once the player has touched the page, and Escape does not count.
+  for (const gesture of ["keydown", "mousedown"]) {
+    addEventListener(gesture, () => {
+      if (navigator.userActivation.hasBeenActive) speaker ??= new AudioContext();
+    });
+  }
+
   /** @type {Record<string, (...texts: string[]) => unknown>} */
   const calls = {
     query: () => [...new URLSearchParams(location.search)],
@@ -74,6 +85,18 @@
     copy(text) {
       if (isSecureContext) navigator.clipboard.writeText(text).catch(() => copyByCommand(text));
       else copyByCommand(text);
+    },
+    loadSound(json, rate) {
+      const samples = Float32Array.from(JSON.parse(json));
+      const buffer = new AudioBuffer({ length: samples.length, sampleRate: Number(rate) });
+      buffer.copyToChannel(samples, 0);
+      return sounds.push(buffer) - 1;
+    },
+    playSound(number, volume) {
+      if (speaker?.state !== "running") return;
+      const source = new AudioBufferSourceNode(speaker, { buffer: sounds[Number(number)] });
+      source.connect(new GainNode(speaker, { gain: Number(volume) })).connect(speaker.destination);
+      source.start();
     },
     complain(text) {
       dispatchEvent(new CustomEvent("bootcamp-complaint", { detail: text }));

@@ -34,10 +34,15 @@
   // The right button aims.
   screen.addEventListener("contextmenu", (event) => event.preventDefault());
 
-  // A browser refuses the mouse without a click, and for a moment after Escape. The loader leaves
-  // that refusal unhandled, and the next click asks again.
+  // A browser takes the mouse back on Escape, and keeps that key from the page. It also refuses
+  // the mouse for a moment afterwards. The game hears of both as a loss of focus, so it lets go,
+  // and asks again on the next click.
+  const loseMouse = () => wasm_exports.focus(0);
+  document.addEventListener("pointerlockchange", () => {
+    if (!document.pointerLockElement) loseMouse();
+  });
   const requestPointerLock = screen.requestPointerLock.bind(screen);
-  screen.requestPointerLock = () => Promise.resolve(requestPointerLock()).catch(() => {});
+  screen.requestPointerLock = () => Promise.resolve(requestPointerLock()).catch(() => void loseMouse());
 
   /** In place of the loader's `load()`, whose failures a page cannot see. */
   const start = async () => {

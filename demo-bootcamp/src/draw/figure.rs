@@ -1,140 +1,127 @@
-//! A soldier, built from boxes around a pose.
+//! A soldier's body and weapon, hung on its skeleton.
 
-use macroquad::math::Affine3A;
-use macroquad::prelude::{Color, EulerRot, Quat, Vec3, vec3};
-use roomwire::ActorId;
+use glam::{Affine3A, Vec3, vec3};
+use macroquad::color::{BLACK, Color, WHITE};
 
-use super::animator::Pose;
-use super::shapes::{bar, cuboid, disc};
-use crate::sim::{Soldier, Tracer, Weapon, ground};
+use super::mesh::{Meshes, Shape, circle, frame_between, mix};
+use crate::anim::{Limb, Skeleton};
+use crate::net::roster::Post;
+use crate::sim::Weapon;
 
-const UNIFORMS: [u32; 8] =
-    [0x3f7fe0, 0xe04b3c, 0x3cb054, 0xf0b429, 0xa25fd6, 0x22b8b8, 0xf07c2c, 0xe86aa6];
-const ABSENT: Color = Color::from_hex(0x9a9a9a);
-const TROUSERS: Color = Color::from_hex(0x59634a);
-const GEAR: Color = Color::from_hex(0x40463a);
-const SKIN: Color = Color::from_hex(0xe8b58c);
-const STEEL: Color = Color::from_hex(0x30333a);
-const WOOD: Color = Color::from_hex(0x8a5a2e);
-const FLASH: Color = Color::from_hex(0xffe94d);
+const PLAYERS: [u32; 8] =
+    [0x2f7fe0, 0xe0452f, 0x2fae62, 0xf0b429, 0x9b59d0, 0x20b8c4, 0xf07fb0, 0xf07f29];
+const BOT: u32 = 0x77855a;
+const SKINS: [u32; 4] = [0xe8b48f, 0xb57d55, 0xf0c6a6, 0x80543a];
 
-const SIDES: [f32; 2] = [-1.0, 1.0];
+const TROUSERS: Color = Color::from_hex(0x565f4c);
+const WEBBING: Color = Color::from_hex(0x3b4238);
+const POUCH: Color = Color::from_hex(0x8c7f5c);
+const BOOT: Color = Color::from_hex(0x332c27);
+const STEEL: Color = Color::from_hex(0x30343a);
+const STOCK: Color = Color::from_hex(0x8a5a30);
 
-/// The colour that tells an actor's soldier from the others.
-fn uniform(actor: ActorId) -> Color {
-    Color::from_hex(UNIFORMS[actor.0.wrapping_sub(1) as usize % UNIFORMS.len()])
+/// The colour of a soldier's jacket and helmet. Players are bright, and bots are drab.
+pub fn uniform(post: Post) -> Color {
+    Color::from_hex(match post {
+        Post::Player(actor) => PLAYERS[(actor.0 as usize + PLAYERS.len() - 1) % PLAYERS.len()],
+        Post::Bot(_) => BOT,
+    })
 }
 
-/// Draws a soldier with its weapon and its tracer.
-pub fn figure(soldier: &Soldier, pose: &Pose) {
-    let placement = soldier.placement;
-    let colour = if soldier.absence.is_some() { ABSENT } else { uniform(soldier.actor) };
-    let root = frame(placement.position, placement.facing, 0.0);
-    // Shouldering a weapon turns the left side towards the target.
-    let torso = frame(pose.hips, -0.25 - 0.2 * pose.raised, -pose.lean);
-    let neck = torso.transform_point3(Vec3::Y * 0.57);
+struct Sculptor {
+    meshes: Meshes,
+    flash: f32,
+}
 
-    let sight = root.inverse().transform_point3(placement.target) - neck;
-    // A target that is very near, or behind, must not twist the arms off.
-    let ahead = (-sight.z).max(1.5);
-    let (yaw, pitch) = ((-sight.x / ahead).atan().clamp(-0.5, 0.5), (sight.y / ahead).atan());
-
-    legs(root, pose);
-    trunk(root * torso, colour);
-    head(root * frame(neck, yaw, pitch * 0.6), colour);
-
-    let kick = soldier.tracer.map_or(0.0, |tracer| 1.0 - tracer.age / Tracer::LIFETIME);
-    let (grip, support) = hold(soldier.weapon);
-    let carried = vec3(0.14, -0.38, -0.22).lerp(grip + Vec3::Z * 0.05 * kick, pose.raised);
-    let low = 1.0 - pose.raised;
-    let swing = Quat::from_rotation_x(pitch * pose.raised);
-    let hands = frame(neck + swing * carried, yaw + 0.7 * low, pitch * pose.raised - 0.4 * low);
-    for (side, hand) in SIDES.into_iter().zip([support, Vec3::ZERO]) {
-        let shoulder = torso.transform_point3(vec3(side * 0.26, 0.47, 0.0));
-        arm(root, shoulder, hands.transform_point3(hand), side, colour);
+impl Sculptor {
+    /// A solid whose base is at `at` in `frame`.
+    fn add(
+        &mut self,
+        shape: Shape,
+        frame: Affine3A,
+        at: [f32; 3],
+        size: [f32; 3],
+        taper: f32,
+        colour: Color,
+    ) {
+        let frame = frame * Affine3A::from_translation(at.into());
+        self.meshes.solid(shape, frame, size.into(), taper, mix(colour, WHITE, self.flash));
     }
-    let muzzle = weapon(root * hands, soldier.weapon);
-    if let Some(Tracer { to, .. }) = soldier.tracer {
-        bar(Affine3A::IDENTITY, muzzle, to, 0.015 + 0.02 * kick, FLASH);
-        for end in [muzzle, to] {
-            cuboid(frame(end, 0.8, 0.6), Vec3::ZERO, Vec3::splat(0.04 + 0.1 * kick), FLASH);
+
+    fn block(&mut self, frame: Affine3A, at: [f32; 3], size: [f32; 3], colour: Color) {
+        self.add(Shape::Box, frame, at, size, 1.0, colour);
+    }
+
+    /// Both bones of a limb, which is `widths` across at its root, its joint and its end.
+    fn limb(&mut self, limb: &Limb, widths: [f32; 3], colour: Color) {
+        for (bone, (from, to)) in
+            [(limb.root, limb.joint), (limb.joint, limb.end)].into_iter().enumerate()
+        {
+            let (wide, narrow) = (widths[bone], widths[bone + 1]);
+            // It starts a little before its joint, so that a bend opens no gap.
+            let rings =
+                [(-0.3 * wide, 0.75 * wide), (0.05, wide), (from.distance(to) + 0.02, narrow)];
+            let frame = frame_between(from, to, limb.bend);
+            self.meshes.loft(frame, &circle::<6>(), &rings, mix(colour, WHITE, self.flash));
         }
     }
 }
 
-/// Draws the blob under a soldier. It is see-through, so it comes after everything solid.
-pub fn shadow(soldier: &Soldier) {
-    let feet = soldier.placement.position;
-    let floor = ground::height_at(feet, 0.0).min(feet.y);
-    let radius = 0.48 / (1.0 + 0.4 * (feet.y - floor));
-    disc(vec3(feet.x, floor + 0.02, feet.z), radius, Color::new(0.0, 0.0, 0.0, 0.28));
-}
+/// The triangles of one soldier. `flash` whitens it, from 0 to 1.
+#[rustfmt::skip]
+pub fn figure(bones: &Skeleton, post: Post, flash: f32) -> Meshes {
+    let mut body = Sculptor { meshes: Meshes::default(), flash };
+    let jacket = uniform(post);
+    let number = match post { Post::Player(actor) => actor.0 as usize, Post::Bot(number) => number.into() };
+    let skin = Color::from_hex(SKINS[number % SKINS.len()]);
 
-fn frame(origin: Vec3, yaw: f32, pitch: f32) -> Affine3A {
-    Affine3A::from_rotation_translation(Quat::from_euler(EulerRot::YXZ, yaw, pitch, 0.0), origin)
-}
-
-/// The knee or elbow between two ends, for bones of this `length` that bend `towards` somewhere.
-fn joint(from: Vec3, to: Vec3, length: f32, towards: Vec3) -> Vec3 {
-    let half = (to - from) / 2.0;
-    let outwards = towards.reject_from_normalized(half.normalize_or_zero()).normalize_or_zero();
-    from + half + outwards * (length * length - half.length_squared()).max(0.0).sqrt()
-}
-
-fn legs(root: Affine3A, pose: &Pose) {
-    for (side, ankle) in SIDES.into_iter().zip(pose.ankles) {
-        let hip = pose.hips + Vec3::X * side * 0.11;
-        let knee = joint(hip, ankle, 0.43, vec3(side * 0.2, 0.0, -1.0));
-        bar(root, hip, knee, 0.18, TROUSERS);
-        bar(root, knee, ankle, 0.15, TROUSERS);
-        cuboid(root, knee, Vec3::splat(0.17), GEAR);
-        cuboid(root, ankle + vec3(0.0, -0.03, -0.05), vec3(0.16, 0.14, 0.3), STEEL);
+    body.add(Shape::Rounded, bones.pelvis, [0.0, -0.1, 0.0], [0.37, 0.18, 0.25], 0.92, TROUSERS);
+    body.add(Shape::Rounded, bones.pelvis, [0.0, 0.05, 0.0], [0.37, 0.06, 0.26], 1.0, BOOT);
+    body.add(Shape::Rounded, bones.chest, [0.0, -0.02, 0.0], [0.33, 0.46, 0.21], 1.25, jacket);
+    body.block(bones.chest, [0.0, 0.1, -0.02], [0.28, 0.28, 0.26], WEBBING);
+    body.block(bones.chest, [0.0, 0.09, -0.16], [0.24, 0.12, 0.06], POUCH);
+    body.add(Shape::Pillow, bones.chest, [0.0, 0.09, 0.17], [0.27, 0.31, 0.15], 1.0, POUCH);
+    for side in [-0.1, 0.1] {
+        body.block(bones.chest, [side, 0.36, 0.0], [0.055, 0.095, 0.285], WEBBING);
     }
-}
 
-fn trunk(torso: Affine3A, colour: Color) {
-    cuboid(torso, Vec3::Y * 0.03, vec3(0.41, 0.16, 0.25), GEAR);
-    cuboid(torso, Vec3::Y * 0.33, vec3(0.43, 0.46, 0.24), colour);
-    cuboid(torso, vec3(0.0, 0.25, -0.14), vec3(0.3, 0.16, 0.06), GEAR);
-    cuboid(torso, vec3(0.0, 0.33, 0.18), vec3(0.29, 0.32, 0.13), TROUSERS);
-}
+    body.block(bones.head, [0.0, -0.04, 0.0], [0.1, 0.1, 0.1], skin);
+    body.add(Shape::Rounded, bones.head, [0.0, 0.03, -0.015], [0.17, 0.19, 0.19], 1.15, skin);
+    body.block(bones.head, [0.0, 0.12, -0.09], [0.17, 0.05, 0.08], STEEL);
+    body.add(Shape::Dome, bones.head, [0.0, 0.185, 0.0], [0.28, 0.135, 0.31], 1.0, jacket);
+    body.add(Shape::Rounded, bones.head, [0.0, 0.16, -0.005], [0.275, 0.03, 0.32], 0.97, mix(jacket, BLACK, 0.35));
+    body.add(Shape::Box, bones.head, [0.0, 0.08, 0.06], [0.245, 0.09, 0.15], 1.0, mix(jacket, BLACK, 0.2));
 
-fn head(neck: Affine3A, colour: Color) {
-    cuboid(neck, Vec3::Y * 0.12, vec3(0.22, 0.25, 0.22), SKIN);
-    cuboid(neck, vec3(0.0, 0.26, 0.0), vec3(0.28, 0.13, 0.29), colour);
-    cuboid(neck, vec3(0.0, 0.16, 0.08), vec3(0.27, 0.1, 0.12), colour);
-    cuboid(neck, vec3(0.0, 0.15, -0.11), vec3(0.18, 0.05, 0.03), STEEL);
-}
-
-fn arm(root: Affine3A, shoulder: Vec3, hand: Vec3, side: f32, colour: Color) {
-    let elbow = joint(shoulder, hand, 0.29, vec3(side * 0.7, -1.0, 0.3));
-    cuboid(root, shoulder, Vec3::splat(0.15), colour);
-    bar(root, shoulder, elbow, 0.125, colour);
-    bar(root, elbow, hand, 0.095, SKIN);
-    cuboid(root, hand, Vec3::splat(0.1), GEAR);
-}
-
-/// When aiming: where the right hand is from the neck, and the left hand from the right.
-fn hold(weapon: Weapon) -> (Vec3, Vec3) {
-    match weapon {
-        Weapon::Rifle => (vec3(0.17, -0.1, -0.27), vec3(-0.02, 0.0, -0.26)),
-        Weapon::Pistol => (vec3(0.13, -0.03, -0.48), vec3(-0.06, -0.03, 0.0)),
+    for side in 0..2 {
+        let (arm, leg) = (&bones.arms[side], &bones.legs[side]);
+        body.limb(arm, [0.155, 0.12, 0.085], jacket);
+        body.block(frame_between(arm.end, arm.joint, arm.bend), [0.0, -0.06, 0.0], [0.085, 0.11, 0.085], BOOT);
+        body.limb(leg, [0.22, 0.165, 0.125], TROUSERS);
+        body.block(frame_between(leg.joint, leg.end, leg.bend), [0.0, -0.04, -0.06], [0.11, 0.14, 0.06], WEBBING);
+        body.block(frame_between(leg.end, leg.joint, leg.bend), [0.0, -0.02, 0.0], [0.125, 0.15, 0.135], BOOT);
+        body.add(Shape::Box, bones.feet[side], [0.0, -0.09, -0.055], [0.13, 0.09, 0.28], 0.85, BOOT);
     }
-}
 
-/// Draws a weapon around its grip, and returns where the muzzle is.
-fn weapon(grip: Affine3A, weapon: Weapon) -> Vec3 {
-    cuboid(grip, Vec3::ZERO, vec3(0.05, 0.14, 0.06), STEEL);
-    let length = match weapon {
+    let (gun, magazine) = (bones.weapon, bones.magazine);
+    body.block(gun, [0.0, -0.06, 0.005], [0.04, 0.12, 0.055], STEEL);
+    match bones.holds {
         Weapon::Rifle => {
-            cuboid(grip, vec3(0.0, 0.06, 0.17), vec3(0.06, 0.11, 0.22), WOOD);
-            cuboid(grip, vec3(0.0, 0.08, -0.32), vec3(0.075, 0.085, 0.22), WOOD);
-            cuboid(grip, vec3(0.0, -0.03, -0.14), vec3(0.045, 0.18, 0.07), STEEL);
-            cuboid(grip, vec3(0.0, 0.09, -0.55), vec3(0.035, 0.035, 0.3), STEEL);
-            0.72
+            body.block(gun, [0.0, 0.04, -0.07], [0.055, 0.085, 0.32], STEEL);
+            body.block(gun, [0.0, 0.0, 0.17], [0.045, 0.11, 0.18], STOCK);
+            body.block(gun, [0.0, 0.05, -0.35], [0.06, 0.07, 0.24], STOCK);
+            body.block(gun, [0.0, 0.075, -0.58], [0.028, 0.028, 0.24], STEEL);
+            body.block(gun, [0.0, 0.125, -0.08], [0.035, 0.045, 0.12], BLACK);
+            body.block(magazine, [0.0, -0.15, 0.0], [0.035, 0.17, 0.075], STEEL);
         }
-        Weapon::Pistol => 0.24,
-    };
-    cuboid(grip, vec3(0.0, 0.09, -0.08), vec3(0.06, 0.075, 0.28), STEEL);
-    grip.transform_point3(vec3(0.0, 0.09, -length))
+        Weapon::Pistol => {
+            body.block(gun, [0.0, 0.055, -0.09], [0.045, 0.055, 0.28], Color::from_hex(0x9aa0a8));
+            body.block(magazine, [0.0, -0.1, 0.0], [0.03, 0.11, 0.04], STEEL);
+        }
+    }
+    body.meshes
+}
+
+/// The middle of a ball that holds the figure, standing or fallen, and its radius.
+pub fn bounds(feet: Vec3) -> (Vec3, f32) {
+    (feet + vec3(0.0, 0.8, 0.0), 1.5)
 }

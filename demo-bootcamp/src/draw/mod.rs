@@ -1,14 +1,20 @@
-//! Everything that puts pixels in the window. It reads the game and never changes it.
+//! The 3D picture. It reads the simulation, and all that it adds to an entity is its own.
 
-mod animator;
+mod effects;
 mod figure;
-mod hud;
-mod scenery;
-mod shapes;
+mod landscape;
+mod lighting;
+mod mesh;
+mod model;
 mod stage;
-pub mod text;
-pub mod widgets;
 
-pub use hud::{connecting, hud};
-pub use scenery::backdrop;
-pub use stage::Stage;
+pub use figure::uniform;
+pub use stage::{Lens, Stage};
+
+use hecs::EntityBuilder;
+use roomwire::blueprint::Components;
+
+/// The simulation's components, and `model`.
+pub fn components() -> Components<EntityBuilder> {
+    crate::sim::components().register("model", |entity, model: model::Model| _ = entity.add(model))
+}

@@ -1,59 +1,226 @@
-//! The 3D view: scenery, soldiers and their names.
+//! Drawing a world: bringing each entity's triangles up to date, and then the passes.
 
-use std::collections::BTreeMap;
+use glam::{Mat4, Vec2, Vec3, Vec4Swizzles, vec2};
+use hecs::Entity;
+use macroquad::camera::{set_camera, set_default_camera};
+use macroquad::color::Color;
+use macroquad::window::{clear_background, screen_height, screen_width};
 
-use macroquad::camera::Camera;
-use macroquad::prelude::*;
-use roomwire::ActorId;
+use super::effects::Effects;
+use super::lighting::{Finish, HAZE, Lighting, Projection, SHADOWED};
+use super::mesh::Meshes;
+use super::model::Model;
+use super::{figure, landscape};
+use crate::anim::Animator;
+use crate::net::roster::Post;
+use crate::net::soldiers::Identity;
+use crate::sim::events::Fired;
+use crate::sim::{Down, Placement, Sim, Stance, Steered, View};
 
-use super::animator::Animator;
-use super::{figure, scenery, text, widgets};
-use crate::net::Game;
-use crate::sim::{Clip, Soldier, View};
+/// The seconds for which a thing that is hit shows it.
+const FLASH_TIME: f32 = 0.14;
 
-/// What drawing remembers from one frame to the next.
-#[derive(Default)]
+const DUST: Color = Color::from_hex(0xe6dcc3);
+const SPARK: Color = Color::from_hex(0xff5a3c);
+
+/// Where the picture is taken from.
+#[derive(Clone, Copy, Debug)]
+pub struct Lens {
+    /// Its place.
+    pub eye: Vec3,
+    /// The way that it looks.
+    pub direction: Vec3,
+    /// Its vertical angle, in radians.
+    pub field: f32,
+}
+
+impl From<&View> for Lens {
+    fn from(view: &View) -> Self {
+        Self { eye: view.eye, direction: view.direction(), field: view.field() }
+    }
+}
+
+impl Lens {
+    fn matrix(&self) -> Mat4 {
+        let projection = Mat4::perspective_rh_gl(self.field, aspect(), 0.12, 480.0);
+        projection * Mat4::look_to_rh(self.eye, self.direction, Vec3::Y)
+    }
+
+    /// Where a point appears, from 0 to 1 across and down; `None` if it is behind.
+    pub fn project(&self, point: Vec3) -> Option<Vec2> {
+        let seen = self.matrix() * point.extend(1.0);
+        (seen.w > 0.1).then(|| (seen.xy() / seen.w * vec2(1.0, -1.0) + 1.0) / 2.0)
+    }
+
+    /// Whether a ball reaches into the cone around the picture.
+    fn may_see(&self, middle: Vec3, radius: f32) -> bool {
+        let (offset, slope) = (middle - self.eye, (self.field / 2.0).tan() * aspect().hypot(1.0));
+        let ahead = offset.dot(self.direction);
+        (offset - self.direction * ahead).length() < ahead * slope + radius * slope.hypot(1.0)
+    }
+}
+
+fn aspect() -> f32 {
+    screen_width().max(1.0) / screen_height().max(1.0)
+}
+
+/// An entity's triangles, and what they were made from.
+struct Drawn {
+    meshes: Meshes,
+    bounds: (Vec3, f32),
+    made_from: (Placement, f32),
+}
+
+impl Drawn {
+    /// Whether it is where shadows are worked out.
+    fn is_in_yard(&self) -> bool {
+        self.bounds.0.abs().max_element() < SHADOWED - 1.0
+    }
+}
+
+/// The seconds left of showing a hit.
+#[derive(Clone, Copy)]
+struct Flash(f32);
+
+/// The renderer.
 pub struct Stage {
-    animators: BTreeMap<ActorId, Animator>,
+    lighting: Lighting,
+    yard: Meshes,
+    outskirts: Meshes,
+    sky: Meshes,
+    effects: Effects,
+    rng: fastrand::Rng,
 }
 
 impl Stage {
-    /// Draws the game as `view` sees it, `dt` after the last frame.
-    pub fn draw(&mut self, game: &Game, view: &View, dt: f32) {
-        let camera = scenery::camera(view.eye, view.direction, 55.0 - 15.0 * view.zoom);
-        set_camera(&camera);
-        scenery::scenery();
-        let mut before = std::mem::take(&mut self.animators);
-        for soldier in game.soldiers() {
-            let clip = soldier.stance.clip();
-            let mut animator = before.remove(&soldier.actor).unwrap_or_else(|| Animator::new(clip));
-            figure::figure(soldier, &animator.play(clip, soldier.tracer.is_some(), dt));
-            self.animators.insert(soldier.actor, animator);
-        }
-        game.soldiers().for_each(figure::shadow);
-        set_default_camera();
-        for soldier in game.others() {
-            name_tag(soldier, camera.matrix());
+    /// Needs the window to be open.
+    #[expect(clippy::new_without_default, reason = "it is no mere value: it loads shaders")]
+    pub fn new() -> Self {
+        Self {
+            lighting: Lighting::new(),
+            yard: landscape::yard(),
+            outskirts: landscape::outskirts(),
+            sky: landscape::sky(),
+            effects: Effects::default(),
+            rng: fastrand::Rng::with_seed(1),
         }
     }
 
-    /// The clip that an actor's soldier was last drawn in.
-    pub fn clip_drawn(&self, actor: ActorId) -> Option<Clip> {
-        self.animators.get(&actor).map(Animator::clip)
+    /// Animates the world by its last step, and draws it over the whole window.
+    pub fn draw(&mut self, sim: &mut Sim, lens: Lens) {
+        self.effects.advance(sim.dt);
+        animate(sim);
+        self.show_shots(sim);
+        self.shape_props(sim);
+        shape_soldiers(sim);
+
+        // Against a wall, the camera would be inside the player's own head.
+        let is_in_the_way =
+            |drawn: &Drawn| lens.eye.distance(drawn.bounds.0 + Vec3::Y * 0.6) < 0.62;
+        let mut query = sim.world.query::<(&Drawn, Option<&Steered>)>();
+        let mut all: Vec<_> = query
+            .iter()
+            .map(|(drawn, own)| (drawn, own.is_some() && is_in_the_way(drawn)))
+            .collect();
+        // The nearest first, so that what they hide costs nothing.
+        all.sort_by_key(|(drawn, _)| lens.eye.distance(drawn.bounds.0) as u32);
+
+        // A shadow reaches a little way from its caster, which may be out of the picture.
+        let casters = all.iter().filter(|(drawn, _)| {
+            drawn.is_in_yard() && lens.may_see(drawn.bounds.0, drawn.bounds.1 + 2.0)
+        });
+        self.lighting.cast(casters.map(|(drawn, _)| &drawn.meshes));
+
+        set_camera(&Projection { matrix: lens.matrix(), pass: None });
+        clear_background(HAZE);
+        all.retain(|(drawn, is_hidden)| !is_hidden && lens.may_see(drawn.bounds.0, drawn.bounds.1));
+        let things = |in_yard| {
+            all.iter()
+                .filter(move |(drawn, _)| drawn.is_in_yard() == in_yard)
+                .map(|(drawn, _)| &drawn.meshes)
+        };
+        self.lighting.shine(Finish::Near, lens.eye, things(true).chain([&self.yard]));
+        self.lighting.shine(
+            Finish::Far,
+            lens.eye,
+            things(false).chain([&self.effects.debris(), &self.outskirts]),
+        );
+        self.lighting.shine(Finish::Sky, lens.eye, [&self.sky]);
+        self.effects.glow(lens.eye).draw();
+        set_default_camera();
+    }
+
+    fn show_shots(&mut self, sim: &mut Sim) {
+        for Flash(left) in sim.world.query_mut::<&mut Flash>() {
+            *left = (*left - sim.dt).max(0.0);
+        }
+        for shot in sim.events.read::<Fired>().to_vec() {
+            let muzzle = sim.world.get::<&mut Animator>(shot.shooter).map(|mut animator| {
+                animator.fire();
+                animator.skeleton().muzzle
+            });
+            let is_flesh = shot.victim.is_some_and(|victim| sim.world.satisfies::<&Stance>(victim));
+            let colour = if is_flesh { SPARK } else { DUST };
+            self.effects.shot(muzzle.unwrap_or(shot.from), shot.to, colour, &mut self.rng);
+            if let Some(victim) = shot.victim {
+                sim.set(victim, Some(Flash(FLASH_TIME)));
+            }
+        }
+    }
+
+    /// Most props never change, and keep their triangles.
+    fn shape_props(&mut self, sim: &mut Sim) {
+        let mut changes = Vec::new();
+        type Prop<'a> = (&'a Model, &'a Placement, Option<&'a Flash>, Option<&'a Down>);
+        for (entity, drawn, prop) in sim.world.query_mut::<(Entity, Option<&Drawn>, Prop<'_>)>() {
+            let (model, placement, flash, down) = prop;
+            let made_from = (*placement, whiteness(flash));
+            if down.is_some() && drawn.is_some() {
+                self.effects.shatter(placement.position, &model.colours(), &mut self.rng);
+                changes.push((entity, None));
+            } else if down.is_none() && drawn.is_none_or(|drawn| drawn.made_from != made_from) {
+                let (meshes, bounds) =
+                    (model.build(placement, made_from.1), (placement.position, model.radius()));
+                changes.push((entity, Some(Drawn { meshes, bounds, made_from })));
+            }
+        }
+        changes.into_iter().for_each(|(entity, drawn)| sim.set(entity, drawn));
     }
 }
 
-fn name_tag(soldier: &Soldier, projection: Mat4) {
-    let overhead = soldier.placement.position + Vec3::Y * (soldier.height() + 0.15);
-    let seen = projection * overhead.extend(1.0);
-    if seen.w < 0.1 {
-        return;
+fn whiteness(flash: Option<&Flash>) -> f32 {
+    flash.map_or(0.0, |flash| 0.6 * flash.0 / FLASH_TIME)
+}
+
+/// Every soldier gets the same animator, and the same inputs to it.
+fn animate(sim: &mut Sim) {
+    let mut newcomers = Vec::new();
+    type Soldier<'a> =
+        (Entity, &'a Placement, &'a Stance, Option<&'a Down>, Option<&'a mut Animator>);
+    for (entity, placement, stance, down, animator) in sim.world.query_mut::<Soldier<'_>>() {
+        match animator {
+            Some(animator) => animator.advance(placement, stance, down.is_some(), sim.dt),
+            None => newcomers.push((entity, Animator::new(placement, stance, down.is_some()))),
+        }
     }
-    let screen = vec2(screen_width(), screen_height());
-    let at = (vec2(seen.x, -seen.y) / seen.w + 1.0) / 2.0 * screen - vec2(0.0, text::LINE);
-    let (label, colour) = match soldier.absence {
-        None => (soldier.name.clone(), text::PLAIN),
-        Some(absence) => (format!("{} ({absence})", soldier.name), text::ALERT),
+    newcomers.into_iter().for_each(|(entity, animator)| sim.set(entity, Some(animator)));
+}
+
+fn shape_soldiers(sim: &mut Sim) {
+    type Soldier<'a> =
+        (Entity, &'a Animator, &'a Placement, Option<&'a Identity>, Option<&'a Flash>);
+    let shape = |(entity, animator, placement, identity, flash): Soldier<'_>| {
+        let post = identity.map_or(Post::Bot(entity.id() as u8), |identity| identity.post);
+        let meshes = figure::figure(&animator.skeleton(), post, whiteness(flash));
+        (
+            entity,
+            Drawn {
+                meshes,
+                bounds: figure::bounds(placement.position),
+                made_from: (*placement, 0.0),
+            },
+        )
     };
-    widgets::label(&label, at, colour);
+    let shaped: Vec<_> = sim.world.query_mut::<Soldier<'_>>().into_iter().map(shape).collect();
+    shaped.into_iter().for_each(|(entity, drawn)| sim.set(entity, Some(drawn)));
 }

@@ -1,12 +1,17 @@
-//! Which button does what.
+//! What a button can mean.
 
-use macroquad::input::{KeyCode, MouseButton};
+use serde::Deserialize;
 
 use super::Button;
 
-/// What a button can mean while playing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Action {
+/// The most buttons that one action can have.
+const MOST_BINDINGS: usize = 4;
+
+/// Something that the player can ask for. `settings.toml` binds each, by its name in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Action {
     Forward,
     Back,
     Left,
@@ -14,60 +19,38 @@ pub(super) enum Action {
     Walk,
     Jump,
     Crouch,
-    TurnLeft,
-    TurnRight,
+    LookLeft,
+    LookRight,
     LookUp,
     LookDown,
     Aim,
     Fire,
+    Reload,
     Rifle,
     Pistol,
+    SwapWeapon,
+    TakeOver,
+    Release,
+    Scores,
     Chat,
-    Cancel,
     Help,
-    Leave,
+    Network,
+    CycleLink,
+    Pause,
 }
 
-/// The buttons and what they do, as the player is told them.
-pub const HELP: [(&str, &str); 12] = [
-    ("W A S D", "run"),
-    ("Shift", "walk"),
-    ("Space", "jump"),
-    ("C", "crouch or rise"),
-    ("Mouse, arrows", "look"),
-    ("Right mouse, Q", "aim"),
-    ("Left mouse, F", "fire"),
-    ("1, 2", "rifle, pistol"),
-    ("Enter", "chat"),
-    ("Esc", "free the mouse"),
-    ("H", "hide this"),
-    ("F10", "leave"),
-];
+/// One action's buttons.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Vec<Button>")]
+pub struct Bindings(pub Vec<Button>);
 
-impl Action {
-    pub fn of(button: Button) -> Option<Self> {
-        use Button::{Key, Mouse};
-        Some(match button {
-            Key(KeyCode::W) => Self::Forward,
-            Key(KeyCode::S) => Self::Back,
-            Key(KeyCode::A) => Self::Left,
-            Key(KeyCode::D) => Self::Right,
-            Key(KeyCode::LeftShift | KeyCode::RightShift) => Self::Walk,
-            Key(KeyCode::Space) => Self::Jump,
-            Key(KeyCode::C) => Self::Crouch,
-            Key(KeyCode::Left) => Self::TurnLeft,
-            Key(KeyCode::Right) => Self::TurnRight,
-            Key(KeyCode::Up) => Self::LookUp,
-            Key(KeyCode::Down) => Self::LookDown,
-            Key(KeyCode::Q) | Mouse(MouseButton::Right) => Self::Aim,
-            Key(KeyCode::F) | Mouse(MouseButton::Left) => Self::Fire,
-            Key(KeyCode::Key1) => Self::Rifle,
-            Key(KeyCode::Key2) => Self::Pistol,
-            Key(KeyCode::Enter | KeyCode::KpEnter) => Self::Chat,
-            Key(KeyCode::Escape) => Self::Cancel,
-            Key(KeyCode::H) => Self::Help,
-            Key(KeyCode::F10) => Self::Leave,
-            _ => return None,
-        })
+impl TryFrom<Vec<Button>> for Bindings {
+    type Error = String;
+
+    fn try_from(buttons: Vec<Button>) -> Result<Self, String> {
+        match buttons.len() {
+            ..=MOST_BINDINGS => Ok(Self(buttons)),
+            count => Err(format!("an action has at most {MOST_BINDINGS} bindings, not {count}")),
+        }
     }
 }

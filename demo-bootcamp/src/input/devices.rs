@@ -1,10 +1,10 @@
-//! The window's keyboard and mouse.
+//! The window's keyboard and mouse, and any gamepad.
 
 use std::collections::HashSet;
 
+use glam::Vec2;
 use macroquad::input::utils::{register_input_subscriber, repeat_all_miniquad_input};
 use macroquad::input::{clear_input_queue, mouse_position, set_cursor_grab, show_mouse};
-use macroquad::math::Vec2;
 use macroquad::miniquad::{EventHandler, KeyCode, KeyMods, MouseButton};
 
 use super::{Button, Input};
@@ -18,12 +18,22 @@ pub struct Devices {
     down: HashSet<Button>,
     pointer: Vec2,
     captured: bool,
+    #[cfg(gamepad)]
+    gamepads: Option<gilrs::Gilrs>,
 }
 
 impl Devices {
-    pub fn new() -> Self {
-        let (inputs, down, pointer, captured) = Default::default();
-        Self { subscriber: register_input_subscriber(), inputs, down, pointer, captured }
+    /// Needs the window to be open.
+    pub fn open() -> Self {
+        Self {
+            subscriber: register_input_subscriber(),
+            inputs: Vec::new(),
+            down: HashSet::new(),
+            pointer: Vec2::ZERO,
+            captured: false,
+            #[cfg(gamepad)]
+            gamepads: gilrs::Gilrs::new().ok(),
+        }
     }
 
     /// All that has happened since the last call.
@@ -33,6 +43,20 @@ impl Devices {
         repeat_all_miniquad_input(self, self.subscriber);
         // macroquad also queues typed characters for polling, and would keep them for ever.
         clear_input_queue();
+        #[cfg(gamepad)]
+        if let Some(gamepads) = &mut self.gamepads {
+            super::gamepad::poll(gamepads, &mut self.inputs);
+        }
+        for input in &mut self.inputs {
+            match *input {
+                Input::Pressed(button) if !self.down.insert(button) => {
+                    *input = Input::Repeated(button)
+                }
+                Input::Released(button) => _ = self.down.remove(&button),
+                Input::FocusLost => self.down.clear(),
+                _ => {}
+            }
+        }
         std::mem::take(&mut self.inputs)
     }
 
@@ -43,11 +67,6 @@ impl Devices {
             show_mouse(!capture);
         }
     }
-
-    fn release(&mut self, button: Button) {
-        self.down.remove(&button);
-        self.inputs.push(Input::Released(button));
-    }
 }
 
 impl EventHandler for Devices {
@@ -55,14 +74,15 @@ impl EventHandler for Devices {
 
     fn draw(&mut self) {}
 
-    fn key_down_event(&mut self, key: KeyCode, _: KeyMods, _: bool) {
-        let key = Button::Key(key);
-        let is_new = self.down.insert(key);
-        self.inputs.push(if is_new { Input::Pressed(key) } else { Input::Repeated(key) });
+    fn key_down_event(&mut self, key: KeyCode, held: KeyMods, _: bool) {
+        self.inputs.push(Input::Pressed(Button::Key(key)));
+        if key == KeyCode::V && is_shortcut(held) {
+            self.inputs.push(Input::Paste);
+        }
     }
 
     fn key_up_event(&mut self, key: KeyCode, _: KeyMods) {
-        self.release(Button::Key(key));
+        self.inputs.push(Input::Released(Button::Key(key)));
     }
 
     fn mouse_button_down_event(&mut self, button: MouseButton, _: f32, _: f32) {
@@ -70,16 +90,24 @@ impl EventHandler for Devices {
     }
 
     fn mouse_button_up_event(&mut self, button: MouseButton, _: f32, _: f32) {
-        self.release(Button::Mouse(button));
+        self.inputs.push(Input::Released(Button::Mouse(button)));
     }
 
-    fn char_event(&mut self, character: char, _: KeyMods, _: bool) {
-        self.inputs.push(Input::Typed(character));
+    fn char_event(&mut self, character: char, held: KeyMods, _: bool) {
+        // macOS types its arrow and function keys as characters of this private range.
+        let is_text = !character.is_control() && !('\u{f700}'..='\u{f8ff}').contains(&character);
+        if is_text && !is_shortcut(held) {
+            self.inputs.push(Input::Typed(character));
+        }
     }
 
     /// miniquad reports a loss of focus under this name.
     fn window_minimized_event(&mut self) {
-        self.down.clear();
         self.inputs.push(Input::FocusLost);
     }
+}
+
+/// Control with Alt is how Windows reports AltGr, which types.
+fn is_shortcut(held: KeyMods) -> bool {
+    held.logo || (held.ctrl && !held.alt)
 }

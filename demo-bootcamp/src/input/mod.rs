@@ -1,42 +1,36 @@
-//! From keys and mouse to what the player wants.
-//!
-//! Input is a list of what happened, in order, and not a poll of what is down. So nothing is lost
-//! or mixed up when a slow frame holds a whole tap, or a whole line of chat.
+//! From keys, mouse and gamepad to named actions. Only [`Devices`] needs a window.
 
 mod actions;
+mod buttons;
 mod controls;
 mod devices;
-mod text_field;
+#[cfg(gamepad)]
+mod gamepad;
 
-pub use actions::HELP;
+pub use actions::{Action, Bindings};
+pub use buttons::{Button, Pad};
 pub use controls::Controls;
-pub(crate) use devices::Devices;
-use macroquad::input::{KeyCode, MouseButton};
-use macroquad::math::Vec2;
-pub use text_field::TextField;
+pub use devices::Devices;
 
-/// Something that can be pressed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Button {
-    /// A key.
-    Key(KeyCode),
-    /// A mouse button.
-    Mouse(MouseButton),
-}
+use glam::Vec2;
 
-/// One thing that the player did.
+/// One thing that the player has done.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Input {
     /// A button went down.
     Pressed(Button),
-    /// A key has been held for long enough to repeat.
+    /// A key that is held has repeated.
     Repeated(Button),
     /// A button came up.
     Released(Button),
+    /// A stick leans this far one way, from 0 to 1.
+    Leaned(Pad, f32),
     /// A character was typed.
     Typed(char),
-    /// The mouse moved by this many pixels, to the right and downwards.
+    /// The player asked to paste.
+    Paste,
+    /// The mouse moved by this many pixels.
     Moved(Vec2),
-    /// Another window took the keyboard, and will hear the held keys come up.
+    /// Another window has the keyboard, so no release will come.
     FocusLost,
 }

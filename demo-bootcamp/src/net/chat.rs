@@ -1,30 +1,52 @@
 //! Saying things, and remembering what was said.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::fmt;
 
-use roomwire::{Cache, Client, Error, Target};
+use roomwire::{ActorId, Cache, Client, Error, Event, Room, Target};
 
-use super::events::Chat;
+use super::Net;
+use super::soldiers::{name_of, plays};
 use super::text::{self, LONGEST_LINE};
+use super::wire::{Chat, Whisper};
+use crate::sim::Sim;
 
 /// How many lines are remembered here, and how many of each player's the relay keeps for joiners.
 const HISTORY: usize = 50;
 
+/// The most different warnings that are given.
+const MOST_WARNINGS: usize = 8;
+
+/// Where a line comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Voice {
+    /// The game.
+    Notice,
+    /// This player, to everyone.
+    Said(String),
+    /// This player, to us alone.
+    WhisperFrom(String),
+    /// Us, to this player alone.
+    WhisperTo(String),
+}
+
 /// One line of the chat.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChatLine {
-    /// Who said it; `None` for a notice from the game.
-    pub speaker: Option<String>,
-    /// What was said.
+    /// Where it comes from.
+    pub voice: Voice,
+    /// What it says.
     pub text: String,
 }
 
 impl fmt::Display for ChatLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.speaker {
-            Some(speaker) => write!(f, "{speaker}: {}", self.text),
-            None => write!(f, "* {}", self.text),
+        let text = &self.text;
+        match &self.voice {
+            Voice::Notice => write!(f, "* {text}"),
+            Voice::Said(name) => write!(f, "{name}: {text}"),
+            Voice::WhisperFrom(name) => write!(f, "{name} whispers: {text}"),
+            Voice::WhisperTo(name) => write!(f, "To {name}: {text}"),
         }
     }
 }
@@ -35,11 +57,12 @@ pub struct ChatLog {
     lines: VecDeque<ChatLine>,
     total: usize,
     sent: usize,
+    warned: BTreeSet<String>,
 }
 
 impl ChatLog {
     /// Up to `count` of the last lines, oldest first.
-    pub fn newest(&self, count: usize) -> impl Iterator<Item = &ChatLine> {
+    pub fn newest(&self, count: usize) -> impl DoubleEndedIterator<Item = &ChatLine> {
         self.lines.iter().skip(self.lines.len().saturating_sub(count))
     }
 
@@ -48,27 +71,112 @@ impl ChatLog {
         self.total
     }
 
-    /// Sends a line to everyone. It comes back like anyone else's, so all see the same order.
-    pub(super) fn say(&mut self, client: &mut Client, line: &str) -> Result<(), Error> {
-        let line = text::clean(line, LONGEST_LINE);
-        if !line.is_empty() {
-            // A keyed entry replaces the last one under its key, so reusing keys bounds the cache.
-            let cache = Cache::keyed(format!("chat/{}", self.sent % HISTORY));
-            client.raise_cached(&Chat(line), Target::All, cache)?;
-            self.sent += 1;
-        }
-        Ok(())
+    /// Adds a line from the game, for this player alone.
+    pub fn notice(&mut self, line: &str) {
+        self.add(Voice::Notice, line);
     }
 
-    pub(super) fn add(&mut self, speaker: Option<String>, line: &str) {
-        let text = text::clean(line, LONGEST_LINE);
+    pub(super) fn warn_once(&mut self, line: &str) {
+        if self.warned.len() < MOST_WARNINGS && self.warned.insert(line.into()) {
+            self.notice(line);
+        }
+    }
+
+    fn add(&mut self, voice: Voice, line: &str) {
+        let text = text::clean(line, if voice == Voice::Notice { 400 } else { LONGEST_LINE });
         if text.is_empty() {
             return;
         }
         if self.lines.len() == HISTORY {
             self.lines.pop_front();
         }
-        self.lines.push_back(ChatLine { speaker, text });
+        self.lines.push_back(ChatLine { voice, text });
         self.total += 1;
+    }
+
+    /// Sends a line to everyone. It comes back like anyone else's, so all see the same order.
+    fn broadcast(&mut self, client: &mut Client, line: String) -> Result<(), Error> {
+        // A keyed entry replaces the last one under its key, so reusing keys bounds the cache.
+        let cache = Cache::keyed(format!("chat/{}", self.sent % HISTORY));
+        client.raise_cached(&Chat(line), Target::All, cache)?;
+        self.sent += 1;
+        Ok(())
+    }
+
+    fn whisper(&mut self, client: &mut Client, words: &str) -> Result<(), Error> {
+        let Some(room) = client.room() else { return Ok(()) };
+        let Some((actor, name, line)) = addressee(room, words) else {
+            self.notice("To whisper, type /w NAME TEXT, with the name of someone here");
+            return Ok(());
+        };
+        match room.actor(actor).is_some_and(plays) {
+            true => client.raise_to(&Whisper(line.into()), actor)?,
+            // A terminal shows only `Chat` as talk.
+            false => client.raise_to(&Chat(format!("(whispers) {line}")), actor)?,
+        };
+        self.add(Voice::WhisperTo(name), line);
+        Ok(())
+    }
+}
+
+/// Splits `NAME TEXT`. Names may have spaces, so the longest one that fits is meant.
+fn addressee<'a>(room: &Room, words: &'a str) -> Option<(ActorId, String, &'a str)> {
+    let others = room.actors().map(|actor| actor.id()).filter(|&actor| actor != room.me());
+    let named = others.filter_map(|actor| {
+        let name = name_of(actor, room);
+        let (start, rest) = words.split_at_checked(name.len())?;
+        let line =
+            rest.strip_prefix(' ').filter(|_| start.to_lowercase() == name.to_lowercase())?;
+        Some((actor, name, line.trim()))
+    });
+    named.max_by_key(|(_, name, _)| name.len())
+}
+
+impl Net {
+    /// Says a line to everyone, or with `/w NAME` before it to one player.
+    pub fn say(&mut self, line: &str) {
+        let (chat, client) = (&mut self.chat, &mut self.client);
+        let line = text::clean(line, LONGEST_LINE);
+        let sent = match line.split_once(' ').unwrap_or((&line, "")) {
+            ("", _) => Ok(()),
+            ("/w" | "/W" | "/whisper", words) => chat.whisper(client, words.trim_start()),
+            // A mistyped whisper must not go to everyone.
+            (command, _) if command.starts_with('/') => chat.whisper(client, ""),
+            _ => chat.broadcast(client, line),
+        };
+        if let Err(error) = sent {
+            chat.notice(&format!("Not sent: {error}"));
+        }
+    }
+}
+
+/// System: logs what is said, and who comes and goes.
+pub fn listen(net: &mut Net, _: &mut Sim) {
+    let (Some(room), chat) = (net.client.room(), &mut net.chat) else { return };
+    for event in &net.arrived {
+        let (actor, news) = match *event {
+            Event::Raised(ref raised) => {
+                let name = name_of(raised.sender, room);
+                if let Ok(Chat(line)) = raised.decode() {
+                    // Lines from before a restart have used their keys.
+                    chat.sent += usize::from(raised.replayed && raised.sender == room.me());
+                    chat.add(Voice::Said(name), &line);
+                } else if let Ok(Whisper(line)) = raised.decode() {
+                    chat.add(Voice::WhisperFrom(name), &line);
+                }
+                continue;
+            }
+            Event::Announcement { ref text, .. } => {
+                chat.notice(&format!("From the relay: {text}"));
+                continue;
+            }
+            Event::ActorJoined { actor, .. } => (actor, "joined"),
+            Event::ActorLeft { actor, .. } => (actor, "left"),
+            Event::ActorInactive { actor, .. } => (actor, "dropped; the seat is held"),
+            Event::ActorReturned { actor, .. } => (actor, "is back"),
+            Event::MasterChanged { actor, .. } => (actor, "is now the master"),
+            _ => continue,
+        };
+        chat.notice(&format!("{} {news}", name_of(actor, room)));
     }
 }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Page, Seat, query};
 
 /// Raised with every change to the calls, here and in `bootcamp.js`.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[link(wasm_import_module = "env")]
 unsafe extern "C" {
@@ -83,5 +83,20 @@ impl Slot {
 
     pub(super) fn write(&self, seat: Option<&Seat>) -> io::Result<()> {
         call(&["saveSeat", &seat.map(Seat::to_text).unwrap_or_default()])
+    }
+}
+
+/// The plugin's number for a sound.
+#[derive(Debug)]
+pub(super) struct Sound(u32);
+
+impl Sound {
+    pub(super) async fn load(samples: &[f32]) -> Option<Self> {
+        let samples = serde_json::to_string(samples).ok()?;
+        call(&["loadSound", &samples, &super::SAMPLE_RATE.to_string()]).ok().map(Self)
+    }
+
+    pub(super) fn play(&self, volume: f32) {
+        let _ = call::<()>(&["playSound", &self.0.to_string(), &volume.to_string()]);
     }
 }

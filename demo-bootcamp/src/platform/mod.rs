@@ -80,3 +80,22 @@ pub fn now() -> Duration {
 pub fn complain(why: impl Display) {
     system::complain(&why.to_string());
 }
+
+/// The samples in a second of a [`Sound`].
+pub const SAMPLE_RATE: u32 = 44_100;
+
+/// A short sound, ready to play.
+#[derive(Debug)]
+pub struct Sound(system::Sound);
+
+impl Sound {
+    /// Takes samples from -1 to 1. `None` in a build that has no sound.
+    pub async fn load(samples: &[f32]) -> Option<Self> {
+        system::Sound::load(samples).await.map(Self)
+    }
+
+    /// Plays it, over whatever else is playing. A page is silent until its first click or key.
+    pub fn play(&self, volume: f32) {
+        self.0.play(volume);
+    }
+}

@@ -1,6 +1,6 @@
 //! The movement keys, and the way that they point.
 
-use macroquad::math::{Vec3, vec3};
+use glam::{Vec3, vec3};
 
 bitflags::bitflags! {
     /// The movement keys that are held. Each bit means one thing, and any may be combined.
@@ -22,6 +22,19 @@ bitflags::bitflags! {
 }
 
 impl KeyState {
+    /// The keys that lead most nearly along `way`, which is in the soldier's own frame.
+    pub fn towards(way: Vec3) -> Self {
+        // The sine of 22.5 degrees, which is halfway between two headings.
+        let least = way.length() * 0.383;
+        let leans = [
+            (Self::FORWARD, -way.z),
+            (Self::BACK, way.z),
+            (Self::LEFT, -way.x),
+            (Self::RIGHT, way.x),
+        ];
+        leans.into_iter().filter(|&(_, lean)| lean > least).map(|(key, _)| key).collect()
+    }
+
     /// Where the keys lead, if anywhere: opposite keys cancel.
     pub fn heading(self) -> Option<Heading> {
         let axis = |plus, minus| i8::from(self.contains(plus)) - i8::from(self.contains(minus));

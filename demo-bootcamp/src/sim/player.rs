@@ -1,113 +1,141 @@
-//! The soldier that this game's player steers.
+//! The player's wishes, and the camera that they aim through.
 
-use std::f32::consts::TAU;
+use glam::{EulerRot, Quat, Vec2, Vec3, vec3};
+use hecs::Entity;
 
-use macroquad::math::{Vec2, Vec3};
-use roomwire::ActorId;
+use super::events::{Fired, Respawned};
+use super::space::Ray;
+use super::weapons::RANGE;
+use super::{Down, KeyState, Layers, Orders, Placement, Sim, Stance, Steered, Weapon, closing};
 
-use super::body::Body;
-use super::ground::{self, Block};
-use super::{KeyState, Soldier, Stance, Tracer, View, Weapon};
+/// How far up or down one can look, in radians.
+const MOST_PITCH: f32 = 1.15;
 
-/// How far up or down one can look.
-const MOST_PITCH: f32 = 1.1;
+/// How far the camera keeps from walls. It is less than a soldier does, and more than the near plane.
+const CLEARANCE: f32 = 0.22;
 
-/// A little downwards, so that the ground ahead shows.
-const FIRST_PITCH: f32 = -0.07;
-
-/// What the player wants in one frame.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What the player asks for in one frame.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Intent {
-    /// How to move.
+    /// The movement keys.
     pub keys: KeyState,
-    /// How far to turn, to the left and upwards.
+    /// How far to turn the view right and down, in radians.
     pub turn: Vec2,
-    /// Whether to aim.
+    /// Keep the weapon raised.
     pub aim: bool,
-    /// Whether to crouch.
-    pub crouch: bool,
-    /// Whether the trigger is pulled.
+    /// Keep the trigger pulled.
     pub fire: bool,
-    /// What to hold.
-    pub weapon: Weapon,
-    /// Lines for the chat.
-    pub say: Vec<String>,
+    /// Crouch, or rise.
+    pub toggle_crouch: bool,
+    /// Change magazines.
+    pub reload: bool,
+    /// Draw this weapon.
+    pub weapon: Option<Weapon>,
+    /// Draw the other weapon.
+    pub swap_weapon: bool,
+    /// Take over the free bot that is nearest to the sights.
+    pub take_over: bool,
+    /// Let go of a bot.
+    pub release: bool,
 }
 
-/// A soldier, and the state behind it that other players never see.
-#[derive(Clone, Debug)]
-pub struct Player {
-    soldier: Soldier,
-    body: Body,
-    view: View,
-    pitch: f32,
-    cooldown: f32,
+/// The camera over the player's shoulder.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct View {
+    /// Where it is.
+    pub eye: Vec3,
+    /// How far it has turned left, in radians.
+    pub yaw: f32,
+    /// How far it looks up, in radians.
+    pub pitch: f32,
+    /// From 0 at ease to 1 when aiming.
+    pub zoom: f32,
+    /// The height above the feet that it swings about.
+    height: f32,
+    /// The share of its arm's length that walls leave it.
+    reach: f32,
+    follows: Option<Entity>,
 }
 
-impl Player {
-    /// A soldier at the actor's starting place.
-    pub fn spawn(actor: ActorId, name: String) -> Self {
-        let placement = ground::spawn(actor);
-        let (stance, weapon, tracer, absence) = Default::default();
-        Self {
-            soldier: Soldier { actor, name, placement, stance, weapon, tracer, absence },
-            body: Body::standing_at(placement.position),
-            view: View::default(),
-            pitch: FIRST_PITCH,
-            cooldown: 0.0,
+impl View {
+    fn rotation(&self) -> Quat {
+        Quat::from_euler(EulerRot::YXZ, self.yaw, self.pitch, 0.0)
+    }
+
+    /// The way that it looks.
+    pub fn direction(&self) -> Vec3 {
+        self.rotation() * Vec3::NEG_Z
+    }
+
+    /// Its vertical angle, in radians.
+    pub fn field(&self) -> f32 {
+        (58.0 - 20.0 * self.zoom).to_radians()
+    }
+}
+
+/// System: turns the player's intent into its soldier's orders.
+pub fn steer(sim: &mut Sim) {
+    let (intent, view) = (sim.intent, &mut sim.view);
+    let query = sim.world.query_mut::<(Entity, &mut Orders, &mut Placement, Option<&Down>)>();
+    for (entity, orders, placement, down) in query.with::<&Steered>() {
+        let has_respawned = sim.events.read().iter().any(|&Respawned(who)| who == entity);
+        if view.follows != Some(entity) || has_respawned {
+            let (yaw, follows) = (placement.facing, Some(entity));
+            *view = View { yaw, pitch: -0.1, height: 1.6, reach: 1.0, follows, ..View::default() };
+        }
+        // A narrower view turns more slowly, so that the picture moves as fast as before.
+        let turn = intent.turn * (1.0 - 0.4 * view.zoom);
+        view.yaw = (view.yaw - turn.x) % std::f32::consts::TAU;
+        view.pitch = (view.pitch - turn.y).clamp(-MOST_PITCH, MOST_PITCH);
+        if down.is_none() {
+            placement.facing = view.yaw;
+        }
+
+        let other = if orders.weapon == Weapon::Rifle { Weapon::Pistol } else { Weapon::Rifle };
+        *orders = Orders {
+            keys: intent.keys,
+            aim: intent.aim,
+            crouch: orders.crouch != intent.toggle_crouch && !intent.keys.contains(KeyState::JUMP),
+            fire: intent.fire,
+            reload: intent.reload,
+            weapon: intent.weapon.or(intent.swap_weapon.then_some(other)).unwrap_or(orders.weapon),
+        };
+    }
+}
+
+/// System: moves the camera after the soldier, and aims the soldier at what the sights are on.
+pub fn follow(sim: &mut Sim) {
+    let view = &mut sim.view;
+    let query = sim.world.query_mut::<(Entity, &Stance, &mut Placement, Option<&Down>)>();
+    for (entity, stance, placement, down) in query.with::<&Steered>() {
+        let zoom = if stance.aim && down.is_none() { 1.0 } else { 0.0 };
+        let height = if down.is_some() { 0.9 } else { stance.height() - 0.25 };
+        view.zoom += (zoom - view.zoom) * closing(14.0, sim.dt);
+        view.height += (height - view.height) * closing(12.0, sim.dt);
+
+        let pivot = placement.position + Vec3::Y * view.height;
+        let arm = view.rotation() * vec3(0.7, 0.15, 3.7).lerp(vec3(0.64, 0.2, 2.3), view.zoom);
+        let ray = Ray { radius: CLEARANCE, ..Ray::new(pivot, pivot + arm, Layers::OPAQUE) };
+        let free = sim.space.cast(ray).at.distance(pivot) / arm.length();
+        // In at once, or it would see through the wall; out gently.
+        view.reach = free.min(view.reach + (free - view.reach) * closing(6.0, sim.dt));
+        view.eye = pivot + arm * view.reach;
+
+        if down.is_none() {
+            // What is between the camera and the soldier is behind the weapon.
+            let direction = view.direction();
+            let from = view.eye + direction * (pivot - view.eye).dot(direction);
+            let sights = Ray::bullet(entity, from, from + direction * RANGE);
+            placement.target = sim.space.cast(sights).at;
         }
     }
+}
 
-    /// What shows of it.
-    pub fn soldier(&self) -> &Soldier {
-        &self.soldier
-    }
-
-    /// What it looks at.
-    pub fn view(&self) -> &View {
-        &self.view
-    }
-
-    /// Moves on by `dt`, among the `others`' bodies. Returns where a shot ended, if it fired one.
-    pub fn advance(
-        &mut self,
-        intent: &Intent,
-        others: impl Iterator<Item = Block>,
-        dt: f32,
-    ) -> Option<Vec3> {
-        self.travel(intent, dt);
-        self.view.follow(&self.soldier, self.pitch, dt);
-        self.soldier.placement.target = self.crosshair(others);
-        self.shoot(intent, dt)
-    }
-
-    fn travel(&mut self, intent: &Intent, dt: f32) {
-        let Intent { keys, aim, crouch, turn, .. } = *intent;
-        let Soldier { placement, stance, .. } = &mut self.soldier;
-        placement.facing = (placement.facing + turn.x).rem_euclid(TAU);
-        self.pitch = (self.pitch + turn.y).clamp(-MOST_PITCH, MOST_PITCH);
-        *stance = Stance { keys, aim, crouch, ..*stance };
-        self.body.advance(*stance, placement.facing, dt);
-        (placement.position, stance.in_air) = (self.body.position, self.body.in_air);
-    }
-
-    fn crosshair(&self, others: impl Iterator<Item = Block>) -> Vec3 {
-        // From the shoulder, since what lies between it and the eye is behind the soldier.
-        let View { shoulder, direction, .. } = self.view;
-        let hits = others.filter_map(|body| body.hit(shoulder, direction));
-        shoulder + direction * hits.fold(ground::free_distance(shoulder, direction), f32::min)
-    }
-
-    fn shoot(&mut self, intent: &Intent, dt: f32) -> Option<Vec3> {
-        let soldier = &mut self.soldier;
-        soldier.weapon = intent.weapon;
-        soldier.tracer = soldier.tracer.and_then(|tracer| tracer.aged(dt));
-        self.cooldown = (self.cooldown - dt).max(0.0);
-        if !intent.fire || self.cooldown > 0.0 {
-            return None;
+/// System: lifts the view with each of the player's shots.
+pub fn recoil(sim: &mut Sim) {
+    for shot in sim.events.read::<Fired>() {
+        if Some(shot.shooter) == sim.view.follows {
+            sim.view.pitch += shot.weapon.specs().kick;
         }
-        self.cooldown = soldier.weapon.cooldown();
-        soldier.tracer = Some(Tracer::new(soldier.placement.target));
-        Some(soldier.placement.target)
     }
 }

@@ -1,17 +1,18 @@
-//! Starting the game: the command's failures, and hosting over real sockets.
+//! Starting the game: the command's failures, its files, and hosting.
 
 use std::net::TcpListener;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, Output};
 
-use roomwire_bootcamp::launch::{Launch, Role};
-use roomwire_bootcamp::sim::Intent;
-use roomwire_tests::wait_until;
+fn bootcamp(home: &Path, arguments: &[&str]) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_bootcamp"));
+    command.args(arguments).env("BOOTCAMP_HOME", home).env_remove("DISPLAY").output().unwrap()
+}
 
 /// Runs the game with no display, and returns what it printed to standard output and error.
 #[track_caller]
 fn failure(arguments: &[&str]) -> (String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_bootcamp"));
-    let output = command.args(arguments).env_remove("DISPLAY").output().unwrap();
+    let output = bootcamp(tempfile::tempdir().unwrap().path(), arguments);
     let [out, error] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     assert!(!output.status.success() && !error.contains("panicked"), "{arguments:?}: {error}");
     (out, error)
@@ -23,7 +24,10 @@ fn bad_flags_are_named_before_a_window_opens() {
         (&["--link", "pigeon"][..], "lossy-wifi"),
         (&["--host", "--join", "localhost"], "cannot be used with"),
         (&["--listen", "127.0.0.1:0"], "--host"),
-        (&["--join", "http://localhost"], "scheme"),
+        (&["--join", "ftp://localhost"], "scheme"),
+        (&["--bots", "16"], "15"),
+        (&["--round", "1s"], "from 5s"),
+        (&["--blueprints", "no-such-folder"], "no-such-folder"),
         (&["--host", "--listen", "127.0.0.1:port"], "HOST:PORT"),
     ] {
         let (_, error) = failure(arguments);
@@ -49,14 +53,33 @@ fn a_host_prints_its_real_port_and_a_missing_display_is_named() {
 }
 
 #[test]
-fn a_host_and_a_guest_meet_on_the_embedded_relay() {
-    let launch = |name: &str| Launch { name: name.into(), ..Launch::default() };
-    let mut host = launch("Ada").start(Role::Host { listen: "127.0.0.1:0".into() }).unwrap();
-    let mut guest = launch("Bob").start(Role::Guest { url: host.url.clone() }).unwrap();
-    wait_until("each sees the other", || {
-        host.game.update(&Intent::default(), 0.001);
-        guest.game.update(&Intent::default(), 0.001);
-        host.game.others().iter().any(|soldier| soldier.name == "Bob")
-            && guest.game.others().iter().any(|soldier| soldier.name == "Ada")
-    });
+fn a_first_run_writes_the_settings_and_a_bad_file_is_named_and_left_alone() {
+    let home = tempfile::tempdir().unwrap();
+    let file = home.path().join("settings.toml");
+    let output = bootcamp(home.path(), &["--check"]);
+    assert!(String::from_utf8(output.stdout).unwrap().contains("Aim: Mouse Right, Q"));
+
+    let spoilt = std::fs::read_to_string(&file).unwrap().replace("volume = 0.6", "volume = loud");
+    std::fs::write(&file, &spoilt).unwrap();
+    let output = bootcamp(home.path(), &["--check"]);
+    let error = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && error.contains("settings.toml, line 8: "), "{error}");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), spoilt);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_host_listens_on_loopback_until_it_lets_others_in() {
+    use clap::Parser;
+    use roomwire_bootcamp::{hosting::Host, options::Options};
+    use std::net::{SocketAddr, TcpStream};
+
+    let mut host =
+        Host::start(&Options::parse_from(["bootcamp", "--host", "--listen", "127.0.0.1:0"]))
+            .unwrap();
+    // Linux answers on all of 127/8, so another of those stands for the network.
+    let other: SocketAddr = host.url().replace("ws://127.0.0.1", "127.0.0.2").parse().unwrap();
+    assert!(host.shared_at().is_none() && TcpStream::connect(other).is_err());
+    host.share(Some(other.ip())).unwrap();
+    assert!(host.shared_at() == Some(other) && TcpStream::connect(other).is_ok());
 }

@@ -1,9 +1,15 @@
 //! Bootcamp without a window.
 
-mod clips;
+mod animation;
+mod blueprints;
+mod bots;
+mod chat;
 mod command;
-mod controls;
+mod fighting;
 mod moving;
-mod playing;
+mod seats;
+mod settings;
+mod showing;
 mod strangers;
 mod table;
+mod yard;

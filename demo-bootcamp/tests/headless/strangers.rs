@@ -1,48 +1,11 @@
-//! Clients in the room that are not Bootcamp.
+//! Clients in the room that are not Bootcamp, or not this version of it.
 
-use roomwire::motion::Angle;
-use roomwire::{Event, Target};
-use roomwire_bootcamp::net::events::{Chat, Movement, Shot};
-use roomwire_bootcamp::sim::{Weapon, ground};
+use glam::Vec3;
+use roomwire::{Archetype, Callee, Spawn, Target};
+use roomwire_bootcamp::net::wire::{self, Chat, Verdict};
+use roomwire_bootcamp::sim::{Placement, Stance, Weapon};
 
-use crate::table::Table;
-
-fn all(number: f32) -> Movement {
-    Movement { position: [number; 3], facing: Angle(number), target: [number; 3] }
-}
-
-#[test]
-fn an_actor_with_only_a_name_chats_in_bare_text_and_has_no_soldier() {
-    let mut table = Table::of(&["Ada"]);
-    table.stranger().set_property("name", "Terminal").unwrap();
-    table.stranger().raise_unreliable(&all(1.0)).unwrap();
-    table.stranger().raise_bytes(1, b"\xa2hi".to_vec(), Target::Others, None).unwrap();
-    table.until(|table| table.desks[0].chat().contains(&"Terminal: hi".to_owned()));
-    table.desks[0].say("ho");
-    let is_reply = |event: &Event| matches!(event, Event::Raised(e) if e.code == 1 && e.payload() == b"\xa2ho");
-    table.until(|table| table.overheard.iter().any(is_reply));
-    assert_eq!(table.desks[0].game.others(), []);
-}
-
-#[test]
-fn wild_numbers_never_reach_a_soldier() {
-    let mut table = Table::of(&["Ada"]);
-    table.stranger().set_property("keys", 0).unwrap();
-    table.stranger().raise(&all(1.0)).unwrap();
-    table.until(|table| table.desks[0].game.others().len() == 1);
-    for number in [f32::NAN, f32::INFINITY, f32::MAX, f32::MIN, f32::NEG_INFINITY, 1e9] {
-        table.stranger().raise(&all(number)).unwrap();
-        table.stranger().raise(&Shot([number; 3])).unwrap();
-        for _ in 0..30 {
-            table.run(1);
-            let soldier = &table.desks[0].game.others()[0];
-            let (placement, shot) = (soldier.placement, soldier.tracer.map(|tracer| tracer.to));
-            assert!(placement.position.abs().max_element() < ground::HALF_WIDTH, "{soldier:?}");
-            assert!(placement.facing.is_finite() && placement.target.length() < 1e5, "{soldier:?}");
-            assert!(shot.is_none_or(|to| to.length() < 1e3), "{soldier:?}");
-        }
-    }
-}
+use crate::table::{SECOND, Table};
 
 #[test]
 fn properties_of_the_wrong_type_read_as_their_defaults() {
@@ -54,10 +17,49 @@ fn properties_of_the_wrong_type_read_as_their_defaults() {
     stranger.set_property("in_air", f64::NAN).unwrap();
     stranger.set_property("weapon", "banana").unwrap();
     stranger.set_property("name", 12).unwrap();
-    stranger.raise(&all(1.0)).unwrap();
-    table.until(|table| table.desks[0].clips() == ["stand"]);
-    let soldier = &table.desks[0].game.others()[0];
-    assert_eq!((soldier.name.as_str(), soldier.weapon), ("Player 2", Weapon::Rifle));
+    let me = stranger.room().unwrap().me();
+    stranger
+        .spawn(Spawn::new("soldier", &Placement::new(Vec3::ZERO, 0.0)).input_authority(me))
+        .unwrap();
+    table.until(|table| table.desks[0].labels() == ["Ada", "Player 2"]);
+    assert_eq!(table.desks[0].of::<Stance>("Player 2"), Stance::default());
+}
+
+#[test]
+fn an_object_that_cannot_be_built_is_named_once_and_left_out() {
+    let mut table = Table::of(&["Ada"]);
+    let (place, stranger) = (Placement::new(Vec3::ZERO, 0.0), table.stranger());
+    for _ in 0..2 {
+        stranger.spawn(Spawn::new("tank", &place)).unwrap();
+        stranger.spawn(Spawn::new(Archetype::new("soldier").with_digest(1), &place)).unwrap();
+        stranger.spawn(Spawn::new("soldier", &[f32::NAN; 3])).unwrap();
+    }
+    table.run(SECOND);
+    let chat = table.desks[0].chat();
+    let mentions = |word: &str| chat.iter().filter(|line| line.contains(word)).count();
+    assert_eq!(["tank", "differs", "has no place"].map(mentions), [1; 3], "{chat:?}");
+    assert_eq!(table.desks[0].labels(), ["Ada"]);
+}
+
+#[test]
+fn only_the_referee_writes_scores_and_gives_verdicts() {
+    let mut table = Table::of(&["Ada"]);
+    let ada = table.desks[0].id("Ada");
+    let game = table.stranger().room().unwrap().object_with_key(wire::MATCH).unwrap().id();
+    let verdict = Verdict {
+        shooter: ada,
+        victim: ada,
+        weapon: Weapon::Rifle,
+        weak_spot: true,
+        is_fatal: true,
+    };
+    let record = wire::Record { damage: 100, ..wire::Record::default() };
+    table.stranger().call(game, &verdict, Callee::All).unwrap();
+    table.stranger().set_object_property(game, &ada.to_string(), record).unwrap();
+    table.run(SECOND);
+    let refusals =
+        table.overheard.iter().filter(|event| matches!(event, roomwire::Event::Failed { .. }));
+    assert_eq!((refusals.count(), table.desks[0].health("Ada")), (2, 100));
 }
 
 #[test]
@@ -66,22 +68,24 @@ fn long_or_odd_text_is_cut_and_cleaned() {
     table.stranger().set_property("name", "é".repeat(30_000)).unwrap();
     table.stranger().raise(&Chat(format!("\ta\n\u{1b}b{}", "ü".repeat(30_000)))).unwrap();
     let expected = format!("{}: a  b{}", "é".repeat(20), "ü".repeat(155));
-    table.until(|table| table.desks[0].chat().last() == Some(&expected));
+    table.until(|table| table.desks[0].has_heard(&expected));
 }
 
 #[test]
 fn floods_and_garbage_leave_a_bounded_game() {
     let mut table = Table::of(&["Ada"]);
+    let entities = table.desks[0].game.sim.world.len();
     let stranger = table.stranger();
-    stranger.set_property("keys", 0).unwrap();
     for number in 0..1000_u16 {
-        stranger.raise(&Shot([f32::from(number); 3])).unwrap();
+        stranger
+            .spawn(Spawn::new("crate", &Placement::new(Vec3::splat(f32::MAX), f32::NAN)))
+            .unwrap();
         stranger.raise_bytes(number % 5, vec![0xc1, 0xff], Target::Others, None).unwrap();
         stranger.raise(&Chat(number.to_string())).unwrap();
     }
-    stranger.raise(&all(1.0)).unwrap();
-    table.until(|table| table.desks[0].game.others().len() == 1);
+    table.run(2 * SECOND);
     let last: Vec<_> = (950..1000).map(|number| format!("Player 2: {number}")).collect();
     assert_eq!(table.desks[0].chat(), last);
-    table.until(|table| table.desks[0].game.others()[0].tracer.is_none());
+    assert!((300..400).contains(&(table.desks[0].game.sim.world.len() - entities)));
+    assert_eq!(table.desks[0].steering().unwrap(), "Ada");
 }

@@ -1,6 +1,7 @@
 //! A real Bootcamp window, on an X server of its own so that it always has the keyboard.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
@@ -23,7 +24,7 @@ impl Process {
         let started = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
         let mut child = started.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
-        let (sender, lines) = mpsc::sync_channel(4096);
+        let (sender, lines) = mpsc::sync_channel(100_000);
         thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
@@ -41,7 +42,10 @@ impl Process {
                         return line;
                     }
                 }
-                Err(error) => panic!("no {what:?} ({error}) after {:#?}", self.read),
+                Err(error) => panic!(
+                    "no {what:?} ({error}) after {:#?}",
+                    &self.read[self.read.len().saturating_sub(60)..]
+                ),
             }
         }
     }
@@ -58,6 +62,7 @@ impl Drop for Process {
     }
 }
 
+/// The game in a small window, on a display of its own.
 pub struct Window {
     game: Process,
     /// Dropped after the game, whose going lets it end cleanly and remove its socket.
@@ -66,24 +71,37 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn open(arguments: &[&str]) -> Self {
+    /// Games with the same `home` are copies on one machine.
+    pub fn open(home: &Path, arguments: &str) -> Self {
         let mut xvfb = Command::new("Xvfb");
-        xvfb.args("-displayfd 1 -screen 0 960x600x24 -nolisten tcp -terminate".split(' '));
+        xvfb.args("-displayfd 1 -screen 0 480x270x24 -nolisten tcp -terminate".split(' '));
         // It complains of each display number that is taken.
         xvfb.stderr(Stdio::null());
         let mut server = Process::start(&mut xvfb, Duration::from_secs(5));
         let display = format!(":{}", server.wait_for("display number", |_| true));
         let mut bootcamp = Command::new(env!("CARGO_BIN_EXE_bootcamp"));
-        bootcamp.args(arguments).arg("--trace").env("DISPLAY", &display);
+        bootcamp.args(arguments.split_whitespace()).args(["--trace", "--window", "480x270"]);
+        bootcamp.env("DISPLAY", &display).env("BOOTCAMP_HOME", home);
         Self { game: Process::start(&mut bootcamp, Duration::ZERO), _server: server, display }
     }
 
     /// Runs xdotool's commands, such as `keydown w`, on this window's display.
     #[track_caller]
     pub fn input(&self, commands: &str) {
-        let mut xdotool = Command::new("xdotool");
-        let status = xdotool.args(commands.split(' ')).env("DISPLAY", &self.display).status();
-        assert!(status.expect("xdotool is installed").success(), "xdotool {commands}");
+        self.xdotool(&commands.split(' ').collect::<Vec<_>>());
+    }
+
+    /// Types a line, and Enter.
+    #[track_caller]
+    pub fn type_line(&self, line: &str) {
+        self.xdotool(&["type", line]);
+        self.input("key Return");
+    }
+
+    #[track_caller]
+    fn xdotool(&self, arguments: &[&str]) {
+        let status = Command::new("xdotool").args(arguments).env("DISPLAY", &self.display).status();
+        assert!(status.expect("xdotool is installed").success(), "xdotool {arguments:?}");
     }
 
     /// Waits for this line of the trace, after those that were waited for before.
@@ -92,17 +110,23 @@ impl Window {
         self.game.wait_for(line, |printed| printed == line);
     }
 
-    /// As [`Window::shows`], and returns the lines that came before it.
+    /// The rest of the newest line that starts so, which is waited for if none has been read.
     #[track_caller]
-    pub fn lines_until(&mut self, line: &str) -> &[String] {
-        let first = self.game.read.len();
-        self.shows(line);
-        &self.game.read[first..self.game.read.len() - 1]
+    pub fn last(&mut self, start: &str) -> String {
+        self.until(start, |_| true)
     }
 
-    /// Waits for the address of the relay that it hosts.
-    pub fn url(&mut self) -> String {
-        const PREFIX: &str = "listening on ";
-        self.game.wait_for(PREFIX, |line| line.starts_with(PREFIX)).split_off(PREFIX.len())
+    /// The same, once that rest is `wanted`.
+    #[track_caller]
+    pub fn until(&mut self, start: &str, wanted: impl Fn(&str) -> bool) -> String {
+        let fits = |line: &str| line.strip_prefix(start).is_some_and(&wanted);
+        let newest =
+            self.game.read.iter().rfind(|line| line.starts_with(start)).filter(|line| fits(line));
+        newest.cloned().unwrap_or_else(|| self.game.wait_for(start, fits)).split_off(start.len())
+    }
+
+    /// Every line that has been read.
+    pub fn lines(&self) -> &[String] {
+        &self.game.read
     }
 }

@@ -1,5 +1,6 @@
 //! A window on Windows, macOS or Linux.
 
+mod audio;
 mod files;
 mod slots;
 
@@ -7,6 +8,7 @@ use std::io::{self, Write};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub(super) use self::audio::Sound;
 pub(super) use self::slots::Slot;
 use super::Page;
 

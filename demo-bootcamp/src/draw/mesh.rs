@@ -1,0 +1,131 @@
+//! Building flat-shaded meshes out of a few solids.
+
+use std::f32::consts::TAU;
+
+use glam::{Affine3A, Mat3, Vec2, Vec3, vec2, vec3};
+use macroquad::color::Color;
+use macroquad::models::{Mesh, Vertex, draw_mesh};
+use serde::Deserialize;
+
+/// A mesh is cut at this many vertices, to fit into one of macroquad's draw calls.
+const CHUNK: usize = 3000;
+
+/// A solid that fills a unit cube, standing on its base.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    #[default]
+    Box,
+    /// A box with its upright edges cut off.
+    Rounded,
+    /// A box that bulges about its middle.
+    Pillow,
+    Cylinder,
+    /// The top half of a ball.
+    Dome,
+    /// It slopes from nothing at the back to its full height at the front.
+    Ramp,
+}
+
+#[rustfmt::skip]
+const SQUARE: [Vec2; 4] = [vec2(0.5, 0.5), vec2(0.5, -0.5), vec2(-0.5, -0.5), vec2(-0.5, 0.5)];
+#[rustfmt::skip]
+const OCTAGON: [Vec2; 8] = [
+    vec2(0.3, 0.5), vec2(0.5, 0.27), vec2(0.5, -0.27), vec2(0.3, -0.5),
+    vec2(-0.3, -0.5), vec2(-0.5, -0.27), vec2(-0.5, 0.27), vec2(-0.3, 0.5),
+];
+
+/// Triangles in the world, ready to draw.
+#[derive(Default)]
+pub struct Meshes(Vec<Mesh>);
+
+impl Meshes {
+    pub fn draw(&self) {
+        self.0.iter().for_each(draw_mesh);
+    }
+
+    /// A flat, convex face with a colour at each corner. Its front has them anticlockwise.
+    pub fn shaded(&mut self, corners: impl Iterator<Item = (Vec3, Color)>) {
+        if self.0.last().is_none_or(|mesh| mesh.vertices.len() > CHUNK) {
+            self.0.push(Mesh { vertices: Vec::new(), indices: Vec::new(), texture: None });
+        }
+        let Mesh { vertices, indices, .. } = self.0.last_mut().expect("there is one by now");
+        let first = vertices.len();
+        vertices.extend(corners.map(|(at, colour)| Vertex::new2(at, Vec2::ZERO, colour)));
+        let face = &mut vertices[first..];
+        // The diagonals give a normal even where two corners meet, as at the tip of a cone.
+        let [a, b, c, d] = [0, 1, 2, 3].map(|corner| face[corner % face.len()].position);
+        let normal = (c - a).cross(d - b).normalize_or_zero().extend(0.0);
+        face.iter_mut().for_each(|vertex| vertex.normal = normal);
+        let fan = (first + 2..vertices.len()).flat_map(|next| [first, next - 1, next]);
+        indices.extend(fan.map(|index| index as u16));
+    }
+
+    /// The same, in one colour.
+    pub fn face(&mut self, corners: impl IntoIterator<Item = Vec3>, colour: Color) {
+        self.shaded(corners.into_iter().map(|at| (at, colour)));
+    }
+
+    /// A solid whose top is `taper` times as wide as its base.
+    pub fn solid(&mut self, shape: Shape, frame: Affine3A, size: Vec3, taper: f32, colour: Color) {
+        let frame = frame * Affine3A::from_scale(size);
+        let straight = [(0.0, 1.0), (1.0, taper)];
+        match shape {
+            Shape::Box => self.loft(frame, &SQUARE, &straight, colour),
+            Shape::Rounded => self.loft(frame, &OCTAGON, &straight, colour),
+            Shape::Pillow => {
+                self.loft(frame, &SQUARE, &[(0.0, 0.86), (0.45, 1.0), (1.0, 0.82)], colour)
+            }
+            Shape::Cylinder => self.loft(frame, &circle::<12>(), &straight, colour),
+            Shape::Dome => {
+                self.loft(frame, &circle::<8>(), &[(0.0, 1.0), (0.6, 0.88), (1.0, 0.45)], colour)
+            }
+            Shape::Ramp => {
+                let [a, b, c, d] = SQUARE.map(|at| frame.transform_point3(vec3(at.x, 0.0, at.y)));
+                let [above_b, above_c] = [b, c].map(|at| at + frame.transform_vector3(Vec3::Y));
+                self.face([a, above_b, above_c, d], colour);
+                self.face([b, c, above_c, above_b], colour);
+                self.face([a, b, above_b], colour);
+                self.face([c, d, above_c], colour);
+            }
+        }
+    }
+
+    /// Skins an outline that is repeated at several heights and widths.
+    pub fn loft(&mut self, frame: Affine3A, outline: &[Vec2], rings: &[(f32, f32)], colour: Color) {
+        let corner = |(height, width): (f32, f32), index: usize| {
+            let at = outline[index % outline.len()] * width;
+            frame.transform_point3(vec3(at.x, height, at.y))
+        };
+        for (&low, &high) in rings.iter().zip(&rings[1..]) {
+            for side in 0..outline.len() {
+                let corners = [(low, side), (low, side + 1), (high, side + 1), (high, side)];
+                self.face(corners.map(|(ring, index)| corner(ring, index)), colour);
+            }
+        }
+        let (base, top) = (rings[0], rings[rings.len() - 1]);
+        self.face((0..outline.len()).rev().map(|index| corner(base, index)), colour);
+        if top.1 > 0.0 {
+            self.face((0..outline.len()).map(|index| corner(top, index)), colour);
+        }
+    }
+}
+
+/// A regular outline, one unit across.
+pub fn circle<const SIDES: usize>() -> [Vec2; SIDES] {
+    std::array::from_fn(|corner| {
+        Vec2::from_angle(-(corner as f32 + 0.5) * TAU / SIDES as f32) / 2.0
+    })
+}
+
+/// The frame that stands at `from` with its y towards `to`, and its front towards `front`.
+pub fn frame_between(from: Vec3, to: Vec3, front: Vec3) -> Affine3A {
+    let up = (to - from).try_normalize().unwrap_or(Vec3::Y);
+    let right = front.cross(up).try_normalize().unwrap_or_else(|| up.any_orthonormal_vector());
+    Affine3A::from_mat3_translation(Mat3::from_cols(right, up, right.cross(up)), from)
+}
+
+/// The colour that is `t` of the way from one to another.
+pub fn mix(from: Color, to: Color, t: f32) -> Color {
+    Color::from_vec(from.to_vec().lerp(to.to_vec(), t.clamp(0.0, 1.0)))
+}

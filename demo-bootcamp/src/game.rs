@@ -1,0 +1,127 @@
+//! One player's game: the simulation and the room, run together a frame at a time.
+
+use std::rc::Rc;
+
+use roomwire::{Client, Error};
+
+use crate::net::{self, Entry, Net};
+use crate::sim::{self, Catalog, Intent, Sim};
+
+/// The parts of a frame, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Brings the world up to date with the room.
+    Receive,
+    /// The player and the AI give orders.
+    Decide,
+    /// Things move.
+    Move,
+    /// Soldiers use their weapons.
+    Act,
+    /// The referee keeps score.
+    Judge,
+    /// Tells the room what this game has done.
+    Send,
+}
+
+/// One step of a frame.
+#[derive(Clone, Copy)]
+pub enum System {
+    /// A rule of the game, which works the same with no network.
+    Rule(fn(&mut Sim)),
+    /// A step between the room and the world.
+    Link(fn(&mut Net, &mut Sim)),
+}
+
+use System::{Link, Rule};
+
+/// Every system, in the order that they run.
+pub const SCHEDULE: &[(Stage, &[System])] = &[
+    (
+        Stage::Receive,
+        &[
+            Link(net::objects::mirror),
+            Link(net::authority::assume),
+            Link(net::soldiers::show),
+            Link(net::scores::read),
+            Link(net::history::record),
+            Link(net::shots::show),
+            Link(net::chat::listen),
+            Rule(sim::spawning::respawn),
+        ],
+    ),
+    (Stage::Decide, &[Rule(sim::player::steer), Rule(sim::bots::think), Link(net::takeover::ask)]),
+    (
+        Stage::Move,
+        &[
+            Rule(sim::slide::slide),
+            Rule(sim::space::survey),
+            Rule(sim::walking::obey),
+            Rule(sim::walking::walk),
+            Rule(sim::player::follow),
+        ],
+    ),
+    (
+        Stage::Act,
+        &[Rule(sim::weapons::handle), Rule(sim::weapons::fire), Rule(sim::player::recoil)],
+    ),
+    (Stage::Judge, &[Link(net::referee::officiate)]),
+    (
+        Stage::Send,
+        &[
+            Link(net::soldiers::publish),
+            Link(net::shots::publish),
+            Link(net::roster::fill),
+            Link(net::authority::settle),
+        ],
+    ),
+];
+
+/// Runs one frame of a world that has no room. Nobody is hurt there, as there is no referee.
+pub fn run_rules(sim: &mut Sim, dt: f32) {
+    sim.events.clear();
+    (sim.dt, sim.time) = (dt, sim.time + f64::from(dt));
+    for system in SCHEDULE.iter().flat_map(|(_, systems)| *systems) {
+        if let Rule(rule) = system {
+            rule(sim);
+        }
+    }
+}
+
+/// A seat in a room, and the world as it looks from there.
+pub struct Game {
+    /// The world.
+    pub sim: Sim,
+    /// The room.
+    pub net: Net,
+}
+
+impl Game {
+    /// Asks for a seat. `seed` starts the chance of spawns, bots and stray shots.
+    pub fn join(
+        client: Client,
+        catalog: Rc<Catalog>,
+        entry: Entry,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        Ok(Self { sim: Sim::new(&catalog, seed), net: Net::enter(client, catalog, entry)? })
+    }
+
+    /// Runs one frame of `dt` seconds. Its events can be read until the next.
+    pub fn update(&mut self, intent: Intent, dt: f32) {
+        let Self { sim, net } = self;
+        sim.events.clear();
+        net.receive();
+        if net.is_seated() {
+            (sim.intent, sim.dt) = (intent, dt);
+            sim.time = net.client.room_time().elapsed().as_secs_f64();
+            for system in SCHEDULE.iter().flat_map(|(_, systems)| *systems) {
+                match system {
+                    Rule(rule) => rule(sim),
+                    Link(link) => link(net, sim),
+                }
+            }
+        }
+        net.client.flush();
+    }
+}

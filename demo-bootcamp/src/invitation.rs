@@ -1,0 +1,74 @@
+//! The link that puts a friend into a room: a browser opens it, and the game's Join box reads it.
+
+use std::net::IpAddr;
+
+use crate::platform::Page;
+
+/// How far away a link still works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It names loopback.
+    ThisComputer,
+    /// It names a private address.
+    ThisNetwork,
+    /// As far as can be told from the address.
+    Anywhere,
+}
+
+/// The link to a room on the relay at `host`, `host:port` or a URL.
+pub fn link(relay: &str, room: &str) -> String {
+    let relay = split(relay).0;
+    let page = match relay.split_once("://") {
+        Some((scheme, rest)) => format!("{}://{rest}", scheme.to_lowercase().replace("ws", "http")),
+        None if port_of(&relay).is_some() => format!("http://{relay}"),
+        None => format!("http://{relay}:4585"),
+    };
+    let room: String = form_urlencoded::byte_serialize(room.as_bytes()).collect();
+    format!("{}/?room={room}", page.trim_end_matches('/'))
+}
+
+/// The link to a room through a page that serves the game, which need not be at the relay.
+pub fn link_from_page(page: &Page, relay: &str, room: &str) -> String {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.append_pair("room", room).extend_pairs((relay != page.relay).then_some(("join", relay)));
+    format!("{}?{}", page.url, query.finish())
+}
+
+/// The relay's address and the room in a link. A plain address comes back as it is.
+pub fn split(typed: &str) -> (String, Option<String>) {
+    let (address, query) = typed.trim().split_once('?').unwrap_or((typed.trim(), ""));
+    let value = |wanted: &str| {
+        let mut pairs = form_urlencoded::parse(query.as_bytes());
+        pairs.find(|(key, _)| key == wanted).map(|(_, value)| value.into_owned())
+    };
+    let relay = match address.split_once("://") {
+        Some(("http", rest)) => format!("ws://{}", rest.trim_end_matches("index.html")),
+        Some(("https", rest)) => format!("wss://{}", rest.trim_end_matches("index.html")),
+        _ if value("room").is_none() => typed.trim().into(),
+        _ => address.into(),
+    };
+    (value("join").unwrap_or(relay), value("room"))
+}
+
+fn port_of(authority: &str) -> Option<u16> {
+    authority.rsplit_once(':')?.1.parse().ok()
+}
+
+/// How far a link reaches.
+pub fn reach(link: &str) -> Reach {
+    let authority = link.split('/').nth(2).unwrap_or_default();
+    let host = authority
+        .rsplit_once(':')
+        .filter(|_| port_of(authority).is_some())
+        .map_or(authority, |(host, _)| host);
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) if address.is_loopback() => Reach::ThisComputer,
+        Ok(IpAddr::V4(address)) if address.is_private() || address.is_link_local() => {
+            Reach::ThisNetwork
+        }
+        Ok(IpAddr::V6(address)) if address.is_unique_local() => Reach::ThisNetwork,
+        Err(_) if host == "localhost" => Reach::ThisComputer,
+        Err(_) if !host.contains('.') || host.ends_with(".local") => Reach::ThisNetwork,
+        _ => Reach::Anywhere,
+    }
+}

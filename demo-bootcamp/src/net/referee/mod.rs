@@ -1,0 +1,160 @@
+//! Keeping score. The referee is the state authority of the match object: normally the master.
+//!
+//! All that it decides is written to that object's properties, so a successor reads them and
+//! carries on. It works on a copy, because the mirror shows a write only after a round trip.
+
+mod claims;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roomwire::{Call, Callee, Event, Object, ObjectId, RoomTime};
+
+use super::objects::Networked;
+use super::scores::INTERMISSION;
+use super::wire::{self, Record, Round, Shot, Verdict, WantBots};
+use super::{MOST_BOTS, Net};
+use crate::sim::{Health, Sim, Soldier};
+use claims::Trigger;
+
+/// A soldier who has not been hit for this long starts to heal.
+const HEALS_AFTER: Duration = Duration::from_secs(6);
+/// It then gains this much health, this often.
+const HEALING: (u16, Duration) = (10, Duration::from_millis(400));
+
+pub(super) struct Referee {
+    /// The term of office that the copy belongs to.
+    term: (ObjectId, u64),
+    round: Round,
+    records: BTreeMap<ObjectId, Record>,
+    triggers: BTreeMap<ObjectId, Trigger>,
+}
+
+/// System: judges shots, brings back the fallen and starts rounds.
+pub fn officiate(net: &mut Net, sim: &mut Sim) {
+    let game = net.client.room().and_then(|room| room.object_with_key(wire::MATCH));
+    let Some(game) = game.filter(|game| net.client.is_mine(game.id())) else {
+        net.referee = None;
+        return;
+    };
+    let (id, now) = (game.id(), net.client.room_time());
+    let sitting = net.referee.take().filter(|referee| referee.term == (id, game.roles().epoch));
+    let mut referee = sitting.unwrap_or_else(|| Referee::take_office(game));
+    let strays = referee.take_attendance(game, net);
+
+    let mut verdicts = Vec::new();
+    for event in &net.arrived {
+        let Event::Called(call) = event else { continue };
+        if let Ok(shot) = call.decode() {
+            verdicts.extend(referee.judge(call, shot, net, sim));
+        } else if let Ok(WantBots(count)) = call.decode() {
+            let _ = net.client.set_object_property(id, wire::BOTS, count.min(MOST_BOTS));
+        }
+    }
+    referee.revive(sim, now);
+    referee.start_round(now);
+
+    // The SDK sends only those that have changed.
+    let client = &mut net.client;
+    let _ = client.set_object_property(id, wire::ROUND, referee.round);
+    for (object, record) in
+        referee.records.iter().filter(|(_, record)| **record != Record::default())
+    {
+        let _ = client.set_object_property(id, &object.to_string(), record);
+    }
+    for key in strays {
+        let _ = client.set_object_property(id, &key, ());
+    }
+    for verdict in verdicts {
+        let _ = client.call(id, &verdict, Callee::All);
+    }
+    net.referee = Some(referee);
+}
+
+impl Referee {
+    fn take_office(game: &Object) -> Self {
+        let (term, round) = ((game.id(), game.roles().epoch), game.property(wire::ROUND));
+        let (records, triggers) = Default::default();
+        Self { term, round: round.unwrap_or_default(), records, triggers }
+    }
+
+    /// Opens a record for each new object, and returns the properties of those that have gone.
+    fn take_attendance(&mut self, game: &Object, net: &Net) -> Vec<String> {
+        let present =
+            || net.client.room().into_iter().flat_map(|room| room.objects()).map(Object::id);
+        let mut before = std::mem::take(&mut self.records);
+        let record = |id: ObjectId| {
+            (id, before.remove(&id).or_else(|| game.property(&id.to_string())).unwrap_or_default())
+        };
+        self.records = present().filter(|&id| id != game.id()).map(record).collect();
+        self.triggers.retain(|id, _| self.records.contains_key(id));
+
+        let mut strays = game.properties().clone();
+        present().for_each(|id| _ = strays.remove(&id.to_string()));
+        let is_record = |key: &&str| key.starts_with(|first: char| first.is_ascii_digit());
+        strays.iter().map(|(key, _)| key).filter(is_record).map(String::from).collect()
+    }
+
+    fn judge(&mut self, call: &Call, shot: Shot, net: &Net, sim: &Sim) -> Option<Verdict> {
+        let (shooter, now, claim) = (call.object, net.client.room_time(), shot.claim?);
+        let entities = (net.entity(shooter)?, net.entity(claim.victim)?);
+        let full = |entity| sim.get::<Health>(entity).map(|health| health.full.get());
+        let health: Health = sim.get(entities.1)?;
+        let mut victim = *self.records.get(&claim.victim)?;
+
+        let holds = call.time < self.round.ends
+            && self.records.get(&shooter)?.damage < full(entities.0)?
+            && (victim.life, victim.damage < health.full.get()) == (claim.life, true)
+            && claims::is_plausible(sim, entities, shot, claim, call.time, now)
+            && self.triggers.entry(shooter).or_default().pull(call.time, shot.weapon);
+        if !holds {
+            return None;
+        }
+
+        let damage = shot.weapon.specs().damage * if claim.weak_spot { 2 } else { 1 };
+        victim.damage = victim.damage.saturating_add(damage);
+        victim.due = now + HEALS_AFTER;
+        let is_fatal = victim.damage >= health.full.get();
+        if is_fatal {
+            victim.due = now + Duration::from_secs_f32(health.returns_after.0);
+            victim.deaths = victim.deaths.saturating_add(1);
+            let winner = self.records.get_mut(&shooter)?;
+            winner.score = winner.score.saturating_add(health.points);
+            winner.kills =
+                winner.kills.saturating_add(sim.world.satisfies::<&Soldier>(entities.1).into());
+        }
+        self.records.insert(claim.victim, victim);
+        let (weapon, weak_spot) = (shot.weapon, claim.weak_spot);
+        Some(Verdict { shooter, victim: claim.victim, weapon, weak_spot, is_fatal })
+    }
+
+    fn revive(&mut self, sim: &mut Sim, now: RoomTime) {
+        for (id, health, soldier) in
+            sim.world.query_mut::<(&Networked, &Health, Option<&Soldier>)>()
+        {
+            let record = self.records.get_mut(&id.0);
+            match record.filter(|record| record.damage > 0 && record.due <= now) {
+                Some(record) if record.damage >= health.full.get() => {
+                    (record.life, record.damage) = (record.life.wrapping_add(1), 0);
+                }
+                Some(record) if soldier.is_some() => {
+                    record.damage = record.damage.saturating_sub(HEALING.0);
+                    record.due = now + HEALING.1;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn start_round(&mut self, now: RoomTime) {
+        if now < self.round.ends + INTERMISSION {
+            return;
+        }
+        self.round.number = self.round.number.saturating_add(1);
+        self.round.ends = now + Duration::from_secs(self.round.seconds.into());
+        for record in self.records.values_mut() {
+            // With a time in it, it differs from a blank record even when `life` wraps to zero.
+            *record = Record { life: record.life.wrapping_add(1), due: now, ..Record::default() };
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Spawning what the room should have, and despawning what it should not.
+//!
+//! Every object has a key, so the relay refuses a second one, and any new master can run this
+//! without knowing how far the last one got.
+
+use std::collections::BTreeSet;
+
+use roomwire::{
+    ActorId, Callee, Object, ObjectId, Properties, Room, Spawn, SyncMode, Transfer, Value,
+};
+
+use super::wire::{self, Round, WantBots};
+use super::{MOST_BOTS, Net, SEAT_HELD_FOR, authority};
+use crate::sim::{Sim, spawning};
+
+const BOT_NAMES: [&str; MOST_BOTS as usize] = [
+    "Alfa", "Bravo", "Charlie", "Delta", "Echo", "Foxtrot", "Golf", "Hotel", "India", "Juliett",
+    "Kilo", "Lima", "Mike", "November", "Oscar",
+];
+
+/// Whose a soldier is. That stays the same whoever owns or steers it for now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Post {
+    /// This player's.
+    Player(ActorId),
+    /// The room's, with its number from 0.
+    Bot(u8),
+}
+
+impl Post {
+    /// Reads a soldier's key.
+    pub fn of(object: &Object) -> Option<Self> {
+        match object.rules().key.as_deref()?.split_once(' ')? {
+            ("player", _) => Some(Self::Player(object.id().spawner)),
+            ("bot", number) => number.parse().ok().map(Self::Bot),
+            _ => None,
+        }
+    }
+
+    fn key(self) -> String {
+        match self {
+            Self::Player(actor) => format!("player {actor}"),
+            Self::Bot(number) => format!("bot {number}"),
+        }
+    }
+}
+
+pub(super) fn bot_name(number: u8) -> String {
+    format!("Bot {}", BOT_NAMES[usize::from(number % MOST_BOTS)])
+}
+
+/// How many bots the match should have.
+pub fn bots_wanted(room: &Room) -> u8 {
+    let wanted = room.object_with_key(wire::MATCH).and_then(|game| game.property(wire::BOTS));
+    wanted.unwrap_or(0).min(MOST_BOTS)
+}
+
+/// System: spawns the player's soldier, and as the host everything else.
+pub fn fill(net: &mut Net, sim: &mut Sim) {
+    let Some(room) = net.client.room() else { return };
+    let (me, is_host) = (room.me(), authority::host(room) == Some(room.me()));
+    let game = room.object_with_key(wire::MATCH);
+    // A wish that went to a terminal would be lost.
+    let refereed =
+        game.filter(|game| Some(game.state_authority()) == authority::host(room)).map(Object::id);
+    let (surplus, bots) = (surplus(room), bots_wanted(room));
+    let holds_too_briefly = room.is_master() && room.settings().actor_ttl < SEAT_HELD_FOR;
+
+    let keys: BTreeSet<_> =
+        room.objects().filter_map(|object| object.rules().key.as_deref()).collect();
+    let bots = (0..bots).filter(|_| is_host).map(Post::Bot);
+    let posts = bots.chain([Post::Player(me)]).filter(|post| !keys.contains(&*post.key()));
+    let mut missing: Vec<_> = posts.map(|post| (post.key(), soldier(net, sim, post))).collect();
+    if is_host {
+        let props = net.catalog.placed().iter().filter(|prop| prop.is_shared);
+        missing.extend(props.filter(|prop| !keys.contains(&*prop.key)).map(|prop| {
+            let spawn = Spawn::new(prop.archetype.clone(), &prop.placement);
+            (prop.key.clone(), spawn.owned_by_room().sync(SyncMode::Off))
+        }));
+        missing.extend(game.is_none().then(|| (wire::MATCH.into(), new_match(net))));
+    }
+
+    let client = &mut net.client;
+    for (key, spawn) in missing {
+        net.errands.run(format!("spawn {key}"), || Ok(client.spawn(spawn.key(key))?.1));
+    }
+    for id in surplus {
+        net.errands.run(format!("despawn {id}"), || client.despawn(id));
+    }
+    if let Some(game) = refereed
+        && let Some(count) = net.entry.bots.take()
+    {
+        let _ = client.call(game, &WantBots(count), Callee::StateAuthority);
+    }
+    // A terminal may have created the room, with the SDK's defaults.
+    if holds_too_briefly {
+        let options = roomwire::RoomOptions::default().actor_ttl(SEAT_HELD_FOR);
+        net.errands.run("hold seats".into(), || client.set_options(options));
+    }
+}
+
+fn soldier(net: &Net, sim: &mut Sim, post: Post) -> Spawn {
+    let spawn =
+        Spawn::new(net.catalog.soldier(), &spawning::choose(sim)).transfer(Transfer::Takeover);
+    match post {
+        // A stand-in host may own it for a while, and must not take it along on leaving.
+        Post::Player(actor) => spawn.outlives_owner().input_authority(actor),
+        Post::Bot(_) => spawn.owned_by_room().open_input(),
+    }
+}
+
+fn new_match(net: &Net) -> Spawn {
+    let (length, now) = (net.entry.round, net.client.room_time());
+    let seconds = u32::try_from(length.as_secs()).unwrap_or(u32::MAX);
+    let round = Value::encode(&Round { number: 1, ends: now + length, seconds });
+    let properties = Properties::new()
+        .with(wire::ROUND, round.expect("three numbers always encode"))
+        .with(wire::GROUND, net.catalog.digest());
+    let spawn = Spawn::new(wire::MATCH, &()).sync(SyncMode::Off).properties(properties);
+    spawn.owned_by_room().transfer(Transfer::Takeover)
+}
+
+/// This game's soldiers whose player has left for good, and its free bots that are too many.
+fn surplus(room: &Room) -> Vec<ObjectId> {
+    let is_surplus = |object: &&Object| match Post::of(object) {
+        Some(Post::Player(actor)) => room.actor(actor).is_none(),
+        Some(Post::Bot(number)) => number >= bots_wanted(room) && object.roles().input.is_none(),
+        None => false,
+    };
+    let mine = room.objects().filter(|object| room.is_mine(object.id()));
+    mine.filter(is_surplus).map(Object::id).collect()
+}

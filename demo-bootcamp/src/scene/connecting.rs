@@ -1,0 +1,49 @@
+//! Waiting for a seat and a soldier.
+
+use super::disconnected::Disconnected;
+use super::menu::Menu;
+use super::playing::Playing;
+use super::{Context, Next, Scene, go};
+use crate::hud::Hud;
+
+use crate::sim::Intent;
+use crate::ui::{FAINT, Focus, Form};
+
+#[derive(Default)]
+pub(super) struct Connecting {
+    focus: Focus,
+    waited: f32,
+}
+
+impl Scene for Connecting {
+    fn name(&self) -> &'static str {
+        "connecting"
+    }
+
+    fn enter(&mut self, context: &mut Context) {
+        context.hud = Hud::default();
+    }
+
+    fn frame(&mut self, context: &mut Context) -> Next {
+        self.waited += context.dt;
+        context.draw_backdrop();
+        let (panel, is_cancelled) = (context.panel(560.0, 220.0), context.is_cancelled());
+        let Some(session) = &mut context.app.session else { return go(Menu::default()) };
+        session.update(Intent::default(), context.dt);
+
+        let mut form = Form::new(&mut context.canvas, &mut self.focus, &context.inputs);
+        form.column(panel.point(), panel.w);
+        form.heading(&format!("Connecting{}", ".".repeat((self.waited * 3.0) as usize % 4)));
+        let room = Some(session.plan.room.as_str()).filter(|room| !room.is_empty());
+        form.note(&format!("To {} on {}", room.unwrap_or("a new room"), session.plan.relay), FAINT);
+        form.column(panel.point() + glam::vec2(0.0, panel.h - 38.0), panel.w);
+        if form.button("Cancel") || is_cancelled {
+            context.app.leave();
+            return go(Menu::default());
+        }
+        match Disconnected::from(session) {
+            Some(ended) => go(ended),
+            None => session.game.sim.steered().and_then(|_| go(Playing::default())),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The part of the pause menu that gets friends into the room.
+
+use crate::app::App;
+use crate::hosting::Host;
+use crate::invitation::{self, Reach};
+use crate::platform;
+use crate::ui::{ACCENT, ALERT, FAINT, Form, GOOD, PLAIN};
+
+#[derive(Default)]
+pub(super) struct Invite {
+    /// An address of the player's own that leads to this relay from outside.
+    outside: String,
+    /// Whether that field has the keyboard.
+    pub is_typing: bool,
+    copied: Option<String>,
+    fault: Option<String>,
+}
+
+impl Invite {
+    pub fn show(&mut self, form: &mut Form<'_>, app: &mut App) {
+        let Some(plan) = app.session.as_ref().map(|session| session.plan.clone()) else { return };
+        form.heading(&format!("Invite friends to {}", plan.room));
+        let host = app.own_relay();
+        let (is_host, shared_at) = (host.is_some(), host.and_then(Host::shared_at));
+        let opens_in_browser = host.is_some_and(Host::serves_web) || platform::page().is_some();
+        let is_outside = !self.outside.trim().is_empty();
+
+        let link = match (platform::page(), shared_at) {
+            _ if is_outside => invitation::link(&self.outside, &plan.room),
+            (Some(page), _) => invitation::link_from_page(&page, &plan.relay, &plan.room),
+            (None, Some(address)) => invitation::link(&address.to_string(), &plan.room),
+            (None, None) => invitation::link(&plan.relay, &plan.room),
+        };
+        let remark = if self.copied.as_ref() == Some(&link) { "copied" } else { "copy" };
+        if form.item(&link, remark, ACCENT) {
+            platform::copy(&link);
+            if app.options.trace {
+                platform::trace(format_args!("copied {link}"));
+            }
+            self.copied = Some(link.clone());
+        }
+        let reach = match invitation::reach(&link) {
+            _ if shared_at.is_some() && !is_outside => Reach::ThisNetwork,
+            reach => reach,
+        };
+        match reach {
+            Reach::ThisComputer => form.note("Good on this computer only.", PLAIN),
+            Reach::ThisNetwork => form.note("Good for this network only.", PLAIN),
+            Reach::Anywhere => form.note("Good wherever that address can be reached.", GOOD),
+        }
+        let how = if opens_in_browser { "open it in a browser, or paste it" } else { "paste it" };
+        form.note(&format!("Friends {how} into Join a game."), FAINT);
+
+        if is_host
+            && shared_at.is_none()
+            && form.item("Let others in", "opens a port to your network", PLAIN)
+        {
+            self.fault = app.host.as_mut().and_then(|host| host.share(app.options.share_on).err());
+        }
+        self.fault.iter().for_each(|fault| form.note(fault, ALERT));
+        if is_host {
+            let port = plan.relay.rsplit(':').next().unwrap_or_default();
+            form.row(4.0);
+            form.note("For friends elsewhere, do one of these:", PLAIN);
+            form.note("1. Host again, and give a remote relay's address. Nobody then has to forward a port.", FAINT);
+            form.note(&format!("2. Let others in, forward TCP port {port} on your router to this computer, and type your public address below."), FAINT);
+            form.note(
+                &format!("3. Run a tunnel to port {port}, and type its address below."),
+                FAINT,
+            );
+            form.field("Address", &mut self.outside, "host:port, or https://...", 200);
+            self.is_typing = form.is_focused();
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! One visit to a room, and the stored ticket that outlasts it.
+
+use std::rc::Rc;
+
+use roomwire::{Client, Config, Error, ErrorCode, Join, LinkConditions};
+
+use crate::game::Game;
+use crate::net::{self, APP, Entry};
+use crate::options::Options;
+use crate::platform::{self, Seat, SeatSlot};
+use crate::sim::{Catalog, Intent};
+
+/// Where players meet who name no room.
+pub const DEFAULT_ROOM: &str = "bootcamp";
+
+/// Which room to enter, and how.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The relay's address.
+    pub relay: String,
+    /// The room's name; blank until the relay has chosen a code.
+    pub room: String,
+    /// The player's name.
+    pub name: String,
+    /// The way in, if no seat is held there.
+    pub join: Join,
+    /// The password in `join`; blank for none.
+    pub password: String,
+    /// How many bots to ask for.
+    pub bots: Option<u8>,
+}
+
+impl Plan {
+    /// Joins a room, and creates it if need be.
+    pub fn meet(relay: &str, room: &str, name: &str) -> Self {
+        let room = if room.trim().is_empty() { DEFAULT_ROOM } else { room.trim() };
+        let join = Join::or_create(room).options(net::room_options());
+        Self {
+            relay: relay.into(),
+            room: room.into(),
+            name: name.into(),
+            join,
+            password: String::new(),
+            bots: None,
+        }
+    }
+
+    /// The same with a password, unless that is blank.
+    pub fn with_password(self, password: &str) -> Self {
+        match password {
+            "" => self,
+            _ => Self { join: self.join.password(password), password: password.into(), ..self },
+        }
+    }
+}
+
+/// A game on its way into a room, or in one.
+pub struct Session {
+    /// The game.
+    pub game: Game,
+    /// How it got here, and would again.
+    pub plan: Plan,
+    /// How much worse the link is being made.
+    pub link: Option<LinkConditions>,
+    slot: Option<SeatSlot>,
+    has_stored: bool,
+}
+
+impl Session {
+    /// Starts connecting. A seat that this player holds in that room is taken back.
+    pub fn start(plan: Plan, options: &Options, catalog: Rc<Catalog>) -> Result<Self, Error> {
+        let is_held_here = |seat: &Seat| {
+            let relays = [&seat.relay, &plan.relay].map(|relay| crate::invitation::link(relay, ""));
+            relays[0] == relays[1] && (&seat.room, &seat.name) == (&plan.room, &plan.name)
+        };
+        let slot = SeatSlot::claim(is_held_here);
+        let ticket = slot.as_ref().ok().and_then(SeatSlot::seat).map(|seat| seat.ticket.clone());
+        let entry = Entry {
+            ticket,
+            bots: plan.bots,
+            round: options.round,
+            ..Entry::new(&plan.name, plan.join.clone())
+        };
+
+        let client = Client::connect(
+            options.link.into_iter().fold(Config::new(&plan.relay, APP), Config::link),
+        )?;
+        let mut game =
+            Game::join(client, catalog, entry, macroquad::miniquad::date::now().to_bits())?;
+        let slot = slot.inspect_err(|error| game.net.chat.notice(&cannot_store(error))).ok();
+        Ok(Self { game, plan, link: options.link, slot, has_stored: false })
+    }
+
+    /// Runs a frame, and keeps the stored ticket true.
+    pub fn update(&mut self, intent: Intent, dt: f32) {
+        self.game.update(intent, dt);
+        let net = &mut self.game.net;
+        if let Some(room) = net.client.room().filter(|_| !self.has_stored) {
+            self.has_stored = true;
+            // A retry goes back to this room, and does not create another.
+            let again = Plan::meet(&self.plan.relay, room.name(), &self.plan.name);
+            self.plan = again.with_password(&self.plan.password);
+            let Plan { relay, room: name, name: player, .. } = self.plan.clone();
+            let seat = Seat { relay, room: name, name: player, ticket: room.ticket().clone() };
+            if let Some(Err(error)) = self.slot.as_mut().map(|slot| slot.store(seat)) {
+                net.chat.notice(&cannot_store(&error));
+            }
+        }
+        if net
+            .ended()
+            .is_some_and(|error| net::is_stale(error) || error.code == ErrorCode::Shutdown)
+        {
+            self.forget_seat();
+        }
+    }
+
+    /// Moves on to the link conditioner's next preset, and after the last to none.
+    pub fn cycle_link(&mut self) {
+        let mut presets = LinkConditions::PRESETS.iter().map(|&(_, preset)| preset);
+        if self.link.is_some() {
+            presets.find(|&preset| Some(preset) == self.link);
+        }
+        self.link = presets.next();
+        self.game.net.client.set_link(self.link);
+    }
+
+    /// The name of the preset.
+    pub fn link_name(&self) -> &'static str {
+        let preset = LinkConditions::PRESETS.iter().find(|&&(_, preset)| Some(preset) == self.link);
+        preset.map_or("off", |&(name, _)| name)
+    }
+
+    /// Frees the seat, and the soldier with it.
+    pub fn leave(mut self) {
+        self.forget_seat();
+    }
+
+    /// Disconnects, and keeps the seat for a restart.
+    pub fn put_away(mut self) {
+        if self.slot.is_some() {
+            self.game.net.client.suspend();
+        }
+    }
+
+    fn forget_seat(&mut self) {
+        // A ticket that stays behind costs only a refusal, after which the game joins afresh.
+        let _ = self.slot.take().map(|mut slot| slot.clear());
+    }
+}
+
+/// A seat that some earlier run of the game still holds.
+pub fn held_seat() -> Option<Seat> {
+    platform::SeatSlot::claim(|_| true).ok()?.seat().cloned()
+}
+
+fn cannot_store(error: &std::io::Error) -> String {
+    format!("Your seat will not survive a restart: {error}")
+}

@@ -1,0 +1,31 @@
+//! Text, panels and menus, drawn over the 3D picture.
+//!
+//! Everything is measured in units of which the window has at least 1280 by 720, whatever its size.
+
+mod canvas;
+mod font;
+mod form;
+mod glyphs;
+
+pub use canvas::{Align, Canvas, Style};
+pub use form::{Focus, Form, edit};
+
+use macroquad::color::Color;
+
+/// Text.
+pub const PLAIN: Color = Color::from_hex(0xf6f3ea);
+/// Text of less weight.
+pub const FAINT: Color = Color::from_hex(0xb4bdb9);
+/// What matters most, and what has the focus.
+pub const ACCENT: Color = Color::from_hex(0xffc845);
+/// What is wrong.
+pub const ALERT: Color = Color::from_hex(0xff7a66);
+/// What is well.
+pub const GOOD: Color = Color::from_hex(0x8fdc7a);
+/// Behind text.
+pub const PANEL: Color = Color::new(0.06, 0.08, 0.09, 0.84);
+
+/// A colour with its opacity multiplied by `share`.
+pub fn faded(colour: Color, share: f32) -> Color {
+    Color { a: colour.a * share.clamp(0.0, 1.0), ..colour }
+}

@@ -1,0 +1,43 @@
+//! Talking.
+
+use roomwire::{Event, Target};
+
+use crate::table::{SECOND, Table, entry};
+
+#[test]
+fn a_late_joiner_reads_what_was_said_but_not_what_was_whispered() {
+    let mut table = Table::of(&["Ada", "Bob", "Bob Two"]);
+    for line in ["hello", "/w bob two the flag", "/w nobody psst", "/x psst", "bye"] {
+        table.desks[0].game.net.say(line);
+    }
+    table.run(SECOND);
+    table.seat(entry("Late"));
+    let talk = |desk: usize| {
+        table.desks[desk]
+            .chat()
+            .into_iter()
+            .filter(|line| !line.starts_with('*'))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(talk(0), ["To Bob Two: the flag", "Ada: hello", "Ada: bye"]);
+    assert_eq!(talk(1), ["Ada: hello", "Ada: bye"]);
+    assert_eq!(talk(2), ["Ada: hello", "Ada whispers: the flag", "Ada: bye"]);
+    assert_eq!(talk(3), ["Ada: hello", "Ada: bye"]);
+}
+
+#[test]
+fn a_terminal_chats_in_bare_text_and_has_no_soldier() {
+    let mut table = Table::of(&["Ada"]);
+    table.stranger().set_property("name", "Term").unwrap();
+    table.stranger().raise_bytes(1, b"\xa2hi".to_vec(), Target::Others, None).unwrap();
+    table.until(|table| table.desks[0].has_heard("Term: hi"));
+    table.desks[0].game.net.say("ho");
+    table.desks[0].game.net.say("/w Term x");
+    table.run(SECOND);
+    let heard = table.overheard.iter().filter_map(|event| match event {
+        Event::Raised(raised) => Some((raised.code, raised.payload())),
+        _ => None,
+    });
+    assert_eq!(heard.collect::<Vec<_>>(), [(1, &b"\xa2ho"[..]), (1, b"\xac(whispers) x")]);
+    assert_eq!(table.desks[0].labels(), ["Ada"]);
+}

@@ -1,0 +1,89 @@
+//! A page and a window in one room.
+
+use roomwire_tests::{Browser, wasm};
+
+use crate::take_turn;
+use crate::window::Window;
+
+/// The game in a tab, and how much of its trace has been read.
+struct Page {
+    browser: Browser,
+    read: usize,
+}
+
+impl Page {
+    /// Waits for a line that starts so, after those that were waited for before.
+    #[track_caller]
+    fn shows(&mut self, start: &str) -> String {
+        let find = format!(
+            "bootcampTrace.findIndex((line, index) => index >= {} && line.startsWith({start:?}))",
+            self.read
+        );
+        self.browser.wait_for(&format!("{find} >= 0"));
+        self.read = self.browser.eval::<usize>(&find) + 1;
+        self.browser.eval(&format!("bootcampTrace[{}]", self.read - 1))
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool, Chromium and the wasm toolchain"]
+fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
+    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let web = wasm::web_folder(&["--package", "roomwire-bootcamp", "--bin", "bootcamp"]);
+    let size = web.path().join("bootcamp.wasm").metadata().unwrap().len();
+    assert!(size <= 3_000_000, "the module has {size} bytes");
+
+    let flags =
+        format!("--host --listen 127.0.0.1:0 --room K7 --name Ada --web {}", web.path().display());
+    let mut ada = Window::open(home.path(), &flags);
+    let url = ada.last("listening on ");
+    ada.shows("scene playing");
+    let mut bob = Page { browser: Browser::start(), read: 0 };
+    bob.browser.resize(480, 270);
+    bob.browser.open(&format!("{}/?room=K7&name=Bob&trace", url.replace("ws:", "http:")));
+    let steering = bob.shows("steering Bob ");
+    let soldier = |pilot| {
+        format!("soldier Bob is {}, steered by {pilot}", &steering["steering Bob ".len()..])
+    };
+    bob.shows("scene playing");
+
+    bob.browser.click_at(240, 200);
+    bob.browser.key_down("s");
+    bob.browser.key_down("q");
+    ada.shows("clip Bob aim-run-back");
+    bob.browser.key_up("s");
+    bob.browser.key_up("q");
+    ada.input("key c keydown a");
+    bob.shows("clip Ada sneak-left");
+    ada.input("keyup a key Return");
+    ada.type_line("Hello, page");
+    bob.shows("chat Ada: Hello, page");
+    bob.browser.press("Enter");
+    bob.browser.type_text("Hello, window");
+    bob.browser.press("Enter");
+    ada.shows("chat Bob: Hello, window");
+
+    // The page becomes the master, and hands that on when it is hidden.
+    ada.input("key Escape");
+    ada.shows("scene pause");
+    ada.input("key Down Down Return");
+    bob.shows("master Bob");
+    let mut cy = Window::open(home.path(), &format!("--join {url} --room K7 --name Cy"));
+    cy.shows("scene playing");
+    bob.browser.hide();
+    cy.until("master ", |name| name == "Cy");
+    cy.shows(&soldier("the AI"));
+    bob.browser.show();
+    cy.shows(&soldier("Bob"));
+    bob.shows("master Cy");
+
+    bob.browser.reload();
+    bob.read = 0;
+    assert_eq!(bob.shows("steering "), steering);
+    bob.shows("scene playing");
+    bob.browser.press("Enter");
+    bob.browser.type_text("Back again");
+    bob.browser.press("Enter");
+    cy.shows("chat Bob: Back again");
+    bob.browser.assert_clean_console();
+}
