@@ -208,13 +208,26 @@ pub enum Event {
         level: u64,
     },
 
-    /// The answer to [`Client::list_rooms`](crate::Client::list_rooms).
+    /// The answer to [`list_rooms`](crate::Client::list_rooms) or [`list_page`](crate::Client::list_page).
     #[non_exhaustive]
     Rooms {
         /// Which call it answers.
         request: RequestId,
         /// The visible rooms, in the order of their names.
         rooms: Vec<RoomInfo>,
+        /// Whether more follow the last of these.
+        more: bool,
+    },
+    /// [`Client::watched_rooms`](crate::Client::watched_rooms) has changed. The first of a watch has
+    /// all of its rooms.
+    #[non_exhaustive]
+    RoomsChanged {
+        /// The rooms that are new or different.
+        changed: Vec<RoomInfo>,
+        /// The names of those that are gone, or no longer match.
+        removed: Vec<String>,
+        /// Whether more rooms match than the 256 that a watch holds.
+        more: bool,
     },
     /// The relay has carried a request out, and the mirror shows its effect.
     #[non_exhaustive]

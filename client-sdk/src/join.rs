@@ -1,17 +1,20 @@
 //! The ways to ask for a seat.
 
-use roomwire_protocol::JoinMode;
+use roomwire_protocol::{JoinMode, Matching};
 
-use crate::{Properties, RoomOptions};
+use crate::{Filter, Party, Pick, Properties, RoomOptions};
 
 /// A request for a seat, for [`Client::enter`](crate::Client::enter).
 ///
 /// ```
-/// # use roomwire::{Join, Properties, RoomOptions};
+/// # use roomwire::{Filter, Join, Properties, RoomOptions};
 /// let private = Join::existing("K7WQ4M").password("swordfish");
 /// let duel = Join::with_code()
 ///     .options(RoomOptions::default().max_actors(2).visible(false))
 ///     .room_properties(Properties::new().with("map", "docks"));
+/// let any_duel = Join::random_or_create(Filter::equal("mode", "duel"))
+///     .options(RoomOptions::default().max_actors(2).listed(["mode"]))
+///     .room_properties(Properties::new().with("mode", "duel"));
 /// ```
 #[derive(Clone, Debug)]
 pub struct Join {
@@ -19,11 +22,14 @@ pub struct Join {
     pub(crate) room: Option<String>,
     pub(crate) options: RoomOptions,
     pub(crate) room_properties: Properties,
+    pub(crate) matching: Option<Box<Matching>>,
+    pub(crate) party: Option<Box<Party>>,
 }
 
 impl Join {
     fn new(mode: JoinMode, room: Option<String>) -> Self {
-        Self { mode, room, options: RoomOptions::default(), room_properties: Properties::new() }
+        let (options, room_properties, matching, party) = Default::default();
+        Self { mode, room, options, room_properties, matching, party }
     }
 
     /// Joins the room with this name or code, or fails with `no_such_room`.
@@ -44,6 +50,31 @@ impl Join {
     /// Creates a room whose name is a short code that can be read aloud.
     pub fn with_code() -> Self {
         Self::new(JoinMode::Create, None)
+    }
+
+    /// Joins a room that matches, or fails with `no_match`. Only rooms that are visible and open, and
+    /// have no password, are chosen.
+    pub fn random(filter: Filter) -> Self {
+        let mut matching = Matching::default();
+        matching.filter = filter;
+        Self { matching: Some(matching.into()), ..Self::new(JoinMode::Join, None) }
+    }
+
+    /// Joins a room that matches, or creates one with a code. Players who ask together share it. The
+    /// new room must match the filter too, so give it those properties and list them.
+    pub fn random_or_create(filter: Filter) -> Self {
+        Self { mode: JoinMode::JoinOrCreate, ..Self::random(filter) }
+    }
+
+    /// Which of the matching rooms a random join takes; by default the fullest.
+    pub fn pick(mut self, pick: Pick) -> Self {
+        self.matching.iter_mut().for_each(|matching| matching.pick = pick);
+        self
+    }
+
+    /// Joins as one of a party, which is never split.
+    pub fn party(self, party: Party) -> Self {
+        Self { party: Some(party.into()), ..self }
     }
 
     /// The options of the room, if this creates it. Their password also opens an existing room.

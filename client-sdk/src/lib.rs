@@ -58,6 +58,7 @@ mod event;
 mod join;
 mod mirror;
 pub mod motion;
+mod page;
 #[cfg(feature = "prediction")]
 pub mod prediction;
 mod received;
@@ -71,12 +72,13 @@ pub use config::Config;
 pub use event::{Event, RequestId};
 pub use join::Join;
 pub use mirror::{Actor, Checkpoint, Object, Room};
+pub use page::Page;
 pub use received::{Call, GameEvent, Raised, Rpc, StateUpdate};
 pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Cache, CacheFilter, CacheOwner, Callee, Callers, ClientLimits,
-    DespawnReason, Error, ErrorCode, Group, LeaveReason, ObjectId, ObjectRules, Owner, Presence,
-    Properties, Roles, RoomInfo, RoomOptions, RoomSettings, RoomTime, SyncMode, Target, Ticket,
-    Transfer, Value, Writers, payload,
+    DespawnReason, Error, ErrorCode, Filter, Group, LeaveReason, ObjectId, ObjectRules, Owner,
+    Party, Pick, Presence, Properties, Roles, RoomInfo, RoomOptions, RoomSettings, RoomTime,
+    SyncMode, Target, Ticket, Transfer, Value, Writers, payload,
 };
 pub use spawn::Spawn;
 pub use status::{State, Stats, Traffic};

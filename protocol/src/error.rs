@@ -64,6 +64,8 @@ error_codes! {
     StaleLevel = "stale_level",
     /// No room has that name.
     NoSuchRoom = "no_such_room",
+    /// No room matches the filter and has the seats.
+    NoMatch = "no_match",
     /// A room of that name exists already.
     RoomExists = "room_exists",
     /// Every seat is taken.

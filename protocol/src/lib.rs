@@ -19,8 +19,10 @@ mod address;
 mod archetype;
 mod call;
 mod error;
+mod filter;
 mod ids;
 mod limits;
+mod matchmaking;
 mod message;
 mod object;
 mod options;
@@ -37,14 +39,16 @@ pub use archetype::{Archetype, ArchetypeId};
 pub use call::{Callee, Callers};
 pub use codec::{Message, RawMessage, Split, split};
 pub use error::{Error, ErrorCode};
+pub use filter::Filter;
 pub use ids::{ActorId, Group};
 pub use limits::ClientLimits;
+pub use matchmaking::{Matching, Party, Pick, RoomInfo};
 pub use message::{ClientMessage, JoinMode, LeaveReason, Presence, RelayMessage};
 pub use object::{
     DespawnReason, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode,
     Transfer, no_such_object,
 };
-pub use options::{RoomInfo, RoomOptions, RoomSettings, Writers};
+pub use options::{RoomOptions, RoomSettings, Writers};
 pub use outbox::{ENTRY_OVERHEAD, Next, Outbox};
 pub use properties::Properties;
 pub use rate::Bucket;

@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use crate::codec::too_deep;
 use crate::{
-    ActorId, Cache, CacheFilter, ClientMessage, Error, ErrorCode, Owner, Properties, RoomOptions,
-    StateWrite, Target,
+    ActorId, Cache, CacheFilter, ClientMessage, Error, ErrorCode, JoinMode, Owner, Party,
+    Properties, RoomInfo, RoomOptions, StateWrite, Target,
 };
 
 /// What one client may send. The relay announces these in its welcome.
@@ -70,7 +70,8 @@ impl ClientLimits {
     /// Bytes in one WebSocket message: enough for a patch and its expected values. Past it: closed with `too_large`.
     pub fn websocket_message(&self) -> usize {
         let lists = (self.actors as usize).saturating_add(self.groups).saturating_mul(8);
-        let parts = [self.payload.saturating_mul(2), self.name.saturating_mul(4), lists, 8 * 1024];
+        let parts =
+            [self.payload.saturating_mul(2), self.name.saturating_mul(24), lists, 16 * 1024];
         parts.into_iter().fold(0, usize::saturating_add).max(crate::BATCH_BYTES)
     }
 
@@ -84,7 +85,38 @@ impl ClientLimits {
                 self.check_name("the app id", app)?;
                 self.check_length("the app version", app_version)
             }
-            ClientMessage::Join { room, options, properties, groups, room_properties, .. } => {
+            ClientMessage::List { filter, limit, .. } => match limit {
+                Some(0) => Err(Error::invalid("a page's limit must be at least 1")),
+                _ => filter.check(),
+            },
+            ClientMessage::Watch { filter, .. } => filter.check(),
+            ClientMessage::Join {
+                mode,
+                room,
+                options,
+                properties,
+                groups,
+                room_properties,
+                matching,
+                party,
+                ..
+            } => {
+                let why = match (room, matching, mode) {
+                    (Some(_), Some(_), _) => Some("a join has a room's name or a filter, not both"),
+                    (None, None, JoinMode::Join | JoinMode::JoinOrCreate) => {
+                        Some("a join needs a room's name or a filter; only a create may go without")
+                    }
+                    (_, Some(_), JoinMode::Create) => Some("a create cannot have a filter"),
+                    (_, Some(_), _)
+                        if options.password.as_ref().is_some_and(|word| !word.is_empty()) =>
+                    {
+                        Some("a random join cannot have a password; join that room by name")
+                    }
+                    _ => None,
+                };
+                why.map_or(Ok(()), |why| Err(Error::invalid(why)))?;
+                matching.iter().try_for_each(|matching| matching.filter.check())?;
+                party.iter().try_for_each(|party| self.check_party(party))?;
                 room.iter().try_for_each(|name| self.check_name("a room name", name))?;
                 self.check_options(options)?;
                 self.check_groups(groups.len())?;
@@ -192,6 +224,17 @@ impl ClientLimits {
         self.check_size("the object's state", bytes)
     }
 
+    fn check_party(&self, Party { id, size, hold }: &Party) -> Result<(), Error> {
+        if !(1..=self.actors).contains(size) {
+            return Err(Error::invalid(format!(
+                "a party has 1 to {} members, not {size}",
+                self.actors
+            )));
+        }
+        self.check_name("a party's id", id)?;
+        at_most("a party's hold", *hold, Party::MAX_HOLD)
+    }
+
     fn check_cache(&self, cache: Option<&Cache>) -> Result<(), Error> {
         cache
             .and_then(|cache| cache.key.as_deref())
@@ -241,6 +284,14 @@ impl ClientLimits {
         if options.stall_after.is_some_and(|time| !time.is_zero() && time < SECOND) {
             return Err(Error::invalid("stall_after must be at least 1s, or zero for never"));
         }
+        let (listed, most) = (options.listed.as_deref().unwrap_or_default(), RoomInfo::MAX_LISTED);
+        if listed.len() > most {
+            return Err(Error::invalid(format!(
+                "a room may list {most} properties, not {}",
+                listed.len()
+            )));
+        }
+        listed.iter().try_for_each(|key| self.check_name("a listed key", key))?;
         self.check_length("the password", options.password.as_deref().unwrap_or_default())?;
         at_most("actor_ttl", options.actor_ttl.unwrap_or_default(), self.ttl)?;
         at_most("empty_ttl", options.empty_ttl.unwrap_or_default(), self.ttl)?;

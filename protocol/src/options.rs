@@ -1,4 +1,4 @@
-//! A room's options: as a client asks for them, as they stand, and as a listing shows them.
+//! A room's options: as a client asks for them, and as they stand.
 
 use std::fmt;
 use std::time::Duration;
@@ -43,6 +43,8 @@ pub struct RoomOptions {
     pub batch_window: Option<Duration>,
     /// See [`RoomOptions::dedicated_master()`].
     pub dedicated_master: Option<bool>,
+    /// See [`RoomOptions::listed()`].
+    pub listed: Option<Vec<String>>,
 }
 
 macro_rules! setters {
@@ -87,6 +89,12 @@ impl RoomOptions {
         dedicated_master: bool,
     }
 
+    /// The keys of the room's properties that listings show and filters look at. Anyone can read
+    /// those, without joining.
+    pub fn listed(self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { listed: Some(keys.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Turns stall detection off.
     pub fn never_stall(self) -> Self {
         self.stall_after(Duration::ZERO)
@@ -114,6 +122,7 @@ map_field!(RoomOptions {
     stall_after,
     batch_window,
     dedicated_master,
+    listed,
 });
 
 /// A room's options as they stand. [`RoomOptions`] explains each.
@@ -142,6 +151,8 @@ pub struct RoomSettings {
     pub batch_window: Duration,
     /// Whether the master's role never moves; by default it does.
     pub dedicated_master: bool,
+    /// The keys of the properties that listings show; by default none.
+    pub listed: Vec<String>,
 }
 
 impl Default for RoomSettings {
@@ -158,6 +169,7 @@ impl Default for RoomSettings {
             stall_after: Duration::from_secs(3),
             batch_window: Duration::from_millis(8),
             dedicated_master: false,
+            listed: Vec::new(),
         }
     }
 }
@@ -177,6 +189,7 @@ impl RoomSettings {
             stall_after: options.stall_after.unwrap_or(self.stall_after),
             batch_window: options.batch_window.unwrap_or(self.batch_window),
             dedicated_master: options.dedicated_master.unwrap_or(self.dedicated_master),
+            listed: options.listed.as_ref().unwrap_or(&self.listed).clone(),
         };
     }
 }
@@ -193,30 +206,5 @@ map_field!(RoomSettings {
     stall_after,
     batch_window,
     dedicated_master,
+    listed,
 });
-
-/// One line of a listing.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RoomInfo {
-    /// What to join it by.
-    pub name: String,
-    /// How many seats are taken, by active and inactive actors.
-    pub actors: u32,
-    /// How many seats it has.
-    pub max_actors: u32,
-    /// Whether new actors may join.
-    pub open: bool,
-    /// Whether a joiner needs a password.
-    pub has_password: bool,
-}
-
-impl RoomInfo {
-    /// The line for a room with these settings.
-    pub fn new(name: impl Into<String>, actors: u32, settings: &RoomSettings) -> Self {
-        let RoomSettings { max_actors, open, has_password, .. } = *settings;
-        Self { name: name.into(), actors, max_actors, open, has_password }
-    }
-}
-
-tuple_field!(RoomInfo { name, actors, max_actors, open, has_password });

@@ -103,7 +103,8 @@ impl Properties {
         deleted.chain(set.map(|(key, value)| (key, value.clone()))).collect()
     }
 
-    pub(crate) fn encoded_len(&self) -> usize {
+    /// The bytes that they take on the wire, which is what limits count.
+    pub fn encoded_len(&self) -> usize {
         let mut bytes = Vec::new();
         self.write(&mut bytes);
         bytes.len()

@@ -46,6 +46,9 @@ pub struct Config {
     /// The dashboard, its API and metrics; off by default. It needs the feature `admin`.
     #[cfg(feature = "admin")]
     pub admin: crate::Admin,
+    /// Makes it a node of a cluster.
+    #[cfg(feature = "cluster")]
+    pub cluster: Option<crate::Cluster>,
     pub(crate) hooks: Option<Factory>,
 }
 
@@ -56,8 +59,16 @@ impl Config {
         self.limits.check()?;
         #[cfg(feature = "admin")]
         self.admin.check()?;
+        #[cfg(feature = "cluster")]
+        self.cluster.iter().try_for_each(crate::Cluster::check)?;
         self.listen.iter().try_for_each(|address| resolve(address).map(drop))?;
         Gate::new(&self.access).and(Door::new(self)).map(drop)
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn with_port(mut self, port: u16) -> Self {
+        self.cluster.iter_mut().for_each(|cluster| cluster.fill_in_port(port));
+        self
     }
 
     /// Adds an address to serve on.

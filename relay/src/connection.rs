@@ -72,7 +72,7 @@ pub(crate) struct Input {
 #[derive(Debug)]
 pub(crate) enum Action {
     Reply(RelayMessage),
-    /// A join, reclaim, resume or list, for the directory.
+    /// A request for a seat or a listing, for the directory.
     Lobby(ClientMessage),
     Room(Input),
     /// End the connection and any seat.
@@ -90,7 +90,7 @@ pub(crate) enum Timer {
 }
 
 /// The game that a connection's hello named.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Game {
     pub(crate) app: String,
     pub(crate) app_version: String,
@@ -179,7 +179,7 @@ impl Connection {
             |error| Action::Reply(RelayMessage::Failed { error, request: In::request_of(raw) });
         let needs_token = match message {
             Ok(In::Resume { .. }) => false,
-            Ok(In::Join { .. } | In::Reclaim { .. } | In::List { .. }) => true,
+            Ok(In::Join { .. } | In::Reclaim { .. } | In::List { .. } | In::Watch { .. }) => true,
             _ => self.owes_resume,
         };
         self.owes_resume = false;
@@ -195,7 +195,8 @@ impl Connection {
             Ok(In::Join { .. } | In::Reclaim { .. } | In::Resume { .. }) if seated => fail(
                 Error::new(ErrorCode::AlreadyInRoom, "this connection has a seat; leave first"),
             ),
-            Ok(request @ In::List { .. }) => {
+            Ok(request @ In::Unwatch {}) => Action::Lobby(request),
+            Ok(request @ (In::List { .. } | In::Watch { .. })) => {
                 self.messages.spend(now, LIST_COST - 1);
                 Action::Lobby(request)
             }
@@ -247,6 +248,7 @@ impl Connection {
             key: self.key,
             limits: self.limits.client.clone(),
             capabilities: Vec::new(),
+            nodes: Vec::new(),
         })
     }
 

@@ -65,7 +65,9 @@ pub enum StopError {
         source: io::Error,
     },
     /// Rooms that were to go on could not be saved.
-    #[error("{rooms} rooms could not be saved, and are lost; the log has the cause")]
+    #[error(
+        "{rooms} rooms could not be saved, and are lost; a state folder keeps them when Redis is down"
+    )]
     #[non_exhaustive]
     Lost {
         /// How many.

@@ -13,14 +13,20 @@
 //!
 //! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`].
 
+// The hub has all that a cluster needs of it, whether or not there is one.
+#![cfg_attr(not(feature = "cluster"), allow(dead_code, unused_imports))]
+
 #[cfg(feature = "admin")]
 mod admin;
+#[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
+mod cluster;
 mod config;
 mod connection;
 mod error;
 pub mod hooks;
 mod hub;
 mod limits;
+mod lobby;
 mod memory;
 mod net;
 mod relay;
@@ -32,12 +38,14 @@ mod token;
 
 #[cfg(feature = "admin")]
 pub use admin::Admin;
+#[cfg(feature = "cluster")]
+pub use cluster::Cluster;
 pub use config::{Access, Config, Tls};
 pub use error::{StartError, StopError};
 pub use hooks::Hooks;
 pub use limits::Limits;
 pub use relay::Relay;
-pub use report::{ActorReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage};
+pub use report::{ActorReport, NodeReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage};
 pub use roomwire_protocol::{
     ActorId, ClientLimits, Error, ErrorCode, Group, LeaveReason, ObjectId, Owner, Presence,
     Properties, RoomSettings, Target, Value, payload,

@@ -46,6 +46,8 @@ impl Relay {
         let admin = crate::admin::AdminServer::bind(&config.admin)?;
         #[cfg(feature = "admin")]
         let admin_address = admin.as_ref().map(|admin| admin.address);
+        #[cfg(feature = "cluster")]
+        let config = config.with_port(sockets[0].0.port());
         let (stop, stopped) = oneshot::channel();
         let (report, started) = mpsc::sync_channel(1);
         // The runtime lives and dies on this thread, so the caller may be inside another.
@@ -128,6 +130,11 @@ impl Relay {
     /// app id and name of the last one of the page before.
     pub fn rooms(&self, after: Option<(&str, &str)>, limit: usize) -> Vec<RoomSummary> {
         self.hub.rooms(after, limit)
+    }
+
+    /// The relays of its cluster, this one included; none if it is not in one.
+    pub fn nodes(&self) -> Vec<crate::NodeReport> {
+        self.hub.nodes()
     }
 
     /// Removes an actor from a room, as its master could.

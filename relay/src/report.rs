@@ -37,6 +37,20 @@ pub struct Traffic {
     pub writes: u64,
 }
 
+/// One relay of a cluster, as of its last heartbeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeReport {
+    /// Where clients reach it.
+    pub url: String,
+    /// Whether it is the relay that was asked.
+    pub is_this: bool,
+    /// Whether it takes new rooms, which it does not while it is stopping or full.
+    pub accepts_rooms: bool,
+    /// How much of it is in use.
+    pub usage: Usage,
+}
+
 /// One line about a room, be it visible or not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -10,6 +10,7 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
+use crate::cluster::Membership;
 use crate::hub::Hub;
 use crate::net::{Clock, Door, Front, TokioDriver};
 use crate::saved::StateDir;
@@ -40,10 +41,10 @@ impl Serving {
         #[cfg(feature = "admin")]
         let admin = self.admin;
         let started = runtime(config.threads).map_err(StartError::Threads).and_then(|runtime| {
-            let front = runtime.block_on(start(&config, door, state_dir.as_ref()))?;
-            Ok((runtime, front))
+            let started = runtime.block_on(start(&config, door, state_dir.as_ref()))?;
+            Ok((runtime, started))
         });
-        let (runtime, front) = match started {
+        let (runtime, (front, membership)) = match started {
             Ok(started) => started,
             Err(error) => {
                 let _ = report.send(Err(error));
@@ -57,7 +58,7 @@ impl Serving {
         let _ = report.send(Ok((front, runtime.handle().clone())));
         let result = runtime.block_on(async {
             let _ = stopped.await;
-            stop(&hub, &config, state_dir.as_ref()).await
+            stop(&hub, &config, state_dir.as_ref(), membership).await
         });
         // The ports go before the folder does, which is what the next relay waits for.
         drop(runtime);
@@ -77,42 +78,60 @@ async fn start(
     config: &Config,
     door: Door,
     state_dir: Option<&StateDir>,
-) -> Result<Arc<Front>, StartError> {
+) -> Result<(Arc<Front>, Option<Membership>), StartError> {
     let clock = Clock::start();
     let hub = Hub::new(config, TokioDriver { clock, runtime: Handle::current() })?;
+    let mut membership = Membership::join(&hub, config).await?;
     if let Some(state_dir) = state_dir {
         let start = Instant::now();
         let rooms = state_dir.take(|frozen| hub.restore(frozen))?;
         tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "restored");
     }
+    if let Some(membership) = &mut membership {
+        membership.start(&hub).await;
+    }
     if let Some(certificates) = door.tls.clone() {
         tokio::spawn(certificates.watch());
     }
-    Ok(Arc::new(Front { hub, clock, door }))
+    Ok((Arc::new(Front { hub, clock, door }), membership))
 }
 
-async fn stop(hub: &Hub, config: &Config, state_dir: Option<&StateDir>) -> Result<(), StopError> {
+async fn stop(
+    hub: &Hub,
+    config: &Config,
+    state_dir: Option<&StateDir>,
+    membership: Option<Membership>,
+) -> Result<(), StopError> {
     hub.drain();
+    membership.iter().for_each(Membership::drain);
     if !config.drain.is_zero() {
         sleep(config.drain).await;
     }
-    let result = match state_dir {
-        Some(state_dir) => save(hub, state_dir),
-        None => {
+    let (start, rooms, was_member) = (Instant::now(), hub.usage().rooms, membership.is_some());
+    let departure = match membership {
+        Some(membership) => membership.depart().await,
+        None => None,
+    };
+    let saved = match (departure, state_dir) {
+        (Some(departure), _) => match (departure.save(hub.begin_restart()).await, state_dir) {
+            (left, Some(state_dir)) => state_dir.put(left.into_iter()).map(|_| Some(rooms)),
+            (left, None) if left.is_empty() => Ok(Some(rooms)),
+            (left, None) => Err(StopError::Lost { rooms: left.len() }),
+        },
+        (None, Some(state_dir)) => {
+            state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.freeze(room))).map(Some)
+        }
+        (None, None) => {
             hub.stop();
-            Ok(())
+            if was_member && rooms > 0 { Err(StopError::Lost { rooms }) } else { Ok(None) }
         }
     };
+    if let Ok(Some(rooms)) = saved {
+        tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "saved");
+    }
     let deadline = hub.now() + GOODBYE;
     while hub.usage().connections > 0 && hub.now() < deadline {
         sleep(Duration::from_millis(2)).await;
     }
-    result
-}
-
-fn save(hub: &Hub, state_dir: &StateDir) -> Result<(), StopError> {
-    let start = Instant::now();
-    let rooms = state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.freeze(room)))?;
-    tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "saved");
-    Ok(())
+    saved.map(drop)
 }

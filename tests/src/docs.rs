@@ -23,3 +23,11 @@ struct Prediction;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/arena.md")]
 struct Arena;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/matchmaking.md")]
+struct Matchmaking;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/hooks.md")]
+struct Hooks;

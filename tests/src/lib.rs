@@ -7,10 +7,12 @@
 
 mod browser;
 mod docs;
+mod nodes;
 pub mod prediction;
 mod proxy;
 mod raw;
 mod real;
+mod redis;
 pub mod sim;
 mod virtual_net;
 pub mod wasm;
@@ -18,9 +20,11 @@ mod window;
 mod world;
 
 pub use browser::{Browser, Button, ConsoleLine};
+pub use nodes::Nodes;
 pub use proxy::Proxy;
 pub use raw::RawClient;
 pub use real::{Real, wait_until};
+pub use redis::Redis;
 pub use virtual_net::{Fault, Route, Virtual};
 pub use window::{Process, Window};
 pub use world::{APP, Network, Note, Player, PlayerId, World};

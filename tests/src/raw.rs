@@ -80,6 +80,9 @@ impl RawClient {
             properties: Properties::new(),
             groups: Vec::new(),
             room_properties: Properties::new(),
+            matching: None,
+            party: None,
+            hint: None,
         }
     }
 

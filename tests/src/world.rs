@@ -188,6 +188,12 @@ impl<N: Network> World<N> {
         self.players[id.0] = None;
     }
 
+    /// Drops a player's client as a crash would, so that its seat is held.
+    pub fn remove_keeping_seat(&mut self, id: PlayerId) {
+        self[id].suspend();
+        self.remove(id);
+    }
+
     /// Lets a little time pass, and runs a frame of each game that is not frozen.
     pub fn step(&mut self) {
         self.net.step();

@@ -4,7 +4,7 @@ use roomwire_protocol::ClientMessage;
 
 use super::Client;
 use crate::core::{Core, Entry, Occasion};
-use crate::{ActorId, Error, Join, RequestId, RoomOptions, Ticket};
+use crate::{ActorId, Error, Filter, Join, Page, RequestId, RoomInfo, RoomOptions, Ticket};
 
 /// Rooms. A join waits for the connection, and whatever is sent after it waits for the join.
 impl Client {
@@ -28,9 +28,10 @@ impl Client {
         self.enter(Join::with_code().options(options))
     }
 
-    /// Asks for a seat in any of those ways, with a password or first room properties.
+    /// Asks for a seat in any of those ways or at random, with a password, a party or first room
+    /// properties.
     pub fn enter(&mut self, join: Join) -> Result<RequestId, Error> {
-        self.with_link(|core| core.enter(Entry::Join(join)))
+        self.with_link(|core| core.enter(Entry::Join(join.into())))
     }
 
     /// Takes back the seat of a stored [ticket](crate::Room::ticket), with its number and
@@ -46,7 +47,28 @@ impl Client {
 
     /// Asks for this game's visible rooms, which come as [`Event::Rooms`](crate::Event::Rooms).
     pub fn list_rooms(&mut self) -> Result<RequestId, Error> {
-        self.with_link(Core::list_rooms)
+        self.with_link(|core| core.list_rooms(None))
+    }
+
+    /// Asks for one page of the visible rooms that match a filter.
+    pub fn list_page(&mut self, page: Page) -> Result<RequestId, Error> {
+        self.with_link(|core| core.list_rooms(Some(page)))
+    }
+
+    /// Keeps [`watched_rooms`](Client::watched_rooms) up to date with the visible rooms that match,
+    /// in place of any earlier watch. It lasts through joins and reconnects, until `Disconnected`.
+    pub fn watch_rooms(&mut self, filter: Filter) -> Result<RequestId, Error> {
+        self.with_link(|core| core.watch_rooms(filter))
+    }
+
+    /// Ends the watch.
+    pub fn stop_watching(&mut self) {
+        self.core.stop_watching();
+    }
+
+    /// The rooms of the watch, in the order of their names.
+    pub fn watched_rooms(&self) -> impl ExactSizeIterator<Item = &RoomInfo> {
+        self.core.watched_rooms()
     }
 
     /// Master only: removes another actor, who may join again.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use roomwire_protocol::{Moment, Secret};
 
+use super::route::Route;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
 
@@ -35,8 +36,7 @@ pub(super) enum Outcome {
 }
 
 pub(super) struct Dialer {
-    relays: Vec<RelayUrl>,
-    relay: usize,
+    pub(super) route: Route,
     connect_timeout: Duration,
     phase: Phase,
     attempt: u64,
@@ -55,8 +55,7 @@ pub(super) struct Dialer {
 impl Dialer {
     pub(super) fn new(relays: Vec<RelayUrl>, connect_timeout: Duration) -> Self {
         Self {
-            relays,
-            relay: 0,
+            route: Route::new(relays),
             connect_timeout,
             phase: Phase::Ended,
             attempt: 0,
@@ -79,7 +78,7 @@ impl Dialer {
     }
 
     pub(super) fn url(&self) -> &RelayUrl {
-        &self.relays[self.relay]
+        self.route.url()
     }
 
     pub(super) fn has_connected(&self) -> bool {
@@ -103,7 +102,7 @@ impl Dialer {
         let time = if self.has_connected {
             ATTEMPT
         } else {
-            self.connect_timeout / self.relays.len() as u32
+            self.connect_timeout / self.route.relays() as u32
         };
         (self.phase, self.dialed_at) = (Phase::Greeting { until: now + time }, now);
         self.attempt += 1;
@@ -138,10 +137,10 @@ impl Dialer {
     ) -> Outcome {
         if !self.has_connected {
             self.first_failures.push(cause.message);
-            if self.relay + 1 == self.relays.len() {
+            if self.route.is_last_relay() {
                 return Outcome::GiveUp(Error::new(cause.code, self.first_failures.join("; ")));
             }
-            self.relay += 1;
+            self.route.next_relay();
             return Outcome::Next;
         }
         match self.outage_since {
@@ -150,13 +149,20 @@ impl Dialer {
                 let why = format!("gave up reconnecting after {patience:?}: {}", cause.message);
                 return Outcome::GiveUp(Error::new(cause.code, why));
             }
-            Some(_) if !must_stay => self.relay = (self.relay + 1) % self.relays.len(),
             Some(_) => {}
             // A relay that lets the client in only to send it away again must not be hammered.
             None if was_dismissed && now - self.dialed_at < LONGEST_BACKOFF => {
                 self.outage_since = Some(now)
             }
             None => self.begin_outage(now),
+        }
+        let random = self.jitter.u32(..) as usize;
+        let in_cluster = self.route.fall_back(self.failures, self.awaits_restart, random);
+        // With nothing at stake, a cluster gets a few tries before the game's next relay gets one.
+        let has_had_its_tries =
+            self.failures > 0 && (!in_cluster || self.failures.is_multiple_of(4));
+        if !must_stay && has_had_its_tries && self.route.relays() > 1 {
+            self.route.next_relay();
         }
         let longest = (FIRST_BACKOFF * (1 << self.failures.min(10))).min(LONGEST_BACKOFF);
         let wait = longest.mul_f64(0.5 + self.jitter.f64() / 2.0);
@@ -172,7 +178,8 @@ impl Dialer {
 
     /// Whatever comes next is a first connection again.
     pub(super) fn end(&mut self) {
-        (self.phase, self.relay, self.has_connected) = (Phase::Ended, 0, false);
+        (self.phase, self.has_connected) = (Phase::Ended, false);
+        self.route.start_at(0);
         (self.outage_since, self.failures, self.awaits_restart) = (None, 0, false);
         self.first_failures.clear();
     }

@@ -69,7 +69,9 @@ impl Core {
         let Some(message) = In::decode(raw, MAX_DEPTH)? else { return Ok(()) };
         match message {
             In::Closed { error, retry } => self.handle_closed(error, retry),
-            In::Welcome { version, key, limits, .. } => {
+            In::Nodes { nodes } => self.dialer.route.learn(&nodes),
+            In::Welcome { version, key, limits, nodes, .. } => {
+                self.dialer.route.learn(&nodes);
                 self.handle_welcome(version, key, limits)?
             }
             _ if self.dialer.phase() != Phase::Open => return Err(out_of_turn()),
@@ -83,6 +85,19 @@ impl Core {
                     Ok((rooms, more)),
                     &mut self.events,
                 );
+            }
+            In::RoomsChanged { request, changed, removed, more } => {
+                self.watch.handle_news(
+                    RequestId(request),
+                    (changed, removed, more),
+                    &mut self.events,
+                );
+            }
+            In::Redirect { url, hint } => self.handle_redirect(&url, hint)?,
+            In::Failed { error, request }
+                if request.is_some() && request.map(RequestId) == self.watch.request() =>
+            {
+                self.watch.refuse(&error, &mut self.events);
             }
             In::Failed { error, request: Some(request) } => match self.stays.front() {
                 Some(stay) if stay.request.0 == request && stay.seat.is_none() => {
@@ -140,6 +155,10 @@ impl Core {
         if self.dialer.welcome(key) {
             self.events.push(Event::Connected);
         }
+        // A join whose answer is lost must be repeated where it was made.
+        if self.stays.front().is_none_or(|stay| stay.seat.is_none()) {
+            self.dialer.route.settle();
+        }
         if self.stays.front().is_none_or(|stay| stay.step == Step::Unsent) {
             self.end_outage(Some(Event::Resumed));
         }
@@ -148,10 +167,27 @@ impl Core {
 
     /// The link is back. `outcome` is for a game that was told of its loss, once it is known.
     fn end_outage(&mut self, outcome: Option<Event>) {
+        self.dialer.route.arrive();
         self.stats.reconnects += u64::from(self.dialer.end_outage());
         if outcome.is_some() && std::mem::take(&mut self.announced_outage) {
             self.events.extend(outcome);
         }
+    }
+
+    fn handle_redirect(&mut self, url: &str, hint: Option<String>) -> Result<(), Error> {
+        self.stays.front().filter(|stay| stay.step == Step::Requested).ok_or_else(out_of_turn)?;
+        match self.dialer.route.redirect(url, hint) {
+            Ok(()) => {
+                self.commands.push_back(Command::Close);
+                self.unlink();
+                self.dial();
+            }
+            Err(why) => {
+                let retry = why.code.is_retryable();
+                self.handle_closed(why, retry);
+            }
+        }
+        Ok(())
     }
 
     fn handle_pong(

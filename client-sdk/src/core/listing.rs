@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use roomwire_protocol::ClientMessage;
 
-use crate::{Error, ErrorCode, Event, RequestId, RoomInfo};
+use crate::{Error, ErrorCode, Event, Page, RequestId, RoomInfo};
 
 const MOST_PENDING: usize = 16;
 
@@ -14,7 +14,8 @@ const MOST_ROOMS: usize = 100_000;
 /// The first is being fetched, and the rest wait.
 #[derive(Default)]
 pub(super) struct Listings {
-    requests: VecDeque<RequestId>,
+    /// Each for one page, or for them all.
+    requests: VecDeque<(RequestId, Option<Page>)>,
     rooms: Vec<RoomInfo>,
     is_asked: bool,
 }
@@ -24,14 +25,14 @@ impl Listings {
         self.requests.len()
     }
 
-    pub(super) fn push(&mut self, request: RequestId) -> Result<(), Error> {
+    pub(super) fn push(&mut self, request: RequestId, page: Option<Page>) -> Result<(), Error> {
         if self.requests.len() == MOST_PENDING {
             let why = format!(
                 "{MOST_PENDING} listings are pending; wait for an answer before asking again"
             );
             return Err(Error::new(ErrorCode::QueueFull, why));
         }
-        self.requests.push_back(request);
+        self.requests.push_back((request, page));
         Ok(())
     }
 
@@ -40,12 +41,11 @@ impl Listings {
     }
 
     pub(super) fn take_question(&mut self) -> Option<ClientMessage> {
-        let request = self.requests.front().filter(|_| !self.is_asked)?.0;
+        let (request, page) = self.requests.front().filter(|_| !self.is_asked)?;
         self.is_asked = true;
-        Some(ClientMessage::List {
-            request,
-            after: self.rooms.last().map(|room| room.name.clone()),
-        })
+        let mut next = Page::default();
+        next.after = self.rooms.last().map(|room| room.name.clone());
+        Some(page.as_ref().unwrap_or(&next).question(*request))
     }
 
     pub(super) fn unlink(&mut self) {
@@ -58,20 +58,22 @@ impl Listings {
         page: Result<(Vec<RoomInfo>, bool), Error>,
         events: &mut Vec<Event>,
     ) {
-        if self.requests.front() != Some(&request) {
+        let Some((_, one_page)) = self.requests.front().filter(|(first, _)| *first == request)
+        else {
             return;
-        }
+        };
         self.is_asked = false;
         let mut rooms = std::mem::take(&mut self.rooms);
         match page {
             Ok((page, more)) => {
-                let goes_on = more && !page.is_empty();
+                let goes_on = more && !page.is_empty() && one_page.is_none();
                 rooms.extend(page);
                 if goes_on && rooms.len() < MOST_ROOMS {
                     self.rooms = rooms;
                     return;
                 }
-                events.extend([Event::Rooms { request, rooms }, Event::Succeeded { request }]);
+                events
+                    .extend([Event::Rooms { request, rooms, more }, Event::Succeeded { request }]);
             }
             Err(error) => events.push(Event::Failed { request, error }),
         }
@@ -80,6 +82,6 @@ impl Listings {
 
     pub(super) fn fail_all(&mut self, why: &Error, events: &mut Vec<Event>) {
         let requests = std::mem::take(self).requests.into_iter();
-        events.extend(requests.map(|request| Event::Failed { request, error: why.clone() }));
+        events.extend(requests.map(|(request, _)| Event::Failed { request, error: why.clone() }));
     }
 }

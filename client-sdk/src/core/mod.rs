@@ -14,9 +14,11 @@ mod pacer;
 mod probe;
 mod replicator;
 mod requests;
+mod route;
 mod seat;
 mod stay;
 mod stream;
+mod watch;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -64,6 +66,7 @@ pub(crate) struct Core {
     /// When the newest join went out. Its answer is the first reading of the room's clock.
     applied_at: Moment,
     listings: listing::Listings,
+    watch: watch::Watch,
     /// What was set outside any room. It travels with every join.
     profile: Properties,
     groups: Vec<Group>,
@@ -106,6 +109,7 @@ impl Core {
             stays: VecDeque::new(),
             applied_at: now,
             listings: listing::Listings::default(),
+            watch: watch::Watch::default(),
             profile: Properties::new(),
             groups: Vec::new(),
             last_request: 0,
@@ -210,6 +214,7 @@ impl Core {
     fn unlink(&mut self) {
         self.stays.iter_mut().for_each(Stay::unlink);
         self.listings.unlink();
+        self.watch.unlink();
         self.unread = None;
     }
 
@@ -222,7 +227,7 @@ impl Core {
         self.commands.push_back(Command::Close);
         self.unlink();
         self.dialer.note(&cause);
-        // A ticket is good on one relay only.
+        // A ticket is good on one relay or cluster only.
         let must_stay = self.stays.front().is_some_and(|stay| stay.step != Step::Unsent);
         match self.dialer.fail(self.now, cause.clone(), self.patience(), must_stay, was_dismissed) {
             Outcome::Next => self.dial(),
@@ -254,6 +259,8 @@ impl Core {
             self.end_stay(&reason);
         }
         self.listings.fail_all(&reason, &mut self.events);
+        self.watch.end(&reason, &mut self.events);
+        self.watch.unlink();
         self.announced_outage = false;
         self.events.push(Event::Disconnected { reason });
     }
@@ -264,6 +271,7 @@ impl Core {
             self.stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
             stay.fail(why, &mut self.events);
             self.room_is_over = self.room.is_some();
+            self.dialer.route.arrive();
         }
     }
 
@@ -343,7 +351,7 @@ impl Core {
     pub(crate) fn stats(&self) -> Stats {
         let mut stats = self.stats;
         (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
-        stats.pending_requests = self.listings.len();
+        stats.pending_requests = self.listings.len() + usize::from(self.watch.is_pending());
         for stay in &self.stays {
             stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
             stats.pending_requests += stay.pending();

@@ -45,6 +45,7 @@ impl Core {
         let (now, mut out) = (self.now, Batches::default());
         let mut control: Vec<_> = self.apply_for_seat().into_iter().collect();
         control.extend(self.listings.take_question());
+        control.extend(self.watch.take_question());
         if self.probe.ping_at() <= now {
             self.probe.pinged(now);
             if link_backlog < 2 * LINK_BACKLOG {
@@ -96,7 +97,8 @@ impl Core {
                 .stays
                 .front_mut()
                 .filter(|stay| matches!(stay.step, Step::Unsent | Step::Detached))?;
-            let message = stay.application(self.key?, self.dialer.attempt());
+            let message =
+                stay.application(self.key?, self.dialer.attempt(), self.dialer.route.hint());
             (stay.step, self.applied_at) = (Step::Requested, self.now);
             match self.limits.check(&message) {
                 Ok(()) => return Some(message),
@@ -108,7 +110,7 @@ impl Core {
     /// When [`Core::transmit`] next has something to send.
     pub(super) fn send_deadline(&self, link_backlog: usize) -> Moment {
         let own = match self.stays.front() {
-            _ if self.listings.has_question() => self.now,
+            _ if self.listings.has_question() || self.watch.has_question() => self.now,
             Some(Stay { step: Step::Unsent | Step::Detached, .. }) => self.now,
             Some(Stay {
                 step: Step::Attached,

@@ -6,7 +6,10 @@ use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Secret};
 use super::Core;
 use super::replicator::Occasion;
 use super::stay::{Entry, Pending, Stay, Step, Topic};
-use crate::{Error, ErrorCode, Group, Owner, Properties, RequestId, Room, RoomTime, Target};
+use crate::{
+    Error, ErrorCode, Filter, Group, Owner, Page, Properties, RequestId, Room, RoomInfo, RoomTime,
+    Target,
+};
 
 /// How many stays may be lined up behind one another's leaves.
 const MOST_STAYS: usize = 8;
@@ -31,7 +34,7 @@ impl Core {
         }
         let request = self.next_request();
         let stay = Stay::new(request, entry, self.profile.clone(), self.groups.clone());
-        self.limits.check(&stay.application(Secret([0; 16]), 0))?;
+        self.limits.check(&stay.application(Secret([0; 16]), 0, None))?;
         self.stays.push_back(stay);
         self.need_link();
         Ok(request)
@@ -51,11 +54,33 @@ impl Core {
         Ok(request)
     }
 
-    pub(crate) fn list_rooms(&mut self) -> Result<RequestId, Error> {
+    /// Asks for one page or, with no `page`, for every room.
+    pub(crate) fn list_rooms(&mut self, page: Option<Page>) -> Result<RequestId, Error> {
         let request = self.next_request();
-        self.listings.push(request)?;
+        page.iter().try_for_each(|page| self.limits.check(&page.question(request)))?;
+        self.listings.push(request, page)?;
         self.need_link();
         Ok(request)
+    }
+
+    pub(crate) fn watch_rooms(&mut self, filter: Filter) -> Result<RequestId, Error> {
+        let request = self.next_request();
+        self.limits.check(&ClientMessage::Watch { request: request.0, filter: filter.clone() })?;
+        self.stop_watching();
+        self.watch.begin(request, filter);
+        self.need_link();
+        Ok(request)
+    }
+
+    pub(crate) fn stop_watching(&mut self) {
+        self.watch.end(
+            &Error::new(ErrorCode::Interrupted, "the game ended this watch"),
+            &mut self.events,
+        );
+    }
+
+    pub(crate) fn watched_rooms(&self) -> impl ExactSizeIterator<Item = &RoomInfo> {
+        self.watch.rooms()
     }
 
     /// The stay that calls go to.

@@ -12,7 +12,7 @@ use crate::{
 
 /// How a stay begins.
 pub(crate) enum Entry {
-    Join(Join),
+    Join(Box<Join>),
     Reclaim(Ticket),
 }
 
@@ -89,7 +89,12 @@ impl Stay {
     }
 
     /// The message that gets the seat, or gets it back.
-    pub(super) fn application(&self, key: Secret, attempt: u64) -> ClientMessage {
+    pub(super) fn application(
+        &self,
+        key: Secret,
+        attempt: u64,
+        hint: Option<String>,
+    ) -> ClientMessage {
         let (request, properties, groups) =
             (self.request.0, self.properties.clone(), self.groups.clone());
         match (&self.seat, &self.entry) {
@@ -103,7 +108,8 @@ impl Stay {
                 groups,
             },
             (None, Entry::Join(join)) => {
-                let Join { mode, room, options, room_properties } = join.clone();
+                let Join { mode, room, options, room_properties, matching, party } =
+                    Join::clone(join);
                 ClientMessage::Join {
                     request,
                     key,
@@ -114,6 +120,9 @@ impl Stay {
                     properties,
                     groups,
                     room_properties,
+                    matching,
+                    party,
+                    hint,
                 }
             }
         }

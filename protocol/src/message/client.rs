@@ -6,8 +6,9 @@ use bytes::Bytes;
 
 use crate::codec::{Fields, Reader};
 use crate::{
-    ActorId, Archetype, Cache, CacheFilter, Callee, Callers, Group, ObjectId, ObjectRules, Owner,
-    Properties, RawMessage, RoomOptions, RoomTime, Secret, StateWrite, Target, Ticket,
+    ActorId, Archetype, Cache, CacheFilter, Callee, Callers, Filter, Group, Matching, ObjectId,
+    ObjectRules, Owner, Party, Properties, RawMessage, RoomOptions, RoomTime, Secret, StateWrite,
+    Target, Ticket,
 };
 
 /// What a join does about a room that does or does not exist.
@@ -74,6 +75,12 @@ messages! {
             groups: Vec<Group>,
             /// The first properties of a created room.
             room_properties: Properties,
+            /// With no `room`: lets the relay choose one.
+            matching: Option<Box<Matching>>,
+            /// Whom the client must end up with.
+            party: Option<Box<Party>>,
+            /// From the redirect that led to this relay.
+            hint: Option<String>,
         }
         /// Takes a seat back with nothing but its ticket, as a restarted game does.
         Reclaim(8, "reclaim") {
@@ -116,7 +123,20 @@ messages! {
             request: u64,
             /// The last name of the page before.
             after: Option<String>,
+            /// Which rooms.
+            filter: Filter,
+            /// How many at most, if fewer than a page has.
+            limit: Option<u32>,
         }
+        /// Asks for the visible rooms and then their changes, in place of any earlier watch.
+        Watch(20, "watch") {
+            /// The client's number for this request.
+            request: u64,
+            /// Which rooms.
+            filter: Filter,
+        }
+        /// Ends the watch.
+        Unwatch(22, "unwatch") {}
         /// Raises an event that may be lost.
         RaiseUnreliable(16, "raise_unreliable") {
             /// The game's number for this kind of event.
@@ -351,11 +371,11 @@ impl ClientMessage {
         matches!(raw.tag(), 16 | 18)
     }
 
-    /// The request number of a join, reclaim or list, even one that fails to decode.
+    /// The request number of a join, reclaim, list or watch, even one that fails to decode.
     pub fn request_of(raw: &RawMessage) -> Option<u64> {
         let mut reader = Reader::new(raw.bytes(), 0);
         let mut fields = Fields::open(&mut reader).ok()?;
-        let numbered = matches!(fields.next::<u64>("tag"), Ok(6 | 8 | 14));
+        let numbered = matches!(fields.next::<u64>("tag"), Ok(6 | 8 | 14 | 20));
         fields.next("request").ok().filter(|_| numbered)
     }
 }

@@ -55,6 +55,8 @@ messages! {
             limits: ClientLimits,
             /// The client's optional features that the relay has too.
             capabilities: Vec<String>,
+            /// The addresses of other relays of its cluster.
+            nodes: Vec<String>,
         }
         /// Answers the newest ping.
         Pong(2, "pong") {
@@ -137,6 +139,29 @@ messages! {
             error: Error,
             /// Whether connecting again may help. Any seat is held if so.
             retry: bool,
+        }
+        /// What has changed among the watched rooms. The first of a watch has them all.
+        RoomsChanged(24, "rooms_changed") {
+            /// From the watch.
+            request: u64,
+            /// The rooms that are new or different.
+            changed: Vec<RoomInfo>,
+            /// The names of those that are gone, or no longer match.
+            removed: Vec<String>,
+            /// Whether more rooms match than a watch holds.
+            more: bool,
+        }
+        /// Sends a join, reclaim or resume on to another relay of the cluster, and ends the connection.
+        Redirect(26, "redirect") {
+            /// Where to ask again.
+            url: String,
+            /// What to put in the join there.
+            hint: Option<String>,
+        }
+        /// Replaces the welcome's list of the cluster's other relays.
+        Nodes(28, "nodes") {
+            /// Their addresses.
+            nodes: Vec<String>,
         }
         /// A reliable event.
         Event(1, "event") {

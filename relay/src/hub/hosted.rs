@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -17,6 +17,7 @@ use super::meter::Meter;
 use super::passes::Slot;
 use super::{Hub, Link, dismiss};
 use crate::connection::ConnectionId;
+use crate::lobby::{Entry, LobbyRef};
 use crate::memory::{Budget, Charge, Pressure};
 use crate::room::{Farewell, Identity, Outlet, Room};
 use crate::saved::record;
@@ -25,7 +26,10 @@ type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
 
 /// A room that threads can share.
 pub struct HostedRoom {
-    pub(super) identity: Arc<Identity>,
+    pub(crate) identity: Arc<Identity>,
+    /// False once another room of the cluster has taken its name. It changes under the lock.
+    has_name: AtomicBool,
+    lobby: LobbyRef,
     hub: Weak<Hub>,
     budget: Arc<Budget>,
     meter: Arc<Meter>,
@@ -48,6 +52,8 @@ struct Live {
     address_memory: Option<Charge>,
     /// Whether it waits to be saved, and so must not change.
     is_halted: bool,
+    /// What it last told the lobby, and the cluster.
+    entry: Option<Arc<Entry>>,
 }
 
 /// Hands batches to the links, and remembers which of them need a flush.
@@ -86,12 +92,15 @@ impl HostedRoom {
             slot,
             address_memory,
             is_halted: false,
+            entry: None,
         };
         live.settle(&budget);
-        let meter = Arc::clone(&hub.meter);
+        let (meter, lobby) = (Arc::clone(&hub.meter), hub.lobbies.of(identity.game()));
         let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
         Arc::new(Self {
             identity,
+            has_name: true.into(),
+            lobby,
             hub,
             budget,
             meter,
@@ -127,7 +136,7 @@ impl HostedRoom {
     }
 
     /// Changes the room; `None` if it has ended.
-    pub(super) fn with<T>(&self, now: Moment, change: impl FnOnce(&mut Room) -> T) -> Option<T> {
+    pub(crate) fn with<T>(&self, now: Moment, change: impl FnOnce(&mut Room) -> T) -> Option<T> {
         self.guarded(now, |live| change(&mut live.room))
     }
 
@@ -146,7 +155,8 @@ impl HostedRoom {
         })
     }
 
-    pub(super) fn unseat(&self, now: Moment, actor: ActorId, connection: ConnectionId) {
+    pub(super) fn unseat(&self, actor: ActorId, connection: ConnectionId) {
+        let Some(now) = self.hub.upgrade().map(|hub| hub.now()) else { return };
         self.guarded(now, |live| {
             live.room.handle_drop(actor, connection);
             live.links.remove(&connection);
@@ -154,7 +164,7 @@ impl HostedRoom {
     }
 
     /// Ends the room for everyone in it, after one more round of writes.
-    pub(super) fn close(&self, now: Moment, why: &Error) {
+    pub(crate) fn close(&self, now: Moment, why: &Error) {
         self.guarded(now, |live| {
             live.drain(now, &self.meter, &mut Vec::new());
             live.room.close(why);
@@ -197,11 +207,18 @@ impl HostedRoom {
         let Ok((result, parted)) = outcome else {
             let live = guard.take()?;
             drop(guard);
-            tracing::error!(app = ?self.identity.app, room = ?self.identity.name, "a fault closed the room");
+            tracing::error!(
+                app = self.identity.app.as_str(),
+                room = self.identity.name.as_str(),
+                "a fault closed the room"
+            );
             self.end(live, &room_failed());
             return None;
         };
         live.settle(&self.budget);
+        if let Some(entry) = live.room.take_entry() {
+            self.post(live, entry);
+        }
         let sooner = live.room.deadline() < live.scheduled;
         live.scheduled = live.scheduled.min(live.room.deadline());
         let ended = guard.take_if(|live| live.room.is_closed());
@@ -222,12 +239,64 @@ impl HostedRoom {
     }
 
     fn end(&self, live: Live, why: &Error) {
-        if self.hub.upgrade().is_some_and(|hub| hub.directory.remove(&self.identity)) {
-            tracing::info!(app = ?self.identity.app, room = ?self.identity.name, "room closed");
+        if let Some(hub) = self.hub.upgrade() {
+            hub.directory.remove(&self.identity);
+            hub.cluster().into_iter().for_each(|cluster| cluster.release(&self.identity));
+        }
+        // A room whose creator was refused has never had one.
+        if let Some(entry) = &live.entry {
+            self.lobby.index.lock().withdraw(entry);
+            let Identity { app, name, .. } = &*self.identity;
+            tracing::info!(app, room = name, "room closed");
         }
         self.budget.seats.fetch_sub(live.seats, Relaxed);
         self.rescheduled.notify_one();
         live.links.values().for_each(|link| dismiss(&**link, why.clone(), false));
+    }
+}
+
+/// Its name, and its entry in the lobby.
+impl HostedRoom {
+    pub(crate) fn has_name(&self) -> bool {
+        self.has_name.load(Relaxed)
+    }
+
+    pub(super) fn forget_name(&self) {
+        self.has_name.store(false, Relaxed);
+    }
+
+    /// Another room has its name now. It goes on, unlisted, for those who are seated.
+    pub(crate) fn lose_name(&self, hub: &Hub) {
+        self.guarded(hub.now(), |live| {
+            self.forget_name();
+            hub.directory.remove_name(&self.identity);
+            live.entry.iter().for_each(|entry| self.lobby.index.lock().withdraw(entry));
+        });
+    }
+
+    /// Tells the cluster of the room again.
+    pub(crate) fn republish(&self) {
+        self.live.lock().iter().for_each(|live| self.publish(live));
+    }
+
+    fn post(&self, live: &mut Live, entry: Entry) {
+        if live.entry.as_deref() == Some(&entry) {
+            return;
+        }
+        let is_news = entry.is_shared() || live.entry.as_ref().is_none_or(|old| old.is_shared());
+        let entry = live.entry.insert(Arc::new(entry));
+        if self.has_name() {
+            self.lobby.index.lock().post(Arc::clone(entry));
+        }
+        if is_news {
+            self.publish(live);
+        }
+    }
+
+    fn publish(&self, live: &Live) {
+        if let Some(cluster) = self.hub.upgrade().as_ref().and_then(|hub| hub.cluster()) {
+            cluster.publish(&self.identity, live.entry.clone().filter(|_| self.has_name()));
+        }
     }
 }
 

@@ -1,26 +1,31 @@
 //! Joins connections to rooms. The relay's locks are all here; its sockets, tasks and clock are
 //! behind [`Link`] and [`Driver`], so that a simulation can stand in for them.
 
+pub(crate) mod cluster;
 mod codes;
 mod deferred;
 mod directory;
+mod errand;
 mod guesses;
 mod hosted;
+mod joining;
 mod link;
+mod matching;
 mod meter;
 mod operator;
 mod passes;
 mod session;
 mod stopping;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
 use parking_lot::RwLock;
-use roomwire_protocol::Moment;
+use roomwire_protocol::{Message, Moment, RelayMessage};
 
+use self::cluster::Cluster;
 use self::directory::Directory;
 use self::guesses::Guesses;
 pub use self::hosted::HostedRoom;
@@ -32,6 +37,7 @@ use self::passes::Tally;
 pub use self::session::Session;
 use self::stopping::Stage;
 use crate::hooks::Factory;
+use crate::lobby::Lobbies;
 use crate::memory::Budget;
 use crate::token::Gate;
 use crate::{Config, Limits, StartError, Traffic, Usage};
@@ -57,7 +63,10 @@ pub struct Hub {
     pub(crate) budget: Arc<Budget>,
     pub(crate) meter: Arc<Meter>,
     driver: Box<dyn Driver>,
-    directory: Directory,
+    pub(crate) directory: Directory,
+    pub(crate) lobbies: Arc<Lobbies>,
+    /// Set before the hub has any room or client, if it is a node of one.
+    pub(crate) cluster: OnceLock<Arc<dyn Cluster>>,
     connections: Arc<Tally>,
     rooms: Arc<Tally>,
     /// Every session's link, for the shutdown.
@@ -79,6 +88,8 @@ impl Hub {
             meter: Arc::new(Meter::new(limits.outgoing_bytes_per_second)),
             driver: Box::new(driver),
             directory: Directory::default(),
+            lobbies: Arc::default(),
+            cluster: OnceLock::new(),
             connections: Tally::new(
                 "connections",
                 limits.connections,
@@ -99,6 +110,23 @@ impl Hub {
             stage: RwLock::new(Stage::Running),
             limits: Arc::new(limits),
         }))
+    }
+
+    fn cluster(&self) -> Option<&Arc<dyn Cluster>> {
+        self.cluster.get()
+    }
+
+    /// Sends every client a message that is outside any room.
+    pub(crate) fn tell_all(&self, message: &RelayMessage) {
+        let bytes = message.to_bytes();
+        for link in self.all_links().iter().filter(|link| !link.is_congested()) {
+            link.send(&bytes);
+            link.flush();
+        }
+    }
+
+    fn all_links(&self) -> Vec<Arc<dyn Link>> {
+        self.links.iter().map(|link| Arc::clone(&link)).collect()
     }
 
     /// Reads the driver's clock.

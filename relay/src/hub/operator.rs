@@ -1,10 +1,12 @@
 //! What the relay's operator can see of its rooms, and do to them.
 
+use std::sync::Arc;
+
 use roomwire_protocol::{ActorId, Error, ErrorCode};
 
-use super::Hub;
+use super::{HostedRoom, Hub};
 use crate::room::Room;
-use crate::{RoomReport, RoomSummary};
+use crate::{NodeReport, RoomReport, RoomSummary, Usage};
 
 /// The longest announcement, in bytes.
 const ANNOUNCEMENT: usize = 1024;
@@ -20,10 +22,31 @@ impl Hub {
     pub fn rooms(&self, after: Option<(&str, &str)>, limit: usize) -> Vec<RoomSummary> {
         let mut rooms = self.directory.all();
         rooms.retain(|room| Some(room.identity.key()) > after);
-        rooms.sort_unstable_by(|a, b| a.identity.key().cmp(&b.identity.key()));
+        let order =
+            |a: &Arc<HostedRoom>, b: &Arc<HostedRoom>| a.identity.key().cmp(&b.identity.key());
+        // With some to spare, for those that end meanwhile.
+        let wanted = limit.saturating_mul(2);
+        if wanted < rooms.len() {
+            rooms.select_nth_unstable_by(wanted, order);
+            rooms.truncate(wanted);
+        }
+        rooms.sort_unstable_by(order);
         let summaries =
             rooms.iter().filter_map(|room| room.with(self.now(), |room| room.summary()));
         summaries.take(limit).collect()
+    }
+
+    /// Whether it has space for another room.
+    pub(crate) fn accepts_rooms(&self) -> bool {
+        let Usage { rooms, connections, .. } = self.usage();
+        self.readiness().and(self.budget.pressure(0).admit("a room")).is_ok()
+            && rooms < self.limits.rooms
+            && connections < self.limits.connections
+    }
+
+    /// The relays of its cluster, this one included; none if it is not in one.
+    pub fn nodes(&self) -> Vec<NodeReport> {
+        self.cluster().map(|cluster| cluster.nodes()).unwrap_or_default()
     }
 
     /// Removes an actor as its master could.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use roomwire_protocol::{Error, ErrorCode};
 
 use super::{HostedRoom, Hub, dismiss};
+use crate::connection::Origin;
 use crate::room::Room;
 use crate::saved::{Unreadable, record};
 
@@ -81,20 +82,32 @@ impl Hub {
 
     /// Takes on a room that a relay has frozen.
     pub fn restore(self: &Arc<Self>, frozen: &[u8]) -> Result<(), Unreadable> {
-        let record = record::Room::open(frozen)?;
-        let (now, slot) = (self.now(), self.rooms.force(record.creator.into()));
-        let room = Room::restore(now, self.driver.wall_clock(), Arc::clone(&self.limits), record)?;
-        let hosted = HostedRoom::new(self, room, slot);
-        hosted.with(now, |room| {
-            self.directory.insert(&hosted);
-            room.hook_restore(self.hooks.as_ref());
-        });
-        self.driver.run_room(hosted);
+        self.host(self.thaw(frozen)?, true);
         Ok(())
     }
 
+    pub(crate) fn thaw(&self, frozen: &[u8]) -> Result<(Room, Origin), Unreadable> {
+        let record = record::Room::open(frozen)?;
+        let (creator, limits) = (record.creator.into(), Arc::clone(&self.limits));
+        Ok((Room::restore(self.now(), self.driver.wall_clock(), limits, record)?, creator))
+    }
+
+    /// Runs a thawed room, under its name if it `has_name` and no other room here has that.
+    pub(crate) fn host(self: &Arc<Self>, (room, creator): (Room, Origin), has_name: bool) {
+        let hosted = HostedRoom::new(self, room, self.rooms.force(creator));
+        hosted.with(self.now(), |room| {
+            if !(has_name && self.directory.insert(&hosted)) {
+                hosted.forget_name();
+                self.directory.insert_nameless(&hosted);
+            }
+            room.hook_restore(self.hooks.as_ref());
+        });
+        self.driver.run_room(hosted);
+    }
+
     fn dismiss_all(&self, why: &Error) {
-        let links: Vec<_> = self.links.iter().map(|link| Arc::clone(&link)).collect();
-        links.iter().for_each(|link| dismiss(&**link, why.clone(), why.code.is_retryable()));
+        self.all_links()
+            .iter()
+            .for_each(|link| dismiss(&**link, why.clone(), why.code.is_retryable()));
     }
 }

@@ -14,7 +14,7 @@ use super::Front;
 use crate::StartError;
 
 /// A listening socket that no task serves yet.
-pub(crate) struct Bound(SocketAddr, TcpListener);
+pub(crate) struct Bound(pub(crate) SocketAddr, TcpListener);
 
 /// The listening sockets, and the tasks that accept on them.
 pub(crate) struct Listeners {

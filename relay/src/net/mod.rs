@@ -14,3 +14,4 @@ mod writer;
 pub(crate) use accept::{Door, Front};
 pub(crate) use driver::{Clock, TokioDriver, wall_clock};
 pub(crate) use listeners::{Listeners, bind_all, resolve};
+pub(crate) use tls::provider as tls_provider;

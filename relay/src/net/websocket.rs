@@ -75,6 +75,7 @@ async fn converse<R: AsyncRead + Unpin>(
                 Change::Drained => session.handle_writable(clock.now()),
                 Change::Closing => return,
             },
+            () = poll_fn(|context| session.poll_errand(context)) => now = clock.now(),
             message = poll_fn(|context| reader.poll_message(context)), if reads => {
                 now = clock.now();
                 match message {

@@ -1,16 +1,16 @@
 //! The three ways into a seat: joining, reclaiming with a ticket, and resuming.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, Group, Message, Moment, Owner, Presence, Properties, RelayMessage,
-    Secret, Ticket,
+    ActorId, Error, ErrorCode, Filter, Group, Message, Moment, Owner, Presence, Properties,
+    RelayMessage, Secret, Ticket,
 };
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
-use super::Room;
 use super::groups::Groups;
 use super::properties::Store;
 use super::seats::{Attachment, Seat, Tenant};
+use super::{Need, Room};
 use crate::connection::{ConnectionId, Origin};
 use crate::hooks::{Factory, Joining};
 use crate::token::unauthorized;
@@ -48,6 +48,16 @@ pub(crate) struct Arrival {
     pub(crate) key: Secret,
     pub(crate) properties: Properties,
     pub(crate) groups: Vec<Group>,
+}
+
+/// What a newcomer shows at the door.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entrance<'a> {
+    pub(crate) password: &'a str,
+    pub(crate) need: Need,
+    /// What the room must still be like, if the relay chose it.
+    pub(crate) filter: Option<&'a Filter>,
+    pub(crate) was_matched: bool,
 }
 
 /// Where a returning client left off.
@@ -113,7 +123,7 @@ impl Room {
         &mut self,
         applicant: &Applicant,
         arrival: &Arrival,
-        password: &str,
+        entrance: Entrance,
         secret: Secret,
     ) -> Result<ActorId, Error> {
         self.check_applicant(applicant)?;
@@ -122,7 +132,8 @@ impl Room {
         if let Some(actor) = held {
             return self.take_over(actor, applicant, arrival);
         }
-        self.check_door(applicant, arrival, password)?;
+        self.check_ban(applicant.visitor(arrival.key))?;
+        self.check_door(entrance)?;
         let actor = self.seats.next_number()?;
         self.hook_write(actor, actor.into(), &arrival.properties)?;
         let mut store = Store::default();
@@ -141,37 +152,34 @@ impl Room {
         self.broadcast(&RelayMessage::ActorJoined { actor, properties, user: user.clone() });
         let seat = Seat::new(self.now, actor, secret, self.tenant(applicant, arrival, 1));
         let groups = Groups::default().for_arrival(&arrival.groups);
-        self.seats.add(Seat { user, properties: store, groups, ..seat });
+        let (party, was_matched) = (Some(entrance.need.party), entrance.was_matched);
+        self.seats.add(Seat { user, party, was_matched, properties: store, groups, ..seat });
+        self.note_arrival(entrance.need);
+        self.is_entry_stale = true;
         self.closes_at = Moment::NEVER;
         self.review_master();
         self.begin(actor, applicant);
         Ok(actor)
     }
 
-    fn check_door(
-        &self,
-        applicant: &Applicant,
-        arrival: &Arrival,
-        password: &str,
-    ) -> Result<(), Error> {
+    fn check_door(&self, Entrance { password, need, filter, .. }: Entrance) -> Result<(), Error> {
         let refuse =
             |code, why: &str| Err(Error::new(code, format!("room {:?} {why}", self.identity.name)));
-        if self.bans.covers(arrival.key, applicant) {
-            return refuse(ErrorCode::Banned, "has banned this client");
+        let is_expected = self.reservations.has(need.party);
+        if let Some(filter) = filter.filter(|_| !is_expected) {
+            self.check_match(filter, need.seats)?;
         }
         let knows_it = bool::from(self.password.as_bytes().ct_eq(password.as_bytes()));
         if !self.password.is_empty() && !knows_it {
             let why = if password.is_empty() { "needs a password" } else { "has another password" };
             return refuse(ErrorCode::WrongPassword, why);
         }
-        // A room may be created closed: its creator is the one who does the closing.
-        let is_creator = self.seats.next_number() == Ok(ActorId(1));
-        if !self.settings.open && !is_creator {
-            return refuse(ErrorCode::RoomClosed, "is closed to new actors");
-        }
-        let seats = self.settings.max_actors;
-        if self.seats.len() >= seats as usize {
-            return refuse(ErrorCode::RoomFull, &format!("has all of its {seats} seats taken"));
+        if !is_expected {
+            // A room may be created closed: its creator is the one who does the closing.
+            if !self.settings.open && self.seats.last_number > 0 {
+                return refuse(ErrorCode::RoomClosed, "is closed to new actors");
+            }
+            self.check_seats(need.seats)?;
         }
         self.pressure.admit("another actor")
     }

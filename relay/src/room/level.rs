@@ -40,6 +40,7 @@ impl Room {
         self.require_master(author, epoch, "change the level")?;
         self.check_level(author, level, None)?;
         self.hook_write(author, Owner::Room, &patch)?;
+        self.prepare_listing(&patch)?;
         self.effort += 2 * (self.objects.len() + self.cache.len());
         // What the change frees pays for its patch, so that a full room can move on.
         let mut freed = self.objects.level_footprint();

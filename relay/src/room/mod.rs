@@ -11,12 +11,14 @@ mod events;
 mod groups;
 mod hooked;
 mod level;
+mod listing;
 mod master;
 mod moderation;
 mod objects;
 mod output;
 mod presence;
 mod properties;
+mod reservations;
 mod saving;
 mod seats;
 mod snapshot;
@@ -33,10 +35,13 @@ use roomwire_protocol::{
 };
 use uuid::Uuid;
 
-pub(crate) use self::admission::{Applicant, Arrival, Resume, room_of};
+pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of};
+pub(crate) use self::listing::no_match;
+pub(crate) use self::moderation::Visitor;
 pub(crate) use self::output::{Farewell, Outlet};
+pub(crate) use self::reservations::Need;
 use crate::Limits;
-use crate::connection::{ConnectionId, Input};
+use crate::connection::{ConnectionId, Game, Input};
 use crate::hooks::Hooks;
 use crate::memory::{Ledger, Pressure};
 
@@ -55,6 +60,10 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
+    pub(crate) fn game(&self) -> Game {
+        Game { app: self.app.clone(), app_version: self.app_version.clone() }
+    }
+
     pub(crate) fn key(&self) -> (&str, &str) {
         (&self.app, &self.name)
     }
@@ -88,6 +97,9 @@ pub(crate) struct Room {
 
     seats: seats::Seats,
     master: master::Master,
+    reservations: reservations::Reservations,
+    /// Whether the lobby may need a new entry.
+    is_entry_stale: bool,
     bans: moderation::Bans,
     properties: properties::Store,
     cache: cache::EventCache,
@@ -138,6 +150,8 @@ impl Room {
             pressure: Pressure::Low,
             seats: seats::Seats::default(),
             master: master::Master::default(),
+            reservations: reservations::Reservations::default(),
+            is_entry_stale: true,
             bans: moderation::Bans::default(),
             properties: properties::Store::default(),
             cache: cache::EventCache::default(),
@@ -276,12 +290,6 @@ impl Room {
         self.seats.len()
     }
 
-    /// The room's line in a listing, if it is visible.
-    pub(crate) fn listing(&self) -> Option<RoomInfo> {
-        let listed = self.settings.visible && !self.closed;
-        listed.then(|| RoomInfo::new(&self.identity.name, self.seats.len() as u32, &self.settings))
-    }
-
     /// The bytes that count towards its storage quota.
     pub(crate) fn stored(&self) -> usize {
         self.storage.used()
@@ -291,6 +299,12 @@ impl Room {
     pub(crate) fn memory(&self) -> usize {
         const ROOM: usize = 4096;
         let parts = [self.storage.index_memory(), self.seats.memory(), self.bans.memory()];
-        ROOM + self.ledger.total() + parts.iter().sum::<usize>()
+        // Decoded, a byte of a listed value can take 32.
+        let listed = if self.settings.listed.is_empty() {
+            0
+        } else {
+            32 * self.storage.used().min(RoomInfo::MAX_LISTED_BYTES)
+        };
+        ROOM + listed + self.ledger.total() + parts.iter().sum::<usize>()
     }
 }

@@ -1,7 +1,7 @@
 //! How the master runs the room: kicks, bans and options.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, LeaveReason, Presence, RelayMessage, RoomOptions, Secret,
+    ActorId, Error, ErrorCode, LeaveReason, Presence, RelayMessage, RoomInfo, RoomOptions, Secret,
 };
 
 use super::seats::Seat;
@@ -15,15 +15,29 @@ pub(super) struct Ban {
     pub(super) origin: Origin,
 }
 
+/// Whoever is at the door, as bans see it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Visitor<'a> {
+    pub(crate) key: Secret,
+    pub(crate) user: Option<&'a str>,
+    pub(crate) origin: Origin,
+}
+
+impl Applicant {
+    pub(crate) fn visitor(&self, key: Secret) -> Visitor<'_> {
+        Visitor { key, user: self.user.as_deref(), origin: self.origin }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Bans(pub(super) Vec<Ban>);
 
 impl Bans {
-    pub(super) fn covers(&self, key: Secret, applicant: &Applicant) -> bool {
+    fn covers(&self, Visitor { key, user, origin }: Visitor) -> bool {
         self.0.iter().any(|ban| {
             ban.key == key
-                || (ban.user.is_some() && ban.user == applicant.user)
-                || (ban.origin != Origin::Local && ban.origin == applicant.origin)
+                || (ban.user.is_some() && ban.user.as_deref() == user)
+                || (ban.origin != Origin::Local && ban.origin == origin)
         })
     }
 
@@ -35,6 +49,14 @@ impl Bans {
 }
 
 impl Room {
+    pub(super) fn check_ban(&self, visitor: Visitor) -> Result<(), Error> {
+        if self.bans.covers(visitor) {
+            let why = format!("room {:?} has banned this client", self.identity.name);
+            return Err(Error::new(ErrorCode::Banned, why));
+        }
+        Ok(())
+    }
+
     pub(super) fn kick(
         &mut self,
         actor: ActorId,
@@ -82,7 +104,10 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         self.require_master(actor, epoch, "change the room's options")?;
+        options.listed.iter().try_for_each(|keys| self.check_listing(keys, &Default::default()))?;
         self.settings.apply(options);
+        self.is_entry_stale = true;
+        self.effort += RoomInfo::MAX_LISTED_BYTES;
         if let Some(password) = &options.password {
             self.password.clone_from(password);
         }

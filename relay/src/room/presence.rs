@@ -98,6 +98,8 @@ impl Room {
             self.close(&Error::new(ErrorCode::RoomClosed, "the room's dedicated host is gone"));
             return seat;
         }
+        self.is_entry_stale = true;
+        seat.party.into_iter().for_each(|party| self.release_if_deserted(party));
         self.storage.release(seat.properties.footprint());
         self.clear_objects_of(actor);
         self.storage.release(self.cache.remove_owned_by(actor));
@@ -145,7 +147,8 @@ impl Room {
     /// Works out `timers_at` anew. Needed whenever a timer may have moved earlier.
     pub(super) fn review_timers(&mut self) {
         let timers = self.seats.iter().map(|seat| self.timer_of(seat));
-        self.timers_at = timers.fold(self.closes_at.min(self.master.timer()), Moment::min);
+        let others = [self.closes_at, self.master.timer(), self.reservations.timer()];
+        self.timers_at = timers.chain(others).fold(Moment::NEVER, Moment::min);
     }
 
     pub(super) fn run_timers(&mut self) {
@@ -161,6 +164,8 @@ impl Room {
                 _ => self.set_presence(actor, Presence::Stalled),
             }
         }
+        let now = self.now;
+        self.drop_reservations(|reservation| reservation.until <= now);
         self.review_master();
         self.close_if_due();
         self.review_timers();

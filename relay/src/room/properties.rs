@@ -81,6 +81,10 @@ impl Store {
         }
     }
 
+    pub(super) fn stored_len(&self, key: &str) -> usize {
+        self.0.get(key).map_or(0, Bytes::len)
+    }
+
     pub(super) fn decoded(&self) -> Properties {
         self.0.keys().map(|key| (key, self.value(key))).collect()
     }
@@ -154,6 +158,9 @@ impl Room {
         owner: Owner,
         patch: &Properties,
     ) -> Result<(), Error> {
+        if owner == Owner::Room {
+            self.prepare_listing(patch)?;
+        }
         let store = match owner {
             Owner::Actor(actor) => &mut self.seats[actor].properties,
             Owner::Object(object) => &mut self.objects.named_mut(object)?.properties,

@@ -12,6 +12,7 @@ use super::groups::Groups;
 use super::moderation::Ban;
 use super::objects::Objects;
 use super::properties::Store;
+use super::reservations::Reservation;
 use super::seats::{Seat, Tenant};
 use super::storage::try_read_back;
 use super::stream::Stream;
@@ -53,6 +54,10 @@ impl Room {
             user: user.clone(),
             address: origin.address(),
         });
+        let reservations =
+            self.reservations.0.iter().map(|&Reservation { party, seats, until, is_begun }| {
+                record::Reservation { party, seats, ends_in: micros(until - self.now), is_begun }
+            });
         let (objects, spent_keys) = self.objects.save(&mut shelf);
         record::Room {
             id: id.into_bytes(),
@@ -71,6 +76,7 @@ impl Room {
             last_actor: self.seats.last_number,
             seats: self.seats.iter().map(|seat| seat.save(self.now, &mut shelf)).collect(),
             ended_seats: ended_seats.collect(),
+            reservations: reservations.collect(),
             bans: bans.collect(),
             cache_top: self.cache.top(),
             cache: self.cache.save(&mut shelf),
@@ -130,6 +136,10 @@ impl Room {
             origin: ban.address.into(),
         };
         room.bans.0 = saved.bans.into_iter().map(ban).collect();
+        for record::Reservation { party, seats, ends_in, is_begun } in saved.reservations {
+            let until = now + Duration::from_micros(ends_in).max(GRACE);
+            room.reservations.0.push(Reservation { party, seats, until, is_begun });
+        }
 
         let stored = [
             room.properties.footprint(),
@@ -161,6 +171,8 @@ impl Seat {
             away_for: if presence == Presence::Inactive { micros(away_for) } else { 0 },
             loading_for: micros(self.loading_until - now),
             confirmed: self.confirmed,
+            party: self.party,
+            was_matched: self.was_matched,
             properties: self.properties.save(shelf),
             groups: self.groups.0.clone(),
             sequence: self.sequence,
@@ -184,6 +196,8 @@ impl Seat {
             away_before: Duration::from_micros(saved.away_for),
             loading_until: now + Duration::from_micros(saved.loading_for),
             confirmed: saved.confirmed,
+            party: saved.party,
+            was_matched: saved.was_matched,
             properties: Store::restore(saved.properties, shelf)?,
             groups: Groups(saved.groups),
             sequence: saved.sequence,

@@ -12,6 +12,7 @@ use super::groups::Groups;
 use super::properties::Store;
 use super::stream::Stream;
 use crate::connection::{ConnectionId, Origin};
+use crate::lobby::PartyId;
 
 /// How many ended seats are remembered, so that a late resume learns why its seat is gone.
 const REMEMBERED: usize = 32;
@@ -21,6 +22,9 @@ pub(super) struct Seat {
     pub(super) secret: Secret,
     /// The user that its token names.
     pub(super) user: Option<String>,
+    /// The party that it came with, and whether the relay chose the room for it.
+    pub(super) party: Option<PartyId>,
+    pub(super) was_matched: bool,
     pub(super) tenant: Tenant,
     pub(super) attachment: Option<Attachment>,
     pub(super) stream: Stream,
@@ -52,6 +56,8 @@ impl Seat {
             actor,
             secret,
             user: None,
+            party: None,
+            was_matched: false,
             tenant,
             attachment: None,
             stream: Stream::default(),

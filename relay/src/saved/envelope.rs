@@ -21,6 +21,9 @@ const VERSION: u32 = 1;
 const HEAD: usize = 20;
 const BODY_AT: usize = HEAD + 32;
 
+/// How many bytes at the start tell one saved thing from any other.
+pub(crate) const SEAL: usize = BODY_AT;
+
 /// Why saved bytes cannot be read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {

@@ -5,5 +5,5 @@ mod folder;
 pub(crate) mod record;
 
 pub use envelope::Unreadable;
-pub(crate) use envelope::damaged;
+pub(crate) use envelope::{SEAL, damaged};
 pub(crate) use folder::StateDir;

@@ -12,6 +12,7 @@ use roomwire_protocol::{ActorId, Group, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Unreadable};
+use crate::lobby::PartyId;
 
 /// A place in [`Room::messages`].
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -40,6 +41,8 @@ pub(crate) struct Room {
     pub(crate) last_actor: u32,
     pub(crate) seats: Vec<Seat>,
     pub(crate) ended_seats: Vec<EndedSeat>,
+    #[serde(default)]
+    pub(crate) reservations: Vec<Reservation>,
     pub(crate) bans: Vec<Ban>,
     pub(crate) cache_top: u64,
     pub(crate) cache: Vec<Cached>,
@@ -72,6 +75,10 @@ pub(crate) struct Seat {
     pub(crate) away_for: u64,
     pub(crate) loading_for: u64,
     pub(crate) confirmed: bool,
+    #[serde(default)]
+    pub(crate) party: Option<PartyId>,
+    #[serde(default)]
+    pub(crate) was_matched: bool,
     pub(crate) properties: Properties,
     /// Each with the newest cache id from before the subscription.
     pub(crate) groups: Vec<(Group, u64)>,
@@ -100,6 +107,14 @@ pub(crate) struct EndedSeat {
     pub(crate) secret: [u8; 16],
     pub(crate) code: String,
     pub(crate) message: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Reservation {
+    pub(crate) party: PartyId,
+    pub(crate) seats: u32,
+    pub(crate) ends_in: u64,
+    pub(crate) is_begun: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! What the games do: every kind of call that the SDK has.
 
 use roomwire::{
-    ActorId, Cache, CacheFilter, ErrorCode, Group, Join, Owner, Properties, RoomOptions, State,
-    Target, Value,
+    ActorId, Cache, CacheFilter, ErrorCode, Filter, Group, Join, Owner, Properties, RoomOptions,
+    State, Target, Value,
 };
 
 use super::game::Purpose;
@@ -115,7 +115,8 @@ impl Simulation {
                 .set_options(RoomOptions::default().stall_after(ms(rng.u64(..3) * 1000)))
                 .map(Some),
             14..17 => client.declare_loading(ms(rng.u64(..4000))).map(Some),
-            17..21 => client.list_rooms().map(Some),
+            17..19 => client.list_rooms().map(Some),
+            19..21 => client.watch_rooms(Filter::free_seats(rng.u32(..2))).map(Some),
             21..25 => client.remove_cached(CacheFilter::all().code(REPLACEABLE)).map(Some),
             25..27 => client
                 .remove_cached(CacheFilter::all().code(REPLACEABLE).sender(other).key("1"))

@@ -1,6 +1,7 @@
 //! Runs one virtual connection, as the relay's socket task and the client's IO thread would.
 
 use std::sync::Arc;
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -62,6 +63,9 @@ impl Connection {
                 Some(Frame::Close) => self.has_said_goodbye = true,
                 None => break,
             }
+        }
+        if let Some((session, _)) = &mut self.served {
+            let _ = session.poll_errand(&mut Context::from_waker(Waker::noop()));
         }
         if let Some((session, _)) =
             self.served.as_mut().filter(|(session, _)| session.deadline() <= now)

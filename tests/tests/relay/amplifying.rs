@@ -102,7 +102,11 @@ fn a_batch_of_questions_from_a_client_that_does_not_read_piles_up_no_answers() {
         world.ask(maker, |client| client.leave()).unwrap();
     }
     let (mut raw, idle) = (world.raw().greeted(), world.usage().memory);
-    raw.send_bytes(&ClientMessage::List { request: 1, after: None }.to_bytes().repeat(600));
+    raw.send_bytes(
+        &ClientMessage::List { request: 1, after: None, filter: Default::default(), limit: None }
+            .to_bytes()
+            .repeat(600),
+    );
     world.until(|world| world.usage().memory > idle + 30_000);
     // All 600 answers together are 20 MB.
     for _ in 0..600 {

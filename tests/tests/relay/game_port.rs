@@ -14,7 +14,7 @@ use tempfile::tempdir;
 use crate::{secs, steady};
 
 /// Writes a certificate for `host` from a new authority, and returns that authority's.
-fn issue(folder: &Path, host: &str) -> String {
+pub fn issue(folder: &Path, host: &str) -> String {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();

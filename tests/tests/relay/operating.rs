@@ -71,7 +71,7 @@ fn the_cap_on_outgoing_traffic_holds_across_rooms_and_loses_nothing_reliable() {
     });
     for [sender, _] in pairs {
         (0..500).for_each(|_| {
-            drop(world[sender].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap())
+            _ = world[sender].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap()
         });
     }
     let took = world.until(|world| pairs.iter().all(|&[_, id]| world[id].raised().count() == 500));

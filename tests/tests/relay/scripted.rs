@@ -63,6 +63,7 @@ impl Script {
 
     fn welcome() -> RelayMessage {
         RelayMessage::Welcome {
+            nodes: Vec::new(),
             version: 1,
             key: Secret([1; 16]),
             limits: Default::default(),

@@ -1,7 +1,8 @@
 //! What the client's golden frames mean.
 
 use roomwire_protocol::{
-    Cache, CacheFilter, Callee, Callers, ClientMessage, Group, JoinMode, Target, Value,
+    Cache, CacheFilter, Callee, Callers, ClientMessage, Filter, Group, JoinMode, Matching, Party,
+    Pick, Target, Value,
 };
 
 use super::*;
@@ -18,6 +19,17 @@ fn raise(target: Target) -> ClientMessage {
 fn call(callee: Callee, callers: Callers) -> ClientMessage {
     let (object, payload, (time, cache, epoch)) = (OBJECT, payload(), Default::default());
     ClientMessage::Call { object, code: 9, callee, callers, time, payload, cache, epoch }
+}
+
+fn filter() -> Filter {
+    let either = Filter::range("skill", 1.5..).or(!Filter::free_seats(2));
+    Filter::one_of("mode", [Value::from("duel"), 2.into()]).and(either)
+}
+
+fn matching() -> Option<Box<Matching>> {
+    let mut matching = Matching::default();
+    (matching.pick, matching.filter) = (Pick::Even, filter());
+    Some(matching.into())
 }
 
 fn every_kind_of_value() -> Value {
@@ -70,6 +82,9 @@ impl Direction for ClientMessage {
                 properties: patch(),
                 groups,
                 room_properties: Properties::new().with("map", 3),
+                matching: matching(),
+                party: Some(Party::new("friends", 3).into()),
+                hint: Some("K7WQ4M".into()),
             },
             "join/least" => {
                 let (room, options, properties, groups, room_properties) = Default::default();
@@ -83,6 +98,9 @@ impl Direction for ClientMessage {
                     properties,
                     groups,
                     room_properties,
+                    matching: None,
+                    party: None,
+                    hint: None,
                 }
             }
             "reclaim" => Self::Reclaim {
@@ -101,7 +119,14 @@ impl Direction for ClientMessage {
                 cache_seen: 4,
             },
             "resync" => Self::Resync { received: 300, cache_seen: 4 },
-            "list" => Self::List { request, after: Some("lobby".into()) },
+            "list" => Self::List {
+                request,
+                after: Some("lobby".into()),
+                filter: filter(),
+                limit: Some(20),
+            },
+            "watch" => Self::Watch { request, filter: filter() },
+            "unwatch" => Self::Unwatch {},
             "raise_unreliable" => Self::RaiseUnreliable {
                 code: 9,
                 target: Group(5).into(),

@@ -85,6 +85,7 @@ fn options() -> RoomOptions {
         .stall_after(Duration::from_secs(2))
         .batch_window(Duration::from_millis(4))
         .dedicated_master(true)
+        .listed(["map"])
 }
 
 fn archetype() -> Archetype {

@@ -23,6 +23,12 @@ fn settings() -> RoomSettings {
     settings
 }
 
+fn rooms() -> Vec<RoomInfo> {
+    let mut room = RoomInfo::new("lobby", 2, &settings());
+    (room.reserved, room.properties) = (1, patch());
+    vec![room]
+}
+
 fn roles() -> Roles {
     let mut roles = Roles::new(ActorId(1), Some(ActorId(2)));
     (roles.epoch, roles.group) = (3, Some(Group(5)));
@@ -44,6 +50,7 @@ impl Direction for RelayMessage {
                 key: KEY,
                 limits: limits(),
                 capabilities: vec!["zip".into()],
+                nodes: vec!["ws://b".into()],
             },
             "pong" => Self::Pong {
                 sent: 5_000_000_000,
@@ -65,11 +72,7 @@ impl Direction for RelayMessage {
             "failed" => Self::Failed { error, request: Some(1) },
             "resumed" => Self::Resumed { received: 300, complete: true },
             "overflowed" => Self::Overflowed {},
-            "rooms" => Self::Rooms {
-                request: 1,
-                rooms: vec![RoomInfo::new("lobby", 2, &settings())],
-                more: true,
-            },
+            "rooms" => Self::Rooms { request: 1, rooms: rooms(), more: true },
             "unreliable_event" => Self::UnreliableEvent { sender, code, time, sequence, payload },
             "left" => Self::Left {},
             "closed" => Self::Closed { error, retry: true },
@@ -125,6 +128,14 @@ impl Direction for RelayMessage {
             "level" => Self::Level { level: 8, author, time, patch: patch() },
             "checkpoint" => Self::Checkpoint { author, time, payload },
             "announcement" => Self::Announcement { text: "hi".into() },
+            "rooms_changed" => Self::RoomsChanged {
+                request: 1,
+                changed: rooms(),
+                removed: vec!["gone".into()],
+                more: true,
+            },
+            "redirect" => Self::Redirect { url: "ws://b".into(), hint: Some("K7WQ4M".into()) },
+            "nodes" => Self::Nodes { nodes: vec!["ws://b".into()] },
             _ => panic!("the golden frame `relay {name}` needs a sample here"),
         }
     }

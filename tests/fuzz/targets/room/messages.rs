@@ -1,7 +1,8 @@
 //! A plausible message of any kind, from what a peer has heard so far.
 
 use roomwire_protocol::{
-    ClientMessage, JoinMode, Message, ObjectId, Owner, RoomOptions, StateWrite, Ticket,
+    ClientMessage, Filter, JoinMode, Matching, Message, ObjectId, Owner, Party, Pick, RoomOptions,
+    StateWrite, Ticket,
 };
 
 use crate::choices::Choices;
@@ -9,7 +10,14 @@ use crate::peer::Memory;
 
 pub fn hello(app: &str, app_version: &str) -> ClientMessage {
     let (app, app_version) = (app.to_owned(), app_version.to_owned());
-    ClientMessage::Hello { version: 1, app, app_version, capabilities: Vec::new(), token: None, resuming: false }
+    ClientMessage::Hello {
+        version: 1,
+        app,
+        app_version,
+        capabilities: Vec::new(),
+        token: None,
+        resuming: false,
+    }
 }
 
 /// The join that brings the peers together.
@@ -25,6 +33,9 @@ pub fn plain_join(memory: &mut Memory) -> ClientMessage {
         properties: Default::default(),
         groups: Vec::new(),
         room_properties: Default::default(),
+        matching: None,
+        party: None,
+        hint: None,
     }
 }
 
@@ -53,6 +64,14 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
             properties: c.rare_patch(),
             groups: c.several(Choices::group),
             room_properties: c.rare_patch(),
+            matching: c.maybe(|c| {
+                let mut matching = Matching::default();
+                (matching.pick, matching.filter) =
+                    (c.pick(&[Pick::Fill, Pick::Even, Pick::Random]), filter(c));
+                matching.into()
+            }),
+            party: c.maybe(|c| Party::new(c.name(), c.below(5) as u32).into()),
+            hint: c.maybe(Choices::name),
         },
         "reclaim" => M::Reclaim {
             request: request(c, m),
@@ -72,7 +91,14 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
         "resync" => {
             M::Resync { received: c.mostly(m.received), cache_seen: c.mostly(m.cache_seen) }
         }
-        "list" => M::List { request: c.number(), after: c.maybe(Choices::name) },
+        "list" => M::List {
+            request: c.number(),
+            after: c.maybe(Choices::name),
+            filter: filter(c),
+            limit: None,
+        },
+        "watch" => M::Watch { request: c.number(), filter: filter(c) },
+        "unwatch" => M::Unwatch {},
         "raise_unreliable" => M::RaiseUnreliable {
             code: c.code(),
             target: c.target(),
@@ -172,6 +198,14 @@ fn request(c: &mut Choices, memory: &mut Memory) -> u64 {
 fn next(c: &mut Choices, counter: &mut u32) -> u32 {
     *counter = counter.saturating_add(1);
     c.mostly((*counter).into()).try_into().unwrap_or(u32::MAX)
+}
+
+fn filter(c: &mut Choices) -> Filter {
+    match c.below(6) {
+        0 => Filter::equal(c.name(), c.below(3) as u32),
+        1 => Filter::free_seats(c.below(4) as u32).or(!Filter::range(c.name(), 0..2)),
+        _ => Filter::default(),
+    }
 }
 
 fn ticket(c: &mut Choices, memory: &Memory, tickets: &[Ticket]) -> Ticket {

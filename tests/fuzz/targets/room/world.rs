@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -197,6 +198,7 @@ impl World {
         let now = self.hub.now();
         for Peer { connection, abandoned, .. } in &mut self.peers {
             for Connection { session, .. } in connection.iter_mut().chain(abandoned) {
+                let _ = session.poll_errand(&mut Context::from_waker(Waker::noop()));
                 if session.deadline() <= now {
                     session.handle_timeout(now);
                 }

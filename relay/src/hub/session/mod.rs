@@ -1,5 +1,7 @@
 //! One connection's dealings with the hub: it carries out what its [`Connection`] decides.
 
+mod requests;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,11 +11,13 @@ use roomwire_protocol::{
 };
 
 use super::deferred::Deferred;
-use super::directory::{Join, Seated};
-use super::guesses::{Debt, Guess, Payer};
+use super::errand::{Errand, Seated};
+use super::guesses::Debt;
 use super::{Hub, Link, Pass, dismiss};
-use crate::connection::{Action, Connection, ConnectionId, Game, Input, Origin, Terms, Timer};
-use crate::room::{Applicant, Arrival, Resume, Room, Verdict};
+use crate::connection::{Action, Connection, ConnectionId, Input, Origin, Terms, Timer};
+use crate::lobby::Watch;
+use crate::memory::Charge;
+use crate::room::{Room, Verdict};
 
 /// An open WebSocket, as the hub knows it. Dropping it is the link dropping: any seat is held.
 pub struct Session {
@@ -23,6 +27,9 @@ pub struct Session {
     link: Arc<dyn Link>,
     connection: Connection,
     seat: Option<Seated>,
+    /// The request that the directory is working on, and whether the next message must wait for it.
+    errand: Option<(Errand, bool)>,
+    watch: Option<Box<(Watch, Charge)>>,
     deferred: Deferred,
     guesses: Debt,
     /// Whether an answer has been written that the link may not have taken yet.
@@ -51,6 +58,8 @@ impl Session {
             link,
             connection,
             seat,
+            errand: None,
+            watch: None,
             deferred,
             guesses: Debt::default(),
             has_answered,
@@ -97,7 +106,8 @@ impl Session {
 
     /// When the next message may be applied. A client that does not read its answers gets no more.
     fn apply_at(&self) -> Moment {
-        if self.has_answered && self.link.is_congested() {
+        if (self.has_answered && self.link.is_congested()) || matches!(self.errand, Some((_, true)))
+        {
             Moment::NEVER
         } else {
             self.connection.apply_at()
@@ -117,35 +127,37 @@ impl Session {
 
     fn apply(&mut self, now: Moment, raw: &RawMessage) {
         let was_seated = self.seat.is_some();
-        let reply = match self.connection.handle_message(now, raw, was_seated) {
-            Action::Room(input) => {
-                self.forward(now, input);
-                None
+        self.has_answered = false;
+        match self.connection.handle_message(now, raw, was_seated) {
+            Action::Room(input) => self.forward(now, input),
+            Action::Lobby(request) if self.must_wait(now, &request) => {
+                return self.deferred.push_front(raw);
             }
-            Action::Lobby(request) => {
-                let guess_at = self.guesses.ready_at().max(self.hub.guesses.ready_at(self.origin));
-                if guess_at > now && Guess::of(&request).is_some() {
-                    self.connection.slow_down(now, guess_at, 0);
-                    return self.deferred.push_front(raw);
+            Action::Lobby(request) => self.ask_directory(now, request),
+            Action::Reply(mut reply) => {
+                if let (RelayMessage::Welcome { nodes, .. }, Some(cluster)) =
+                    (&mut reply, self.hub.cluster())
+                {
+                    *nodes = cluster.peers();
                 }
-                self.ask_directory(now, request)
+                self.reply(now, &reply);
             }
-            Action::Reply(reply) => Some(reply),
             Action::Fail(why) => return self.handle_fault(now, why),
-            Action::Nothing => None,
-        };
-        self.has_answered = reply.is_some() || (was_seated && self.seat.is_none());
-        if let Some(reply) = reply {
-            let bytes = reply.to_bytes();
-            self.hub.meter.count_sent(now, 1, bytes.len(), 1);
-            self.link.send(&bytes);
-            self.link.flush();
+            Action::Nothing => {}
         }
-        if let Some(ready_at) =
-            self.hub.meter.ready_at().filter(|_| !ClientMessage::is_feedback(raw) || !was_seated)
-        {
+        self.has_answered |= was_seated && self.seat.is_none();
+        let is_free = was_seated && ClientMessage::is_feedback(raw);
+        if let Some(ready_at) = self.hub.meter.ready_at().filter(|_| !is_free) {
             self.connection.slow_down(now, ready_at, 0);
         }
+    }
+
+    fn reply(&mut self, now: Moment, reply: &RelayMessage) {
+        let bytes = reply.to_bytes();
+        self.hub.meter.count_sent(now, 1, bytes.len(), 1);
+        self.link.send(&bytes);
+        self.link.flush();
+        self.has_answered = true;
     }
 
     /// Notes when the last byte arrived, which may have been in the middle of a message.
@@ -156,15 +168,15 @@ impl Session {
     /// Ends the connection and its seat, because the client broke the protocol or a limit.
     pub fn handle_fault(&mut self, now: Moment, why: Error) {
         tracing::debug!(connection = self.id.0, error = ?why, "connection refused further service");
-        if let Some((room, actor)) = self.seat.take() {
-            room.with(now, |room| room.handle_fault(actor, self.id, why.clone()));
+        if let Some(seat) = self.seat.take() {
+            seat.room.with(now, |room| room.handle_fault(seat.actor, self.id, why.clone()));
         }
         self.dismiss(why, false);
     }
 
     /// Ends the connection, and holds its seat if it may `retry`.
     pub(crate) fn dismiss(&mut self, why: Error, retry: bool) {
-        self.unseat();
+        (self.seat, self.errand, self.watch) = (None, None, None);
         if !std::mem::replace(&mut self.dismissed, true) {
             dismiss(&*self.link, why, retry);
         }
@@ -172,8 +184,8 @@ impl Session {
 
     /// The link is no longer congested.
     pub fn handle_writable(&mut self, now: Moment) {
-        if let Some((room, _)) = &self.seat {
-            room.with(now, Room::handle_writable);
+        if let Some(seat) = &self.seat {
+            seat.room.with(now, Room::handle_writable);
         }
         self.catch_up(now);
     }
@@ -181,6 +193,7 @@ impl Session {
     /// Runs the timer, if [`Session::deadline`] has come.
     pub fn handle_timeout(&mut self, now: Moment) {
         self.catch_up(now);
+        self.run_watch(now);
         match self.connection.handle_timeout(now) {
             Some(Timer::Ping) => {
                 self.link.ping();
@@ -193,11 +206,11 @@ impl Session {
 
     /// When [`Session::handle_timeout`] is next needed.
     pub fn deadline(&self) -> Moment {
-        match (self.dismissed, self.deferred.is_empty()) {
-            (true, _) => Moment::NEVER,
-            (false, true) => self.connection.deadline(),
-            (false, false) => self.connection.deadline().min(self.apply_at()),
+        if self.dismissed {
+            return Moment::NEVER;
         }
+        let apply_at = if self.deferred.is_empty() { Moment::NEVER } else { self.apply_at() };
+        self.connection.deadline().min(apply_at).min(self.watch_at())
     }
 
     /// The next message must not be read before this.
@@ -207,11 +220,11 @@ impl Session {
 
     /// Whether messages that were read still wait. A client's goodbye does not cancel them.
     pub fn is_busy(&self) -> bool {
-        !self.dismissed && !self.deferred.is_empty()
+        !self.dismissed && (!self.deferred.is_empty() || self.errand.is_some())
     }
 
     fn forward(&mut self, now: Moment, input: Input) {
-        let Some((room, actor)) = &self.seat else { return };
+        let Some(Seated { room, actor, .. }) = &self.seat else { return };
         match room.with(now, |room| room.handle(*actor, self.id, input)) {
             Some(Verdict::Seated { until, effort }) => {
                 self.connection.slow_down(now, until, effort)
@@ -221,91 +234,10 @@ impl Session {
             _ => (self.seat, self.dismissed) = (None, true),
         }
     }
-
-    fn ask_directory(&mut self, now: Moment, message: ClientMessage) -> Option<RelayMessage> {
-        let Game { app, app_version } = self.connection.game();
-        let (connection, origin) = (self.id, self.origin);
-        let claims = self.connection.claims();
-        let (user, only_room) = (
-            claims.map(|claims| claims.sub.clone()),
-            claims.and_then(|claims| claims.room.clone()),
-        );
-        let applicant =
-            |attempt| Applicant { connection, origin, app, app_version, user, only_room, attempt };
-        let (hub, link) = (&self.hub, &self.link);
-        let guess = Guess::of(&message);
-        let (request, result) = match message {
-            ClientMessage::List { request, after } => {
-                let (rooms, more) = hub.directory.list(&self.connection.game(), after.as_deref());
-                return Some(RelayMessage::Rooms { request, rooms, more });
-            }
-            ClientMessage::Join {
-                request,
-                key,
-                attempt,
-                mode,
-                room,
-                options,
-                properties,
-                groups,
-                room_properties,
-            } => {
-                let arrival = Arrival { request, key, properties, groups };
-                let join = Join { arrival, mode, room, options, room_properties };
-                (Some(request), hub.join(now, &applicant(attempt), link, &join))
-            }
-            ClientMessage::Reclaim { request, key, attempt, ticket, properties, groups } => {
-                let (applicant, arrival) =
-                    (applicant(attempt), Arrival { request, key, properties, groups });
-                let enter = |room: &mut Room| room.reclaim(&applicant, &arrival, &ticket);
-                (Some(request), hub.present_ticket(now, &applicant, link, &ticket, enter))
-            }
-            ClientMessage::Resume { ticket, incarnation, attempt, received, cache_seen } => {
-                let (applicant, resume) =
-                    (applicant(attempt), Resume { incarnation, received, cache_seen });
-                let enter = |room: &mut Room| room.resume(&applicant, &resume, &ticket);
-                (None, hub.present_ticket(now, &applicant, link, &ticket, enter))
-            }
-            _ => return None,
-        };
-        let outcome = result.as_ref().map(|(_, actor)| *actor).map_err(|error| &error.code);
-        if let Some(payer) = guess.and_then(|guess| guess.payer(outcome)) {
-            self.guesses.add(now);
-            if payer == Payer::ConnectionAndAddress {
-                self.hub.guesses.add(now, self.origin);
-            }
-        }
-        match (result, self.hub.check_running()) {
-            (Ok(seated), _) => {
-                let effort = request.and_then(|_| seated.0.read(Room::snapshot_effort));
-                self.connection.slow_down(now, now, effort.unwrap_or(0));
-                self.seat = Some(seated);
-            }
-            (Err(_), Err(why)) => {
-                let retry = why.code.is_retryable();
-                self.dismiss(why, retry);
-            }
-            (Err(error), _) if request.is_some() => {
-                return Some(RelayMessage::Failed { error, request });
-            }
-            (Err(why), _) => {
-                let retry = why.code.is_retryable();
-                self.dismiss(why, retry);
-            }
-        }
-        None
-    }
-
-    fn unseat(&mut self) {
-        if let Some((room, actor)) = self.seat.take() {
-            room.unseat(self.hub.now(), actor, self.id);
-        }
-    }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.unseat();
         self.hub.links.remove(&self.id.0);
     }
 }

@@ -1,0 +1,232 @@
+//! Conditions on rooms, for listings and matchmaking.
+
+use std::ops::{Bound, Not, RangeBounds};
+
+use crate::codec::{Field, Reader, Token, write};
+use crate::{Error, RoomInfo, Value};
+
+/// How deep `and`, `or` and `!` may nest.
+const DEEPEST: usize = 8;
+
+/// A condition on a room's listed properties and seats. The default matches every room.
+///
+/// ```
+/// # use roomwire_protocol::Filter;
+/// let filter = Filter::equal("mode", "duel")
+///     .and(Filter::range("skill", 900..1100))
+///     .and(!Filter::one_of("map", ["swamp", "maze"]));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter(Condition);
+
+#[derive(Clone, Debug, PartialEq)]
+enum Condition {
+    OneOf(String, Vec<Value>),
+    Range(String, Option<f64>, Option<f64>),
+    All(Vec<Filter>),
+    Any(Vec<Filter>),
+    Not(Box<Filter>),
+    FreeSeats(u32),
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self(Condition::All(Vec::new()))
+    }
+}
+
+impl Filter {
+    /// The most conditions and values in one filter. Past it: `invalid`.
+    pub const MAX_SIZE: usize = 64;
+
+    /// Rooms that list this value under `key`. Nil matches those that list none.
+    pub fn equal(key: impl Into<String>, value: impl Into<Value>) -> Self {
+        Self::one_of(key, [value])
+    }
+
+    /// Rooms that list any of these values under `key`.
+    pub fn one_of(
+        key: impl Into<String>,
+        values: impl IntoIterator<Item = impl Into<Value>>,
+    ) -> Self {
+        Self(Condition::OneOf(key.into(), values.into_iter().map(Into::into).collect()))
+    }
+
+    /// Rooms that list a number in this range under `key`.
+    pub fn range<T: Into<f64> + Copy>(key: impl Into<String>, range: impl RangeBounds<T>) -> Self {
+        let close = |bound: Bound<&T>, inwards: fn(f64) -> f64| match bound {
+            Bound::Included(&end) => Some(end.into()),
+            Bound::Excluded(&end) => Some(inwards(end.into())),
+            Bound::Unbounded => None,
+        };
+        let (least, most) =
+            (close(range.start_bound(), f64::next_up), close(range.end_bound(), f64::next_down));
+        Self(Condition::Range(key.into(), least, most))
+    }
+
+    /// Rooms that are open, with this many seats neither taken nor reserved.
+    pub fn free_seats(seats: u32) -> Self {
+        Self(Condition::FreeSeats(seats))
+    }
+
+    /// Rooms that match both.
+    pub fn and(self, other: Self) -> Self {
+        match self.0 {
+            Condition::All(all) => Self(Condition::All([all, vec![other]].concat())),
+            _ => Self(Condition::All(vec![self, other])),
+        }
+    }
+
+    /// Rooms that match either.
+    pub fn or(self, other: Self) -> Self {
+        match self.0 {
+            Condition::Any(any) => Self(Condition::Any([any, vec![other]].concat())),
+            _ => Self(Condition::Any(vec![self, other])),
+        }
+    }
+
+    /// Whether a room meets it.
+    pub fn matches(&self, room: &RoomInfo) -> bool {
+        match &self.0 {
+            Condition::OneOf(key, values) => {
+                values.contains(room.properties.value(key).unwrap_or(&Value::Nil))
+            }
+            Condition::Range(key, least, most) => {
+                number(room.properties.value(key)).is_some_and(|value| {
+                    least.is_none_or(|least| least <= value)
+                        && most.is_none_or(|most| value <= most)
+                })
+            }
+            Condition::All(all) => all.iter().all(|filter| filter.matches(room)),
+            Condition::Any(any) => any.iter().any(|filter| filter.matches(room)),
+            Condition::Not(filter) => !filter.matches(room),
+            Condition::FreeSeats(seats) => room.open && room.free_seats() >= *seats,
+        }
+    }
+
+    /// How many conditions and values it has, counting an `equal` as one.
+    pub fn size(&self) -> usize {
+        match &self.0 {
+            Condition::OneOf(_, values) => values.len().max(1),
+            _ => 1 + self.parts().iter().map(Self::size).sum::<usize>(),
+        }
+    }
+
+    fn parts(&self) -> &[Self] {
+        match &self.0 {
+            Condition::All(parts) | Condition::Any(parts) => parts,
+            Condition::Not(filter) => std::slice::from_ref(filter),
+            _ => &[],
+        }
+    }
+
+    fn is_deeper_than(&self, levels: usize) -> bool {
+        self.parts().iter().any(|part| levels == 0 || part.is_deeper_than(levels - 1))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        /// Far more than any room lists.
+        const LONGEST: usize = 8 * 1024;
+        if self.is_deeper_than(DEEPEST) {
+            return Err(too_nested());
+        }
+        let mut bytes = Vec::new();
+        self.write(&mut bytes);
+        if self.size() <= Self::MAX_SIZE && bytes.len() <= LONGEST {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the filter has {} conditions and values in {} bytes, and the limits are {} and {LONGEST}",
+            self.size(),
+            bytes.len(),
+            Self::MAX_SIZE
+        )))
+    }
+
+    fn read_nested(reader: &mut Reader<'_>, levels: usize) -> Result<Self, Error> {
+        let unknown = || Error::invalid("this is no filter that the relay knows");
+        let operands = reader.array()?.checked_sub(1).ok_or_else(unknown)?;
+        let part = |reader: &mut Reader<'_>| {
+            Self::read_nested(reader, levels.checked_sub(1).ok_or_else(too_nested)?)
+        };
+        let parts =
+            |reader: &mut Reader<'_>| (0..operands).map(|_| part(reader)).collect::<Result<_, _>>();
+        let bound = |reader: &mut Reader<'_>| match reader.token()? {
+            Token::Nil => Ok(None),
+            Token::Uint(value) => Ok(Some(value as f64)),
+            Token::Int(value) => Ok(Some(value as f64)),
+            Token::Float(value) => Ok(Some(value)),
+            other => Err(other.unexpected("a number")),
+        };
+        Ok(Self(match (reader.uint()?, operands) {
+            (0, 0..) => Condition::All(parts(reader)?),
+            (1, 0..) => Condition::Any(parts(reader)?),
+            (2, 1) => Condition::Not(part(reader)?.into()),
+            (3, 2) => Condition::OneOf(Field::read(reader)?, Field::read(reader)?),
+            (4, 3) => Condition::Range(Field::read(reader)?, bound(reader)?, bound(reader)?),
+            (5, 1) => Condition::FreeSeats(Field::read(reader)?),
+            _ => return Err(unknown()),
+        }))
+    }
+}
+
+fn too_nested() -> Error {
+    Error::invalid(format!("a filter may nest {DEEPEST} deep; flatten it"))
+}
+
+fn number(value: Option<&Value>) -> Option<f64> {
+    match *value? {
+        Value::Int(value) => Some(value as f64),
+        Value::Uint(value) => Some(value as f64),
+        Value::Float(value) => Some(value),
+        _ => None,
+    }
+}
+
+/// Rooms that do not match.
+impl Not for Filter {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(Condition::Not(self.into()))
+    }
+}
+
+impl Field for Filter {
+    fn write(&self, out: &mut Vec<u8>) {
+        let (operator, operands) = match &self.0 {
+            Condition::All(all) => (0, all.len()),
+            Condition::Any(any) => (1, any.len()),
+            Condition::Not(_) => (2, 1),
+            Condition::OneOf(..) => (3, 2),
+            Condition::Range(..) => (4, 3),
+            Condition::FreeSeats(_) => (5, 1),
+        };
+        write::array(out, 1 + operands);
+        write::uint(out, operator);
+        match &self.0 {
+            Condition::OneOf(key, values) => {
+                key.write(out);
+                values.write(out);
+            }
+            Condition::Range(key, least, most) => {
+                key.write(out);
+                [least, most].into_iter().for_each(|&bound| Value::from(bound).write(out));
+            }
+            Condition::FreeSeats(seats) => seats.write(out),
+            _ => self.parts().iter().for_each(|part| part.write(out)),
+        }
+    }
+
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
+        Self::read_nested(reader, DEEPEST)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self::default())
+    }
+
+    fn is_absent(&self) -> bool {
+        *self == Self::default()
+    }
+}

@@ -1,0 +1,241 @@
+//! Gets a client into the room that it names or has a ticket for, creating the room if need be.
+
+use std::sync::Arc;
+
+use roomwire_protocol::{
+    ActorId, Error, ErrorCode, Filter, JoinMode, Matching, Properties, RoomOptions, Secret, Ticket,
+};
+use uuid::Uuid;
+
+use super::cluster::{Sought, Whereabouts};
+use super::errand::{Answer, Asker, Seated};
+use super::hosted::room_failed;
+use super::{HostedRoom, codes};
+use crate::room::{Arrival, Entrance, Identity, Need, Room, room_of};
+
+/// How often a room is looked for again after another thread or node has changed where it is.
+const LOOKS: usize = 1000;
+
+/// A request for a new seat.
+pub(super) struct Join {
+    pub(super) arrival: Arrival,
+    pub(super) mode: JoinMode,
+    pub(super) room: Option<String>,
+    pub(super) options: RoomOptions,
+    pub(super) room_properties: Properties,
+    pub(super) matching: Option<Box<Matching>>,
+    pub(super) need: Need,
+    pub(super) is_party: bool,
+    /// Present if another node sent the client here: the room to try first, or else empty.
+    pub(super) hint: Option<String>,
+}
+
+impl Join {
+    fn entrance<'a>(&'a self, filter: Option<&'a Filter>) -> Entrance<'a> {
+        let password = self.options.password.as_deref().unwrap_or_default();
+        Entrance { password, need: self.need, filter, was_matched: self.room.is_none() }
+    }
+}
+
+fn elusive() -> Error {
+    Error::new(ErrorCode::Unavailable, "the room is being created or moved; try again")
+}
+
+impl Asker {
+    /// Lets `enter` give the connection a seat; `None` if the room has ended.
+    fn seat(
+        &self,
+        room: &Arc<HostedRoom>,
+        enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
+    ) -> Option<Result<Answer, Error>> {
+        let connection = self.applicant.connection;
+        let seated = room.seat(self.hub.now(), connection, &self.link, enter)?;
+        Some(
+            seated
+                .map(|actor| Answer::Seated(Seated { room: Arc::clone(room), actor, connection })),
+        )
+    }
+
+    /// Seats a newcomer in a room that is locked.
+    fn admit(
+        &self,
+        hosted: &HostedRoom,
+        room: &mut Room,
+        join: &Join,
+        filter: Option<&Filter>,
+    ) -> Result<ActorId, Error> {
+        // As late as can be: the process may have been paused since it found the room.
+        self.hub.cluster().map_or(Ok(()), |cluster| cluster.check_lease(self.hub.now()))?;
+        if !hosted.has_name() {
+            return Err(elusive());
+        }
+        room.join(
+            &self.applicant,
+            &join.arrival,
+            join.entrance(filter),
+            Secret(self.hub.driver.random()),
+        )
+    }
+
+    /// Asks a room that was there before for a seat; `None` if it has ended.
+    pub(super) fn enter(
+        &self,
+        hosted: &Arc<HostedRoom>,
+        join: &Join,
+        filter: Option<&Filter>,
+    ) -> Option<Result<Answer, Error>> {
+        self.seat(hosted, |room| match room.repeat(&self.applicant, &join.arrival)? {
+            Some(actor) => Ok(actor),
+            None => self.admit(hosted, room, join, filter),
+        })
+    }
+
+    pub(super) async fn create_with_code(&self, join: &Join) -> Result<Answer, Error> {
+        for code in codes::candidates(join.arrival.key, join.arrival.request) {
+            match self.join_named(join, &code, JoinMode::Create).await {
+                Err(error) if error.code == ErrorCode::RoomExists => {}
+                result => return result,
+            }
+        }
+        Err(Error::new(ErrorCode::ServerFull, "no room code is free; name the room"))
+    }
+
+    pub(super) async fn join_named(
+        &self,
+        join: &Join,
+        name: &str,
+        mode: JoinMode,
+    ) -> Result<Answer, Error> {
+        let directory = &self.hub.directory;
+        for _ in 0..LOOKS {
+            self.hub.check_running()?;
+            if let Some(hosted) = directory.find(&self.applicant.app, name) {
+                let exists = || {
+                    let why =
+                        format!("a room named {name:?} exists; join it, or pick another name");
+                    Error::new(ErrorCode::RoomExists, why)
+                };
+                let entered = match mode {
+                    JoinMode::Create => self.seat(&hosted, |room| {
+                        room.repeat(&self.applicant, &join.arrival)?.ok_or_else(exists)
+                    }),
+                    _ => self.enter(&hosted, join, None),
+                };
+                match entered {
+                    Some(result) => return result,
+                    None => directory.remove(&hosted.identity),
+                }
+                continue;
+            }
+            match self.locate_name(name).await? {
+                Whereabouts::At(url) => return Ok(Answer::Redirect(url, Some(String::new()))),
+                Whereabouts::Here => {}
+                Whereabouts::Nowhere if mode == JoinMode::Join => {
+                    let why =
+                        format!("there is no room named {name:?}; check the name, or create it");
+                    return Err(Error::new(ErrorCode::NoSuchRoom, why));
+                }
+                Whereabouts::Nowhere => {
+                    if let Some(answer) = self.create(join, name).await? {
+                        return Ok(answer);
+                    }
+                }
+            }
+        }
+        Err(elusive())
+    }
+
+    /// Where in the cluster a room is that this relay does not have.
+    async fn locate_name(&self, name: &str) -> Result<Whereabouts, Error> {
+        let Some(cluster) = self.hub.cluster() else { return Ok(Whereabouts::Nowhere) };
+        let (app, code) = (&self.applicant.app, codes::normalise(name));
+        match cluster.locate(Sought::Named(app, name)).await? {
+            Whereabouts::Nowhere if code != name && codes::resembles(name) => {
+                match cluster.locate(Sought::Named(app, &code)).await? {
+                    // What is here under that name may be no code.
+                    Whereabouts::Here if self.hub.directory.find(app, name).is_none() => {
+                        Ok(Whereabouts::Nowhere)
+                    }
+                    found => Ok(found),
+                }
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// Creates a room with its first actor in it, or sends the client to a node that should; `None`
+    /// if the name has just been taken.
+    async fn create(&self, join: &Join, name: &str) -> Result<Option<Answer>, Error> {
+        let Self { hub, applicant, .. } = self;
+        applicant.check_room(Some(name))?;
+        if let Some(url) =
+            hub.cluster().filter(|_| join.hint.is_none()).and_then(|cluster| cluster.place())
+        {
+            return Ok(Some(Answer::Redirect(url, Some(String::new()))));
+        }
+        hub.budget.pressure(0).admit("another room")?;
+        let slot = hub.rooms.take(applicant.origin)?;
+        let identity = Arc::new(Identity {
+            id: Uuid::from_bytes(hub.driver.random()),
+            app: applicant.app.clone(),
+            app_version: applicant.app_version.clone(),
+            name: name.to_owned(),
+            coded: join.room.is_none(),
+        });
+        let _claim = match hub.cluster() {
+            Some(cluster) => match cluster.claim(&identity).await? {
+                None => return Ok(None),
+                claim => claim,
+            },
+            None => None,
+        };
+
+        let stage = hub.stage.read();
+        stage.check()?;
+        let room =
+            Room::new(hub.now(), Arc::clone(&identity), Arc::clone(&hub.limits), &join.options);
+        let (hosted, mut has_name) = (HostedRoom::new(hub, room, slot), false);
+        // Under the room's lock, so that whoever finds it comes in behind its creator.
+        let seated = self.seat(&hosted, |room| {
+            has_name = hub.directory.insert(&hosted);
+            let open = |room: &mut Room| {
+                has_name.then_some(()).ok_or_else(elusive)?;
+
+                room.furnish(&join.room_properties, hub.hooks.as_ref())?;
+                join.matching
+                    .iter()
+                    .try_for_each(|matching| room.check_findable(&matching.filter))?;
+                self.admit(&hosted, room, join, None)
+            };
+            open(room).inspect_err(|why| room.close(why))
+        });
+        if !has_name {
+            return Ok(None);
+        }
+        let answer = seated.ok_or_else(room_failed)??;
+        tracing::info!(app = applicant.app.as_str(), room = name, "room created");
+        hub.driver.run_room(hosted);
+        Ok(Some(answer))
+    }
+
+    /// Lets `enter` seat the applicant in the room that `ticket` is for.
+    pub(super) async fn present(
+        &self,
+        ticket: &Ticket,
+        enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
+    ) -> Result<Answer, Error> {
+        let gone = || Error::new(ErrorCode::RoomGone, "this ticket's room has closed; join anew");
+        let id = room_of(ticket)?;
+        for _ in 0..LOOKS {
+            if let Some(room) = self.hub.directory.with_id(id) {
+                return self.seat(&room, enter).ok_or_else(gone)?;
+            }
+            match self.hub.cluster().ok_or_else(gone)?.locate(Sought::Id(id)).await? {
+                Whereabouts::At(url) => return Ok(Answer::Redirect(url, None)),
+                Whereabouts::Nowhere => return Err(gone()),
+                Whereabouts::Here => {}
+            }
+        }
+        Err(elusive())
+    }
+}

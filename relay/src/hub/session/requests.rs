@@ -1,0 +1,140 @@
+//! A session's requests to the directory, and its watch.
+
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+
+use roomwire_protocol::{ClientMessage, Error, ErrorCode, Filter, Moment, RelayMessage};
+
+use super::Session;
+use crate::connection::Game;
+use crate::hub::errand::{Answer, Asker, Errand};
+use crate::hub::guesses::{Guess, Payer};
+use crate::lobby::Watch;
+use crate::memory::no_memory_for;
+use crate::room::Applicant;
+
+impl Session {
+    /// Whether a request must wait, for the one before it or to slow guessing.
+    pub(super) fn must_wait(&mut self, now: Moment, request: &ClientMessage) -> bool {
+        if let Some((_, holds_up)) = &mut self.errand {
+            *holds_up = true;
+            return true;
+        }
+        let guess_at = self.guesses.ready_at().max(self.hub.guesses.ready_at(self.origin));
+        let is_early = guess_at > now && Guess::of(request).is_some();
+        if is_early {
+            self.connection.slow_down(now, guess_at, 0);
+        }
+        is_early
+    }
+
+    pub(super) fn ask_directory(&mut self, now: Moment, message: ClientMessage) {
+        match message {
+            ClientMessage::Unwatch {} => self.watch = None,
+            ClientMessage::Watch { request, filter } => self.begin_watch(now, request, filter),
+            _ => {
+                let (Game { app, app_version }, claims) =
+                    (self.connection.game(), self.connection.claims());
+                let applicant = Applicant {
+                    connection: self.id,
+                    origin: self.origin,
+                    app,
+                    app_version,
+                    user: claims.map(|claims| claims.sub.clone()),
+                    only_room: claims.and_then(|claims| claims.room.clone()),
+                    attempt: 0,
+                };
+                let asker =
+                    Asker { hub: Arc::clone(&self.hub), link: Arc::clone(&self.link), applicant };
+                // What is sent behind a join is for its room. A listing need not hold up a game.
+                self.errand = Some((Errand::new(asker, message), self.seat.is_none()));
+                let _ = self.advance_errand(&mut Context::from_waker(Waker::noop()));
+            }
+        }
+    }
+
+    /// Works on the request that the directory has in hand, and is ready when that has ended. Whoever
+    /// drives the session polls this after every other call.
+    pub fn poll_errand(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        ready!(self.advance_errand(context));
+        self.catch_up(self.hub.now());
+        Poll::Ready(())
+    }
+
+    fn advance_errand(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        let Some((errand, _)) = &mut self.errand else { return Poll::Pending };
+        let (result, effort) = ready!(errand.poll(context));
+        let (now, Errand { request, guess, .. }) = (self.hub.now(), &*errand);
+        let (request, guess) = (*request, *guess);
+        self.errand = None;
+        self.connection.slow_down(now, now, effort);
+        self.judge_guess(now, guess, &result);
+        match (result.map_err(|error| self.hub.check_running().map(|()| error)), request) {
+            (Ok(Answer::Seated(seated)), _) => self.seat = Some(seated),
+            (Ok(Answer::Page(rooms, more)), _) => {
+                self.reply(
+                    now,
+                    &RelayMessage::Rooms { request: request.unwrap_or(0), rooms, more },
+                );
+            }
+            (Ok(Answer::Redirect(url, hint)), _) => {
+                self.reply(now, &RelayMessage::Redirect { url, hint });
+                self.dismiss(
+                    Error::new(ErrorCode::Unavailable, "the room is on another relay"),
+                    true,
+                );
+            }
+            (Err(Ok(error)), Some(_)) => self.reply(now, &RelayMessage::Failed { error, request }),
+            // A resume has no number to be refused under, and a stopping relay refuses nothing for good.
+            (Err(Ok(why) | Err(why)), _) => {
+                let retry = why.code.is_retryable();
+                self.dismiss(why, retry);
+            }
+        }
+        Poll::Ready(())
+    }
+
+    fn judge_guess(&mut self, now: Moment, guess: Option<Guess>, result: &Result<Answer, Error>) {
+        let outcome = match result {
+            Ok(Answer::Seated(seated)) => Ok(seated.actor),
+            Ok(_) => return,
+            Err(error) => Err(&error.code),
+        };
+        if let Some(payer) = guess.and_then(|guess| guess.payer(outcome)) {
+            self.guesses.add(now);
+            if payer == Payer::ConnectionAndAddress {
+                self.hub.guesses.add(now, self.origin);
+            }
+        }
+    }
+
+    fn begin_watch(&mut self, now: Moment, request: u64, filter: Filter) {
+        self.watch = None;
+        let mut memory = self.hub.budget.charge();
+        if !memory.try_set(Watch::MEMORY) {
+            return self.reply(
+                now,
+                &RelayMessage::Failed { error: no_memory_for("a watch"), request: Some(request) },
+            );
+        }
+        let lobby = self.hub.lobbies.of(self.connection.game());
+        self.watch = Some(Box::new((Watch::new(now, request, filter, lobby), memory)));
+    }
+
+    /// Like a request, a watch waits while the relay is over its cap on traffic.
+    pub(super) fn watch_at(&self) -> Moment {
+        let capped_until = self.hub.meter.ready_at().unwrap_or_default();
+        self.watch.as_ref().map_or(Moment::NEVER, |watch| watch.0.due().max(capped_until))
+    }
+
+    pub(super) fn run_watch(&mut self, now: Moment) {
+        if self.watch_at() <= now
+            && let Some(news) =
+                self.watch.as_mut().and_then(|watch| watch.0.turn(now, !self.link.is_congested()))
+        {
+            let had_answered = self.has_answered;
+            self.reply(now, &news);
+            self.has_answered = had_answered;
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! One game's entries, in each order that they are searched in.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use ring::digest::{SHA256, digest};
+use roomwire_protocol::{RoomInfo, Secret};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// How many entries a reader copies at a time.
+pub(super) const CHUNK: usize = 256;
+
+/// One run of one relay of a cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct NodeId(pub(crate) u64);
+
+/// Whom seats are kept for. It is a hash, so that it can be stored without giving the seats away.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct PartyId([u8; 16]);
+
+impl PartyId {
+    fn of(parts: &[&[u8]]) -> Self {
+        Self(*digest(&SHA256, &parts.concat()).as_ref().first_chunk().expect("it has 32 bytes"))
+    }
+
+    pub(crate) fn named(id: &str) -> Self {
+        Self::of(&[b"party", id.as_bytes()])
+    }
+
+    /// The party of one that a join is.
+    pub(crate) fn alone(key: Secret, request: u64) -> Self {
+        Self::of(&[b"alone", &key.0, &request.to_be_bytes()])
+    }
+
+    pub(crate) fn to_hex(self) -> String {
+        format!("{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// What the lobby knows of a room.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Entry {
+    pub(crate) id: Uuid,
+    /// `None` for a room of this relay.
+    pub(crate) node: Option<NodeId>,
+    pub(crate) visible: bool,
+    pub(crate) info: RoomInfo,
+    /// Those that it has seats reserved for.
+    pub(crate) parties: Vec<PartyId>,
+    /// The random joins that it has granted, and whose clients may not have heard so.
+    pub(crate) unconfirmed: Vec<PartyId>,
+}
+
+/// A place in one of the orders of joinable rooms.
+pub(super) type Rank = (u32, u128);
+
+impl Entry {
+    /// Whether a random join may choose it.
+    pub(crate) fn has_seats_for(&self, seats: u32) -> bool {
+        self.visible && self.info.open && !self.info.has_password && self.info.free_seats() >= seats
+    }
+
+    /// Whether other relays have any use for it.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.visible || !self.parties.is_empty()
+    }
+
+    fn by_fill(&self) -> Rank {
+        (self.info.actors + self.info.reserved, self.id.as_u128())
+    }
+
+    fn by_id(&self) -> Rank {
+        (0, self.id.as_u128())
+    }
+
+    fn awaited(&self) -> impl Iterator<Item = &PartyId> {
+        self.parties.iter().chain(&self.unconfirmed)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    by_name: BTreeMap<Arc<str>, Arc<Entry>>,
+    /// These two have only the rooms that a random join may choose.
+    pub(super) by_fill: BTreeMap<Rank, Arc<Entry>>,
+    pub(super) by_id: BTreeMap<Rank, Arc<Entry>>,
+    by_party: HashMap<PartyId, Arc<Entry>>,
+    /// The names of the newest changes, the last of which made `revision`.
+    changes: VecDeque<Arc<str>>,
+    revision: u64,
+}
+
+impl Index {
+    /// Adds or replaces an entry. News of another relay's room never displaces one of this relay's.
+    pub(crate) fn post(&mut self, entry: Arc<Entry>) {
+        let name = match self.by_name.get_key_value(&*entry.info.name) {
+            Some((_, old)) if old.node.is_none() && entry.node.is_some() => return,
+            Some((name, _)) => Arc::clone(name),
+            None => Arc::from(&*entry.info.name),
+        };
+        if let Some(old) = self.by_name.insert(Arc::clone(&name), Arc::clone(&entry)) {
+            self.unlink(&old);
+        }
+        if entry.has_seats_for(1) {
+            self.by_fill.insert(entry.by_fill(), Arc::clone(&entry));
+            self.by_id.insert(entry.by_id(), Arc::clone(&entry));
+        }
+        self.by_party.extend(entry.awaited().map(|&party| (party, Arc::clone(&entry))));
+        self.note(name);
+    }
+
+    /// Removes an entry, unless another room has its name by now.
+    pub(crate) fn withdraw(&mut self, entry: &Entry) {
+        let is_it = |known: &Arc<Entry>| (known.id, known.node) == (entry.id, entry.node);
+        if self.by_name.get(&*entry.info.name).is_some_and(is_it)
+            && let Some((name, old)) = self.by_name.remove_entry(&*entry.info.name)
+        {
+            self.unlink(&old);
+            self.note(name);
+        }
+    }
+
+    fn unlink(&mut self, old: &Entry) {
+        self.by_fill.remove(&old.by_fill());
+        self.by_id.remove(&old.by_id());
+        for party in old.awaited() {
+            if self.by_party.get(party).is_some_and(|holder| holder.id == old.id) {
+                self.by_party.remove(party);
+            }
+        }
+    }
+
+    fn note(&mut self, name: Arc<str>) {
+        self.revision += 1;
+        self.changes.push_back(name);
+        // A reader that is further behind than this does better to start over.
+        let kept = (2 * self.by_name.len()).clamp(16, 4096);
+        self.changes.drain(..self.changes.len().saturating_sub(kept));
+    }
+
+    pub(super) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// The names of the next chunk of changes after `revision`, which it moves on; `None` if they
+    /// are forgotten.
+    pub(super) fn changes_after(&self, revision: &mut u64) -> Option<BTreeSet<Arc<str>>> {
+        let start = self.changes.len().checked_sub((self.revision - *revision) as usize)?;
+        let names = self.changes.range(start..).take(CHUNK);
+        *revision += names.len() as u64;
+        Some(names.cloned().collect())
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<Arc<Entry>> {
+        self.by_name.get(name).cloned()
+    }
+
+    /// The room that waits for this party.
+    pub(crate) fn awaiting(&self, party: PartyId) -> Option<Arc<Entry>> {
+        self.by_party.get(&party).cloned()
+    }
+
+    /// The next entries by name.
+    pub(super) fn chunk_after(&self, name: Option<&str>) -> Vec<Arc<Entry>> {
+        let rest = self.by_name.range::<str, _>((name.map_or(Unbounded, Excluded), Unbounded));
+        rest.take(CHUNK).map(|(_, entry)| Arc::clone(entry)).collect()
+    }
+}

@@ -1,0 +1,190 @@
+//! Looks through a lobby a chunk at a time, so that a long search shares its thread with the rooms.
+
+use std::future::poll_fn;
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+use std::task::Poll;
+
+use roomwire_protocol::{BATCH_BYTES, Filter, Matching, Pick, RoomInfo};
+use uuid::Uuid;
+
+use super::index::{CHUNK, Rank};
+use super::{Entry, Index, Lobby};
+
+/// How many rooms may turn one random join away before it stops looking.
+const TRIES: usize = 64;
+
+/// Lets other tasks run. Unlike tokio's own, it works with no runtime.
+pub(crate) async fn pause() {
+    let mut has_paused = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut has_paused, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
+/// What looking at some entries costs, reckoned in bytes.
+pub(super) fn effort_of(entries: usize, filter: &Filter) -> usize {
+    entries * 4 * (1 + filter.size())
+}
+
+/// One page of the visible rooms that match, and whether another follows.
+pub(crate) async fn page(
+    lobby: &Lobby,
+    filter: &Filter,
+    mut after: Option<String>,
+    limit: usize,
+    effort: &mut usize,
+) -> (Vec<RoomInfo>, bool) {
+    let (mut page, mut bytes) = (Vec::new(), 0);
+    loop {
+        let chunk = lobby.index.lock().chunk_after(after.as_deref());
+        *effort += effort_of(chunk.len(), filter);
+        for Entry { info, .. } in chunk
+            .iter()
+            .map(|entry| &**entry)
+            .filter(|entry| entry.visible && filter.matches(&entry.info))
+        {
+            bytes += info.name.len() + info.properties.encoded_len() + 32;
+            if page.len() == limit || (bytes > BATCH_BYTES && !page.is_empty()) {
+                return (page, true);
+            }
+            page.push(info.clone());
+        }
+        match chunk.last() {
+            Some(last) if chunk.len() == CHUNK => after = Some(last.info.name.clone()),
+            _ => return (page, false),
+        }
+        pause().await;
+    }
+}
+
+pub(crate) enum Step {
+    /// A room to try. It is not offered again.
+    Found(Arc<Entry>),
+    More,
+    /// No room matches as of now. A later step looks only at what has changed since.
+    Exhausted,
+}
+
+#[derive(Clone, Copy)]
+enum Cursor {
+    Start,
+    /// Past this rank, and whether a random order has wrapped round to its beginning.
+    Past(Rank, bool),
+    End,
+}
+
+/// The search of one random join.
+pub(crate) struct Search<'a> {
+    matching: &'a Matching,
+    seats: u32,
+    /// Where a random order begins, and what chooses within a chunk.
+    random: u128,
+    cursor: Cursor,
+    /// The changes after this may have happened behind the cursor.
+    revision: Option<u64>,
+    has_restarted: bool,
+    tried: Vec<Uuid>,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(matching: &'a Matching, seats: u32, random: [u8; 16]) -> Self {
+        let (random, tried) = (u128::from_be_bytes(random), Vec::new());
+        Self {
+            matching,
+            seats,
+            random,
+            cursor: Cursor::Start,
+            revision: None,
+            has_restarted: false,
+            tried,
+        }
+    }
+
+    pub(crate) fn step(&mut self, lobby: &Lobby, effort: &mut usize) -> Step {
+        if self.tried.len() == TRIES {
+            return Step::Exhausted;
+        }
+        let index = lobby.index.lock();
+        let mut revision = *self.revision.get_or_insert(index.revision());
+        let (chunk, next) = match self.cursor {
+            Cursor::End if revision == index.revision() => return Step::Exhausted,
+            Cursor::End => match index.changes_after(&mut revision) {
+                Some(names) => {
+                    (names.iter().filter_map(|name| index.named(name)).collect(), Cursor::End)
+                }
+                // Only once, or a lobby that changes fast enough would keep it going for ever.
+                None => {
+                    let again = !std::mem::replace(&mut self.has_restarted, true);
+                    revision = index.revision();
+                    (Vec::new(), if again { Cursor::Start } else { Cursor::End })
+                }
+            },
+            _ => self.next_chunk(&index),
+        };
+        drop(index);
+        *effort += effort_of(chunk.len(), &self.matching.filter);
+        let mut fitting = chunk.iter().filter(|entry| {
+            entry.has_seats_for(self.seats)
+                && !self.tried.contains(&entry.id)
+                && self.matching.filter.matches(&entry.info)
+        });
+        let found = match self.matching.pick {
+            Pick::Random => {
+                let all: Vec<_> = fitting.collect();
+                all.get(self.random as u32 as usize % all.len().max(1)).copied()
+            }
+            _ => fitting.next(),
+        };
+        if let Some(entry) = found {
+            self.tried.push(entry.id);
+            return Step::Found(Arc::clone(entry));
+        }
+        (self.cursor, self.revision) = (next, Some(revision));
+        if chunk.len() < CHUNK
+            && matches!(next, Cursor::End)
+            && revision == lobby.index.lock().revision()
+        {
+            Step::Exhausted
+        } else {
+            Step::More
+        }
+    }
+
+    fn next_chunk(&self, index: &Index) -> (Vec<Arc<Entry>>, Cursor) {
+        let (from, has_wrapped) = match self.cursor {
+            Cursor::Past(rank, has_wrapped) => (Excluded(rank), has_wrapped),
+            _ => (Unbounded, false),
+        };
+        let start = (0, self.random);
+        let entries: Vec<_> = match self.matching.pick {
+            Pick::Even => index.by_fill.range((from, Unbounded)).take(CHUNK).collect(),
+            Pick::Random if has_wrapped => index
+                .by_id
+                .range((from, Unbounded))
+                .take_while(|(rank, _)| **rank <= start)
+                .take(CHUNK)
+                .collect(),
+            Pick::Random => {
+                let from = if from == Unbounded { Excluded(start) } else { from };
+                index
+                    .by_id
+                    .range((from, Unbounded))
+                    .chain(index.by_id.range(..=start))
+                    .take(CHUNK)
+                    .collect()
+            }
+            _ => index.by_fill.range((Unbounded, from)).rev().take(CHUNK).collect(),
+        };
+        let next = match entries.last() {
+            Some(&(&rank, _)) if entries.len() == CHUNK => Cursor::Past(rank, rank <= start),
+            _ => Cursor::End,
+        };
+        (entries.into_iter().map(|(_, entry)| Arc::clone(entry)).collect(), next)
+    }
+}
