@@ -6,15 +6,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use roomwire::LinkConditions;
-use roomwire_tests::prediction::measure;
+use roomwire_tests::prediction::measure::{self, Swings};
 
 const SEEDS: u64 = 8;
 
-fn hit_rate(link: LinkConditions, ignores_lag: bool) -> (f64, String) {
-    let runs = (0..SEEDS).map(|seed| measure::swings(seed, link, ignores_lag, 300));
-    let (seen, counted) = runs.fold((0, 0), |sum, run| (sum.0 + run.seen, sum.1 + run.counted));
-    let rate = 100.0 * f64::from(counted) / f64::from(seen);
-    (rate, format!("{rate:.1}% of {seen}"))
+fn swings(link: LinkConditions, ignores_lag: bool) -> Swings {
+    (0..SEEDS).map(|seed| measure::swings(seed, link, ignores_lag, 300)).sum()
 }
 
 fn row(name: &str, cells: impl IntoIterator<Item = String>) {
@@ -52,9 +49,14 @@ fn main() -> ExitCode {
         alone.iter().map(|runs| a_minute(runs.iter().map(|run| run.corrections).collect())),
     );
 
-    let hits = links.map(|link| hit_rate(link, false));
-    row("Visible hits that count", hits.iter().map(|(_, text)| text.clone()));
-    row("The same, with no compensation", links.map(|link| hit_rate(link, true).1));
+    let [hits, plain] =
+        [false, true].map(|ignores_lag| links.map(|link| swings(link, ignores_lag)));
+    let of_seen = |swings: Swings| format!("{:.1}% of {}", swings.rate(), swings.seen);
+    let unseen = |swings: Swings| format!("{:.1}%", swings.unseen_rate());
+    row("Visible hits that count", hits.map(of_seen));
+    row("The same, with no compensation", plain.map(of_seen));
+    row("Counted hits that were not visible", hits.map(unseen));
+    row("The same, with no compensation", plain.map(unseen));
 
     let handovers = links.map(|link| {
         let runs: Vec<_> = (0..5 * SEEDS).map(|seed| measure::handover(seed, link)).collect();
@@ -71,7 +73,7 @@ fn main() -> ExitCode {
     row("16 players: largest message", traffic.map(|it| format!("{} B", it.largest)));
 
     let (resumed, set_back) = handovers[CELLULAR];
-    if hits[CELLULAR].0 >= 99.0
+    if hits[CELLULAR].rate() >= 99.0
         && resumed <= Duration::from_secs(1)
         && set_back <= Duration::from_millis(250)
         && traffic.iter().all(|it| it.guest_in <= 12_000)

@@ -75,7 +75,7 @@ impl<I: Clone> Controls<I> {
 
     pub(super) fn sample(&mut self) -> Sample<I> {
         let (value, pressed) = (self.value.clone(), self.presses.take());
-        Sample { value, held: self.held, pressed, lag: 0, confirmed: 0 }
+        Sample { value, held: self.held, pressed, screen: Screen::default() }
     }
 }
 
@@ -85,14 +85,22 @@ pub(super) struct Sample<I> {
     pub(super) value: I,
     pub(super) held: u32,
     pub(super) pressed: u32,
-    /// How far behind its tick the other objects were on screen, in parts of a tick.
+    pub(super) screen: Screen,
+}
+
+/// What a player was shown in the frame that read an input. All zeros mean the host's present.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Screen {
+    /// How far behind the input's tick the other objects were, in parts of a tick.
     pub(super) lag: u16,
-    /// The lowest byte of the newest snapshot's tick, when it was read.
+    /// How far behind it the player's own object was, in the same parts.
+    pub(super) own_lag: u8,
+    /// The lowest byte of the newest snapshot's tick.
     pub(super) confirmed: u8,
 }
 
 /// The bytes of an encoded sample that come before the game's input.
-const HEADER: usize = 11;
+const HEADER: usize = 12;
 
 pub(super) const MOST_SAMPLE: usize = HEADER + MOST_INPUT;
 
@@ -104,20 +112,20 @@ impl<I: Serialize + DeserializeOwned> Sample<I> {
             return Err(Error::new(ErrorCode::TooLarge, why));
         }
         let (held, pressed) = (self.held.to_le_bytes(), self.pressed.to_le_bytes());
-        Ok([&self.lag.to_le_bytes()[..], &[self.confirmed], &held, &pressed, &value].concat())
+        let Screen { lag, own_lag, confirmed } = self.screen;
+        Ok([&lag.to_le_bytes()[..], &[own_lag, confirmed], &held, &pressed, &value].concat())
     }
 
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
         let (&lag, bytes) = bytes.split_first_chunk()?;
-        let (&confirmed, bytes) = bytes.split_first()?;
+        let (&[own_lag, confirmed], bytes) = bytes.split_first_chunk()?;
         let (&held, bytes) = bytes.split_first_chunk()?;
         let (&pressed, bytes) = bytes.split_first_chunk()?;
         Some(Self {
             value: payload::decode(bytes).ok()?,
             held: u32::from_le_bytes(held),
             pressed: u32::from_le_bytes(pressed),
-            lag: u16::from_le_bytes(lag),
-            confirmed,
+            screen: Screen { lag: u16::from_le_bytes(lag), own_lag, confirmed },
         })
     }
 }

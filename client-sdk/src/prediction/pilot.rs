@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::collections::VecDeque;
 
 use super::body::{Body, Scene, Stepped};
-use super::controls::Sample;
+use super::controls::{Sample, Screen};
 use super::look::Look;
 use super::ticks::{self, INPUTS_KEPT, MOST_PREDICTED};
 use super::wire::Run;
@@ -62,7 +62,7 @@ impl<G: Game> Pilot<G> {
     }
 
     /// Reads the controls for each new tick up to `local`.
-    pub(super) fn sample(&mut self, local: u64, lag: u16) -> Result<(), Error> {
+    pub(super) fn sample(&mut self, local: u64, screen: Screen) -> Result<(), Error> {
         let last = local.min(self.confirmed + ticks::within::<G>(MOST_PREDICTED));
         if self.end() <= self.confirmed {
             // The host has gone on without inputs, and will until new ones can reach it.
@@ -70,8 +70,8 @@ impl<G: Game> Pilot<G> {
             self.first = last.max(self.confirmed + 1);
         }
         while self.end() <= last {
-            let confirmed = self.confirmed as u8;
-            let bytes = Sample { lag, confirmed, ..self.controls.sample() }.encode()?;
+            let screen = Screen { confirmed: self.confirmed as u8, ..screen };
+            let bytes = Sample { screen, ..self.controls.sample() }.encode()?;
             // Predict with what the host will read, in case the encoding rounds.
             let sample = Sample::decode(&bytes).ok_or_else(|| {
                 Error::invalid(format!("a {} does not read back", type_name::<G::Input>()))

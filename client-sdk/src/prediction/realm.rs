@@ -58,11 +58,11 @@ impl<G: Game> Realm<G> {
         stepped: &mut Stepped,
     ) {
         self.tick += 1;
-        self.lags = samples.iter().map(|(&id, sample)| (id, sample.lag)).collect();
+        self.lags = samples.iter().map(|(&id, sample)| (id, sample.screen.lag)).collect();
         let mut shadows = std::mem::take(&mut self.shadows);
         for (&id, sample) in samples {
             let Some(body) = self.bodies.get_mut(&id) else { continue };
-            let before = (sample.lag > 0 && !G::MAX_REWIND.is_zero()).then(|| body.clone());
+            let before = (sample.screen.lag > 0 && !G::MAX_REWIND.is_zero()).then(|| body.clone());
             body.step(game, sample, stepped.context(id, self.tick, scene));
             if let Some(before) = before {
                 let mut shadow = match shadows.remove(&id) {

@@ -9,7 +9,8 @@ use std::collections::VecDeque;
 use super::body::{Body, Scene, Seen, Stepped};
 use super::controls::Sample;
 use super::pilot::{Pilot, Rules};
-use super::{Game, Stats, ticks};
+use super::ticks::{self, PARTS};
+use super::{Game, Stats};
 use crate::ObjectId;
 
 pub(super) struct Shadow<G: Game> {
@@ -42,7 +43,7 @@ impl<G: Game> Shadow<G> {
         while self.truths.pop_front_if(|(old, _)| *old + most < tick).is_some() {}
         self.pilot.record(tick, sample.clone());
 
-        let age = u64::from((tick as u8).wrapping_sub(sample.confirmed)).clamp(1, most);
+        let age = u64::from((tick as u8).wrapping_sub(sample.screen.confirmed)).clamp(1, most);
         let known = tick.saturating_sub(age);
         let (_, scene) = history.iter().find(|(at, _)| *at >= known)?;
         let mut rules = Rules { game, scene, stepped };
@@ -51,6 +52,10 @@ impl<G: Game> Shadow<G> {
             self.pilot.confirm(known, truth.clone(), &mut rules, &mut Stats::default()).ok()?;
         }
         self.pilot.predict(&mut rules).ok()?;
-        Some(Seen { public: self.pilot.shown(tick, 1.0), teleports: self.pilot.body.teleports })
+        let fraction = (1.0 - f32::from(sample.screen.own_lag) / PARTS as f32).max(0.0);
+        Some(Seen {
+            public: self.pilot.shown(tick, fraction),
+            teleports: self.pilot.body.teleports,
+        })
     }
 }

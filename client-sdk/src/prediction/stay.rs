@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::body::{Body, Scene, Stepped};
+use super::controls::Screen;
 use super::guest::{Guest, Snapshot};
 use super::host::Host;
 use super::lead::Lead;
@@ -155,8 +156,12 @@ impl<G: Game> Stay<G> {
         };
         let lag = (local * PARTS).saturating_sub(on_screen);
         (stats.lead, stats.lag) = (self.lead.get(), ticks::span::<G>(lag) / PARTS as u32);
-        let lag = u16::try_from(lag).unwrap_or(u16::MAX);
-        self.pilots.values_mut().try_for_each(|pilot| pilot.sample(local, lag))
+        let screen = Screen {
+            lag: u16::try_from(lag).unwrap_or(u16::MAX),
+            own_lag: ((1.0 - ticks::fraction::<G>(self.local_time())) * PARTS as f32).round() as u8,
+            ..Screen::default()
+        };
+        self.pilots.values_mut().try_for_each(|pilot| pilot.sample(local, screen))
     }
 
     /// Runs the host's ticks that are due.

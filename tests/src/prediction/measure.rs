@@ -1,6 +1,7 @@
 //! The figures that the tests hold to their targets, and that the benchmark prints.
 
 use std::collections::BTreeMap;
+use std::iter::Sum;
 use std::time::Duration;
 
 use arena::{Action, Arena, DASH, FULL_HEALTH, GUARD, Point, SWING};
@@ -49,9 +50,34 @@ pub struct Swings {
     pub seen: u32,
     /// Those of them that the host counted.
     pub counted: u32,
+    /// Those that the host counted though no frame showed them touch.
+    pub unseen: u32,
 }
 
-/// One guest runs to and fro, and another walks after it and swings once a second, near or not.
+impl Sum for Swings {
+    fn sum<I: Iterator<Item = Self>>(runs: I) -> Self {
+        runs.fold(Self::default(), |sum, run| Self {
+            seen: sum.seen + run.seen,
+            counted: sum.counted + run.counted,
+            unseen: sum.unseen + run.unseen,
+        })
+    }
+}
+
+impl Swings {
+    /// The percentage of visible hits that counted.
+    pub fn rate(&self) -> f64 {
+        100.0 * f64::from(self.counted) / f64::from(self.seen)
+    }
+
+    /// The percentage of counted hits that were not visible.
+    pub fn unseen_rate(&self) -> f64 {
+        100.0 * f64::from(self.unseen) / f64::from(self.counted + self.unseen)
+    }
+}
+
+/// One guest runs to and fro, and another chases it, and swings in each of `count` rounds in which
+/// it gets near.
 pub fn swings(seed: u64, link: LinkConditions, ignores_lag: bool, count: u32) -> Swings {
     let mut party = arena(seed, link, 3, ignores_lag);
     let [bystander, attacker, target] = [0, 1, 2].map(|index| party.object_of(index));
@@ -80,7 +106,7 @@ pub fn swings(seed: u64, link: LinkConditions, ignores_lag: bool, count: u32) ->
                     world.get_mut(target).expect("it stays").figure.health = FULL_HEALTH;
                 }
                 1 => {
-                    is_seen |= me.hits(it);
+                    is_seen |= me.is_striking() && me.reaches(it);
                     let is_near = (at[0] - from[0]).hypot(at[1] - from[1]) < range;
                     let swings = !has_swung && is_near && time.as_millis() < 600;
                     has_swung |= swings;
@@ -101,6 +127,7 @@ pub fn swings(seed: u64, link: LinkConditions, ignores_lag: bool, count: u32) ->
         });
         swings.seen += u32::from(is_seen);
         swings.counted += u32::from(is_seen && is_counted);
+        swings.unseen += u32::from(!is_seen && is_counted);
     }
     swings
 }

@@ -36,7 +36,7 @@ fn send_inputs(member: &mut Member<Race>, object: ObjectId, first: u64, count: u
     let mut bytes = numbers(&[epoch(member), 0, 1, spawner, serial, first, count]);
     for index in 0..count {
         let pressed = u8::from(index == 0) << 5;
-        bytes.extend([13, 0xff, 0x0f, 0xff, 0xff, 0, 0, 0, 0, 0, pressed, 0, 0, 0, 1]);
+        bytes.extend([14, 0xff, 0x1f, 0xff, 0xff, 0, 0, 0, 0, 0, 0, pressed, 0, 0, 0, 1]);
     }
     send(member, INPUTS, bytes, Target::Master);
 }

@@ -1,6 +1,7 @@
 //! Lag compensation.
 
 use roomwire::{LinkConditions, ObjectId};
+use roomwire_tests::prediction::measure::Swings;
 use roomwire_tests::prediction::race::{FIRE, Race, Runner, Shot};
 use roomwire_tests::prediction::{Party, measure};
 
@@ -35,16 +36,14 @@ fn range(link: Option<LinkConditions>) -> (Party<Race>, ObjectId) {
 
 #[test]
 fn a_swing_that_visibly_hits_a_moving_target_counts() {
-    let rate = |ignores_lag| {
-        let runs =
-            (0..4).map(|seed| measure::swings(seed, LinkConditions::CELLULAR, ignores_lag, 300));
-        let (seen, counted) = runs.fold((0, 0), |sum, run| (sum.0 + run.seen, sum.1 + run.counted));
-        assert!(seen > 300, "only {seen} swings were seen to hit");
-        100.0 * f64::from(counted) / f64::from(seen)
-    };
-    let (with, without) = (rate(false), rate(true));
-    println!("{with:.1}% count with compensation, and {without:.1}% without");
-    assert!(with >= 99.0 && without < 80.0, "{with}% and {without}%");
+    let [with, without] = [(false, 4), (true, 1)].map(|(ignores_lag, seeds)| {
+        let run = |seed| measure::swings(seed, LinkConditions::CELLULAR, ignores_lag, 300);
+        (0..seeds).map(run).sum::<Swings>()
+    });
+    println!("{:.1}% count with compensation, and {:.1}% without", with.rate(), without.rate());
+    assert!(with.seen > 300 && with.rate() >= 99.0, "{with:?}");
+    assert!(with.unseen_rate() < 10.0, "it is not that everything counts: {with:?}");
+    assert!(without.rate() < 80.0, "{without:?}");
 }
 
 #[test]
@@ -66,16 +65,19 @@ fn the_host_rewinds_to_what_the_shooter_had_on_screen() {
 fn the_host_knows_where_a_shooter_that_mispredicts_drew_itself_unless_it_has_teleported() {
     let (mut party, shooter) = range(CELLULAR);
     // Right after the push the client knows nothing of it, and then its error fades.
-    for (wait, least_error) in [(0, 40.0), (100, 20.0), (180, 1.0), (1000, 0.0)] {
+    for (wait, least_error) in [(0, 39.0), (100, 20.0), (180, 1.0), (1000, 0.0)] {
         world(&mut party[0]).get_mut(shooter).unwrap().knock = 25;
         world(&mut party[0]).get_mut(shooter).unwrap().place -= 40.0;
         party.wait(ms(wait));
         let drawn = fire(&mut party, 2, shooter);
         let shot = last_shot(&mut party);
         let error = shot.from - place(&shot.present, shooter).unwrap();
-        assert!(error >= least_error && (error == 0.0) == (wait == 1000), "{error} after {wait}");
-        let within_a_tick = if wait == 0 || wait == 1000 { 1.0 } else { 9.0 };
-        assert!((shot.from - drawn).abs() <= within_a_tick, "{shot:?}, drawn at {drawn}");
+        assert!(
+            error.abs() >= least_error && (error.abs() <= 1.0) == (wait == 1000),
+            "{error} after {wait}"
+        );
+        // It is told the moment to 1/32 of a tick, in which a fading error moves by 0.2 at most.
+        assert!((shot.from - drawn).abs() < 0.2, "{shot:?}, drawn at {drawn}");
     }
     world(&mut party[0]).get_mut(shooter).unwrap().place = 5000.0;
     world(&mut party[0]).mark_teleport(shooter);

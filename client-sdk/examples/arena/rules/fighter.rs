@@ -1,5 +1,7 @@
 //! One fighter: what it is, what others see of it, and how it moves. All of this is predicted.
 
+use std::ops::Range;
+
 use roomwire::motion::Interpolate;
 use roomwire::prediction::{Button, Input, Stick};
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,9 @@ pub const DASH: Button = Button::new(2);
 
 /// The hits that a fighter can take.
 pub const FULL_HEALTH: u8 = 4;
+
+/// The ticks of a swing in which the weapon is out.
+pub const STRIKE: Range<u8> = 4..10;
 
 /// The four ways to face.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,12 +96,12 @@ impl Figure {
 
     /// Whether its weapon is out.
     pub fn is_striking(&self) -> bool {
-        self.action == Action::Swing && (4..10).contains(&self.age)
+        self.action == Action::Swing && STRIKE.contains(&self.age)
     }
 
-    /// Whether its weapon touches `target`.
-    pub fn hits(&self, target: &Self) -> bool {
-        self.is_striking() && target.action != Action::Down && self.reach().overlaps(&target.feet())
+    /// Whether `target` stands within its reach.
+    pub fn reaches(&self, target: &Self) -> bool {
+        target.action != Action::Down && self.reach().overlaps(&target.feet())
     }
 
     /// Starts on an action, unless it is at that already.

@@ -76,14 +76,18 @@ pub fn chase(me: &Figure, controls: &mut Controls<Stick>, context: &Context<Aren
 
 /// Whom a fighter's swing hits in this tick, on its own player's screen.
 pub fn victim(world: &World<Arena>, attacker: ObjectId, ignores_lag: bool) -> Option<ObjectId> {
-    let fighter = world.get(attacker).filter(|it| it.figure.is_striking() && !it.has_struck)?;
+    let fighter = world.get(attacker).filter(|it| it.figure.action == Action::Swing)?;
+    // The last tick of a strike stays on screen until the next, so that one is tested too.
+    if fighter.has_struck || !(STRIKE.start..=STRIKE.end).contains(&fighter.figure.age) {
+        return None;
+    }
     let (drawn, targets) = match ignores_lag {
         true => {
             (fighter.figure.clone(), world.iter().map(|(id, it)| (id, it.figure.clone())).collect())
         }
         false => (world.as_predicted(attacker)?, world.as_seen_by(attacker)),
     };
-    let hit = targets.iter().find(|(id, target)| *id != attacker && drawn.hits(target));
+    let hit = targets.iter().find(|(id, target)| *id != attacker && drawn.reaches(target));
     hit.map(|(id, _)| *id)
 }
 
