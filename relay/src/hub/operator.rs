@@ -14,7 +14,7 @@ const ANNOUNCEMENT: usize = 1024;
 impl Hub {
     /// The state of one room.
     pub fn room(&self, app: &str, name: &str) -> Option<RoomReport> {
-        self.directory.named(app, name)?.read(Room::report)
+        self.directory.named(app, name)?.read(Room::report).map(|make| make())
     }
 
     /// Up to `limit` rooms, in the order of app id and name, from behind the one named `after`.

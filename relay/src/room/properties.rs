@@ -15,7 +15,7 @@ use crate::saved::record::{self, Shelf};
 
 /// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
 /// copies nothing, and the quota counts what is really held: a decoded value can be 32 times larger.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Store(BTreeMap<String, Bytes>);
 
 /// A patch that is encoded and measured, and not yet applied.

@@ -1,8 +1,9 @@
 //! The whole of a room at one point in its order: for a joiner, a resync or a report.
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, ENTRY_OVERHEAD, Error, Presence, RelayMessage};
+use roomwire_protocol::{ActorId, ENTRY_OVERHEAD, Error, Presence, Properties, RelayMessage};
 
+use super::seats::Seat;
 use super::{Identity, Room};
 use crate::memory::{Pressure, no_memory_for};
 use crate::{ActorReport, RoomReport, RoomSummary};
@@ -92,31 +93,35 @@ impl Room {
         }
     }
 
-    pub(crate) fn report(&self) -> RoomReport {
-        let actors = self.seats.iter().map(|seat| {
-            let (presence, properties) = (seat.presence, seat.properties.decoded());
-            (
-                seat.actor,
-                ActorReport {
-                    presence,
-                    properties,
-                    groups: seat.groups.iter().collect(),
-                    backlog: seat.stream.backlog(),
-                    round_trip: seat.round_trip,
-                    user: seat.user.clone(),
-                },
-            )
-        });
-        RoomReport {
+    /// Returns what makes the report. It shares the stored bytes, so that the room need not wait
+    /// while they are decoded.
+    pub(crate) fn report(&self) -> impl FnOnce() -> RoomReport + use<> {
+        let actor = |seat: &Seat| ActorReport {
+            presence: seat.presence,
+            properties: Properties::new(),
+            groups: seat.groups.iter().collect(),
+            backlog: seat.stream.backlog(),
+            round_trip: seat.round_trip,
+            user: seat.user.clone(),
+        };
+        let mut report = RoomReport {
             settings: self.settings.clone(),
             master: self.master.actor,
             master_epoch: self.master.epoch,
-            properties: self.properties.decoded(),
-            actors: actors.collect(),
-            objects: self.objects.report(),
+            properties: Properties::new(),
+            actors: self.seats.iter().map(|seat| (seat.actor, actor(seat))).collect(),
+            objects: Default::default(),
             level: self.level,
             cached_events: self.cache.len(),
             stored: self.storage.used(),
+        };
+        let stores: Vec<_> = self.seats.iter().map(|seat| seat.properties.clone()).collect();
+        let (properties, objects) = (self.properties.clone(), self.objects.report());
+        move || {
+            for (actor, store) in report.actors.values_mut().zip(stores) {
+                actor.properties = store.decoded();
+            }
+            RoomReport { properties: properties.decoded(), objects: objects(), ..report }
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::ObjectReport;
 /// How many objects one message about many of them names, which keeps it far below a batch.
 const OBJECTS_PER_MESSAGE: usize = 1000;
 
+#[derive(Clone)]
 pub(super) struct Object {
     archetype: Archetype,
     pub(super) rules: ObjectRules,
@@ -91,14 +92,14 @@ impl Objects {
         self.all.iter().filter(|(_, object)| wanted(object)).map(|(&id, _)| id).collect()
     }
 
-    pub(super) fn report(&self) -> BTreeMap<ObjectId, ObjectReport> {
-        let report = |object: &Object| ObjectReport {
-            archetype: object.archetype.clone(),
-            roles: object.roles,
-            properties: object.properties.decoded(),
-            state: object.read_state().1.concat(),
+    /// Copies what a report needs, and returns what makes it.
+    pub(super) fn report(&self) -> impl FnOnce() -> BTreeMap<ObjectId, ObjectReport> + use<> {
+        let report = |(id, object): (ObjectId, Object)| {
+            let (properties, state) = (object.properties.decoded(), object.read_state().1.concat());
+            (id, ObjectReport { archetype: object.archetype, roles: object.roles, properties, state })
         };
-        self.all.iter().map(|(&id, object)| (id, report(object))).collect()
+        let all = self.all.clone();
+        move || all.into_iter().map(report).collect()
     }
 }
 
