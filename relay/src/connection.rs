@@ -273,9 +273,7 @@ impl Connection {
         let run = self.over_rate.filter(|&(_, newest)| now - newest < CALM);
         let since = run.map_or(now, |(since, _)| since);
         self.over_rate = Some((since, ready_at));
-        self.read_at = ready_at;
-        // The silence that follows is not the client's.
-        self.handle_activity(ready_at);
+        self.pause_reading(ready_at);
         if ready_at - since <= self.limits.over_rate {
             return Ok(());
         }
@@ -295,6 +293,12 @@ impl Connection {
         }
         self.slowed_until = self.slowed_until.max(until).max(self.effort.ready_at());
         self.handle_activity(self.slowed_until);
+    }
+
+    /// The silence that follows is not the client's.
+    pub(crate) fn pause_reading(&mut self, until: Moment) {
+        self.read_at = self.read_at.max(until);
+        self.handle_activity(until);
     }
 
     pub(crate) fn is_slowed(&self, now: Moment) -> bool {

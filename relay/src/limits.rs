@@ -56,7 +56,7 @@ pub struct Limits {
     /// backlogs are cut short. At 100%, connections get `server_full`.
     pub memory: usize,
     /// Bytes a second that the whole relay sends, headers included, if that is capped. Past it,
-    /// joins and reliable messages wait and unreliable ones are dropped.
+    /// downloads and joins wait, and senders past an even share of it are slowed.
     pub outgoing_bytes_per_second: Option<usize>,
 }
 

@@ -42,6 +42,10 @@ impl Route {
         &self.current
     }
 
+    pub(super) fn is_home(&self) -> bool {
+        self.current == self.home
+    }
+
     pub(super) fn relays(&self) -> usize {
         self.relays.len()
     }

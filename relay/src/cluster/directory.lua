@@ -7,6 +7,7 @@
 --   settling     Exists while they do. No name is given out, and no node is taken for dead.
 --   leases       node -> when its lease ends, by Redis's clock
 --   nodes        node -> its URL and load
+--   urls         node -> its URL alone
 --   links        node -> its present connection, so that a call that it gave up on does nothing
 --   held:NODE    the ids of its rooms
 --   rooms        id -> node, or '' for a saved room
@@ -95,7 +96,7 @@ end
 -- Whatever a restarted Redis has may be out of date. Only saved rooms have no other home.
 local function start_over()
   for _, node in ipairs(call('ZRANGE', 'leases', 0, -1)) do call('UNLINK', 'held:' .. node) end
-  for _, key in ipairs({ 'leases', 'nodes', 'links', 'rooms', 'names', 'name_of', 'listings', 'feed', 'sequence' }) do
+  for _, key in ipairs({ 'leases', 'nodes', 'urls', 'links', 'rooms', 'names', 'name_of', 'listings', 'feed', 'sequence' }) do
     call('UNLINK', key)
   end
   for _, id in ipairs(call('SMEMBERS', 'orphans')) do
@@ -113,9 +114,15 @@ local function reap()
   if call('EXISTS', 'held:' .. node) == 0 then
     call('ZREM', 'leases', node)
     call('HDEL', 'nodes', node)
+    call('HDEL', 'urls', node)
     call('HDEL', 'links', node)
   end
   return true
+end
+
+-- A node at the caller's own address is its earlier run, which left its rooms in the state folder.
+local function is_rival(owner)
+  return owner and owner ~= '' and lease_left(owner) > 0 and call('HGET', 'urls', owner) ~= call('HGET', 'urls', me)
 end
 
 local function locate(id)
@@ -130,21 +137,23 @@ local operations = {}
 
 -- Answers: the epoch, whether the caller's lease had held, for how long it is settling, whether to
 -- call again at once, some orphans, and each live node with its lease and state.
-function operations.beat(run, fresh, lease, state, has_news)
+function operations.beat(run, fresh, lease, state, has_news, url)
   local epoch = call('GET', 'epoch')
   if not epoch or string.sub(epoch, 1, #run + 1) ~= run .. ':' then
     start_over()
     epoch = run .. ':' .. fresh
     call('SET', 'epoch', epoch)
     call('SET', 'settling', 1, 'PX', lease)
-  elseif epoch == known_epoch and call('ZCOUNT', 'leases', '(' .. now, '+inf') == 0 then
-    -- Every lease has run out, so it is Redis that was away.
+  elseif call('ZCOUNT', 'leases', '(' .. now, '+inf') == 0 and call('ZCOUNT', 'leases', '(0', now) > 0 then
+    -- Every lease has run out, so it may be Redis that was away.
     call('SET', 'settling', 1, 'PX', lease)
   end
-  local had_held = epoch == known_epoch and lease_left(me) > 0
+  -- On a new connection the caller may have missed the very answer that said no.
+  local had_held = epoch == known_epoch and lease_left(me) > 0 and call('HGET', 'links', me) == link
   if tonumber(call('HGET', 'links', me) or 0) > tonumber(link) then return { 'stale' } end
   call('ZADD', 'leases', now + lease, me)
   call('HSET', 'nodes', me, state)
+  call('HSET', 'urls', me, url)
   call('HSET', 'links', me, link)
   if has_news == '1' or not had_held then announce('', '') end
 
@@ -200,7 +209,7 @@ function operations.publish()
       local owner = call('HGET', 'rooms', id)
       if kind == 'gone' then
         if owner == me then assign(id, nil) end
-      elseif owner and owner ~= me and owner ~= '' and lease_left(owner) > 0 then
+      elseif is_rival(owner) then
         report('doubled', id)
       else
         assign(id, me)
@@ -221,14 +230,19 @@ function operations.lock(what, token, span)
   return call('SET', 'lock:' .. what, token, 'NX', 'PX', span) and operations.position() or { 'taken' }
 end
 
--- Takes an id, a name and a frozen room, again and again.
+-- Takes an id, a name, whether a party waits for it, and a frozen room, again and again. A party's
+-- room stays in the listings, or its other members would be matched elsewhere.
 function operations.save()
-  for at = FIRST, #ARGV, 3 do
+  for at = FIRST, #ARGV, 4 do
     local id, name = ARGV[at], ARGV[at + 1]
-    assign(id, '')
-    list(id, '')
-    call('HSET', 'saved', id, ARGV[at + 2])
-    if name ~= '' and take_name(id, name) then call('HSET', 'saved_names', id, name) end
+    local owner = call('HGET', 'rooms', id)
+    -- If this call was held up, the caller's next run may have the room from the state folder.
+    if not owner or owner == me then
+      assign(id, '')
+      if ARGV[at + 2] ~= 'true' then list(id, '') end
+      call('HSET', 'saved', id, ARGV[at + 3])
+      if name ~= '' and take_name(id, name) then call('HSET', 'saved_names', id, name) end
+    end
   end
   return { 'ok' }
 end
@@ -240,12 +254,16 @@ end
 
 -- It may be repeated by a node that lost the answer. `sum` is the start of what the node fetched, so
 -- that it cannot bring back a state that another has run and saved again since.
-function operations.adopt(id, sum)
+function operations.adopt(id, sum, name, is_repeat)
   local owner = call('HGET', 'rooms', id)
   if owner ~= me then
-    if owner ~= '' or string.sub(call('HGET', 'saved', id), 1, #sum) ~= sum then return { 'taken' } end
+    local is_saved = owner == '' and string.sub(call('HGET', 'saved', id), 1, #sum) == sum
+    -- Redis has lost it since the fetch, so the caller has the only copy.
+    local is_lost = not owner and is_repeat == 'true'
+    if not is_saved and not is_lost then return { 'taken' } end
     if is_settling() then return { 'settling' } end
     assign(id, me)
+    if is_lost then take_name(id, name) end
   end
   return { 'ok', tostring(call('HEXISTS', 'name_of', id) == 1) }
 end
@@ -254,4 +272,4 @@ if operation ~= 'beat' then
   local is_current = call('GET', 'epoch') == known_epoch and call('HGET', 'links', me) == link
   if not is_current or lease_left(me) <= 0 then return { 'stale' } end
 end
-return operations[operation](ARGV[FIRST], ARGV[FIRST + 1], ARGV[FIRST + 2], ARGV[FIRST + 3], ARGV[FIRST + 4])
+return operations[operation](unpack(ARGV, FIRST, FIRST + 5))

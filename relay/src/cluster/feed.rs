@@ -16,6 +16,7 @@ use super::Node;
 use super::keeper::RETRY;
 use super::notes::{Listing, Note, Reserve, decode, unwrap_filter};
 use crate::hub::Hub;
+use crate::hub::cluster::Cluster;
 use crate::lobby::{Entry, LobbyRef, pause};
 use crate::room::{Need, Visitor};
 
@@ -140,10 +141,13 @@ impl Feed {
                     .into_iter()
                     .for_each(|asker| _ = asker.send(url.clone()));
             }
+            Some(Note::Unsure { serial }) => drop(self.node.asked.lock().remove(&serial)),
             Some(Note::Reserve(ask)) => {
                 let (from, serial) = (ask.from, ask.serial);
                 let url = self.reserve(*ask).map(|()| self.node.url.clone());
-                self.node.tell(from, &Note::Reserved { serial, url });
+                let is_sure = self.node.check_lease(self.hub.now()).is_ok() && self.hub.readiness().is_ok();
+                let answer = if is_sure || url.is_some() { Note::Reserved { serial, url } } else { Note::Unsure { serial } };
+                self.node.tell(from, &answer);
             }
             None => {}
         }
@@ -159,7 +163,7 @@ impl Feed {
             Need { party: ask.party, seats: ask.seats, hold: Duration::ZERO },
             unwrap_filter(ask.filter)?,
         );
-        (room.has_name() && *self.node.admits_until.lock() > now).then_some(())?;
+        (room.has_name() && self.node.check_lease(now).is_ok()).then_some(())?;
         room.with(now, |room| room.reserve(visitor, need, &filter))?.ok()
     }
 }

@@ -80,11 +80,14 @@ impl Node {
             )
         })?;
         // Once it has asked, this may be the room's only copy, so it asks until it knows.
+        let (name, mut is_repeat) = (name_key(&room.0.identity().app, &room.0.identity().name), "false");
         let mut reply = loop {
-            match self.store.call("adopt", &[key.as_bytes(), &frozen[..SEAL]]).await {
+            let arguments = [key.as_bytes(), &frozen[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
+            match self.store.call("adopt", &arguments).await {
                 Ok(reply) => break reply,
                 Err(_) => sleep(RETRY).await,
             }
+            is_repeat = "true";
         };
         if let Some(has_name) = reply.parsed().filter(|_| hub.directory.with_id(id).is_none()) {
             hub.host(room, has_name);
@@ -123,15 +126,14 @@ impl Departure {
             while bytes < PARCEL
                 && let Some(room) = rooms.next()
             {
+                let is_awaited = room.awaits_a_party().to_string();
                 let Some(frozen) = hub.freeze(&room) else { continue };
                 let name =
                     room.has_name().then(|| name_key(&room.identity.app, &room.identity.name));
                 bytes += frozen.len() + 4096;
                 parcel.push([
                     room.identity.id.to_string().into(),
-                    name.unwrap_or_default().into(),
-                    frozen,
-                ]);
+                    name.unwrap_or_default().into(), is_awaited.into(), frozen]);
             }
             // Halted rooms publish nothing new, so none is this node's again once it is saved.
             if left.is_empty() {
@@ -139,7 +141,7 @@ impl Departure {
             }
             let arguments: Vec<_> = parcel.as_flattened().iter().map(Vec::as_slice).collect();
             if !left.is_empty() || node.store.call("save", &arguments).await.is_err() {
-                left.extend(parcel.into_iter().map(|[_, _, frozen]| frozen));
+                left.extend(parcel.into_iter().map(|[.., frozen]| frozen));
             }
         }
         let _ = node.store.call("leave", &[]).await;

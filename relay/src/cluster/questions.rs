@@ -20,7 +20,7 @@ use crate::lobby::Entry;
 use crate::room::Identity;
 
 /// How long a turn lasts if its node dies with it.
-const LOCK: Duration = Duration::from_secs(3);
+const LOCK: Duration = Duration::from_secs(5);
 
 /// How soon to look again at what another task or node is about to finish.
 const MOMENT: Duration = Duration::from_millis(3);

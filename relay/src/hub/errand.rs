@@ -141,10 +141,7 @@ impl Asker {
                 };
                 match &join.room {
                     Some(name) => self.join_named(&join, name, mode).await?,
-                    None if join.matching.is_some() || is_party => {
-                        self.find_match(&join, effort).await?
-                    }
-                    None => self.create_with_code(&join).await?,
+None => self.find_match(&join, effort).await?,
                 }
             }
             _ => return Err(Error::protocol("this message is not for the directory")),

@@ -23,8 +23,10 @@ const ADDRESSES: usize = 100_000;
 pub(super) enum Guess {
     /// A code, which any mode of joining can probe for.
     Code,
-    /// A hidden room's name, a password or a ticket.
-    Secret,
+    Password,
+    /// A name, which is no secret. Players also poll for one that a friend is about to create.
+    Name,
+    Ticket,
 }
 
 /// Who pays for a wrong guess.
@@ -40,23 +42,28 @@ impl Guess {
             ClientMessage::Join { room: Some(name), .. } if codes::resembles(name) => {
                 Some(Self::Code)
             }
-            ClientMessage::Join { room: Some(_), mode, options, .. } => {
-                (*mode == JoinMode::Join || options.password.is_some()).then_some(Self::Secret)
+            ClientMessage::Join { options, .. } if options.password.is_some() => {
+                Some(Self::Password)
             }
-            ClientMessage::Reclaim { .. } | ClientMessage::Resume { .. } => Some(Self::Secret),
+            ClientMessage::Join { room: Some(_), mode: JoinMode::Join, .. } => Some(Self::Name),
+            ClientMessage::Reclaim { .. } | ClientMessage::Resume { .. } => Some(Self::Ticket),
             _ => None,
         }
     }
 
     /// `None` if the guess was not wrong.
     pub(super) fn payer(self, outcome: Result<ActorId, &ErrorCode>) -> Option<Payer> {
-        use ErrorCode::{InvalidTicket, NoSuchRoom, RoomGone, WrongPassword};
-        match outcome {
+        use ErrorCode::*;
+        match (self, outcome) {
             // The room was not there, and has just been created.
-            Ok(ActorId(1)) if self == Self::Code => Some(Payer::ConnectionAndAddress),
-            Err(NoSuchRoom | WrongPassword | InvalidTicket) => Some(Payer::ConnectionAndAddress),
-            // After a crash, everyone behind one address hears this together.
-            Err(RoomGone) => Some(Payer::Connection),
+            (Self::Code, Ok(ActorId(1))) => Some(Payer::ConnectionAndAddress),
+            (_, Ok(_) | Err(RoomFull | RoomClosed | Unavailable | Restarting)) => None,
+            // Any error will do for one who probes, so it is the hits that are listed above.
+            (Self::Code, Err(_)) | (_, Err(WrongPassword | InvalidTicket)) => {
+                Some(Payer::ConnectionAndAddress)
+            }
+            // After a crash, everyone behind one address hears `room_gone` together.
+            (_, Err(NoSuchRoom | RoomGone)) => Some(Payer::Connection),
             _ => None,
         }
     }

@@ -184,7 +184,16 @@ impl HostedRoom {
         self.budget.seats.fetch_sub(live.seats, Relaxed);
         self.rescheduled.notify_one();
         live.room.advance(now, Pressure::Low);
-        Some(live.room.save(wall, live.slot.origin))
+        let saved = catch_unwind(AssertUnwindSafe(|| {
+            let live = live;
+            live.room.save(wall, live.slot.origin)
+        }));
+        let Identity { app, name, .. } = &*self.identity;
+        saved
+            .inspect_err(|_| {
+                tracing::error!(app, room = name, "a fault lost the room as it was saved")
+            })
+            .ok()
     }
 
     /// Runs `change` under the lock. A panic in it costs this room and nothing else.
@@ -202,7 +211,7 @@ impl HostedRoom {
             );
             let result = change(live);
             live.room.send_raised();
-            (result, live.part_with_leavers())
+            (result, live.part_with_leavers(now, &self.meter))
         }));
         let Ok((result, parted)) = outcome else {
             let live = guard.take()?;
@@ -274,6 +283,11 @@ impl HostedRoom {
         });
     }
 
+    pub(crate) fn awaits_a_party(&self) -> bool {
+        let live = self.live.lock();
+        live.as_ref().and_then(|live| live.entry.as_ref()).is_some_and(|entry| !entry.parties.is_empty())
+    }
+
     /// Tells the cluster of the room again.
     pub(crate) fn republish(&self) {
         self.live.lock().iter().for_each(|live| self.publish(live));
@@ -315,10 +329,11 @@ impl Live {
         meter.count_sent(now, gather.messages, gather.bytes, gather.written.len());
     }
 
-    fn part_with_leavers(&mut self) -> Vec<Parted> {
+    fn part_with_leavers(&mut self, now: Moment, meter: &Meter) -> Vec<Parted> {
         let part = |Farewell { connection, batches, close }| {
             let link = self.links.remove(&connection)?;
             batches.iter().for_each(|batch| link.send(batch));
+            meter.count_sent(now, 0, batches.iter().map(Vec::len).sum(), batches.len());
             Some((link, close))
         };
         self.room.take_farewells().into_iter().filter_map(part).collect()

@@ -91,7 +91,8 @@ impl Asker {
     }
 
     pub(super) async fn create_with_code(&self, join: &Join) -> Result<Answer, Error> {
-        for code in codes::candidates(join.arrival.key, join.arrival.request) {
+        for _ in 0..64 {
+            let code = codes::from_random(self.hub.driver.random());
             match self.join_named(join, &code, JoinMode::Create).await {
                 Err(error) if error.code == ErrorCode::RoomExists => {}
                 result => return result,

@@ -8,6 +8,15 @@ use super::joining::Join;
 use crate::lobby::{Entry, Lobby, PartyId, Search, Step, pause};
 use crate::room::no_match;
 
+/// What came of asking one room. Unless it has answered, another may have the client.
+enum Tried {
+    Answered(Answer),
+    /// It is not as the lobby had it any more.
+    Unfit,
+    /// It will not have this client.
+    Refused,
+}
+
 impl Asker {
     pub(super) async fn find_match(
         &self,
@@ -15,15 +24,22 @@ impl Asker {
         effort: &mut usize,
     ) -> Result<Answer, Error> {
         self.applicant.check_room(None)?;
-        // A party that creates its own room takes no other.
+        // A join that is to create its own room takes no other.
         let mut nothing = Matching::default();
         nothing.filter = !Filter::default();
         let matching = join.matching.as_deref().unwrap_or(&nothing);
         let (game, cluster) = (self.game(), self.hub.cluster());
         let game_lock = format!("{}:{}{}", game.app.len(), game.app, game.app_version);
         let lobby = self.hub.lobbies.of(game);
-        if let Some(answer) = self.try_promised(&lobby, join, &matching.filter).await? {
+        let promised = self.try_promised(&lobby, join, &matching.filter).await?;
+        // Other nodes do not ask a room's hooks before they send a client on. If those have refused it
+        // here, to send it back would be to go round in circles.
+        let must_stay = matches!(promised, Tried::Refused);
+        if let Tried::Answered(answer) = promised {
             return Ok(answer);
+        }
+        if join.matching.is_none() && !join.is_party {
+            return self.create_with_code(join).await;
         }
 
         cluster.map_or(Ok(()), |cluster| cluster.check_listings())?;
@@ -47,8 +63,9 @@ impl Asker {
                 None => search.step(&lobby, effort),
             };
             match (step, cluster) {
+                (Step::Found(entry), _) if must_stay && entry.node.is_some() && !entry.parties.contains(&join.need.party) => {}
                 (Step::Found(entry), _) => {
-                    if let Some(answer) = self.try_room(&entry, join, &matching.filter).await? {
+                    if let Tried::Answered(answer) = self.try_room(&entry, join, &matching.filter).await? {
                         return Ok(answer);
                     }
                 }
@@ -81,7 +98,7 @@ impl Asker {
         lobby: &Lobby,
         join: &Join,
         filter: &Filter,
-    ) -> Result<Option<Answer>, Error> {
+    ) -> Result<Tried, Error> {
         let promised = {
             let index = lobby.index.lock();
             let granted = index.awaiting(PartyId::alone(join.arrival.key, join.arrival.request));
@@ -89,17 +106,16 @@ impl Asker {
         };
         match promised {
             Some(entry) => self.try_room(&entry, join, filter).await,
-            None => Ok(None),
+            None => Ok(Tried::Unfit),
         }
     }
 
-    /// `None` if this room will not have the client, and another may.
     async fn try_room(
         &self,
         entry: &Entry,
         join: &Join,
         filter: &Filter,
-    ) -> Result<Option<Answer>, Error> {
+    ) -> Result<Tried, Error> {
         if let (Some(_), Some(cluster)) = (entry.node, self.hub.cluster()) {
             let referral = Referral {
                 visitor: self.applicant.visitor(join.arrival.key),
@@ -107,11 +123,11 @@ impl Asker {
                 filter,
             };
             let url = cluster.refer(entry, referral).await?;
-            return Ok(url.map(|url| Answer::Redirect(url, Some(entry.info.name.clone()))));
+            return Ok(url.map_or(Tried::Unfit, |url| Tried::Answered(Answer::Redirect(url, Some(entry.info.name.clone())))));
         }
-        let Some(room) = self.hub.directory.with_id(entry.id) else { return Ok(None) };
+        let Some(room) = self.hub.directory.with_id(entry.id) else { return Ok(Tried::Unfit) };
         match self.enter(&room, join, Some(filter)) {
-            Some(Ok(answer)) => Ok(Some(answer)),
+            Some(Ok(answer)) => Ok(Tried::Answered(answer)),
             Some(Err(why)) if why.code.is_retryable() || why.code == ErrorCode::Replaced => {
                 Err(why)
             }
@@ -123,9 +139,9 @@ impl Asker {
             {
                 Err(why)
             }
-            _ => {
+            other => {
                 room.with(self.hub.now(), |room| room.release_if_deserted(join.need.party));
-                Ok(None)
+                Ok(if matches!(other, Some(Err(why)) if why.code != ErrorCode::NoMatch) { Tried::Refused } else { Tried::Unfit })
             }
         }
     }

@@ -13,6 +13,12 @@ const STRIPES: usize = 16;
 /// How much of the cap may go out at once.
 const BURST: Duration = Duration::from_secs(1);
 
+/// Past this much debt even light senders wait.
+const DEEPEST: Duration = Duration::from_secs(5);
+
+/// The TCP, IP and WebSocket headers of a write, which a host bills too.
+const HEADERS: usize = 56;
+
 #[derive(Default)]
 #[repr(align(128))]
 struct Stripe {
@@ -47,9 +53,7 @@ impl Meter {
         stripe.bytes_in.fetch_add(bytes as u64, Relaxed);
     }
 
-    pub(super) fn count_sent(&self, now: Moment, messages: usize, bytes: usize, writes: usize) {
-        /// The TCP, IP and WebSocket headers of a write, which a host bills too.
-        const HEADERS: usize = 56;
+    pub(crate) fn count_sent(&self, now: Moment, messages: usize, bytes: usize, writes: usize) {
         let stripe = self.stripe();
         stripe.messages_out.fetch_add(messages as u64, Relaxed);
         stripe.bytes_out.fetch_add(bytes as u64, Relaxed);
@@ -61,14 +65,31 @@ impl Meter {
         }
     }
 
-    pub(crate) fn count_download(&self, now: Moment, bytes: usize) {
-        self.count_sent(now, 0, bytes, 0);
+    /// When all that has been sent is paid for, which with no cap is always.
+    pub(crate) fn idle_at(&self) -> Moment {
+        Moment::from_elapsed(Duration::from_nanos(self.earned_at.load(Relaxed)))
     }
 
     /// When the relay is next within its cap, if it has one.
-    pub(crate) fn ready_at(&self) -> Option<Moment> {
-        self.cap?;
-        Some(Moment::from_elapsed(Duration::from_nanos(self.earned_at.load(Relaxed))) - BURST)
+    pub(super) fn ready_at(&self) -> Option<Moment> {
+        self.cap.map(|_| self.idle_at() - BURST)
+    }
+
+    /// Charges one of `senders` for the `bytes` that its message made its room send, and says when it
+    /// may go on. It waits only while the relay is over its cap and it is over an even share of that,
+    /// so that one heavy room does not slow the others.
+    pub(super) fn throttle(
+        &self,
+        now: Moment,
+        share: &mut Moment,
+        bytes: usize,
+        senders: impl FnOnce() -> usize,
+    ) -> Moment {
+        let Some((cap, ready_at)) = self.cap.zip(self.ready_at()) else { return Moment::default() };
+        let cost =
+            Duration::from_secs_f64((bytes + HEADERS) as f64 * senders() as f64 / cap as f64);
+        *share = ((*share).max(now) + cost).min(now + DEEPEST);
+        ready_at.min(*share - BURST).max(ready_at - DEEPEST)
     }
 
     pub(super) fn totals(&self) -> Traffic {

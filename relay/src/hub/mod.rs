@@ -31,7 +31,7 @@ use self::guesses::Guesses;
 pub use self::hosted::HostedRoom;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
-use self::meter::Meter;
+pub(crate) use self::meter::Meter;
 pub use self::passes::Pass;
 use self::passes::Tally;
 pub use self::session::Session;

@@ -37,7 +37,7 @@ impl Watch {
     /// Its maps at their fullest.
     pub(crate) const MEMORY: usize = 4 * RoomInfo::PAGE * 48;
 
-    pub(crate) fn new(now: Moment, request: u64, filter: Filter, lobby: LobbyRef) -> Self {
+    pub(crate) fn new(due: Moment, request: u64, filter: Filter, lobby: LobbyRef) -> Self {
         let (revision, (shown, news)) = (lobby.index.lock().revision(), Default::default());
         Self {
             request,
@@ -49,7 +49,7 @@ impl Watch {
             scan: Some(None),
             has_more: false,
             told_more: None,
-            due: now,
+            due,
         }
     }
 

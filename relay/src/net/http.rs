@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 use std::net::IpAddr;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -16,11 +17,11 @@ use hyper::{Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::time::{sleep_until, timeout};
+use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
-use tower_http::services::fs::ServeFileSystemResponseBody;
 
 use super::Front;
+use super::web::File;
 use crate::StartError;
 
 /// The most that a request's head may take. Browsers send their cookies for the host along.
@@ -29,7 +30,7 @@ const MAX_HEAD: usize = 32 * 1024;
 /// How long a file of the browser build may take to fetch.
 const DOWNLOAD: Duration = Duration::from_secs(300);
 
-type Answer = Response<Either<String, ServeFileSystemResponseBody>>;
+type Answer = Response<Either<String, File>>;
 
 /// A connection that has become a WebSocket.
 pub(super) struct Opened<S> {
@@ -131,11 +132,8 @@ impl Front {
     }
 
     async fn fetch(&self, request: Request<Incoming>) -> Answer {
-        while let Some(ready_at) = self.hub.meter.ready_at().filter(|&at| at > self.clock.now()) {
-            sleep_until(self.clock.instant(ready_at)).await;
-        }
         let file = match &self.door.web {
-            Some(web) => web.fetch(&self.hub, request).await,
+            Some(web) => web.fetch((Arc::clone(&self.hub.meter), self.clock), request).await,
             None => None,
         };
         let not_found = || text(StatusCode::NOT_FOUND, "Not found.").map(Either::Left);

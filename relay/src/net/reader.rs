@@ -23,6 +23,11 @@ use crate::memory::Charge;
 /// tungstenite's default of 128 KiB would be nearly all of an idle connection's memory.
 const READ_BUFFER: usize = 1024;
 
+/// Unlike a broken TLS record, which a network can cause, this is the client's own doing.
+#[derive(Debug, thiserror::Error)]
+#[error("a WebSocket message has more fragments than bytes")]
+pub(super) struct Shredded;
+
 pub(super) struct Reader<R> {
     /// Empty only for the moment that it is being replaced.
     websocket: Option<WebSocketStream<Tap<R>>>,
@@ -111,8 +116,7 @@ impl<R: AsyncRead + Unpin> AsyncRead for Tap<R> {
         }
         self.frames.pass(&buffer.filled()[start..]);
         if self.frames.is_shredded {
-            let why = "a WebSocket message has more fragments than bytes";
-            return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, why)));
+            return Poll::Ready(Err(io::Error::other(Shredded)));
         }
         if !self.frames.is_between_messages() {
             self.last_byte = self.clock.now();

@@ -1,14 +1,25 @@
 //! A game's browser build, served from a folder.
 
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
-use hyper::header::{CACHE_CONTROL, CONTENT_LENGTH, HeaderValue, X_CONTENT_TYPE_OPTIONS};
-use hyper::{Method, Request, Response, StatusCode};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, BodyStream, StreamBody};
+use hyper::body::Frame;
+use hyper::header::{CACHE_CONTROL, HeaderValue, X_CONTENT_TYPE_OPTIONS};
+use hyper::{Request, Response, StatusCode};
+use tokio::time::sleep_until;
 use tower_http::services::ServeDir;
 use tower_http::services::fs::ServeFileSystemResponseBody;
 
+use super::Clock;
 use crate::StartError;
-use crate::hub::Hub;
+use crate::hub::Meter;
+
+pub(super) type File = UnsyncBoxBody<Bytes, io::Error>;
 
 pub(super) struct Web(ServeDir);
 
@@ -24,24 +35,39 @@ impl Web {
     /// The file that `request` asks for, if there is one to show.
     pub(super) async fn fetch<B: Send + 'static>(
         &self,
-        hub: &Hub,
+        (meter, clock): (Arc<Meter>, Clock),
         request: Request<B>,
-    ) -> Option<Response<ServeFileSystemResponseBody>> {
+    ) -> Option<Response<File>> {
         // Hidden files, such as `.git` and `.env`, are nobody's business.
         let path = request.uri().path().to_ascii_lowercase();
         let path = path.replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");
         if path.replace('\\', "/").contains("/.") {
             return None;
         }
-        let has_body = request.method() == Method::GET;
         let mut response = self.0.clone().try_call(request).await.ok()?;
         let headers = response.headers_mut();
         // A new build must not meet an old one's cached files.
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-        let length =
-            headers.get(CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        hub.meter.count_download(hub.now(), length.filter(|_| has_body).unwrap_or(0));
-        (response.status() != StatusCode::NOT_FOUND).then_some(response)
+        let paced = |body: ServeFileSystemResponseBody| {
+            let chunks =
+                BodyStream::new(body).then(move |frame| pace(Arc::clone(&meter), clock, frame));
+            StreamBody::new(chunks).boxed_unsync()
+        };
+        (response.status() != StatusCode::NOT_FOUND).then(|| response.map(paced))
     }
+}
+
+/// Under a cap on traffic, a download gets only what the games leave over.
+async fn pace(
+    meter: Arc<Meter>,
+    clock: Clock,
+    frame: io::Result<Frame<Bytes>>,
+) -> io::Result<Frame<Bytes>> {
+    while meter.idle_at() > clock.now() {
+        sleep_until(clock.instant(meter.idle_at())).await;
+    }
+    frame.inspect(|frame| {
+        meter.count_sent(clock.now(), 0, frame.data_ref().map_or(0, Bytes::len), 0)
+    })
 }

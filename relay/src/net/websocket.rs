@@ -14,7 +14,7 @@ use tokio::time::{sleep_until, timeout};
 use tokio_tungstenite::tungstenite::error::{CapacityError, ProtocolError};
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use super::reader::Reader;
+use super::reader::{Reader, Shredded};
 use super::writer::{Change, Writer};
 use super::{Clock, Front};
 use crate::hub::{Pass, Session, dismiss};
@@ -80,7 +80,8 @@ async fn converse<R: AsyncRead + Unpin>(
                 now = clock.now();
                 match message {
                     Some(Ok(Message::Binary(batch))) => session.handle_batch(now, batch),
-                    Some(Ok(Message::Ping(data) | Message::Pong(data))) => session.handle_control(now, data.len()),
+                    Some(Ok(Message::Ping(data))) => session.handle_ping(now, data.len()),
+                    Some(Ok(Message::Pong(data))) => session.handle_control(now, data.len()),
                     Some(Ok(Message::Text(_))) => return session.handle_fault(now, text_frame()),
                     Some(Err(error)) => {
                         fail(&mut session, now, error);
@@ -109,7 +110,9 @@ fn fail(session: &mut Session, now: Moment, error: tungstenite::Error) {
         tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::OutOfMemory => {
             return session.dismiss(no_memory_for("a large message"), true);
         }
-        tungstenite::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => {
+        tungstenite::Error::Io(error)
+            if error.get_ref().is_some_and(|cause| cause.is::<Shredded>()) =>
+        {
             Error::protocol(error.to_string())
         }
         tungstenite::Error::Capacity(CapacityError::MessageTooLong { size, max_size }) => {

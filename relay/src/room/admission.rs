@@ -130,7 +130,18 @@ impl Room {
         let is_users = |seat: &&Seat| seat.user.is_some() && seat.user == applicant.user;
         let held = self.seats.iter().find(is_users).map(|seat| seat.actor);
         if let Some(actor) = held {
-            return self.take_over(actor, applicant, arrival);
+            let Need { party, seats, .. } = entrance.need;
+            let brings_others = seats > 1 && self.seats[actor].party != Some(party);
+            if brings_others && !self.reservations.has(party) {
+                self.check_seats(seats - 1)?;
+            }
+            self.take_over(actor, applicant, arrival)?;
+            if brings_others || (seats == 1 && self.reservations.has(party)) {
+                self.seats[actor].party = Some(party);
+                self.note_arrival(entrance.need);
+                self.review_timers();
+            }
+            return Ok(actor);
         }
         self.check_ban(applicant.visitor(arrival.key))?;
         self.check_door(entrance)?;
@@ -155,7 +166,6 @@ impl Room {
         let (party, was_matched) = (Some(entrance.need.party), entrance.was_matched);
         self.seats.add(Seat { user, party, was_matched, properties: store, groups, ..seat });
         self.note_arrival(entrance.need);
-        self.is_entry_stale = true;
         self.closes_at = Moment::NEVER;
         self.review_master();
         self.begin(actor, applicant);
@@ -259,6 +269,12 @@ impl Room {
         self.attach(actor, applicant, &greeting);
         self.set_presence(actor, Presence::Active);
         Ok(actor)
+    }
+
+    /// Whether a ticket is for one of its seats, or was not long ago.
+    pub(crate) fn knows(&self, ticket: &Ticket) -> bool {
+        let holder = ticket_parts(ticket).and_then(|(_, secret)| self.seats.with_secret(secret));
+        holder.err().is_none_or(|why| why.code != ErrorCode::InvalidTicket)
     }
 
     fn ticket_holder(&self, applicant: &Applicant, ticket: &Ticket) -> Result<ActorId, Error> {

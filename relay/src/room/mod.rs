@@ -73,8 +73,8 @@ impl Identity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     /// Go on, but not before `until`. `effort` is the work that the message caused beyond its own
-    /// size, reckoned in bytes.
-    Seated { until: Moment, effort: usize },
+    /// size, reckoned in bytes, and `sent` what it made the room send.
+    Seated { until: Moment, effort: usize, sent: usize },
     /// The actor has left, and the connection is free to join again.
     Left,
     /// The seat is no longer this connection's, which has been told to close.
@@ -212,7 +212,7 @@ impl Room {
             return Verdict::Unseated;
         }
         self.send_raised();
-        Verdict::Seated { until: self.throttle(actor), effort: self.effort }
+        Verdict::Seated { until: self.throttle(actor), effort: self.effort, sent: self.fan_out }
     }
 
     /// An error refuses a counted message. For any other it means that the stream is broken.

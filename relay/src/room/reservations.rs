@@ -75,6 +75,7 @@ impl Room {
             None => list.push(Reservation { party, seats: seats - 1, until, is_begun: true }),
         }
         self.drop_reservations(|reservation| reservation.seats == 0);
+        self.is_entry_stale = true;
     }
 
     /// Keeps seats for a random join that another relay is about to send here.

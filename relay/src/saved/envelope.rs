@@ -8,6 +8,8 @@
 //! | 32 | SHA-256 of the 20 bytes above and the body |
 //! | | The body: one MessagePack value |
 
+use std::io::{self, Read};
+
 use ring::digest::{Context, Digest, SHA256};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,10 +59,10 @@ pub(super) fn seal(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-/// Takes the first whole envelope off `bytes`, unopened.
-pub(super) fn split_off<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], Unreadable> {
+/// The length of the envelope that starts with `head`, if that is within the bytes `left`.
+fn whole_len(head: &[u8], left: u64) -> Result<usize, Unreadable> {
     let cut_short = || damaged("it is cut short");
-    let rest = bytes.strip_prefix(MARK).ok_or_else(|| match bytes.len() {
+    let rest = head.strip_prefix(MARK).ok_or_else(|| match head.len() {
         ..8 => cut_short(),
         _ => damaged("it does not start as saved rooms do"),
     })?;
@@ -69,14 +71,24 @@ pub(super) fn split_off<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8], Unreadable
     if version > VERSION {
         return Err(Unreadable::Newer(version));
     }
-    let length = u64::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?);
-    let whole = usize::try_from(length).ok().and_then(|length| length.checked_add(BODY_AT));
-    whole.and_then(|whole| bytes.split_off(..whole)).ok_or_else(cut_short)
+    let whole =
+        u64::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?).checked_add(BODY_AT as u64);
+    whole
+        .filter(|&whole| whole <= left)
+        .and_then(|whole| whole.try_into().ok())
+        .ok_or_else(cut_short)
 }
 
-pub(super) fn open<T: DeserializeOwned>(mut bytes: &[u8]) -> Result<T, Unreadable> {
-    let whole = split_off(&mut bytes)?;
-    if !bytes.is_empty()
+/// Reads the next envelope, unopened, of a file that has `left` more bytes.
+pub(super) fn read(file: &mut impl Read, left: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; left.min(HEAD as u64) as usize];
+    file.read_exact(&mut bytes)?;
+    bytes.resize(whole_len(&bytes, left).map_err(io::Error::other)?, 0);
+    file.read_exact(&mut bytes[HEAD..]).map(|()| bytes)
+}
+
+pub(super) fn open<T: DeserializeOwned>(whole: &[u8]) -> Result<T, Unreadable> {
+    if whole_len(whole, whole.len() as u64)? != whole.len()
         || checksum(&whole[..HEAD], &whole[BODY_AT..]).as_ref() != &whole[HEAD..BODY_AT]
     {
         return Err(damaged("its checksum does not match"));

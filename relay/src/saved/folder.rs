@@ -2,7 +2,7 @@
 //! envelope of its own.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -57,19 +57,16 @@ impl StateDir {
     /// how many there were. A file that cannot be read whole is left as it is.
     pub(crate) fn take(
         &self,
-        mut restore: impl FnMut(&[u8]) -> Result<(), Unreadable>,
+        restore: impl FnMut(&[u8]) -> Result<(), Unreadable>,
     ) -> Result<usize, StartError> {
         let path = self.folder.join(FILE);
-        let failed =
-            |why: &dyn ToString| StartError::Restore { path: path.clone(), why: why.to_string() };
-        let bytes = match fs::read(&path) {
+        let taken = match File::open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(0),
-            read => read.map_err(|error| failed(&error))?,
+            opened => opened.and_then(|file| read_rooms(file, restore)),
         };
-        let rooms = rooms_in(&bytes).map_err(|why| failed(&why))?;
-        rooms.iter().try_for_each(|room| restore(room)).map_err(|why| failed(&why))?;
-        fs::remove_file(&path).and_then(|()| self.sync()).map_err(|error| failed(&error))?;
-        Ok(rooms.len())
+        let removed = taken
+            .and_then(|rooms| fs::remove_file(&path).and_then(|()| self.sync()).map(|()| rooms));
+        removed.map_err(|why| StartError::Restore { path, why: why.to_string() })
     }
 
     /// Writes the file, whole or not at all, and returns how many rooms it has.
@@ -118,16 +115,22 @@ fn create_draft(folder: &Path) -> io::Result<(PathBuf, File)> {
     private().create_new(true).open(&path).map(|file| (path, file))
 }
 
-fn rooms_in(mut file: &[u8]) -> Result<Vec<&[u8]>, Unreadable> {
-    let mut rooms = Vec::new();
+/// One at a time, as a relay that was full has no memory for the whole file beside its rooms.
+fn read_rooms(
+    file: File,
+    mut restore: impl FnMut(&[u8]) -> Result<(), Unreadable>,
+) -> io::Result<usize> {
+    let (mut left, mut file, mut rooms) = (file.metadata()?.len(), BufReader::new(file), 0);
     loop {
-        let next = envelope::split_off(&mut file)?;
-        if !file.is_empty() {
-            rooms.push(next);
-        } else if envelope::open(next) == Ok(rooms.len()) {
-            return Ok(rooms);
-        } else {
-            return Err(damaged("its end is not whole"));
+        let next = envelope::read(&mut file, left)?;
+        left -= next.len() as u64;
+        if left == 0 {
+            let is_whole = envelope::open(&next) == Ok(rooms);
+            return is_whole
+                .then_some(rooms)
+                .ok_or_else(|| io::Error::other(damaged("its end is not whole")));
         }
+        restore(&next).map_err(io::Error::other)?;
+        rooms += 1;
     }
 }

@@ -174,7 +174,13 @@ fn an_expired_token_gets_nothing_but_a_resume() {
 #[test]
 fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens() {
     type Try = fn(&mut roomwire::Client, u32, &Ticket) -> roomwire::RequestId;
-    let tries: [Try; 4] = [
+    let tries: [Try; 5] = [
+        // A create that is sure to fail, so that a miss leaves no room behind.
+        |c, n, _| {
+            let unfit = Join::or_create(format!("K7WQ{}{}", 2 + n % 8, 2 + n / 8))
+                .options(steady().listed(["x"]));
+            c.enter(unfit.room_properties(crate::one("x", "x".repeat(2000)))).unwrap()
+        },
         |c, n, _| c.enter(Join::existing("room").password(n.to_string())).unwrap(),
         |c, n, _| c.join(&format!("K7WQ{}{}", 2 + n % 8, 2 + n / 8)).unwrap(),
         |c, n, _| c.join_or_create(&format!("k7w-q{}{}", 2 + n % 8, 2 + n / 8), steady()).unwrap(),
@@ -206,6 +212,8 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
         let start = world.net.elapsed();
         assert_eq!(world.enter(elsewhere, Join::existing("room").password("pw")), Ok(()));
         assert_eq!(world.enter(neighbour, Join::or_create("open house")), Ok(()));
+        let returner = world.add_via(route);
+        assert_eq!(world.ask(returner, |c| c.reclaim(ticket.clone())), Ok(()));
         assert!(world.net.elapsed() - start < ms(200));
         world.until(|world| answered(world) == 30);
     }
@@ -223,4 +231,35 @@ fn guessing_from_loopback_is_slowed_by_connection() {
         );
     }
     assert!(world.net.elapsed() - start >= secs(5));
+}
+
+#[test]
+fn a_rooms_code_is_not_the_clients_to_choose() {
+    let code = || {
+        let world = World::real();
+        let mut raw = world.raw().greeted();
+        raw.key.0 = [7; 16];
+        let mut create = raw.join_request(steady(), 1);
+        if let ClientMessage::Join { mode, room, .. } = &mut create {
+            (*mode, *room) = (roomwire_protocol::JoinMode::Create, None);
+        }
+        raw.send(&create);
+        raw.joined();
+        world.net.relay.rooms(None, 1).remove(0).name
+    };
+    let first = code();
+    assert!((0..3).any(|_| code() != first));
+}
+
+#[test]
+fn a_user_who_returns_with_a_party_reserves_its_seats() {
+    let mut world = World::simulated_on(with_tokens());
+    let [ada, again, bo, stranger] = ["ada", "ada", "bo", "cy"].map(|user| add_user(&mut world, user));
+    assert_eq!(join(&mut world, ada), Ok(()));
+    let with = |size| Join::existing("room").party(roomwire::Party::new("friends", size));
+    assert_eq!(world.enter(again, with(3)), Err(ErrorCode::RoomFull));
+    assert_eq!(world.enter(again, with(2)), Ok(()));
+    assert_eq!(join(&mut world, stranger), Err(ErrorCode::RoomFull));
+    assert_eq!(world.enter(bo, with(2)), Ok(()));
+    assert_eq!(world.enter(ada, with(2)), Ok(()), "its own seat is still its own");
 }

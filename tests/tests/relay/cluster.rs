@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use roomwire::{ErrorCode, Event, Filter, Join};
+use roomwire::{Error, ErrorCode, Event, Filter, Join, Party};
+use roomwire_relay::hooks::{Hooks, Joining, Scope};
 use roomwire_relay::{Cluster, Relay, StopError};
 use roomwire_tests::{APP, Nodes, Note, PlayerId, Redis, World, wait_until};
 use tempfile::tempdir;
@@ -185,4 +186,108 @@ fn a_public_url_that_no_client_could_dial_is_refused() {
         config.cluster = Some(Cluster::new("redis://127.0.0.1", url));
         assert!(config.check().unwrap_err().to_string().starts_with("cluster.public_url"), "{url}");
     }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn rooms_saved_to_the_folder_while_redis_hangs_survive_its_return() {
+    let (redis, folder) = (Redis::start(), tempdir().unwrap());
+    let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
+    let mut world = World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
+    let [player] = world.party(steady());
+    redis.signal("STOP");
+    let old = world.net.relays.remove(0);
+    config.listen = vec![old.addresses()[0].to_string()];
+    old.stop().unwrap();
+    world.net.relays.insert(0, Relay::start_with(config).unwrap());
+    redis.signal("CONT");
+    let joiner = world.add_at(1);
+    world.until(|world| world.enter(joiner, Join::existing("room")).is_ok());
+    world[joiner].raise(&Note(1)).unwrap();
+    world.until(|world| world[player].notes() == [1]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_client_waits_for_the_node_that_has_its_room_on_disk_though_the_others_know_no_such_room() {
+    let (mut redis, folder) = (Redis::start(), tempdir().unwrap());
+    let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
+    let mut world = World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
+    world.until(|world| world.net.relays[0].nodes().len() == 2);
+    let [player] = world.party(steady());
+    redis.stop();
+    let old = world.net.relays.remove(0);
+    config.listen = vec![old.addresses()[0].to_string()];
+    old.stop().unwrap();
+    redis.restart();
+    let other = world.add();
+    world.until(|world| world.enter(other, Join::create("other")).is_ok());
+    world.remove(other);
+    world.until(|world| world.net.relays[0].usage().connections == 0);
+    // A hello and a resume, twice over.
+    let asked = world.net.relays[0].traffic().messages_in + 4;
+    world.until(|world| world.net.relays[0].traffic().messages_in >= asked || world[player].disconnect().is_some());
+    world.net.relays.push(Relay::start_with(config).unwrap());
+    until_resumed(&mut world, player);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_node_that_may_have_missed_a_heartbeats_answer_registers_its_rooms_again() {
+    let mut world = World::cluster(1);
+    world.join(steady().visible(false));
+    let redis = world.net.redis.as_ref().unwrap();
+    // As if it had been reaped, and had renewed its lease without hearing of that.
+    redis.command(&["del", "roomwire:names", "roomwire:name_of", "roomwire:rooms"]);
+    redis.command(&["client", "kill", "type", "normal"]);
+    wait_until("the name is back", || redis.command(&["hlen", "roomwire:names"]) == "1");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_node_that_finds_every_lease_run_out_gives_the_others_time() {
+    let redis = Redis::start();
+    start(&redis).stop().unwrap();
+    // A node that has not reached Redis for longer than its lease.
+    redis.command(&["zadd", "roomwire:leases", "1", "7"]);
+    let start_of_wait = std::time::Instant::now();
+    let _relay = start(&redis);
+    assert!(start_of_wait.elapsed() >= ms(4900));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_random_join_that_every_nodes_hooks_refuse_ends_in_no_match() {
+    struct Picky;
+    impl Hooks for Picky {
+        fn on_join(&mut self, _: &mut Scope, join: &Joining) -> Result<(), Error> {
+            (join.actor.0 == 1).then_some(()).ok_or_else(|| Error::new(ErrorCode::Forbidden, "no"))
+        }
+    }
+    let redis = Redis::start();
+    let relays = [(); 2].map(|()| Relay::start_with(Nodes::config(&redis.url()).hooks(|| Picky)).unwrap());
+    let mut world = World::on(relays.into(), Some(redis));
+    let [a, b, seeker] = [0, 1, 0].map(|node| world.add_at(node));
+    assert_eq!([world.enter(a, Join::create("a")), world.enter(b, Join::create("b"))], [Ok(()), Ok(())]);
+    assert_eq!(world.ask(seeker, |c| c.watch_rooms(Filter::default())), Ok(()));
+    world.until(|world| world[seeker].watched_rooms().len() == 2);
+    assert_eq!(world.enter(seeker, Join::random(Filter::default())), Err(ErrorCode::NoMatch));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_party_is_not_split_while_its_room_moves() {
+    let mut world = World::cluster(2);
+    let join = Join::random_or_create(Filter::default()).party(Party::new("friends", 2).hold(Party::MAX_HOLD));
+    let [first, second] = [0, 1].map(|node| world.add_at(node));
+    assert_eq!(world.enter(first, join.clone()), Ok(()));
+    world[first].suspend();
+    // The other node may not adopt it yet.
+    world.net.redis.as_ref().unwrap().command(&["set", "roomwire:settling", "1"]);
+    world.net.relays.remove(0).stop().unwrap();
+    let redis = world.net.redis.take().unwrap();
+    assert_eq!(redis.command(&["hlen", "roomwire:listings"]), "1");
+    redis.command(&["del", "roomwire:settling"]);
+    world.until(|world| world.enter(second, join.clone()).is_ok());
+    assert_eq!(world[second].mirror().name(), world[first].mirror().name());
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
@@ -210,4 +210,49 @@ fn a_running_relay_takes_another_address_and_keeps_its_own_if_it_cannot() {
     assert_eq!(world.net.relay.addresses().len(), 2);
     assert_eq!(try_join(&mut world, roomwire::Config::new(added.to_string(), APP)), Ok(()));
     assert_eq!(world[early].stats().reconnects, 0);
+}
+
+#[test]
+fn under_a_cap_a_download_is_charged_as_it_goes() {
+    let web = tempdir().unwrap();
+    fs::write(web.path().join("index.html"), vec![b'x'; 10_000_000]).unwrap();
+    let mut config = Config::default().web(web.path());
+    config.limits.outgoing_bytes_per_second = Some(50_000);
+    let mut world = World::new(Real::start(config));
+    for _ in 0..10 {
+        let mut stream = TcpStream::connect(world.net.relay.addresses()[0]).unwrap();
+        stream.write_all(b"GET / HTTP/1.1\r\nHost: relay\r\n\r\n").unwrap();
+        stream.read_exact(&mut [0; 12]).unwrap();
+    }
+    let player = world.join(steady());
+    assert_eq!(world.ask(player, |c| c.raise(&Note(1))), Ok(()));
+    assert!(world.net.relay.traffic().bytes_out < 10_000_000);
+}
+
+#[test]
+fn a_broken_tls_record_costs_the_link_and_not_the_seat() {
+    let folder = tempdir().unwrap();
+    let authority = issue(folder.path(), "127.0.0.1");
+    let mut world = World::new(Real::start(with_tls(folder.path())));
+    let (middle, relay) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), world.net.relay.addresses()[0]);
+    let url = format!("wss://{}", middle.local_addr().unwrap());
+    let (links, made) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for client in middle.incoming().take(8).map(Result::unwrap) {
+            let relay = TcpStream::connect(relay).unwrap();
+            _ = links.send(relay.try_clone().unwrap());
+            for (from, to) in [(&client, &relay), (&relay, &client)] {
+                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                std::thread::spawn(move || {
+                    (std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both))
+                });
+            }
+        }
+    });
+    let id = world.add_with(roomwire::Config::new(url, APP).trust(authority));
+    assert_eq!(world.enter(id, Join::create("room").options(steady())), Ok(()));
+    world.settle();
+    made.recv().unwrap().write_all(&[[23, 3, 3, 0, 32].as_slice(), &[0; 32]].concat()).unwrap();
+    world.until_event(id, |event| *event == roomwire::Event::Resumed);
 }

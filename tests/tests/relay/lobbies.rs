@@ -196,3 +196,15 @@ fn a_filter_that_is_too_large_or_too_deep_is_refused_at_both_ends() {
     raw.send_bytes(&bottomless);
     assert_eq!(raw.refusal().code, ErrorCode::Invalid);
 }
+
+#[test]
+fn asking_for_a_watch_again_and_again_gets_no_more_turns() {
+    let mut world = World::simulated();
+    world.join(steady());
+    let id = world.add();
+    for _ in 0..100 {
+        world[id].watch_rooms(Filter::default()).unwrap();
+        world.run_for(ms(10));
+    }
+    assert!(news(&world, id) <= 5, "{}", news(&world, id));
+}

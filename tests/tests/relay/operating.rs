@@ -1,7 +1,9 @@
 //! What an operator sees and does, and the cap on its bill.
 
 use roomwire::{ActorId, ErrorCode, Event, Join, Target};
+use roomwire_protocol::{ClientMessage, Message};
 use roomwire_tests::{APP, Network, Note, World};
+use tokio_tungstenite::tungstenite::Message as Frame;
 
 use crate::{ms, secs, steady};
 
@@ -99,4 +101,42 @@ fn too_large_kicked_and_shutdown_are_distinct_and_final() {
     assert_eq!(world.until_disconnect(master), ErrorCode::Shutdown);
     world.run_for(secs(20));
     assert_eq!(world.net.dials().len(), 2);
+}
+
+#[test]
+fn under_the_cap_a_heavy_room_costs_a_light_one_nothing() {
+    let mut world =
+        World::simulated_with(|limits| limits.outgoing_bytes_per_second = Some(100_000));
+    world.net.step = ms(5);
+    let [light, watcher] = world.party(steady());
+    let heavy = ["x", "x", "y", "y"].map(|room| {
+        let id = world.add();
+        assert_eq!(world.enter(id, Join::or_create(room)), Ok(()));
+        id
+    });
+    for id in heavy {
+        (0..900).for_each(|_| {
+            _ = world[id].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap()
+        });
+    }
+    for number in 0..200 {
+        world[light].raise_unreliable(&Note(number)).unwrap();
+        world.run_for(ms(50));
+    }
+    assert_eq!(world[watcher].notes(), Vec::from_iter(0..200));
+    assert!(heavy.iter().all(|&id| world[id].stats().pending_requests > 0), "the cap was in force");
+}
+
+#[test]
+fn a_leavers_last_batches_and_websocket_pongs_count_as_traffic() {
+    let mut world = World::real();
+    let host = world.join(steady());
+    assert_eq!(world.ask(host, |c| c.set_room_property("map", "x".repeat(50_000))), Ok(()));
+    world.remove_keeping_seat(host);
+    let (mut raw, before) = (world.raw().greeted(), world.net.relay.traffic().bytes_out);
+    raw.send_bytes(
+        &[raw.join_request(steady(), 1).to_bytes(), ClientMessage::Leave {}.to_bytes()].concat(),
+    );
+    (0..100).for_each(|_| raw.socket.send(Frame::Ping(vec![0; 100].into())).unwrap());
+    world.until(|world| world.net.relay.traffic().bytes_out - before >= 60_000);
 }

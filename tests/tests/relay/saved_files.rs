@@ -137,7 +137,7 @@ fn a_damaged_or_newer_file_is_named_and_kept() {
         (b"these are no rooms at all".to_vec(), "does not start as"),
         (good[..end_at].to_vec(), "not whole"),
         (good[end_at..].to_vec(), "not whole"),
-        ([&good[..], b"x"].concat(), "cut short"),
+        ([&good[..], b"x"].concat(), "damaged"),
         (flipped(11), "version 5"),
     ];
     cases.extend((12..good.len()).step_by(97).map(|at| (flipped(at), "")));

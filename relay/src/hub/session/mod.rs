@@ -31,7 +31,11 @@ pub struct Session {
     errand: Option<(Errand, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
     deferred: Deferred,
+    /// When its watch may next have a turn, which a new watch does not reset.
+    watch_rests_until: Moment,
     guesses: Debt,
+    /// When its share of a cap on traffic will have paid for what it has had sent.
+    share: Moment,
     /// Whether an answer has been written that the link may not have taken yet.
     has_answered: bool,
     dismissed: bool,
@@ -61,7 +65,9 @@ impl Session {
             errand: None,
             watch: None,
             deferred,
-            guesses: Debt::default(),
+            watch_rests_until: Moment::default(),
+guesses: Debt::default(),
+            share: Moment::default(),
             has_answered,
             dismissed,
         };
@@ -98,7 +104,14 @@ impl Session {
         self.catch_up(now);
     }
 
-    /// Takes a WebSocket ping or pong.
+    /// Takes a WebSocket ping, which has been answered already.
+    pub fn handle_ping(&mut self, now: Moment, len: usize) {
+        self.hub.meter.count_sent(now, 0, len, 1);
+        self.connection.pause_reading(self.hub.meter.ready_at().unwrap_or_default());
+        self.handle_control(now, len);
+    }
+
+    /// Takes a WebSocket pong.
     pub fn handle_control(&mut self, now: Moment, len: usize) {
         self.connection.handle_frame(now, len, true);
         self.catch_up(now);
@@ -129,7 +142,7 @@ impl Session {
         let was_seated = self.seat.is_some();
         self.has_answered = false;
         match self.connection.handle_message(now, raw, was_seated) {
-            Action::Room(input) => self.forward(now, input),
+            Action::Room(input) => self.forward(now, input, ClientMessage::is_feedback(raw)),
             Action::Lobby(request) if self.must_wait(now, &request) => {
                 return self.deferred.push_front(raw);
             }
@@ -146,9 +159,8 @@ impl Session {
             Action::Nothing => {}
         }
         self.has_answered |= was_seated && self.seat.is_none();
-        let is_free = was_seated && ClientMessage::is_feedback(raw);
-        if let Some(ready_at) = self.hub.meter.ready_at().filter(|_| !is_free) {
-            self.connection.slow_down(now, ready_at, 0);
+        if self.has_answered || !was_seated {
+            self.connection.slow_down(now, self.hub.meter.ready_at().unwrap_or_default(), 0);
         }
     }
 
@@ -223,11 +235,14 @@ impl Session {
         !self.dismissed && (!self.deferred.is_empty() || self.errand.is_some())
     }
 
-    fn forward(&mut self, now: Moment, input: Input) {
+    fn forward(&mut self, now: Moment, input: Input, is_feedback: bool) {
         let Some(Seated { room, actor, .. }) = &self.seat else { return };
         match room.with(now, |room| room.handle(*actor, self.id, input)) {
-            Some(Verdict::Seated { until, effort }) => {
-                self.connection.slow_down(now, until, effort)
+            Some(Verdict::Seated { until, effort, sent }) => {
+                let Hub { meter, connections, .. } = &*self.hub;
+                let capped = (!is_feedback)
+                    .then(|| meter.throttle(now, &mut self.share, sent, || connections.total()));
+                self.connection.slow_down(now, until.max(capped.unwrap_or_default()), effort)
             }
             Some(Verdict::Left) => self.seat = None,
             // The room has closed this connection, and what still comes from it means nothing.

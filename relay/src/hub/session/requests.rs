@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use roomwire_protocol::{ClientMessage, Error, ErrorCode, Filter, Moment, RelayMessage};
+use roomwire_protocol::{ClientMessage, Error, ErrorCode, Filter, Moment, RelayMessage, Ticket};
 
 use super::Session;
 use crate::connection::Game;
@@ -11,7 +11,7 @@ use crate::hub::errand::{Answer, Asker, Errand};
 use crate::hub::guesses::{Guess, Payer};
 use crate::lobby::Watch;
 use crate::memory::no_memory_for;
-use crate::room::Applicant;
+use crate::room::{Applicant, room_of};
 
 impl Session {
     /// Whether a request must wait, for the one before it or to slow guessing.
@@ -20,12 +20,24 @@ impl Session {
             *holds_up = true;
             return true;
         }
-        let guess_at = self.guesses.ready_at().max(self.hub.guesses.ready_at(self.origin));
-        let is_early = guess_at > now && Guess::of(request).is_some();
-        if is_early {
-            self.connection.slow_down(now, guess_at, 0);
-        }
-        is_early
+        let Some(guess) = Guess::of(request) else { return false };
+        let address_at = Some(self.hub.guesses.ready_at(self.origin)).filter(|&at| at > now);
+        // A neighbour's guessing must not keep a player from its own seat.
+        let address_at = address_at.filter(|_| match request {
+            ClientMessage::Reclaim { ticket, .. } | ClientMessage::Resume { ticket, .. } => {
+                self.is_forged(ticket)
+            }
+            _ => guess != Guess::Name,
+        });
+        let guess_at = self.guesses.ready_at().max(address_at.unwrap_or_default());
+        self.connection.slow_down(now, guess_at, 0);
+        guess_at > now
+    }
+
+    /// Whether a ticket names a room here, and no seat that the room knows of.
+    fn is_forged(&self, ticket: &Ticket) -> bool {
+        let room = room_of(ticket).ok().and_then(|id| self.hub.directory.with_id(id));
+        room.and_then(|room| room.read(|room| !room.knows(ticket))).unwrap_or(false)
     }
 
     pub(super) fn ask_directory(&mut self, now: Moment, message: ClientMessage) {
@@ -118,7 +130,7 @@ impl Session {
             );
         }
         let lobby = self.hub.lobbies.of(self.connection.game());
-        self.watch = Some(Box::new((Watch::new(now, request, filter, lobby), memory)));
+        self.watch = Some(Box::new((Watch::new(now.max(self.watch_rests_until), request, filter, lobby), memory)));
     }
 
     /// Like a request, a watch waits while the relay is over its cap on traffic.
@@ -136,5 +148,6 @@ impl Session {
             self.reply(now, &news);
             self.has_answered = had_answered;
         }
+        self.watch_rests_until = self.watch.as_ref().map_or(self.watch_rests_until, |watch| watch.0.due());
     }
 }

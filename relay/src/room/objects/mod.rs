@@ -96,7 +96,15 @@ impl Objects {
     pub(super) fn report(&self) -> impl FnOnce() -> BTreeMap<ObjectId, ObjectReport> + use<> {
         let report = |(id, object): (ObjectId, Object)| {
             let (properties, state) = (object.properties.decoded(), object.read_state().1.concat());
-            (id, ObjectReport { archetype: object.archetype, roles: object.roles, properties, state })
+            (
+                id,
+                ObjectReport {
+                    archetype: object.archetype,
+                    roles: object.roles,
+                    properties,
+                    state,
+                },
+            )
         };
         let all = self.all.clone();
         move || all.into_iter().map(report).collect()
