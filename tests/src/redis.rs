@@ -76,7 +76,9 @@ impl Redis {
     /// Sends it a signal, such as `STOP` to hang it and `CONT` to let it go on.
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.as_ref().expect("it is running").id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().is_ok_and(|status| status.success()));
+        assert!(
+            Command::new("sh").args(["-c", &kill]).status().is_ok_and(|status| status.success())
+        );
     }
 
     /// Kills it.

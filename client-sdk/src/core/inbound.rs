@@ -218,7 +218,10 @@ impl Core {
             self.commands.push_back(Command::Close);
             self.unlink();
             self.dial();
-        } else if error.code == RoomGone && self.dialer.awaits_restart() && !self.dialer.route.is_home() {
+        } else if error.code == RoomGone
+            && self.dialer.awaits_restart()
+            && !self.dialer.route.is_home()
+        {
             // With Redis down, the room went to its own node's disk, where no other node can see it.
             self.retry(error, true);
         } else {

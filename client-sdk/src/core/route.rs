@@ -76,8 +76,10 @@ impl Route {
         Ok(url)
     }
 
+    /// Takes the present node's list, which leaves that node itself out.
     pub(super) fn learn(&mut self, nodes: &[String]) {
-        self.nodes = nodes.iter().take(MOST_NODES).filter_map(|url| self.vet(url).ok()).collect();
+        let others = nodes.iter().take(MOST_NODES).filter_map(|url| self.vet(url).ok());
+        self.nodes = others.chain([self.current.clone()]).collect();
     }
 
     pub(super) fn redirect(&mut self, url: &str, hint: Option<String>) -> Result<(), Error> {

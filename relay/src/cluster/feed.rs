@@ -145,8 +145,13 @@ impl Feed {
             Some(Note::Reserve(ask)) => {
                 let (from, serial) = (ask.from, ask.serial);
                 let url = self.reserve(*ask).map(|()| self.node.url.clone());
-                let is_sure = self.node.check_lease(self.hub.now()).is_ok() && self.hub.readiness().is_ok();
-                let answer = if is_sure || url.is_some() { Note::Reserved { serial, url } } else { Note::Unsure { serial } };
+                let is_sure =
+                    self.node.check_lease(self.hub.now()).is_ok() && self.hub.readiness().is_ok();
+                let answer = if is_sure || url.is_some() {
+                    Note::Reserved { serial, url }
+                } else {
+                    Note::Unsure { serial }
+                };
                 self.node.tell(from, &answer);
             }
             None => {}

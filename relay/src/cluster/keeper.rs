@@ -139,7 +139,7 @@ impl Keeper {
             lease.as_bytes(),
             &encode(&state),
             has_news.as_bytes(),
-node.url.as_bytes(),
+            node.url.as_bytes(),
         ];
         let reply = node.store.call_on(&mut line, "beat", &arguments).await?;
         self.hear(line, sent_at, reply)

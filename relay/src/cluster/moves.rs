@@ -80,9 +80,11 @@ impl Node {
             )
         })?;
         // Once it has asked, this may be the room's only copy, so it asks until it knows.
-        let (name, mut is_repeat) = (name_key(&room.0.identity().app, &room.0.identity().name), "false");
+        let (name, mut is_repeat) =
+            (name_key(&room.0.identity().app, &room.0.identity().name), "false");
         let mut reply = loop {
-            let arguments = [key.as_bytes(), &frozen[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
+            let arguments =
+                [key.as_bytes(), &frozen[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
             match self.store.call("adopt", &arguments).await {
                 Ok(reply) => break reply,
                 Err(_) => sleep(RETRY).await,
@@ -133,7 +135,10 @@ impl Departure {
                 bytes += frozen.len() + 4096;
                 parcel.push([
                     room.identity.id.to_string().into(),
-                    name.unwrap_or_default().into(), is_awaited.into(), frozen]);
+                    name.unwrap_or_default().into(),
+                    is_awaited.into(),
+                    frozen,
+                ]);
             }
             // Halted rooms publish nothing new, so none is this node's again once it is saved.
             if left.is_empty() {

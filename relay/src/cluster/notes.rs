@@ -83,9 +83,14 @@ impl Listing {
 pub(super) enum Note {
     Reserve(Box<Reserve>),
     /// With the URL to send the client to, if the seats are kept.
-    Reserved { serial: u64, url: Option<String> },
+    Reserved {
+        serial: u64,
+        url: Option<String>,
+    },
     /// The node cannot say just now.
-    Unsure { serial: u64 },
+    Unsure {
+        serial: u64,
+    },
 }
 
 /// Asks a node to keep seats in one of its rooms.

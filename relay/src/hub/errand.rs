@@ -141,7 +141,7 @@ impl Asker {
                 };
                 match &join.room {
                     Some(name) => self.join_named(&join, name, mode).await?,
-None => self.find_match(&join, effort).await?,
+                    None => self.find_match(&join, effort).await?,
                 }
             }
             _ => return Err(Error::protocol("this message is not for the directory")),

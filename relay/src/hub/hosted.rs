@@ -285,7 +285,9 @@ impl HostedRoom {
 
     pub(crate) fn awaits_a_party(&self) -> bool {
         let live = self.live.lock();
-        live.as_ref().and_then(|live| live.entry.as_ref()).is_some_and(|entry| !entry.parties.is_empty())
+        live.as_ref()
+            .and_then(|live| live.entry.as_ref())
+            .is_some_and(|entry| !entry.parties.is_empty())
     }
 
     /// Tells the cluster of the room again.

@@ -63,9 +63,14 @@ impl Asker {
                 None => search.step(&lobby, effort),
             };
             match (step, cluster) {
-                (Step::Found(entry), _) if must_stay && entry.node.is_some() && !entry.parties.contains(&join.need.party) => {}
+                (Step::Found(entry), _)
+                    if must_stay
+                        && entry.node.is_some()
+                        && !entry.parties.contains(&join.need.party) => {}
                 (Step::Found(entry), _) => {
-                    if let Tried::Answered(answer) = self.try_room(&entry, join, &matching.filter).await? {
+                    if let Tried::Answered(answer) =
+                        self.try_room(&entry, join, &matching.filter).await?
+                    {
                         return Ok(answer);
                     }
                 }
@@ -110,12 +115,7 @@ impl Asker {
         }
     }
 
-    async fn try_room(
-        &self,
-        entry: &Entry,
-        join: &Join,
-        filter: &Filter,
-    ) -> Result<Tried, Error> {
+    async fn try_room(&self, entry: &Entry, join: &Join, filter: &Filter) -> Result<Tried, Error> {
         if let (Some(_), Some(cluster)) = (entry.node, self.hub.cluster()) {
             let referral = Referral {
                 visitor: self.applicant.visitor(join.arrival.key),
@@ -123,7 +123,9 @@ impl Asker {
                 filter,
             };
             let url = cluster.refer(entry, referral).await?;
-            return Ok(url.map_or(Tried::Unfit, |url| Tried::Answered(Answer::Redirect(url, Some(entry.info.name.clone())))));
+            return Ok(url.map_or(Tried::Unfit, |url| {
+                Tried::Answered(Answer::Redirect(url, Some(entry.info.name.clone())))
+            }));
         }
         let Some(room) = self.hub.directory.with_id(entry.id) else { return Ok(Tried::Unfit) };
         match self.enter(&room, join, Some(filter)) {
@@ -141,7 +143,11 @@ impl Asker {
             }
             other => {
                 room.with(self.hub.now(), |room| room.release_if_deserted(join.need.party));
-                Ok(if matches!(other, Some(Err(why)) if why.code != ErrorCode::NoMatch) { Tried::Refused } else { Tried::Unfit })
+                Ok(if matches!(other, Some(Err(why)) if why.code != ErrorCode::NoMatch) {
+                    Tried::Refused
+                } else {
+                    Tried::Unfit
+                })
             }
         }
     }

@@ -254,7 +254,8 @@ fn a_rooms_code_is_not_the_clients_to_choose() {
 #[test]
 fn a_user_who_returns_with_a_party_reserves_its_seats() {
     let mut world = World::simulated_on(with_tokens());
-    let [ada, again, bo, stranger] = ["ada", "ada", "bo", "cy"].map(|user| add_user(&mut world, user));
+    let [ada, again, bo, stranger] =
+        ["ada", "ada", "bo", "cy"].map(|user| add_user(&mut world, user));
     assert_eq!(join(&mut world, ada), Ok(()));
     let with = |size| Join::existing("room").party(roomwire::Party::new("friends", size));
     assert_eq!(world.enter(again, with(3)), Err(ErrorCode::RoomFull));

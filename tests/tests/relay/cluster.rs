@@ -193,7 +193,8 @@ fn a_public_url_that_no_client_could_dial_is_refused() {
 fn rooms_saved_to_the_folder_while_redis_hangs_survive_its_return() {
     let (redis, folder) = (Redis::start(), tempdir().unwrap());
     let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
-    let mut world = World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
+    let mut world =
+        World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
     let [player] = world.party(steady());
     redis.signal("STOP");
     let old = world.net.relays.remove(0);
@@ -212,7 +213,8 @@ fn rooms_saved_to_the_folder_while_redis_hangs_survive_its_return() {
 fn a_client_waits_for_the_node_that_has_its_room_on_disk_though_the_others_know_no_such_room() {
     let (mut redis, folder) = (Redis::start(), tempdir().unwrap());
     let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
-    let mut world = World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
+    let mut world =
+        World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
     world.until(|world| world.net.relays[0].nodes().len() == 2);
     let [player] = world.party(steady());
     redis.stop();
@@ -226,7 +228,9 @@ fn a_client_waits_for_the_node_that_has_its_room_on_disk_though_the_others_know_
     world.until(|world| world.net.relays[0].usage().connections == 0);
     // A hello and a resume, twice over.
     let asked = world.net.relays[0].traffic().messages_in + 4;
-    world.until(|world| world.net.relays[0].traffic().messages_in >= asked || world[player].disconnect().is_some());
+    world.until(|world| {
+        world.net.relays[0].traffic().messages_in >= asked || world[player].disconnect().is_some()
+    });
     world.net.relays.push(Relay::start_with(config).unwrap());
     until_resumed(&mut world, player);
 }
@@ -265,10 +269,14 @@ fn a_random_join_that_every_nodes_hooks_refuse_ends_in_no_match() {
         }
     }
     let redis = Redis::start();
-    let relays = [(); 2].map(|()| Relay::start_with(Nodes::config(&redis.url()).hooks(|| Picky)).unwrap());
+    let relays =
+        [(); 2].map(|()| Relay::start_with(Nodes::config(&redis.url()).hooks(|| Picky)).unwrap());
     let mut world = World::on(relays.into(), Some(redis));
     let [a, b, seeker] = [0, 1, 0].map(|node| world.add_at(node));
-    assert_eq!([world.enter(a, Join::create("a")), world.enter(b, Join::create("b"))], [Ok(()), Ok(())]);
+    assert_eq!(
+        [world.enter(a, Join::create("a")), world.enter(b, Join::create("b"))],
+        [Ok(()), Ok(())]
+    );
     assert_eq!(world.ask(seeker, |c| c.watch_rooms(Filter::default())), Ok(()));
     world.until(|world| world[seeker].watched_rooms().len() == 2);
     assert_eq!(world.enter(seeker, Join::random(Filter::default())), Err(ErrorCode::NoMatch));
@@ -278,7 +286,8 @@ fn a_random_join_that_every_nodes_hooks_refuse_ends_in_no_match() {
 #[ignore = "needs redis-server"]
 fn a_party_is_not_split_while_its_room_moves() {
     let mut world = World::cluster(2);
-    let join = Join::random_or_create(Filter::default()).party(Party::new("friends", 2).hold(Party::MAX_HOLD));
+    let join = Join::random_or_create(Filter::default())
+        .party(Party::new("friends", 2).hold(Party::MAX_HOLD));
     let [first, second] = [0, 1].map(|node| world.add_at(node));
     assert_eq!(world.enter(first, join.clone()), Ok(()));
     world[first].suspend();

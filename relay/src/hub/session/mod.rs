@@ -66,7 +66,7 @@ impl Session {
             watch: None,
             deferred,
             watch_rests_until: Moment::default(),
-guesses: Debt::default(),
+            guesses: Debt::default(),
             share: Moment::default(),
             has_answered,
             dismissed,

@@ -130,7 +130,10 @@ impl Session {
             );
         }
         let lobby = self.hub.lobbies.of(self.connection.game());
-        self.watch = Some(Box::new((Watch::new(now.max(self.watch_rests_until), request, filter, lobby), memory)));
+        self.watch = Some(Box::new((
+            Watch::new(now.max(self.watch_rests_until), request, filter, lobby),
+            memory,
+        )));
     }
 
     /// Like a request, a watch waits while the relay is over its cap on traffic.
@@ -148,6 +151,7 @@ impl Session {
             self.reply(now, &news);
             self.has_answered = had_answered;
         }
-        self.watch_rests_until = self.watch.as_ref().map_or(self.watch_rests_until, |watch| watch.0.due());
+        self.watch_rests_until =
+            self.watch.as_ref().map_or(self.watch_rests_until, |watch| watch.0.due());
     }
 }
