@@ -59,6 +59,8 @@ fn run(seed: u64) -> (u64, u64) {
     for member in &mut party.members {
         member.frame = secs(1) / [30, 60, 60, 144][rng.usize(..4)];
     }
+    let tickets: Vec<_> =
+        party.members.iter().map(|it| it.client.room().unwrap().ticket().clone()).collect();
     let first_tick = party[0].game.tick();
 
     for _ in 0..25 {
@@ -83,7 +85,17 @@ fn run(seed: u64) -> (u64, u64) {
     for member in &mut party.members {
         (member.mangles, member.frozen_until) = Default::default();
     }
-    party.until(|party| party.members.iter().all(|it| it.client.state() == State::InRoom));
+    party.until(|party| {
+        for (member, ticket) in party.members.iter_mut().zip(&tickets) {
+            // A game that was restarted into a fault gives up, and its player tries again.
+            if member.client.state() == State::Disconnected {
+                let was_seated = member.log.iter().any(|it| matches!(it, Event::Joined { .. }));
+                assert!(!was_seated, "{:?}", member.log.last());
+                member.client.reclaim(ticket.clone()).unwrap();
+            }
+        }
+        party.members.iter().all(|member| member.client.state() == State::InRoom)
+    });
     party.play(secs(12), |_, member, _| member.steer(|controls| controls.set(0)));
     let hosts: Vec<_> = (0..4).filter(|&index| party[index].game.is_host()).collect();
     assert_eq!(hosts.len(), 1);
