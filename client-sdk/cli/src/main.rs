@@ -44,6 +44,8 @@ fn advice(code: &ErrorCode) -> Option<&'static str> {
         ErrorCode::VersionMismatch => "give the room's version with --app-version",
         ErrorCode::RoomFull | ErrorCode::RoomClosed => "try later, or choose another room",
         ErrorCode::Replaced => "give each client a --ticket-file of its own",
+        ErrorCode::Certificate => "--trust FILE accepts a self-signed certificate",
+        ErrorCode::Unauthorized => "see --token and --app",
         ErrorCode::Shutdown => "try again once it is back",
         _ => return None,
     })

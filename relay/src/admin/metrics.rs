@@ -19,6 +19,7 @@ pub(super) fn scrape(hub: &Hub) -> Answer {
     for (name, help, value) in [
         ("ready", "Whether new players should be sent here", hub.readiness().is_ok().into()),
         ("uptime_seconds", "Time since the start", hub.now().elapsed().as_secs() as usize),
+        ("nodes", "Relays in its cluster, or 0 outside one", hub.nodes().len()),
         ("connections", "Open connections", usage.connections),
         ("connections_limit", "The most connections", limits.connections),
         ("rooms", "Live rooms", usage.rooms),

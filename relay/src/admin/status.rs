@@ -1,22 +1,18 @@
 //! The relay as a whole.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::answer::{Answer, json};
 use crate::hub::Hub;
+use crate::{NodeReport, Usage};
 
 pub(super) fn status(hub: &Hub) -> Answer {
-    let (usage, traffic, limits) = (hub.usage(), hub.traffic(), &hub.limits);
+    let (traffic, limits) = (hub.traffic(), &hub.limits);
     json(&json!({
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_s": hub.now().elapsed().as_secs(),
         "ready": hub.readiness().is_ok(),
-        "usage": {
-            "connections": usage.connections,
-            "rooms": usage.rooms,
-            "actors": usage.actors,
-            "memory": usage.memory,
-        },
+        "usage": usage(&hub.usage()),
         "limits": {
             "connections": limits.connections,
             "rooms": limits.rooms,
@@ -30,7 +26,24 @@ pub(super) fn status(hub: &Hub) -> Answer {
             "bytes_out": traffic.bytes_out,
             "writes": traffic.writes,
         },
-        // The dashboard shows each field of a node as a column.
-        "nodes": [],
+        "nodes": hub.nodes().iter().map(node).collect::<Vec<_>>(),
     }))
+}
+
+fn usage(usage: &Usage) -> Value {
+    json!({
+        "connections": usage.connections,
+        "rooms": usage.rooms,
+        "actors": usage.actors,
+        "memory": usage.memory,
+    })
+}
+
+fn node(node: &NodeReport) -> Value {
+    json!({
+        "url": node.url,
+        "is_this": node.is_this,
+        "accepts_rooms": node.accepts_rooms,
+        "usage": usage(&node.usage),
+    })
 }

@@ -25,6 +25,26 @@ fn without_descriptors_it_waits_calmly_and_then_serves_again() {
     assert_eq!(RawClient::open(address).greeted().join().0, ActorId(1));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn it_raises_its_own_limit_and_warns_only_if_that_is_not_enough() {
+    for (connections, warns) in [(200, false), (2000, true)] {
+        let script = format!(
+            "ulimit -Sn {DESCRIPTORS} && ulimit -Hn 512 && \
+             exec \"$0\" --listen {FREE_PORT} --limits-connections {connections}"
+        );
+        let mut relay = Process::spawn(command("sh").args(["-c", &script, BINARY]));
+        let address = relay.address();
+        let mut crowd: Vec<_> =
+            (0..2 * DESCRIPTORS).map(|_| RawClient::open(address).greeted()).collect();
+        assert_eq!(crowd[0].join().0, ActorId(1));
+        relay.signal("TERM");
+        let log = relay.finish().stderr;
+        assert_eq!(log.contains("allows 512 open files"), warns, "{log}");
+        assert!(!log.contains("cannot accept"), "{log}");
+    }
+}
+
 /// Watches the process for 200 clock ticks. Waiting costs it about one of them, and spinning all
 /// that it can get.
 #[cfg(target_os = "linux")]

@@ -2,9 +2,29 @@
 
 #![cfg(feature = "binary")]
 
+mod admin_access;
+mod admin_api;
+mod dashboard;
 #[cfg(unix)]
 mod descriptors;
+mod files;
+mod fresh_crate;
+mod http;
+#[cfg(unix)]
+mod logs;
+#[cfg(target_os = "linux")]
+mod nginx;
 mod process;
+#[cfg(target_os = "linux")]
+mod proxied;
+#[cfg(unix)]
+mod restarting;
+#[cfg(unix)]
+mod secrets;
+mod settings;
+mod stage;
 mod starting;
 #[cfg(unix)]
 mod stopping;
+#[cfg(target_os = "linux")]
+mod systemd;

@@ -26,17 +26,49 @@ impl Process {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
+        let mut process = Self::spawn_unread(command);
+        process.read_log();
+        process
+    }
+
+    /// Nothing reads its standard error until [`Process::read_log`].
+    pub fn spawn_unread(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
-        Self { child, stdout: lines(stdout), stderr: lines(stderr) }
+        let stdout = lines(child.stdout.take().unwrap());
+        Self { child, stdout, stderr: channel().1 }
+    }
+
+    pub fn read_log(&mut self) {
+        self.stderr = lines(self.child.stderr.take().unwrap());
     }
 
     /// The address in the next line of output, which must be a `listening on` line.
     #[track_caller]
     pub fn address(&self) -> SocketAddr {
-        let line = self.stdout.recv_timeout(PATIENCE).expect("a line of output");
-        let address = line.strip_prefix("listening on ws://").and_then(|rest| rest.parse().ok());
-        address.unwrap_or_else(|| panic!("{line:?} is no `listening on ws://HOST:PORT`"))
+        self.address_after("listening on ws://")
+    }
+
+    #[track_caller]
+    pub fn address_after(&self, start: &str) -> SocketAddr {
+        let Ok(line) = self.stdout.recv_timeout(PATIENCE) else {
+            panic!("no output, after {:?}", self.stderr.recv_timeout(PATIENCE))
+        };
+        let address = line.strip_prefix(start).and_then(|rest| rest.parse().ok());
+        address.unwrap_or_else(|| panic!("{line:?} is no `{start}HOST:PORT`"))
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Waits for its end, and returns all of its output that has not been read.
+    #[track_caller]
+    pub fn finish(&mut self) -> Exit {
+        let code = self.exit().code();
+        let rest = |lines: &Receiver<String>| lines.iter().map(|line| line + "\n").collect();
+        Exit { code, stdout: rest(&self.stdout), stderr: rest(&self.stderr) }
     }
 
     /// Reads standard error up to the line that has `text` in it.
@@ -57,6 +89,44 @@ impl Process {
         wait_until("the relay ends", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap()
     }
+}
+
+#[derive(Debug)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Exit {
+    /// Returns its standard output.
+    #[track_caller]
+    pub fn succeeded(self) -> String {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self.stdout
+    }
+
+    /// Checks for exit code 1, with all of `parts` on standard error.
+    #[track_caller]
+    pub fn failed(&self, parts: &[&str]) {
+        let says_all = parts.iter().all(|part| self.stderr.contains(part));
+        assert!(self.code == Some(1) && self.stdout.is_empty() && says_all, "{parts:?}: {self:?}");
+    }
+}
+
+/// Runs the command to its end.
+#[track_caller]
+pub fn run(arguments: &[&str]) -> Exit {
+    Process::start(arguments).finish()
+}
+
+/// A free port that stays free while a relay restarts, as no outgoing connection or other test uses
+/// its address. Only Linux has more than one on loopback.
+pub fn own_port() -> String {
+    if !cfg!(target_os = "linux") {
+        return FREE_PORT.into();
+    }
+    format!("127.{}.{}.{}:0", fastrand::u8(1..), fastrand::u8(..), fastrand::u8(1..255))
 }
 
 impl Drop for Process {

@@ -1,29 +1,22 @@
 //! Listening, and failing to.
 
-use std::io::{Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::io::Read;
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 
 use roomwire_protocol::ActorId;
 use roomwire_tests::RawClient;
 
-use crate::process::{BINARY, FREE_PORT, PATIENCE, Process, command};
-
-fn status_of(address: SocketAddr, path: &str) -> String {
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: {address}\r\n\r\n").as_bytes()).unwrap();
-    let mut response = String::new();
-    stream.read_to_string(&mut response).unwrap();
-    response.split(' ').nth(1).unwrap().to_owned()
-}
+use crate::files::Folder;
+use crate::http::get;
+use crate::process::{BINARY, FREE_PORT, PATIENCE, Process, command, run};
 
 #[test]
 fn it_prints_its_real_port_and_is_healthy_by_then() {
     let relay = Process::start(&["--listen", FREE_PORT]);
     let address = relay.address();
     assert!(address.ip() == Ipv4Addr::LOCALHOST && address.port() != 0, "{address}");
-    assert_eq!(status_of(address, "/healthz"), "200");
-    assert_eq!(status_of(address, "/elsewhere"), "404");
+    assert_eq!(get(address, "/healthz").status, 200);
+    assert_eq!(get(address, "/elsewhere").status, 404);
 }
 
 #[test]
@@ -38,11 +31,11 @@ fn every_listener_leads_to_the_same_rooms() {
 #[test]
 fn the_environment_names_an_address_and_a_flag_beats_it() {
     let relay = Process::spawn(command(BINARY).env("ROOMWIRE_LISTEN", FREE_PORT));
-    assert_eq!(status_of(relay.address(), "/healthz"), "200");
+    assert_eq!(get(relay.address(), "/healthz").status, 200);
     let mut both = command(BINARY);
     both.env("ROOMWIRE_LISTEN", "nonsense").args(["--listen", FREE_PORT]);
     let relay = Process::spawn(&mut both);
-    assert_eq!(status_of(relay.address(), "/healthz"), "200");
+    assert_eq!(get(relay.address(), "/healthz").status, 200);
 }
 
 #[test]
@@ -61,5 +54,43 @@ fn a_bad_address_is_named_with_the_form_that_works() {
         let mut relay = Process::start(&["--listen", address]);
         assert_eq!(relay.exit().code(), Some(1));
         assert!(relay.log_with(address).contains("HOST:PORT"));
+    }
+}
+
+#[test]
+fn an_admin_port_in_use_is_named_with_its_flag() {
+    let taken = TcpListener::bind(FREE_PORT).unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    run(&["--listen", FREE_PORT, "--admin", &address]).failed(&[
+        "--admin: ",
+        &address,
+        "choose another",
+    ]);
+}
+
+#[test]
+fn with_a_certificate_it_says_wss() {
+    let folder = Folder::new();
+    let (certificate, key) = folder.certificate();
+    let relay = Process::start(&[
+        "--listen",
+        FREE_PORT,
+        "--tls-certificate",
+        &certificate,
+        "--tls-key",
+        &key,
+    ]);
+    assert_eq!(get(relay.address_after("listening on wss://"), "/").status, 426);
+}
+
+#[test]
+fn connections_that_send_nothing_time_out_and_real_clients_still_get_in() {
+    let relay = Process::start(&["--listen", FREE_PORT]);
+    let address = relay.address();
+    let silent: Vec<_> = (0..100).map(|_| TcpStream::connect(address).unwrap()).collect();
+    assert_eq!(RawClient::open(address).greeted().join().0, ActorId(1));
+    for mut stream in silent {
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        assert_eq!(stream.read(&mut [0]).unwrap(), 0);
     }
 }

@@ -1,16 +1,11 @@
 //! Signals.
 
-use std::process::Command;
-
 use roomwire_protocol::ErrorCode;
-use roomwire_tests::RawClient;
+use roomwire_tests::{RawClient, wait_until};
 
+use crate::http::get;
 use crate::process::{FREE_PORT, Process};
-
-fn signal(relay: &Process, name: &str) {
-    let kill = format!("kill -{name} {}", relay.child.id());
-    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-}
+use crate::stage::Stage;
 
 #[test]
 fn a_signal_ends_it_and_every_client_reads_shutdown() {
@@ -19,7 +14,7 @@ fn a_signal_ends_it_and_every_client_reads_shutdown() {
         let address = relay.address();
         let mut clients = [(); 2].map(|()| RawClient::open(address).greeted());
         clients[0].join();
-        signal(&relay, name);
+        relay.signal(name);
         for client in &mut clients {
             let (why, may_retry) = client.closed();
             assert_eq!((why.code, may_retry), (ErrorCode::Shutdown, false));
@@ -33,6 +28,41 @@ fn a_client_that_never_hangs_up_does_not_keep_it_running() {
     let mut relay = Process::start(&["--listen", FREE_PORT]);
     let mut deaf = RawClient::open(relay.address()).greeted();
     deaf.join();
-    signal(&relay, "TERM");
+    relay.signal("TERM");
     assert!(relay.exit().success());
+}
+
+#[test]
+fn a_hangup_does_not_end_it() {
+    let mut stage = Stage::start(&[]);
+    let player = stage.seat("den");
+    stage.relay.signal("HUP");
+    stage.relay.log_with("SIGHUP");
+    stage.world.settle();
+    assert_eq!(stage.world[player].state(), roomwire::State::InRoom);
+    stage.relay.signal("TERM");
+    assert!(stage.relay.exit().success());
+}
+
+#[test]
+fn while_it_drains_it_is_not_ready_still_serves_and_outlasts_a_second_signal() {
+    let mut stage = Stage::start(&["--drain", "1h"]);
+    let ports = [stage.game, stage.admin];
+    assert_eq!(ports.map(|port| get(port, "/readyz").status), [200; 2]);
+    stage.relay.signal("TERM");
+    wait_until("it is not ready", || get(stage.admin, "/readyz").status == 503);
+    stage.relay.signal("INT");
+    stage.seat("den");
+    assert_eq!(ports.map(|port| get(port, "/readyz").status), [503; 2]);
+    assert_eq!(ports.map(|port| get(port, "/healthz").status), [200; 2]);
+    assert!(get(stage.admin, "/metrics").body.contains("\nroomwire_ready 0\n"));
+}
+
+#[test]
+fn a_stop_that_outlasts_its_time_is_given_up_with_exit_code_one() {
+    let mut relay = Process::start(&["--listen", FREE_PORT, "--stop-timeout", "10ms"]);
+    // The relay would wait a second for it to hang up.
+    let _deaf = RawClient::open(relay.address()).greeted();
+    relay.signal("TERM");
+    relay.finish().failed(&["did not stop within 10ms", "stop_timeout"]);
 }

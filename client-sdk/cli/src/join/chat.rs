@@ -46,6 +46,9 @@ impl Dialect for Chat {
 
 /// Names are the players' own choice, so the number is what tells two apart.
 fn name(actor: ActorId, room: &Room) -> String {
+    if actor == ActorId::ROOM {
+        return "the room".into();
+    }
     let name = room.actor(actor).and_then(|actor| actor.property::<String>("name"));
     let name = name.filter(|name| !name.trim().is_empty());
     format!("{}#{actor}", clipped(name.as_deref().unwrap_or("actor"), LONGEST_NAME))
@@ -104,6 +107,7 @@ fn news(event: &Event, room: &Room) -> Option<String> {
         }
         Event::MasterChanged { actor, .. } => format!("{} is now the master", name(actor)),
         Event::SettingsChanged => "The master changed the room's options".into(),
+        Event::Announcement { text, .. } => format!("The operator announces: {text}"),
         Event::ActorProperties { actor, changed, .. } => {
             format!("{} now has {}", name(actor), listed(changed))
         }

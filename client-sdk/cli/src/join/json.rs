@@ -51,6 +51,9 @@ enum Line<'a> {
         target: Value,
         props: &'a Properties,
     },
+    Announcement {
+        text: &'a str,
+    },
     Reconnecting,
     Resumed,
     Resynced,
@@ -113,6 +116,7 @@ impl Dialect for Json {
             Event::RoomProperties { ref changed, .. } => {
                 Line::Props { target: "room".into(), props: changed }
             }
+            Event::Announcement { ref text, .. } => Line::Announcement { text },
             Event::Reconnecting { .. } => Line::Reconnecting,
             Event::Resumed => Line::Resumed,
             Event::Resynced => Line::Resynced,

@@ -5,6 +5,7 @@ mod events;
 mod input;
 mod joining;
 mod loadtest;
+mod operator;
 mod outages;
 mod process;
 mod properties;

@@ -21,9 +21,13 @@ impl Stage {
     }
 
     pub fn with(adjust: impl FnOnce(&mut Limits)) -> Self {
-        let mut config = roomwire_relay::Config::default().listen("127.0.0.1:0");
+        let mut config = roomwire_relay::Config::default();
         adjust(&mut config.limits);
-        Self { relay: Relay::start_with(config).unwrap() }
+        Self::on(config)
+    }
+
+    pub fn on(config: roomwire_relay::Config) -> Self {
+        Self { relay: Relay::start_with(config.listen("127.0.0.1:0")).unwrap() }
     }
 
     pub fn proxy(&self) -> Proxy {

@@ -1,18 +1,20 @@
 // The relay as a whole: its totals, its charts and the nodes of its cluster.
 
 import { Chart } from "./chart.js";
-import { byId, heading, html, show, table, tile, written } from "./dom.js";
+import { byId, heading, html, show, table, tag, tile, written } from "./dom.js";
 import { compact, count, size, volume } from "./format.js";
+
+/** @typedef {Record<"connections" | "rooms" | "actors" | "memory", number>} Usage */
 
 /**
  * @typedef {object} Status
  * @property {string} version
  * @property {number} uptime_s
  * @property {boolean} ready
- * @property {Record<"connections" | "rooms" | "actors" | "memory", number>} usage
+ * @property {Usage} usage
  * @property {Record<"connections" | "rooms" | "memory", number> & {outgoing_bytes_per_second: number | null}} limits
  * @property {Record<"bytes_in" | "bytes_out", number>} traffic
- * @property {Record<string, unknown>[]} nodes
+ * @property {{url: string, is_this: boolean, accepts_rooms: boolean, usage: Usage}[]} nodes
  */
 
 /** @typedef {"actors" | "connections" | "messages_in" | "messages_out" | "bytes_in" | "bytes_out"} Series */
@@ -51,14 +53,22 @@ export function showStatus({ usage, limits, traffic, nodes }) {
     tile("Sent", volume(traffic.bytes_out), note(cap ? `capped at ${volume(cap)}/s` : "since the start")),
   ]);
 
-  /** @type {(key: string) => [string, string, (node: Record<string, unknown>) => Node]} */
-  const column = (key) => [
-    key[0].toUpperCase() + key.slice(1).replaceAll("_", " "),
-    typeof nodes[0][key] === "number" ? "number" : "",
-    (node) => written(`${node[key] ?? ""}`),
-  ];
+  const rows = table(
+    nodes,
+    [
+      ["Node", "wide", ({ url, is_this }) => html("span", {}, written(url), " ", is_this ? tag("this one", "first") : "")],
+      ["New rooms", "", ({ accepts_rooms }) => (accepts_rooms ? tag("accepted", "good") : tag("refused", "second"))],
+      ["Players", "number", (node) => count(node.usage.actors)],
+      ["Rooms", "number", (node) => count(node.usage.rooms)],
+      ["Connections", "number", (node) => count(node.usage.connections)],
+      ["Memory", "number", (node) => size(node.usage.memory)],
+    ],
+    "",
+  );
+  const bar = heading("Cluster");
+  bar.append(note("All else on this page, announcements too, is for this node only."));
   byId("nodes").hidden = nodes.length === 0;
-  show(byId("nodes"), [heading("Nodes"), table(nodes, Object.keys(nodes[0] ?? {}).map(column), "")]);
+  show(byId("nodes"), [bar, rows]);
 }
 
 /** @param {History} history */

@@ -3,20 +3,27 @@
 use std::env;
 use std::path::PathBuf;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::mint;
 use crate::settings::{SPELLINGS, Spelling};
 
+const CONFIG: &str = "ROOMWIRE_CONFIG";
+
+/// The settings file. As with all variables, an empty one counts as unset.
+pub fn config_file(arguments: &ArgMatches) -> Option<PathBuf> {
+    let variable = || env::var_os(CONFIG).filter(|path| !path.is_empty()).map(PathBuf::from);
+    arguments.get_one("config").cloned().or_else(variable)
+}
+
 /// Ends the process if the arguments are wrong, or ask for help.
 pub fn parse() -> ArgMatches {
     command().try_get_matches().unwrap_or_else(|error| {
-        let quotes_a_word =
-            matches!(error.kind(), ErrorKind::InvalidSubcommand | ErrorKind::ArgumentConflict)
-                || (error.kind() == ErrorKind::UnknownArgument
-                    && !error.to_string().contains("'--"));
-        if quotes_a_word && has_secret_flag() {
+        let words =
+            [ContextKind::InvalidArg, ContextKind::InvalidSubcommand].map(|at| error.get(at));
+        let is_stray = |word: &&ContextValue| !word.to_string().starts_with(['-', '<']);
+        if words.iter().flatten().any(is_stray) && has_secret_flag() {
             let why = "an argument is out of place. It is not shown, as it may be part of a \
                        secret; put a secret that has spaces in quotes";
             command().error(ErrorKind::UnknownArgument, why).exit()
@@ -70,7 +77,7 @@ fn config() -> Arg {
 }
 
 fn config_flag() -> Arg {
-    config().long("config").env("ROOMWIRE_CONFIG")
+    config().long("config").help(format!("A TOML settings file [env: {CONFIG}]"))
 }
 
 fn flag(spelling: &'static Spelling) -> Arg {

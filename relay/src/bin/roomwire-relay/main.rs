@@ -8,7 +8,6 @@ mod settings;
 mod signals;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ArgMatches;
@@ -30,8 +29,7 @@ fn main() -> ExitCode {
 }
 
 fn sources(arguments: &ArgMatches) -> Result<Sources, Failure> {
-    let file = arguments.get_one::<PathBuf>("config");
-    Sources::gather(file.map(PathBuf::as_path), std::env::vars_os(), arguments)
+    Sources::gather(arguments::config_file(arguments).as_deref(), std::env::vars_os(), arguments)
 }
 
 /// Lists what the file and the variables set.

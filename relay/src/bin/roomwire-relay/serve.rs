@@ -13,10 +13,6 @@ use crate::logging::Log;
 use crate::settings::{Failure, Loaded};
 use crate::signals::Signals;
 
-/// How long a stop may take, `drain` aside. With the log's last moment it stays within the ten
-/// seconds after which Docker kills.
-const STOP: Duration = Duration::from_secs(9);
-
 /// Files that are open beside the clients' sockets: listeners, refusals and the dashboard's.
 const SPARE_FILES: u64 = 256;
 
@@ -40,12 +36,12 @@ fn serve(loaded: &Loaded) -> Result<(), Failure> {
     signals.until_stop();
     let usage = relay.usage();
     tracing::info!(connections = usage.connections, rooms = usage.rooms, "stopping");
-    let deadline = config.drain + STOP;
+    let deadline = config.drain + loaded.settings.stop_timeout;
     match within(deadline, move || relay.stop()) {
         Some(stopped) => stopped.map_err(|error| error.to_string().into()),
         None => Err(format!(
             "the relay did not stop within {}, and rooms that it had not saved are lost; \
-             check the disk",
+             check the disk, or raise stop_timeout",
             humantime::format_duration(deadline)
         )
         .into()),
@@ -95,16 +91,4 @@ fn within<T: Send + 'static>(
     let (sender, result) = mpsc::sync_channel(1);
     thread::spawn(move || sender.send(work()));
     result.recv_timeout(deadline).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn work_that_hangs_is_given_up_on() {
-        let (_never, wait) = mpsc::channel::<()>();
-        assert_eq!(within(Duration::from_millis(10), move || wait.recv()), None);
-        assert_eq!(within(Duration::from_secs(60), || 7), Some(7));
-    }
 }

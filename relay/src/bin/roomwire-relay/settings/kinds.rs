@@ -105,9 +105,26 @@ pub(super) fn quoted(text: impl AsRef<str>) -> String {
     serde_json::Value::from(text.as_ref()).to_string()
 }
 
-pub(super) fn text(hint: &'static str) -> Kind<Option<String>> {
-    let parse = |raw: &Raw| raw.text("text in quotes").map(|text| Some(text.into()));
-    Kind::new(hint, parse, |text| text.as_ref().map(quoted))
+/// A field that holds text, and is unset when it is empty or `None`.
+pub(super) trait Text: From<String> {
+    fn get(&self) -> Option<&str>;
+}
+
+impl Text for String {
+    fn get(&self) -> Option<&str> {
+        (!self.is_empty()).then_some(self)
+    }
+}
+
+impl Text for Option<String> {
+    fn get(&self) -> Option<&str> {
+        self.as_deref()
+    }
+}
+
+pub(super) fn text<T: Text>(hint: &'static str) -> Kind<T> {
+    let parse = |raw: &Raw| raw.text("text in quotes").map(|text| text.to_owned().into());
+    Kind::new(hint, parse, |text| text.get().map(quoted))
 }
 
 pub(super) fn list(hint: &'static str) -> Kind<Vec<String>> {
@@ -120,12 +137,8 @@ pub(super) fn list(hint: &'static str) -> Kind<Vec<String>> {
 
 const HIDDEN: &str = "\"(secret)\"";
 
-pub(super) fn secret() -> Kind<Option<String>> {
-    Kind {
-        is_secret: true,
-        show: |secret| secret.as_ref().map(|_| HIDDEN.into()),
-        ..text("SECRET")
-    }
+pub(super) fn secret<T: Text>(hint: &'static str) -> Kind<T> {
+    Kind { is_secret: true, show: |secret: &T| secret.get().map(|_| HIDDEN.into()), ..text(hint) }
 }
 
 /// One on each line, as a secret may have commas.
@@ -142,9 +155,9 @@ pub(super) fn file() -> Kind<PathBuf> {
     })
 }
 
-pub(super) fn folder() -> Kind<Option<PathBuf>> {
+pub(super) fn optional_path(hint: &'static str) -> Kind<Option<PathBuf>> {
     let show = |path: &Option<PathBuf>| path.as_ref().map(|path| quoted(path.to_string_lossy()));
-    Kind::new("DIR", |raw| raw.path().map(Some), show)
+    Kind::new(hint, |raw| raw.path().map(Some), show)
 }
 
 const LEVELS: &[(&str, LevelFilter)] = &[

@@ -2,8 +2,9 @@
 
 use roomwire_relay::StartError;
 
+use super::setting::Setting;
 use super::sources::{Given, Origin};
-use super::{Failure, SPELLINGS, Settings};
+use super::{Failure, SPELLINGS, Settings, Spelling};
 
 pub struct Loaded {
     pub settings: Settings,
@@ -18,9 +19,11 @@ impl Loaded {
         warnings: Vec<String>,
     ) -> Result<Self, Failure> {
         let loaded = Self { settings, warnings, given };
-        for (one, other) in [("tls.key", "tls.certificate"), ("tls.certificate", "tls.key")] {
-            if loaded.find(one).is_some() && loaded.find(other).is_none() {
-                return Err(loaded.blame(one, &format!("it needs {other} too")));
+        let is_missing = |other: &&Spelling| loaded.find(other.setting.key).is_none();
+        for Setting { key, needs, .. } in loaded.given.iter().map(|given| given.spelling.setting) {
+            let needed = SPELLINGS.iter().find(|other| Some(other.setting.key) == *needs);
+            if let Some(Spelling { key: other, flags, .. }) = needed.filter(is_missing) {
+                return Err(loaded.blame(key, &format!("it needs {other} too (--{})", flags[0])));
             }
         }
         loaded.settings.relay.check().map_err(|error| loaded.trace(&error))?;

@@ -14,6 +14,8 @@ mod sources;
 mod suggest;
 mod table;
 
+use std::time::Duration;
+
 use roomwire_relay::Config;
 use tracing::level_filters::LevelFilter;
 
@@ -27,12 +29,19 @@ use crate::logging::Format;
 
 pub struct Settings {
     pub relay: Config,
+    pub stop_timeout: Duration,
     pub log_level: LevelFilter,
     pub log_format: Format,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { relay: Config::default(), log_level: LevelFilter::INFO, log_format: Format::Text }
+        Self {
+            relay: Config::default(),
+            // With the log's last moment, within the ten seconds after which Docker kills.
+            stop_timeout: Duration::from_secs(9),
+            log_level: LevelFilter::INFO,
+            log_format: Format::Text,
+        }
     }
 }

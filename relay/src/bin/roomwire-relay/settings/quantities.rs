@@ -21,30 +21,30 @@ impl Whole for u64 {}
 impl Whole for usize {}
 
 pub(super) fn count<T: Whole>() -> Kind<T> {
-    let parse = |raw: &Raw| parse_count(scalar(raw, COUNT)?, MOST_THINGS);
+    let parse = |raw: &Raw| parse_count(&scalar(raw, COUNT)?, MOST_THINGS);
     Kind::new("N", parse, |count| Some(count.to_string()))
 }
 
 pub(super) fn threads() -> Kind<Option<NonZeroUsize>> {
     let parse = |raw: &Raw| {
-        let threads = NonZeroUsize::new(parse_count(scalar(raw, COUNT)?, MOST_THREADS)?);
+        let threads = NonZeroUsize::new(parse_count(&scalar(raw, COUNT)?, MOST_THREADS)?);
         threads.map(Some).ok_or_else(|| "must be more than zero".into())
     };
     Kind::new("N", parse, |threads| threads.map(|threads| threads.to_string()))
 }
 
 pub(super) fn size<T: Whole>() -> Kind<T> {
-    Kind::new("SIZE", |raw| parse_size(scalar(raw, SIZE)?), show_size)
+    Kind::new("SIZE", |raw| parse_size(&scalar(raw, SIZE)?), show_size)
 }
 
 /// Bytes a second.
 pub(super) fn rate<T: Whole>() -> Kind<T> {
-    Kind::new("SIZE", |raw| parse_rate(scalar(raw, SIZE)?), show_size)
+    Kind::new("SIZE", |raw| parse_rate(&scalar(raw, SIZE)?), show_size)
 }
 
 /// A rate, or none.
 pub(super) fn cap() -> Kind<Option<usize>> {
-    let parse = |raw: &Raw| match scalar(raw, SIZE)? {
+    let parse = |raw: &Raw| match &scalar(raw, SIZE)? {
         text if text.eq_ignore_ascii_case("off") => Ok(None),
         text => parse_rate(text).map(Some),
     };
@@ -53,12 +53,15 @@ pub(super) fn cap() -> Kind<Option<usize>> {
 
 pub(super) fn duration() -> Kind<Duration> {
     let show = |time: &Duration| Some(quoted(humantime::format_duration(*time).to_string()));
-    Kind::new("TIME", |raw| parse_duration(scalar(raw, TIME)?), show)
+    Kind::new("TIME", |raw| parse_duration(&scalar(raw, TIME)?), show)
 }
 
-fn scalar<'a>(raw: &'a Raw, expected: &str) -> Result<&'a str, String> {
+/// With plain spaces, as text that is copied from a page has unbreakable ones before its units.
+fn scalar(raw: &Raw, expected: &str) -> Result<String, String> {
     match (raw.shape, raw.items.last()) {
-        (Shape::Text | Shape::Number, Some(text)) => Ok(text.trim()),
+        (Shape::Text | Shape::Number, Some(text)) => {
+            Ok(text.trim().replace(char::is_whitespace, " "))
+        }
         _ => Err(raw.wrong_type(expected)),
     }
 }

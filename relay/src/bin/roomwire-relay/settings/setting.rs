@@ -19,6 +19,8 @@ pub struct Setting {
     pub(super) help: &'static str,
     /// In TOML, for a setting with no default. For a secret it is the path of a file.
     pub(super) example: Option<&'static str>,
+    /// The key of a setting without which it cannot work.
+    pub(super) needs: Option<&'static str>,
     short: Option<&'static str>,
     pub(super) write: Write,
     /// Its value in TOML, if it has one.
@@ -36,12 +38,27 @@ impl Setting {
         let write: Write =
             Box::new(move |settings, raw| parse(raw).map(|value| *field(settings) = value));
         let read: Read = Box::new(move |settings| show(field(settings)));
-        Self { key, hint, is_list, is_secret, help, example: None, short: None, write, read }
+        Self {
+            key,
+            hint,
+            is_list,
+            is_secret,
+            help,
+            example: None,
+            needs: None,
+            short: None,
+            write,
+            read,
+        }
     }
 
     /// Gives it a shorter flag and variable, beside those that follow from its key.
     pub(super) fn short(self, flag: &'static str) -> Self {
         Self { short: Some(flag), ..self }
+    }
+
+    pub(super) fn needs(self, key: &'static str) -> Self {
+        Self { needs: Some(key), ..self }
     }
 
     pub(super) fn example(self, value: &'static str) -> Self {

@@ -4,10 +4,10 @@
 //! After a change, `ROOMWIRE_BLESS=1 cargo test -p roomwire-relay --bins` rewrites the example file
 //! and the manual's table.
 
-use roomwire_relay::Tls;
+use roomwire_relay::{Cluster, Tls};
 
 use super::Settings;
-use super::kinds::{file, folder, list, log_format, log_level, secret, secrets, text};
+use super::kinds::{file, list, log_format, log_level, optional_path, secret, secrets, text};
 use super::quantities::{cap, count, duration, rate, size, threads};
 use super::setting::Setting;
 
@@ -27,21 +27,28 @@ macro_rules! entry {
 pub(super) fn table() -> Vec<Setting> {
     vec![
         entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
-        entry!(state_dir, folder(), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
-        entry!(web, folder(), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
+        entry!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
+        entry!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
         entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies whose X-Forwarded-For is believed").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
         entry!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
+        Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits, and rooms that are not saved yet are lost"),
         entry!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
 
-        Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#),
-        Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#),
+        Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#).needs("tls.key"),
+        Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#).needs("tls.certificate"),
 
         entry!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
         entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. Native games are not affected").example(r#"["https://example.org"]"#),
         entry!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
 
         entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here. Off loopback it needs a token").short("admin").example(r#""127.0.0.1:4586""#),
-        entry!(admin.token, secret(), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
+        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
+
+        Setting::new("cluster.redis", secret("URL"), |s| &mut cluster(s).redis, "Join the cluster on this Redis: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS").short("redis").example(r#""/etc/roomwire/redis-url""#).needs("cluster.public_url"),
+        Setting::new("cluster.public_url", text("URL"), |s| &mut cluster(s).public_url, "The address at which clients reach this node and no other. Port 0 stands for the one that it listens on").short("public-url").example(r#""wss://relay-1.example.org""#).needs("cluster.redis"),
+        Setting::new("cluster.redis_authority", optional_path("FILE"), |s| &mut cluster(s).redis_authority, "A PEM file of the authorities to trust for rediss://, in place of the system's").example(r#""/etc/roomwire/redis-ca.pem""#).needs("cluster.redis"),
+        Setting::new("cluster.prefix", text("TEXT"), |s| &mut cluster(s).prefix, "What every key in Redis starts with, so that clusters can share one").needs("cluster.redis"),
+        Setting::new("cluster.lease", duration(), |s| &mut cluster(s).lease, "How long a node keeps its rooms' names without reaching Redis. Give every node the same").needs("cluster.redis"),
 
         Setting::new("log.level", log_level(), |s| &mut s.log_level, "How much to log: off, error, warn, info or debug").short("log"),
         Setting::new("log.format", log_format(), |s| &mut s.log_format, "The form of a log line: text or json"),
@@ -75,6 +82,10 @@ pub(super) fn table() -> Vec<Setting> {
         entry!(limits.client.ttl, duration(), "The longest actor_ttl and empty_ttl of a room"),
         entry!(limits.client.loading, duration(), "The longest level load that a game may declare"),
     ]
+}
+
+fn cluster(settings: &mut Settings) -> &mut Cluster {
+    settings.relay.cluster.get_or_insert_with(|| Cluster::new("", ""))
 }
 
 fn tls(settings: &mut Settings) -> &mut Tls {

@@ -1,0 +1,99 @@
+//! How long a relay process takes to save 1,000 rooms of running games, and the next to restore them.
+
+#![allow(dead_code, reason = "it uses only some of the tests' tools")]
+
+#[path = "../tests/binary/process.rs"]
+mod process;
+#[path = "../tests/binary/stage.rs"]
+mod stage;
+
+use std::fs;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use roomwire::{Cache, Properties, Spawn, State, Target};
+use roomwire_tests::{Player, PlayerId};
+
+use crate::stage::{Stage, steady};
+
+const ROOMS: usize = 1000;
+const ACTORS: usize = 4;
+const PROPERTIES_EACH: usize = 10;
+const OBJECTS_EACH: usize = 25;
+const CACHED_EVENTS_EACH: usize = 25;
+const ROUNDS: u64 = 5;
+
+const TARGET: Duration = Duration::from_secs(2);
+
+fn furnish(player: &mut Player) {
+    let properties = || (0..PROPERTIES_EACH).map(|key| (format!("key-{key}"), "sixteen letters."));
+    player.set_properties(properties().collect::<Properties>()).expect("it fits");
+    for _ in 0..OBJECTS_EACH {
+        player.spawn(Spawn::new("crate", &([1.5f32; 3], [0.5f32; 4]))).expect("it fits");
+    }
+    for _ in 0..CACHED_EVENTS_EACH {
+        player.raise_bytes(1, vec![7; 64], Target::Others, Some(Cache::append())).expect("it fits");
+    }
+}
+
+fn fill(stage: &mut Stage) -> Vec<PlayerId> {
+    let mut all = Vec::new();
+    for first in (0..ROOMS).step_by(100) {
+        let rooms = (first..first + 100).flat_map(|room| [room; ACTORS]);
+        let join = |room| {
+            let player = stage.world.add();
+            stage.world[player].join_or_create(&format!("room-{room}"), steady()).expect("a join");
+            player
+        };
+        let players: Vec<_> = rooms.map(join).collect();
+        stage.world.until(|world| players.iter().all(|&player| world[player].room().is_some()));
+        players.iter().for_each(|&player| furnish(&mut stage.world[player]));
+        stage.world.settle();
+        all.extend(players);
+    }
+    all
+}
+
+#[cfg(unix)]
+fn main() -> ExitCode {
+    let files = rlimit::increase_nofile_limit(u64::MAX).expect("the limit can be read");
+    assert!(files > 2 * (ROOMS * ACTORS) as u64, "raise `ulimit -Hn`");
+    let folder =
+        tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder on a real disk");
+    let flags = ["--state-dir", folder.path().to_str().expect("UTF-8")];
+    let mut stage = Stage::start(&flags);
+    let players = fill(&mut stage);
+
+    println!(
+        "{ROOMS} rooms of {ACTORS} connected actors. Each actor has {PROPERTIES_EACH} properties, {OBJECTS_EACH} objects and {CACHED_EVENTS_EACH} cached events."
+    );
+    let mut worst = Duration::ZERO;
+    for round in 1..=ROUNDS {
+        let start = Instant::now();
+        stage.relay.signal("TERM");
+        assert!(stage.relay.exit().success());
+        let stop = start.elapsed();
+        let bytes = fs::metadata(folder.path().join("rooms.saved")).expect("it was saved").len();
+        stage.start_next(&flags);
+        let both = start.elapsed();
+        let is_back =
+            |player: &Player| player.stats().reconnects >= round && player.state() == State::InRoom;
+        stage.world.until(|world| players.iter().all(|&player| is_back(&world[player])));
+        println!(
+            "SIGTERM to exit {stop:.0?}, start to listening {:.0?}, together {both:.0?}; all resumed after {:.1?}; {:.1} MB",
+            both - stop,
+            start.elapsed(),
+            bytes as f64 / 1e6,
+        );
+        stage.world.settle();
+        worst = worst.max(both);
+    }
+    println!("The slowest took {worst:.0?}, and the target is {TARGET:?}.");
+    if worst < TARGET { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+#[cfg(not(unix))]
+fn main() -> ExitCode {
+    eprintln!("this benchmark needs SIGTERM");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,16 @@
+# From the top of the repository: docker build -f relay/deploy/Dockerfile -t roomwire-relay .
+FROM rust:1.95-slim-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo build --release --locked -p roomwire-relay
+
+FROM debian:bookworm-slim
+RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin roomwire \
+    && install -d -o roomwire -m 700 /var/lib/roomwire
+COPY --from=build /source/target/release/roomwire-relay /usr/local/bin/
+USER 10001
+ENV ROOMWIRE_LISTEN=0.0.0.0:4585 ROOMWIRE_STATE_DIR=/var/lib/roomwire
+VOLUME /var/lib/roomwire
+EXPOSE 4585
+# No shell in between, so that `docker stop` reaches the relay and it saves its rooms.
+ENTRYPOINT ["roomwire-relay"]

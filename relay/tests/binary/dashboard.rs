@@ -1,0 +1,188 @@
+//! The dashboard in Chromium.
+
+use roomwire::{ErrorCode, Event, Spawn};
+use roomwire_tests::{Browser, Note, Redis};
+use serde_json::json;
+
+use crate::files::{Folder, SECRET};
+use crate::http::get;
+use crate::process::{FREE_PORT, Process};
+use crate::stage::Stage;
+
+const HOSTILE: &str = r#"<img src=x onerror="window.owned=1"> & </a>"#;
+
+/// A script that is true while an element shows this text.
+fn shows(selector: &str, text: &str) -> String {
+    let element = format!("document.querySelector({})", json!(selector));
+    format!("{element}?.checkVisibility() && {element}.innerText.includes({})", json!(text))
+}
+
+#[track_caller]
+pub fn wait_for_text(browser: &Browser, selector: &str, text: &str) {
+    browser.wait_for(&shows(selector, text));
+}
+
+#[track_caller]
+pub fn sign_in(browser: &Browser, token: &str) {
+    wait_for_text(browser, "#sign-in", "Sign in");
+    browser.type_text(token);
+    browser.press("Enter");
+}
+
+fn open(stage: &Stage) -> Browser {
+    let browser = Browser::start();
+    browser.resize(1280, 1100);
+    browser.open(&format!("http://{}/", stage.admin));
+    browser
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays_text() {
+    let mut stage = Stage::start(&[]);
+    let browser = open(&stage);
+    wait_for_text(&browser, "#rooms", "No rooms yet");
+    assert!(browser.eval::<bool>("document.getElementById('nodes').hidden"));
+    let [ada, bea] = [(); 2].map(|()| stage.seat(HOSTILE));
+    stage.world[bea].set_property(HOSTILE, "\u{202e}<b>").unwrap();
+    stage.world[ada].set_room_property("map", "<script>").unwrap();
+    (0..30).for_each(|_| _ = stage.world[ada].spawn(Spawn::new(HOSTILE, &0)).unwrap());
+    // Every line of the charts has left the floor, at a height of 100.
+    let charts_move = "[...document.querySelectorAll('.chart path:is(.first, .second):not(.area)')]
+        .filter((line) => line.getBBox().y < 99).length === 6";
+    stage.world.until(|world| {
+        (0..20).for_each(|number| _ = world[ada].raise(&Note(number)).unwrap());
+        browser.eval(charts_move)
+    });
+    wait_for_text(&browser, "#rooms", HOSTILE);
+    assert_eq!(browser.eval::<String>("document.querySelector('.tile strong').innerText"), "2");
+
+    browser.click("#rooms a");
+    wait_for_text(&browser, "#room h1", HOSTILE);
+    wait_for_text(&browser, "#actors", &format!(r#"{HOSTILE} "\u202e<b>""#));
+    wait_for_text(&browser, "#properties", r#"map "<script>""#);
+    stage.world.until(|_| browser.eval::<Option<bool>>(&shows("#actors", " ms")) == Some(true));
+    browser.click("#objects [data-do=next]");
+    wait_for_text(&browser, "#objects", "1.30");
+
+    browser.click("[data-do=announce]");
+    browser.type_text("back soon");
+    browser.press("Enter");
+    stage.world.until_event(
+        bea,
+        |event| matches!(event, Event::Announcement { text, .. } if text == "back soon"),
+    );
+    wait_for_text(&browser, "#toast", "Announced");
+
+    // Enter alone takes the safe way out of a question.
+    browser.click("[data-do=kick][data-actor='1']");
+    browser.press("Enter");
+    browser.click("[data-do=kick][data-actor='2']");
+    wait_for_text(&browser, "#dialog", "Kick actor #2?");
+    browser.click("#dialog-confirm");
+    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    browser.wait_for("document.querySelectorAll('#actors tbody tr').length === 1");
+    browser.assert_clean_console();
+    assert!(
+        browser.eval::<bool>("!window.owned && !document.querySelector('main img, main script')")
+    );
+
+    browser.click("[data-do=close]");
+    browser.click("#dialog-confirm");
+    assert_eq!(stage.world.until_disconnect(ada), ErrorCode::RoomClosed);
+    wait_for_text(&browser, "#rooms", "No rooms yet");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn it_asks_for_the_token_pages_and_finds_rooms_and_outlasts_a_restart() {
+    let flags = ["--admin-token", SECRET];
+    let mut stage = Stage::start(&flags);
+    stage.leave_rooms_behind((0..60).map(|number| format!("room-{number:02}")));
+    let browser = open(&stage);
+    sign_in(&browser, "wrong");
+    wait_for_text(&browser, "#sign-in-error", "not this relay's token");
+    sign_in(&browser, SECRET);
+    wait_for_text(&browser, "#rooms", "room-24");
+    for (button, room) in [("next", "room-25"), ("next", "room-59"), ("previous", "room-25")] {
+        browser.click(&format!("#rooms [data-do={button}]"));
+        wait_for_text(&browser, "#rooms", room);
+    }
+    for (field, text) in [("#find-app", "tests"), ("#find-room", "room-42")] {
+        browser.click(field);
+        browser.type_text(text);
+    }
+    browser.press("Enter");
+    wait_for_text(&browser, "#room", "Nobody is here");
+    browser.reload();
+    wait_for_text(&browser, "#room h1", "room-42");
+
+    stage.relay.child.kill().unwrap();
+    stage.relay.exit();
+    wait_for_text(&browser, "#trouble", "does not answer");
+    stage.start_next(&[&flags[..], &["--admin", &stage.admin.to_string()]].concat());
+    wait_for_text(&browser, "#room", "no such room");
+    wait_for_text(&browser, "#health", "Ready");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_foreign_page_cannot_read_drive_or_frame_it() {
+    let mut stage = Stage::start(&[]);
+    stage.seat("den");
+    let (folder, admin) = (Folder::new(), format!("http://{}", stage.admin));
+    folder.write("index.html", "<!doctype html><body>");
+    let site = Process::start(&["--listen", FREE_PORT, "--web", &folder.path("")]);
+    let browser = Browser::start();
+    // A page on loopback, which Chromium itself does not keep from other local ports.
+    browser.open(&format!("http://{}/", site.address()));
+
+    let body = json!(r#"{"app":"tests","room":"den"}"#);
+    for request in [
+        format!("'{admin}/api/rooms'"),
+        format!("'{admin}/metrics'"),
+        format!("'{admin}/api/close', {{method: 'POST', mode: 'no-cors', body: {body}}}"),
+        format!(
+            "'{admin}/api/close', {{method: 'POST', headers: {{'Content-Type': 'application/json'}}, body: {body}}}"
+        ),
+    ] {
+        let read =
+            browser.eval::<String>(&format!("fetch({request}).then((it) => it.text(), () => '')"));
+        assert_eq!(read, "", "{request}");
+    }
+    browser.run(&format!(
+        "document.body.append(Object.assign(document.createElement('iframe'), {{src: '{admin}/'}}))"
+    ));
+    roomwire_tests::wait_until("the frame is refused", || {
+        browser.console().iter().any(|line| line.message.contains("frame-ancestors"))
+    });
+
+    // A site whose name now leads to loopback is the same origin to the browser.
+    browser.open(&format!("http://rebound.test:{}/healthz", stage.admin.port()));
+    browser.devtools("Page.setBypassCSP", json!({"enabled": true}));
+    browser.reload();
+    let close = format!(
+        "'/api/close', {{method: 'POST', headers: {{'Content-Type': 'application/json'}}, body: {body}}}"
+    );
+    for request in ["'/api/rooms'", &close] {
+        assert_eq!(browser.eval::<u16>(&format!("fetch({request}).then((it) => it.status)")), 403);
+    }
+    assert_eq!(get(stage.admin, "/api/status").json()["usage"]["rooms"], 1);
+}
+
+#[test]
+#[ignore = "needs Chromium and Redis"]
+fn it_lists_the_nodes_of_a_cluster() {
+    let redis = Redis::start();
+    let url = redis.url();
+    let flags = ["--redis", &url, "--public-url", "ws://127.0.0.1:0", "--listen", FREE_PORT];
+    let start =
+        || Process::start(&[&flags[..], &["--admin", FREE_PORT, "--cluster-lease", "2s"]].concat());
+    let [one, two] = [start(), start()].map(Stage::around);
+    let browser = open(&one);
+    wait_for_text(&browser, "#nodes", &format!("ws://{} this one", one.game));
+    wait_for_text(&browser, "#nodes", &format!("ws://{}\t", two.game));
+    assert!(get(one.admin, "/metrics").body.contains("\nroomwire_nodes 2\n"));
+    drop(two);
+    browser.wait_for("document.querySelectorAll('#nodes tbody tr').length === 1");
+}

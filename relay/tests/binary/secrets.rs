@@ -1,0 +1,151 @@
+//! Tokens, and where secrets must not turn up.
+
+use std::fs;
+
+use roomwire::{ErrorCode, Join};
+use roomwire_tests::APP;
+
+use crate::files::{Folder, SECRET};
+use crate::http::send;
+use crate::process::{BINARY, Exit, Process, command, run};
+use crate::stage::{Stage, on_free_ports, steady};
+
+const OTHER: &str = "hunter2, and a comma, and more to make it long";
+
+#[track_caller]
+fn assert_discreet(exit: &Exit) {
+    assert!(!format!("{exit:?}").contains("hunter2"), "{exit:?}");
+}
+
+#[test]
+fn a_minted_token_lets_its_user_in_where_it_says() {
+    let folder = Folder::new();
+    folder.write("secrets", format!("\u{feff}{SECRET}\r\n{OTHER}\r\n"));
+    let file = folder.write("relay.toml", "access.token_secrets_file = 'secrets'");
+    let mut stage = Stage::start(&["--config", &file]);
+    let mut try_join = |flags: &[&str]| {
+        let token = run(&[&["token", "ada"], flags].concat()).succeeded();
+        let player = stage.world.add_with(stage.world.config().token(token.trim()));
+        stage.world.enter(player, Join::or_create("den")).map(|()| {
+            let room = stage.world[player].mirror();
+            room.actor(room.me()).unwrap().user().unwrap().to_owned()
+        })
+    };
+    assert_eq!(try_join(&["--config", &file]), Ok("ada".into()));
+    assert_eq!(
+        try_join(&["--token-secret", SECRET, "--app", APP, "--room", "den"]),
+        Ok("ada".into())
+    );
+    assert_eq!(try_join(&["--token-secret", OTHER]), Ok("ada".into()));
+    for flags in [["--app", "other"], ["--room", "other"], ["--token-secret", &OTHER.repeat(2)]] {
+        assert_eq!(
+            try_join(&[&["--config", &file], &flags[..]].concat()),
+            Err(ErrorCode::Unauthorized)
+        );
+    }
+    run(&["token", "ada"]).failed(&["no secret", "--token-secret-file"]);
+}
+
+#[test]
+fn a_secret_that_went_missing_does_not_leave_the_relay_open() {
+    let folder = Folder::new();
+    for (name, value) in [
+        ("ROOMWIRE_TOKEN_SECRET", String::new()),
+        ("ROOMWIRE_ACCESS_TOKEN_SECRETS", " ".into()),
+        ("ROOMWIRE_TOKEN_SECRET_FILE", String::new()),
+        ("ROOMWIRE_TOKEN_SECRET_FILE", folder.write("empty", "\n")),
+        ("ROOMWIRE_ADMIN_TOKEN", String::new()),
+    ] {
+        let exit = Process::spawn(on_free_ports(&mut command(BINARY)).env(name, value)).finish();
+        exit.failed(&[name, "it is empty"]);
+    }
+}
+
+#[test]
+fn no_mistake_in_the_file_makes_an_error_quote_a_secret() {
+    let folder = Folder::new();
+    for line in [
+        format!("admin.token = {SECRET}"),
+        format!("admin.token = \"{SECRET}"),
+        format!("admin.token = \"{SECRET}\\q\""),
+        format!("admin.token = '{SECRET}' '{SECRET}'"),
+        format!("admin.token = ['{SECRET}']"),
+        format!("admin.tokn = '{SECRET}'"),
+        format!("admin.token_file = '{SECRET}'"),
+        format!("admin.token = '{OTHER}'"),
+        format!("admin = {{ token = '{SECRET}', token = '{SECRET}' }}"),
+        format!("admin = {{ token = '{SECRET}', token_file = '{SECRET}' }}"),
+        format!("access.token_secrets = ['{SECRET}', 'hunter2']"),
+        format!("tls = {{ certificate = 'a', key = '-----BEGIN PRIVATE KEY----- {SECRET}' }}"),
+        format!("cluster = {{ redis = 'http://:{SECRET}@127.0.0.1', public_url = 'relay.test' }}"),
+        SECRET.into(),
+    ] {
+        let exit = run(&["check-config", &folder.write("relay.toml", line)]);
+        exit.failed(&["line 1"]);
+        assert_discreet(&exit);
+    }
+}
+
+#[test]
+fn neither_the_help_nor_a_check_nor_a_stray_argument_shows_a_secret() {
+    let folder = Folder::new();
+    let file = folder.write("relay.toml", "");
+    for (arguments, code) in [
+        (&["--help"][..], 0),
+        (&["token", "--help"], 0),
+        (&["check-config", &file], 0),
+        (&["--admin-token", "two", "hunter2"], 2),
+        (&["token", "ada", "--token-secret", "two", "hunter2"], 2),
+        (&["--admin-tokn=hunter2"], 2),
+        (&["--admin-tokn", "hunter2"], 2),
+    ] {
+        let secrets = [
+            ("ROOMWIRE_ADMIN_TOKEN", SECRET),
+            ("ROOMWIRE_TOKEN_SECRET", SECRET),
+            ("ROOMWIRE_ADMIN_TOKN", SECRET),
+        ];
+        let exit = Process::spawn(command(BINARY).envs(secrets).args(arguments)).finish();
+        assert_eq!(exit.code, Some(code), "{exit:?}");
+        assert_discreet(&exit);
+    }
+}
+
+#[test]
+fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
+    let folder = Folder::new();
+    let secrets = ["--token-secret", SECRET, "--admin-token", SECRET];
+    let state = folder.path("state");
+    let mut stage =
+        Stage::start(&[&secrets[..], &["--log", "debug", "--state-dir", &state]].concat());
+    let mint = |user| run(&["token", user, "--token-secret", SECRET]).succeeded().trim().to_owned();
+    let tokens = [mint("ada"), mint("bea"), "hunter2.is.forged".into()];
+    let [ada, bea, forger] =
+        tokens.clone().map(|token| stage.world.add_with(stage.world.config().token(token)));
+    let join = |password| Join::or_create("den").options(steady()).password(password);
+    assert_eq!(stage.world.enter(ada, join("hunter2")), Ok(()));
+    assert_eq!(stage.world.enter(bea, join("hunter2?")), Err(ErrorCode::WrongPassword));
+    assert_eq!(stage.world.enter(forger, join("hunter2")), Err(ErrorCode::Unauthorized));
+    let ticket = stage.world[ada].mirror().ticket().to_string();
+
+    let mut seen = String::new();
+    for (path, token, status) in [
+        ("/api/room?app=tests&room=den", SECRET, 200),
+        ("/api/rooms", SECRET, 200),
+        ("/api/status", SECRET, 200),
+        ("/api/status", "hunter2", 401),
+    ] {
+        let header = format!("Authorization: Bearer {token}");
+        let reply = send(stage.admin, &format!("GET {path} HTTP/1.1"), &[&header], "");
+        assert_eq!(reply.status, status);
+        seen += &reply.body;
+    }
+    stage.relay.signal("TERM");
+    let exit = stage.relay.finish();
+    assert!(exit.stderr.contains("DEBUG") && exit.stderr.contains("saved"), "{exit:?}");
+    seen += &exit.stderr;
+    for secret in ["hunter2", &ticket, &tokens[0], &tokens[1]] {
+        assert!(!seen.contains(secret), "{secret} is in {seen}");
+    }
+    let saved = fs::read(folder.path("state/rooms.saved")).unwrap();
+    assert!(!String::from_utf8_lossy(&saved).contains(SECRET));
+}

@@ -1,0 +1,177 @@
+//! The file, the variables and the flags.
+
+use roomwire::{ErrorCode, Join};
+
+use crate::files::{Folder, SECRET, blocks_in_the_guide};
+use crate::http::get;
+use crate::process::{BINARY, Exit, Process, command, run};
+use crate::stage::{Stage, on_free_ports};
+
+const EXAMPLE: &str = include_str!("../../deploy/relay.toml");
+
+#[track_caller]
+fn check(contents: impl AsRef<[u8]>) -> Exit {
+    run(&["check-config", &Folder::new().write("relay.toml", contents)])
+}
+
+/// What a valid file sets.
+#[track_caller]
+fn listed(contents: &str) -> Vec<String> {
+    check(contents).succeeded().lines().skip(1).map(String::from).collect()
+}
+
+#[test]
+fn flags_beat_variables_which_beat_the_file() {
+    let folder = Folder::new();
+    let file = "[limits]\nrooms = 1\nconnections = 10\nmemory = '100 MiB'\noutgoing_bytes_per_second = '1 MB'";
+    let mut command = command(BINARY);
+    on_free_ports(&mut command).args([
+        "--limits-rooms",
+        "3",
+        "--limits-outgoing-bytes-per-second",
+        "off",
+    ]);
+    command.env("ROOMWIRE_CONFIG", folder.write("relay.toml", file));
+    command.envs([("ROOMWIRE_LIMITS_ROOMS", "2"), ("ROOMWIRE_LIMITS_CONNECTIONS", "20")]);
+    let stage = Stage::around(Process::spawn(command.env("ROOMWIRE_LIMITS_MEMORY", "")));
+    let expected = serde_json::json!({
+        "rooms": 3, "connections": 20, "memory": 100 << 20, "outgoing_bytes_per_second": null,
+    });
+    assert_eq!(get(stage.admin, "/api/status").json()["limits"], expected);
+}
+
+#[test]
+fn an_empty_variable_names_no_file() {
+    let mut command = command(BINARY);
+    let stage =
+        Stage::around(Process::spawn(on_free_ports(&mut command).env("ROOMWIRE_CONFIG", "")));
+    assert_eq!(get(stage.game, "/healthz").status, 200);
+}
+
+#[test]
+fn the_file_reaches_the_players() {
+    let folder = Folder::new();
+    let file =
+        folder.write("relay.toml", "access.apps = 'tests'\n[limits.client]\npayload = '2 kb'");
+    let mut stage = Stage::start(&["--config", &file]);
+    let player = stage.seat("den");
+    assert_eq!(stage.world[player].limits().unwrap().payload, 2000);
+    let stranger = stage.world.add_with(roomwire::Config::new(stage.game.to_string(), "other"));
+    assert_eq!(stage.world.enter(stranger, Join::or_create("den")), Err(ErrorCode::Unauthorized));
+}
+
+#[test]
+fn a_byte_order_mark_crlf_and_an_unbreakable_space_change_nothing() {
+    let plain = "# Grüße\nlisten = [\n  '4000',\n]\n[limits]\nbacklog = '1\u{a0}MiB' # less\n";
+    let expected = [r#"listen = ["4000"]"#, r#"limits.backlog = "1MiB""#];
+    assert_eq!(listed(plain), expected);
+    let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+    assert_eq!(listed(&windows), expected);
+    check(windows + "rums = 1\r\n").failed(&["line 7: `limits.rums`"]);
+    let wide = "\u{feff}drain = '1s'".encode_utf16().flat_map(u16::to_le_bytes);
+    check(wide.collect::<Vec<_>>()).failed(&["line 1", "save the file as UTF-8"]);
+}
+
+#[test]
+fn a_mistake_is_named_with_its_line_and_the_way_out() {
+    for (line, advice) in [
+        ("lisen = []", "did you mean `listen`?"),
+        ("limits.payload = 5", "did you mean `payload` under [limits.client]?"),
+        ("log.state_dir = 'x'", "`state_dir`, above the first [table]"),
+        ("admin = '127.0.0.1:1'", "`listen` under [admin]"),
+        ("[wibble]", "example-config"),
+        ("listen = 4585", "expected text in quotes"),
+        ("listen = ['a', 1]", "an item that is not text"),
+        ("limits.rooms = true", "expected a whole number, such as 1000, and found a boolean"),
+        ("limits.rooms = -1", "not a whole number"),
+        ("limits.rooms = 1.5", "not a whole number"),
+        ("limits.memory = 'lots'", r#""64KiB""#),
+        ("drain = 30", r#""30s""#),
+        ("drain = 30s", r#"in "quotes""#),
+        (r#"web = "C:\Users\game""#, "'single quotes'"),
+        (r#"web = "C:\new""#, "'single quotes'"),
+        ("state_dir = '~/rooms'", "the whole path"),
+        ("threads = 0", "more than zero"),
+        ("log.level = 'loud'", r#""warn", "info""#),
+        ("tls.key = 'key.pem'", "needs tls.certificate too"),
+        ("cluster.redis = 'redis://127.0.0.1'", "needs cluster.public_url too (--public-url)"),
+        ("cluster.public_url = 'ws://relay.test'", "needs cluster.redis too (--redis)"),
+        ("cluster.lease = '2s'", "needs cluster.redis too"),
+        // The relay itself finds these.
+        ("limits.connections = 0", "limits.connections: must be more than zero"),
+        ("limits.client.payload = '3 MiB'", "limits.backlog must be at least twice"),
+        ("trusted_proxies = ['10.0.0.0/40']", "10.0.0.0/8"),
+        ("access.origins = ['example.org']", "https://example.org"),
+        ("listen = ['127.0.0.1:99999']", "HOST:PORT"),
+        ("web = 'nowhere'", "index.html"),
+        ("tls = { certificate = 'none.pem', key = 'none.pem' }", "check the path"),
+    ] {
+        check(format!("# Settings\n\n{line}\n")).failed(&["relay.toml, line 3: ", advice]);
+    }
+    check("drain = '1s'\ndrain = '2s'").failed(&["line 2", "keep one"]);
+}
+
+#[test]
+fn all_mistakes_are_named_at_once_in_the_order_of_their_lines() {
+    let exit = check("web = 1\nlisen = []\ndrain = 3\n");
+    let lines: Vec<_> = exit.stderr.split(", line ").skip(1).map(|rest| &rest[..1]).collect();
+    assert_eq!(lines, ["1", "2", "3"], "{exit:?}");
+}
+
+#[test]
+fn a_bad_variable_or_flag_is_named_and_a_beaten_value_must_still_be_of_its_kind() {
+    let start = |name: &str, value: &str, flags: &[&str]| {
+        Process::spawn(on_free_ports(&mut command(BINARY)).env(name, value).args(flags)).finish()
+    };
+    start("ROOMWIRE_DRAIN", "soon", &["--drain", "1s"]).failed(&["ROOMWIRE_DRAIN: ", "\"30s\""]);
+    start("ROOMWIRE_LIMITS_MEMORY", "0", &[]).failed(&["ROOMWIRE_LIMITS_MEMORY: must be more"]);
+    start("ROOMWIRE_DRAIN", "1s", &["--limits-memory", "0"])
+        .failed(&["--limits-memory: must be more"]);
+    start("ROOMWIRE_DRAIN", "1s", &["--access-apps", ""]).failed(&["--access-apps: it is empty"]);
+    run(&["--config", "no-such.toml"]).failed(&["cannot read the settings in no-such.toml"]);
+}
+
+#[test]
+fn an_unknown_variable_does_not_stop_it_and_a_near_miss_is_warned_of() {
+    let mut command = command(BINARY);
+    on_free_ports(&mut command).envs([("ROOMWIRE_SEED", "7"), ("ROOMWIRE_STATEDIR", "rooms")]);
+    let mut stage = Stage::around(Process::spawn(&mut command));
+    let warning = stage.relay.log_with("is no setting");
+    assert!(warning.contains("ROOMWIRE_STATEDIR") && warning.contains("ROOMWIRE_STATE_DIR?"));
+    stage.relay.child.kill().unwrap();
+    assert!(!stage.relay.finish().stderr.contains("ROOMWIRE_SEED"));
+}
+
+/// A folder with all that the example and the guide refer to.
+fn furnished() -> Folder {
+    let folder = Folder::new();
+    let (certificate, _) = folder.certificate();
+    folder.write("redis-ca.pem", std::fs::read(certificate).unwrap());
+    folder.write("redis-url", "rediss://127.0.0.1\n");
+    for name in ["admin-token", "token-secrets", "my-game/index.html"] {
+        folder.write(name, SECRET);
+    }
+    folder
+}
+
+#[test]
+fn the_example_file_sets_nothing_and_each_of_its_lines_works() {
+    assert_eq!(listed(EXAMPLE), [""; 0]);
+    assert_eq!(run(&["example-config"]).succeeded(), EXAMPLE.replace("\r\n", "\n"));
+    let is_setting = |line: &&str| line.starts_with('#') && !line.starts_with("# ");
+    let lines = EXAMPLE.lines().map(|line| if is_setting(&line) { &line[1..] } else { line });
+    let file =
+        lines.collect::<Vec<_>>().join("\n").replace("/etc/roomwire/", "").replace("/srv/", "");
+    let folder = furnished();
+    let listed = run(&["check-config", &folder.write("relay.toml", file)]).succeeded();
+    assert_eq!(listed.lines().skip(1).count(), EXAMPLE.lines().filter(is_setting).count());
+}
+
+#[test]
+fn the_guides_files_are_valid_with_paths_that_start_at_their_folder() {
+    let (folder, files) = (furnished(), blocks_in_the_guide("toml"));
+    assert!(!files.is_empty());
+    for file in files {
+        run(&["check-config", &folder.write("relay.toml", file)]).succeeded();
+    }
+}
