@@ -83,8 +83,8 @@ impl Spawn {
         self
     }
 
-    /// Anyone may [take](crate::Client::take_input) its input authority while nobody has that, as
-    /// with a free bot or an empty vehicle.
+    /// Anyone may [take](crate::Client::take_input) its input authority while nobody has that, and
+    /// release it again, as with a free bot or an empty vehicle.
     pub fn open_input(mut self) -> Self {
         self.rules.open_input = true;
         self

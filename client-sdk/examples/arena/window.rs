@@ -37,8 +37,11 @@ pub async fn run(mut session: Session, is_traced: bool) {
         for (_, controls) in session.game.controls() {
             controls.set(stick(centre));
             for (button, key) in BUTTONS {
-                // A key can go down and up again between two frames.
-                controls.set_button(button, is_key_pressed(key) || is_key_down(key));
+                // A key can go down and up again between two frames, or up and down.
+                if is_key_pressed(key) {
+                    controls.set_button(button, false);
+                    controls.set_button(button, true);
+                }
                 controls.set_button(button, is_key_down(key));
             }
         }

@@ -94,7 +94,7 @@ impl Client {
         self.core.request(&ClientMessage::SetInput { object, to, epoch: None })
     }
 
-    /// Gives up an object's input authority.
+    /// Gives up the input authority of an object with open input, or of one of this client's own.
     pub fn release_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core.request(&ClientMessage::SetInput { object, to: None, epoch: None })
     }

@@ -90,8 +90,7 @@ impl Client {
     }
 
     /// Master only: replaces what the room keeps for whoever is master next, who finds it in
-    /// [`Room::checkpoint`](crate::Room::checkpoint). Nobody else is sent it, and a level change
-    /// clears it.
+    /// [`Room::checkpoint`](crate::Room::checkpoint). Nobody else is sent it.
     pub fn store_checkpoint(&mut self, bytes: impl Into<Vec<u8>>) -> Result<RequestId, Error> {
         let (time, epoch, payload) = (self.core.stamp(), self.core.epoch(), bytes.into().into());
         self.core.request(&ClientMessage::StoreCheckpoint { time, payload, epoch })

@@ -282,8 +282,6 @@ impl Room {
         events: &mut Vec<Event>,
     ) {
         if std::mem::replace(&mut self.level, level) != level {
-            // After a resync, the snapshot has said whether there is one.
-            self.checkpoint.take_if(|_| by.is_some());
             events.push(Event::LevelChanged { level });
             // After a resync it is the snapshot that says what is left.
             let is_gone = |object: &Object| by.is_some() && !object.rules.outlives_level;

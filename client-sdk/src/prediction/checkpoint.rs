@@ -19,7 +19,7 @@ pub(super) fn encode<G: Game>(realm: &Realm<G>, inboxes: &Inboxes<G>) -> Result<
         out.object(id).bytes(&body.encode()?);
         match inboxes.get(&id).map(|inbox| (inbox.actor, inbox.saved())) {
             Some((actor, (tick, last))) => {
-                out.number(actor.0.into()).number(tick).bytes(&last.encode()?)
+                out.number(actor.0.into()).number(tick).bytes(&last.encode_or_rest()?)
             }
             None => out.number(0),
         };

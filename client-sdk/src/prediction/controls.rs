@@ -116,6 +116,15 @@ impl<I: Serialize + DeserializeOwned> Sample<I> {
         Ok([&lag.to_le_bytes()[..], &[own_lag, confirmed], &held, &pressed, &value].concat())
     }
 
+    /// What a guest sent can grow past the limit when it is encoded again. That must not be the
+    /// host's error, so only its buttons are kept.
+    pub(super) fn encode_or_rest(self) -> Result<Vec<u8>, Error>
+    where
+        I: Default,
+    {
+        self.encode().or_else(|_| Self { value: I::default(), ..self }.encode())
+    }
+
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
         let (&lag, bytes) = bytes.split_first_chunk()?;
         let (&[own_lag, confirmed], bytes) = bytes.split_first_chunk()?;
@@ -164,5 +173,19 @@ impl<I: Clone> Input<I> {
     /// Whether the button has come up since the last tick, be it only to be pressed again.
     pub fn released(&self, button: Button) -> bool {
         self.released & button.bit() != 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guests_input_that_grows_when_encoded_again_keeps_its_buttons() {
+        let sent = Sample { value: vec![1u8; 200], held: 5, ..Sample::default() }.encode().unwrap();
+        let read = Sample::<Vec<f32>>::decode(&sent).unwrap();
+        assert!(read.encode().is_err());
+        let kept = Sample::<Vec<f32>>::decode(&read.encode_or_rest().unwrap()).unwrap();
+        assert_eq!((kept.value, kept.held), (Vec::new(), 5));
     }
 }

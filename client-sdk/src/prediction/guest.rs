@@ -90,19 +90,29 @@ impl Guest {
         if !is_due && pilots.values().all(|pilot| pilot.sent + 1 >= pilot.end()) {
             return;
         }
-        let mut repeats = ticks::within::<G>(INPUTS_KEPT);
-        let message = loop {
-            let runs: Vec<_> = pilots.values().map(|pilot| pilot.run(repeats)).collect();
-            let message = Inputs { epoch: self.epoch, snapshot }.encode(&runs);
-            if message.len() <= BUDGET || repeats == 0 {
-                break message;
-            }
-            repeats /= 2;
-        };
-        pilots.values_mut().for_each(|pilot| pilot.sent = pilot.end().saturating_sub(1));
         self.said = Some((snapshot, now));
-        // A message that cannot be sent is as good as lost, and the next makes up for it.
-        let _ = client.raise_bytes_unreliable(INPUTS, message, Target::Master);
+        // What a new host lacks may take several messages. It takes inputs only in order.
+        loop {
+            let [mut repeats, mut most] = [ticks::within::<G>(INPUTS_KEPT); 2];
+            let (message, ends) = loop {
+                let runs: Vec<_> = pilots.values().map(|pilot| pilot.run(repeats, most)).collect();
+                let message = Inputs { epoch: self.epoch, snapshot }.encode(&runs);
+                if message.len() <= BUDGET || most == 1 {
+                    let ends = runs.iter().map(|run| run.first + run.samples.len() as u64);
+                    break (message, ends.collect::<Vec<_>>());
+                }
+                (repeats, most) = if repeats > 0 { (repeats / 2, most) } else { (0, most / 2) };
+            };
+            pilots
+                .values_mut()
+                .zip(ends)
+                .for_each(|(pilot, end)| pilot.sent = end.saturating_sub(1));
+            // A message that cannot be sent is as good as lost, and the next makes up for it.
+            let _ = client.raise_bytes_unreliable(INPUTS, message, Target::Master);
+            if pilots.values().all(|pilot| pilot.sent + 1 >= pilot.end()) {
+                return;
+            }
+        }
     }
 }
 

@@ -78,8 +78,9 @@ impl<G: Game> Host<G> {
 
     /// Carries on under new tick numbers, after the room's clock has been set back.
     pub(super) fn renumber(&mut self, room: &Room, now: RoomTime) {
-        let due = ticks::at::<G>(now);
+        let (due, reused) = (ticks::at::<G>(now), self.realm.tick.max(self.peers.reused));
         *self = Self::new(room, Realm::new(due, std::mem::take(&mut self.realm.bodies)), due);
+        self.peers.reused = reused;
     }
 
     /// Whether it has caught up since it took over.

@@ -45,11 +45,13 @@ pub(super) struct Peers {
     /// Those who have spoken. An actor that runs no simulation is sent nothing.
     peers: BTreeMap<ActorId, Peer>,
     editions: VecDeque<Edition>,
+    /// The ticks up to this have been run before, so a client may hold another edition of them.
+    pub(super) reused: u64,
 }
 
 impl Peers {
     pub(super) fn new(epoch: u64) -> Self {
-        Self { epoch, peers: BTreeMap::new(), editions: VecDeque::new() }
+        Self { epoch, peers: BTreeMap::new(), editions: VecDeque::new(), reused: 0 }
     }
 
     pub(super) fn has_heard(&self, actor: ActorId) -> bool {
@@ -120,7 +122,8 @@ impl Peers {
             if seat.is_none_or(|seat| seat.presence() != Presence::Active) {
                 continue;
             }
-            let base = self.editions.iter().find(|old| old.tick == peer.base);
+            let base =
+                self.editions.iter().find(|old| old.tick == peer.base && old.tick > self.reused);
             let own = inboxes.iter().filter(|(_, inbox)| inbox.actor == actor);
             let header = Header {
                 epoch: self.epoch,

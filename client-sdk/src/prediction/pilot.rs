@@ -100,11 +100,12 @@ impl<G: Game> Pilot<G> {
         (self.first..).zip(self.log.iter().map(|(sample, _)| sample))
     }
 
-    /// The inputs to send: those that are new, and at most `repeats` that are unacknowledged.
-    pub(super) fn run(&self, repeats: u64) -> Run<'_> {
+    /// The inputs to send: at most `repeats` that are unacknowledged, and `most` that are new.
+    pub(super) fn run(&self, repeats: u64, most: u64) -> Run<'_> {
         let first = (self.acknowledged.max(self.sent.saturating_sub(repeats)) + 1)
             .clamp(self.first, self.end());
-        let samples = self.log.range((first - self.first) as usize..);
+        let end = (first.max(self.sent + 1) + most).min(self.end());
+        let samples = self.log.range((first - self.first) as usize..(end - self.first) as usize);
         Run { object: self.id, first, samples: samples.map(|(_, bytes)| &bytes[..]).collect() }
     }
 

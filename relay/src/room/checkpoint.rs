@@ -32,9 +32,4 @@ impl Room {
             self.send_where(&bytes, |seat| seat.actor == to);
         }
     }
-
-    pub(super) fn clear_checkpoint(&mut self) {
-        self.storage.release(self.checkpoint_footprint());
-        self.checkpoint = None;
-    }
 }

@@ -48,7 +48,6 @@ impl Room {
             Some(object) => !self.objects.outlives_level(object),
             None => !outlives_level,
         });
-        freed += self.checkpoint_footprint();
         let change = self.properties.prepare(&self.ledger, Owner::Room, &patch);
         let mut credit = freed;
         credit += change.freed;
@@ -57,7 +56,6 @@ impl Room {
         self.properties.commit(change);
         self.clear_level_objects();
         self.storage.release(self.cache.remove_level_events());
-        self.clear_checkpoint();
         self.level += 1;
         self.broadcast(&RelayMessage::Level {
             level: self.level,

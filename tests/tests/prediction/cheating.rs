@@ -221,3 +221,12 @@ fn a_host_cannot_grow_a_clients_world_without_bound() {
     assert_eq!(party[1].game.objects().len(), 4000);
     assert!(party[1].game.stats().unreadable > 0);
 }
+
+#[test]
+fn a_guest_cannot_shed_its_object_to_be_given_a_new_one() {
+    let mut party = Race::default().party(CELLULAR, 2);
+    let id = party.object_of(1);
+    party[1].client.release_input(id).unwrap();
+    party.wait(secs(1));
+    assert_eq!((party.object_of(1), party[0].game.objects().len()), (id, 2));
+}

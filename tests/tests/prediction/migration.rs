@@ -210,3 +210,42 @@ fn a_simulation_starts_afresh_in_the_next_room() {
     assert!(party[0].game.is_host() && places == [0.0], "{places:?}");
     assert!(party[1].game.is_host() && party[1].game.objects().len() == 2);
 }
+
+#[test]
+fn a_host_that_goes_just_after_a_level_change_leaves_what_outlives_it_as_it_was() {
+    let mut party = Race::default().party(CELLULAR, 2);
+    let kept =
+        world(&mut party[0]).spawn_with("score", Runner::default(), None, |it| it.outlives_level());
+    let kept = kept.unwrap();
+    world(&mut party[0]).get_mut(kept).unwrap().presses = 9;
+    party.wait(secs(1));
+    party[0].client.change_level(Properties::new()).unwrap();
+    party.members.remove(0);
+    party.wait(secs(2));
+    assert_eq!(truth(&mut party, 0, kept).presses, 9);
+    assert_eq!(party[0].game.objects().len(), 2);
+}
+
+#[test]
+fn a_new_host_gets_the_inputs_of_many_objects_in_messages_that_fit_a_datagram() {
+    let mut party = Race::default().party(CELLULAR, 3);
+    let player = Some(party[2].actor());
+    let ids =
+        [(); 8].map(|()| world(&mut party[0]).spawn("runner", Runner::default(), player).unwrap());
+    party.wait(secs(1));
+    let mut frames = 0;
+    let mut play = |party: &mut Party<Race>, time| {
+        party.play(time, |index, member, _| {
+            if index == 2 {
+                frames += 1;
+                let is_down = frames % 4 == 0 && frames <= 240;
+                member.game.controls().for_each(|(_, controls)| controls.set_button(FIRE, is_down));
+            }
+        });
+    };
+    play(&mut party, secs(2));
+    party.net.outage(party[0].id, secs(20));
+    play(&mut party, secs(4));
+    assert_eq!(ids.map(|id| truth(&mut party, 1, id).presses), [60; 8]);
+    assert!(party[1].largest <= 1100, "{}", party[1].largest);
+}

@@ -239,7 +239,9 @@ fn only_a_new_master_gets_the_newest_checkpoint() {
     assert_eq!(checkpoint(&world, again), Some((ActorId(1), vec![2])));
 
     assert_eq!(world.ask(again, |c| c.change_level(Default::default())), Ok(()));
-    assert_eq!((checkpoint(&world, again), world.report().stored), (None, 0));
+    world.remove(again);
+    world.until(|world| world[other].mirror().is_master());
+    assert_eq!(checkpoint(&world, other), Some((ActorId(1), vec![2])));
 }
 
 #[test]

@@ -126,15 +126,12 @@ impl Room {
         epoch: Option<u64>,
     ) -> Result<(), Error> {
         let Object { rules, roles, .. } = self.objects.named(id)?;
-        let (holder, may_take) = (
-            roles.input,
-            rules.open_input || roles.authority == actor || roles.input == Some(actor),
-        );
+        let (holder, is_open) = (roles.input, rules.open_input || roles.authority == actor);
         let is_for_itself = epoch.is_none() && to.is_none_or(|to| to == actor);
         if !is_for_itself {
             self.object_to_write(actor, id, epoch)?;
             to.map(|to| self.seats.named(to)).transpose()?;
-        } else if to.is_some() && !may_take {
+        } else if to != holder && !is_open {
             let why =
                 format!("object {id} was not spawned with open input; ask its state authority");
             return Err(Error::new(ErrorCode::Forbidden, why));
