@@ -4,6 +4,8 @@
 
 mod admin_access;
 mod admin_api;
+#[cfg(unix)]
+mod cluster;
 mod dashboard;
 #[cfg(unix)]
 mod descriptors;
