@@ -18,7 +18,7 @@ fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     ran.unwrap_or_else(|error| {
-        platform::complain(format_args!("bootcamp: {error}"));
+        platform::complain(error);
         ExitCode::FAILURE
     })
 }

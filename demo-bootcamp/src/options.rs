@@ -65,6 +65,10 @@ pub struct Options {
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = size)]
     pub window: (u16, u16),
 
+    /// Draw at most this many frames a second, to leave time for other copies on this machine
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(5..))]
+    pub fps: Option<u32>,
+
     /// Read the settings and the blueprints, say what is in them or what is wrong, and exit
     #[arg(long)]
     pub check: bool,

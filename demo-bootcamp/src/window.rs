@@ -2,6 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use macroquad::prelude::{Conf, is_quit_requested, next_frame, prevent_quit};
 
@@ -21,7 +22,7 @@ pub fn run(app: App) -> ExitCode {
     panic::set_hook(Box::new(|panic| {
         let cause = panic.payload_as_str().unwrap_or("no cause was given");
         platform::complain(format_args!(
-            "bootcamp: cannot open a window: {cause}\n\
+            "cannot open a window: {cause}\n\
              It needs a display with OpenGL. On Linux, set DISPLAY or run it in xvfb-run."
         ));
     }));
@@ -54,6 +55,7 @@ pub fn configuration(
 async fn frames(app: App) {
     // Closing the window ends this loop instead, so that the game can put its seat away.
     prevent_quit();
+    let shortest_frame = app.options.fps.map_or(Duration::ZERO, |fps| Duration::from_secs(1) / fps);
     let speaker = Speaker::open(app.settings.volume).await;
     let (mut director, mut devices) = (Director::new(app, speaker), Devices::open());
     let mut last = platform::now();
@@ -63,6 +65,10 @@ async fn frames(app: App) {
         director.frame(devices.poll(), dt.min(LONGEST_FRAME));
         devices.capture_mouse(director.wants_mouse());
         next_frame().await;
+        // A page cannot sleep, and its browser paces it.
+        if !cfg!(target_arch = "wasm32") {
+            std::thread::sleep(shortest_frame.saturating_sub(platform::now() - now));
+        }
     }
     director.close();
 }

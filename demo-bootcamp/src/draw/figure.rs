@@ -31,6 +31,7 @@ pub fn uniform(post: Post) -> Color {
 struct Sculptor {
     meshes: Meshes,
     flash: f32,
+    pixel: f32,
 }
 
 impl Sculptor {
@@ -44,6 +45,12 @@ impl Sculptor {
         taper: f32,
         colour: Color,
     ) {
+        let pixels = Vec3::from(size).max_element() / self.pixel;
+        let shape = match shape {
+            _ if pixels < 4.0 => return,
+            Shape::Rounded | Shape::Pillow if pixels < 24.0 => Shape::Box,
+            shape => shape,
+        };
         let frame = frame * Affine3A::from_translation(at.into());
         self.meshes.solid(shape, frame, size.into(), taper, mix(colour, WHITE, self.flash));
     }
@@ -62,15 +69,25 @@ impl Sculptor {
             let rings =
                 [(-0.3 * wide, 0.75 * wide), (0.05, wide), (from.distance(to) + 0.02, narrow)];
             let frame = frame_between(from, to, limb.bend);
-            self.meshes.loft(frame, &circle::<6>(), &rings, mix(colour, WHITE, self.flash));
+            let colour = mix(colour, WHITE, self.flash);
+            match wide / self.pixel < 12.0 {
+                true => self.meshes.loft(
+                    frame,
+                    &circle::<4>(),
+                    &[(rings[0].0, 1.2 * wide), rings[2]],
+                    colour,
+                ),
+                false => self.meshes.loft(frame, &circle::<6>(), &rings, colour),
+            }
         }
     }
 }
 
-/// The triangles of one soldier. `flash` whitens it, from 0 to 1.
+/// The triangles of one soldier. `flash` whitens it, from 0 to 1. `pixel` is the size of a pixel
+/// where it stands, in metres: detail that would not be seen is left out.
 #[rustfmt::skip]
-pub fn figure(bones: &Skeleton, post: Post, flash: f32) -> Meshes {
-    let mut body = Sculptor { meshes: Meshes::default(), flash };
+pub fn figure(bones: &Skeleton, post: Post, flash: f32, pixel: f32) -> Meshes {
+    let mut body = Sculptor { meshes: Meshes::default(), flash, pixel };
     let jacket = uniform(post);
     let number = match post { Post::Player(actor) => actor.0 as usize, Post::Bot(number) => number.into() };
     let skin = Color::from_hex(SKINS[number % SKINS.len()]);

@@ -137,8 +137,8 @@ pub fn sky() -> Meshes {
     let on_dome = |around: f32, up: f32, radius: f32| {
         Quat::from_rotation_y(around) * Quat::from_rotation_x(up) * Vec3::NEG_Z * radius
     };
-    let colour = |up: f32| mix(HAZE, ZENITH, (up.max(0.0) / 0.9).powf(0.7));
-    for band in [-0.1, 0.03, 0.12, 0.3, 0.6, 1.0, TAU / 4.0].windows(2) {
+    let colour = |up: f32| mix(HAZE, ZENITH, ((up - 0.04).max(0.0) / 0.85).powf(0.7));
+    for band in [0.04, 0.12, 0.3, 0.6, 1.0, TAU / 4.0].windows(2) {
         for sector in 0..16 {
             let corners = [(0, 0), (1, 0), (1, 1), (0, 1)].map(|(next, edge)| {
                 (

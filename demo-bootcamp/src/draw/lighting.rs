@@ -1,8 +1,9 @@
 //! Sunlight, shadows and haze, cheap enough for a software renderer.
 //!
-//! Each frame, everything is first flattened onto the ground along the sun's rays, into a small
-//! texture that keeps the height of the highest thing on each ray. A point is in shadow if that is
-//! above it. One filtered look-up then gives a soft edge.
+//! Everything is flattened onto the ground along the sun's rays, into a small texture that keeps
+//! the height of the highest thing on each ray. A point is in shadow if that is above it, and one
+//! filtered look-up gives a soft edge. What stands still is flattened once, into a second texture.
+//! Each frame then only wipes away the last shadows of what moves, and adds their new ones.
 
 use glam::{Mat4, Vec3, vec3};
 use macroquad::camera::{Camera, set_camera};
@@ -13,7 +14,9 @@ use macroquad::material::{
 use macroquad::miniquad::{
     Comparison, CullFace, PipelineParams, ShaderSource, UniformDesc, UniformType,
 };
-use macroquad::texture::{RenderPass, RenderTarget, RenderTargetParams, render_target_ex};
+use macroquad::texture::{
+    FilterMode, RenderPass, RenderTarget, RenderTargetParams, render_target_ex,
+};
 use macroquad::window::clear_background;
 
 use super::mesh::Meshes;
@@ -62,6 +65,22 @@ const CASTER: [&str; 2] = [
     void main() { gl_FragColor = vec4(1.0, height, 0.0, 1.0); }",
 ];
 
+/// With no depth test, so it keeps the higher of its own height and the standing one itself.
+const OVERLAY: [&str; 2] = [
+    "varying vec3 ray;
+    void main() {
+        ray = flatten(position);
+        gl_Position = vec4(ray.xy, 0.0, 1.0);
+        ray.xy = 0.5 + 0.5 * ray.xy;
+    }",
+    "uniform sampler2D Shadows;
+    varying vec3 ray;
+    void main() {
+        vec2 own = vec2(step(0.0001, ray.z), ray.z);
+        gl_FragColor = vec4(max(own, texture2D(Shadows, ray.xy).rg), 0.0, 1.0);
+    }",
+];
+
 const NEAR: [&str; 2] = [
     "varying vec3 shaded, sunlight, ray;
     void main() {
@@ -77,6 +96,25 @@ const NEAR: [&str; 2] = [
         vec2 found = texture2D(Shadows, ray.xy).rg;
         float shadow = clamp((found.g - found.r * ray.z) * 160.0, 0.0, found.r);
         gl_FragColor = vec4(shaded + sunlight * (1.0 - shadow), 1.0);
+    }",
+];
+
+/// Half the picture is ground, where all that is on the shadow texture is higher.
+const GROUND: [&str; 2] = [
+    "varying vec3 colour;
+    varying vec2 ray;
+    void main() {
+        gl_Position = Projection * vec4(position, 1.0);
+        vec3 shaded, sunlight;
+        light(shaded, sunlight);
+        colour = shaded + sunlight;
+        ray = 0.5 + 0.5 * flatten(position).xy;
+    }",
+    "uniform sampler2D Shadows;
+    varying vec3 colour;
+    varying vec2 ray;
+    void main() {
+        gl_FragColor = vec4(colour * (1.0 - vec3(0.44, 0.39, 0.28) * texture2D(Shadows, ray).r), 1.0);
     }",
 ];
 
@@ -108,6 +146,8 @@ const SKY: [&str; 2] = [
 pub enum Finish {
     /// By the sun, where no shadow falls.
     Near,
+    /// The same, for what lies flat on the ground.
+    Ground,
     /// By the sun.
     Far,
     /// Not at all.
@@ -140,32 +180,59 @@ impl Camera for Projection {
 
 pub struct Lighting {
     caster: Material,
+    overlay: Material,
     /// One for each [`Finish`].
-    finishes: [Material; 3],
+    finishes: [Material; 4],
+    standing: RenderTarget,
     shadows: RenderTarget,
+    /// Squares of ground, which cast nothing, over where `shadows` differs from `standing`.
+    wipes: Meshes,
 }
 
 impl Lighting {
     pub fn new() -> Self {
-        let params = RenderTargetParams { sample_count: 1, depth: true };
-        let shadows = render_target_ex(SHADOW_TEXELS, SHADOW_TEXELS, params);
-        let finishes = [(NEAR, CullFace::Back), (FAR, CullFace::Back), (SKY, CullFace::Nothing)]
-            .map(|(shaders, culled)| material(shaders, culled));
-        finishes[Finish::Near as usize].set_texture("Shadows", shadows.texture.clone());
+        let [standing, shadows] = [true, false].map(|depth| {
+            render_target_ex(
+                SHADOW_TEXELS,
+                SHADOW_TEXELS,
+                RenderTargetParams { sample_count: 1, depth },
+            )
+        });
         // Flattening mirrors the world, so the faces that the sun sees come out as backs.
-        Self { caster: material(CASTER, CullFace::Front), finishes, shadows }
+        let (caster, overlay) =
+            (material(CASTER, CullFace::Front, true), material(OVERLAY, CullFace::Front, false));
+        let lit = |shaders| material(shaders, CullFace::Back, true);
+        let finishes = [lit(NEAR), lit(GROUND), lit(FAR), material(SKY, CullFace::Nothing, true)];
+        standing.texture.set_filter(FilterMode::Nearest);
+        overlay.set_texture("Shadows", standing.texture.clone());
+        for finish in [Finish::Near, Finish::Ground] {
+            finishes[finish as usize].set_texture("Shadows", shadows.texture.clone());
+        }
+        Self { caster, overlay, finishes, standing, shadows, wipes: Meshes::default() }
     }
 
-    /// Works out this frame's shadows.
-    pub fn cast<'a>(&self, casters: impl Iterator<Item = &'a Meshes>) {
-        set_camera(&Projection {
-            matrix: Mat4::IDENTITY,
-            pass: Some(self.shadows.render_pass.clone()),
-        });
+    /// Works out the shadows of all that stands still.
+    pub fn cast_standing<'a>(&mut self, casters: impl Iterator<Item = &'a Meshes>) {
+        aim_at(&self.standing);
         clear_background(BLANK);
-        gl_use_material(&self.caster);
-        casters.for_each(Meshes::draw);
-        gl_use_default_material();
+        draw_with(&self.caster, casters);
+        self.wipes = Meshes::default();
+        self.wipe_later(Vec3::ZERO, SHADOWED);
+    }
+
+    /// Works out this frame's shadows of what moves. Each comes with a ball that holds it.
+    pub fn cast_moving<'a>(&mut self, casters: impl Iterator<Item = (&'a Meshes, (Vec3, f32))>) {
+        aim_at(&self.shadows);
+        let (meshes, balls): (Vec<_>, Vec<_>) = casters.unzip();
+        draw_with(&self.overlay, [&std::mem::take(&mut self.wipes)].into_iter().chain(meshes));
+        for (middle, radius) in balls {
+            self.wipe_later(middle - SUN * middle.y, radius * SUN.length());
+        }
+    }
+
+    fn wipe_later(&mut self, middle: Vec3, reach: f32) {
+        let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, -1.0), (-1.0, 1.0)];
+        self.wipes.face(corners.map(|(x, z)| middle + vec3(x, 0.0, z) * reach), BLANK);
     }
 
     /// Draws surfaces through the present camera, which is at `eye`.
@@ -177,13 +244,21 @@ impl Lighting {
     ) {
         let material = &self.finishes[finish as usize];
         material.set_uniform("Eye", eye);
-        gl_use_material(material);
-        surfaces.into_iter().for_each(Meshes::draw);
-        gl_use_default_material();
+        draw_with(material, surfaces);
     }
 }
 
-fn material([vertex, fragment]: [&str; 2], cull_face: CullFace) -> Material {
+fn aim_at(target: &RenderTarget) {
+    set_camera(&Projection { matrix: Mat4::IDENTITY, pass: Some(target.render_pass.clone()) });
+}
+
+fn draw_with<'a>(material: &Material, meshes: impl IntoIterator<Item = &'a Meshes>) {
+    gl_use_material(material);
+    meshes.into_iter().for_each(Meshes::draw);
+    gl_use_default_material();
+}
+
+fn material([vertex, fragment]: [&str; 2], cull_face: CullFace, has_depth: bool) -> Material {
     let header = format!(
         "#version 100\nprecision highp float;\nconst float SHADOWED = {SHADOWED:?};\n\
          const vec3 SUN = vec3({:?}, {:?}, {:?});\nconst vec3 HAZE = vec3({:?}, {:?}, {:?});\n",
@@ -193,7 +268,7 @@ fn material([vertex, fragment]: [&str; 2], cull_face: CullFace) -> Material {
         pipeline_params: PipelineParams {
             cull_face,
             depth_test: Comparison::LessOrEqual,
-            depth_write: true,
+            depth_write: has_depth,
             ..PipelineParams::default()
         },
         uniforms: vec![UniformDesc::new("Eye", UniformType::Float3)],

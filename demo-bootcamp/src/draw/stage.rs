@@ -69,6 +69,8 @@ struct Drawn {
     meshes: Meshes,
     bounds: (Vec3, f32),
     made_from: (Placement, f32),
+    /// Whether it has ever been seen to move.
+    moves: bool,
 }
 
 impl Drawn {
@@ -88,6 +90,8 @@ pub struct Stage {
     yard: Meshes,
     outskirts: Meshes,
     sky: Meshes,
+    /// The places of the things whose shadows have been worked out.
+    standing: Vec<[u32; 3]>,
     effects: Effects,
     rng: fastrand::Rng,
 }
@@ -101,6 +105,7 @@ impl Stage {
             yard: landscape::yard(),
             outskirts: landscape::outskirts(),
             sky: landscape::sky(),
+            standing: Vec::new(),
             effects: Effects::default(),
             rng: fastrand::Rng::with_seed(1),
         }
@@ -112,7 +117,7 @@ impl Stage {
         animate(sim);
         self.show_shots(sim);
         self.shape_props(sim);
-        shape_soldiers(sim);
+        shape_soldiers(sim, lens);
 
         // Against a wall, the camera would be inside the player's own head.
         let is_in_the_way =
@@ -125,11 +130,7 @@ impl Stage {
         // The nearest first, so that what they hide costs nothing.
         all.sort_by_key(|(drawn, _)| lens.eye.distance(drawn.bounds.0) as u32);
 
-        // A shadow reaches a little way from its caster, which may be out of the picture.
-        let casters = all.iter().filter(|(drawn, _)| {
-            drawn.is_in_yard() && lens.may_see(drawn.bounds.0, drawn.bounds.1 + 2.0)
-        });
-        self.lighting.cast(casters.map(|(drawn, _)| &drawn.meshes));
+        self.cast_shadows(all.iter().map(|&(drawn, _)| drawn), lens);
 
         set_camera(&Projection { matrix: lens.matrix(), pass: None });
         clear_background(HAZE);
@@ -139,7 +140,8 @@ impl Stage {
                 .filter(move |(drawn, _)| drawn.is_in_yard() == in_yard)
                 .map(|(drawn, _)| &drawn.meshes)
         };
-        self.lighting.shine(Finish::Near, lens.eye, things(true).chain([&self.yard]));
+        self.lighting.shine(Finish::Near, lens.eye, things(true));
+        self.lighting.shine(Finish::Ground, lens.eye, [&self.yard]);
         self.lighting.shine(
             Finish::Far,
             lens.eye,
@@ -148,6 +150,21 @@ impl Stage {
         self.lighting.shine(Finish::Sky, lens.eye, [&self.sky]);
         self.effects.glow(lens.eye).draw();
         set_default_camera();
+    }
+
+    fn cast_shadows<'a>(&mut self, all: impl Iterator<Item = &'a Drawn>, lens: Lens) {
+        let (moving, standing): (Vec<_>, Vec<_>) =
+            all.filter(|drawn| drawn.is_in_yard()).partition(|drawn| drawn.moves);
+        let mut places: Vec<_> =
+            standing.iter().map(|drawn| drawn.bounds.0.to_array().map(f32::to_bits)).collect();
+        places.sort_unstable();
+        if self.standing != places {
+            self.standing = places;
+            self.lighting.cast_standing(standing.iter().map(|drawn| &drawn.meshes));
+        }
+        // A shadow reaches a little way from its caster, which may be out of the picture.
+        let near = moving.iter().filter(|drawn| lens.may_see(drawn.bounds.0, drawn.bounds.1 + 1.5));
+        self.lighting.cast_moving(near.map(|drawn| (&drawn.meshes, drawn.bounds)));
     }
 
     fn show_shots(&mut self, sim: &mut Sim) {
@@ -181,7 +198,9 @@ impl Stage {
             } else if down.is_none() && drawn.is_none_or(|drawn| drawn.made_from != made_from) {
                 let (meshes, bounds) =
                     (model.build(placement, made_from.1), (placement.position, model.radius()));
-                changes.push((entity, Some(Drawn { meshes, bounds, made_from })));
+                let moves =
+                    drawn.is_some_and(|drawn| drawn.moves || drawn.made_from.0 != *placement);
+                changes.push((entity, Some(Drawn { meshes, bounds, made_from, moves })));
             }
         }
         changes.into_iter().for_each(|(entity, drawn)| sim.set(entity, drawn));
@@ -206,18 +225,21 @@ fn animate(sim: &mut Sim) {
     newcomers.into_iter().for_each(|(entity, animator)| sim.set(entity, Some(animator)));
 }
 
-fn shape_soldiers(sim: &mut Sim) {
+fn shape_soldiers(sim: &mut Sim, lens: Lens) {
     type Soldier<'a> =
         (Entity, &'a Animator, &'a Placement, Option<&'a Identity>, Option<&'a Flash>);
     let shape = |(entity, animator, placement, identity, flash): Soldier<'_>| {
         let post = identity.map_or(Post::Bot(entity.id() as u8), |identity| identity.post);
-        let meshes = figure::figure(&animator.skeleton(), post, whiteness(flash));
+        // About a pixel of a picture that is 720 high, at its distance.
+        let pixel = lens.eye.distance(placement.position) * lens.field / 720.0;
+        let meshes = figure::figure(&animator.skeleton(), post, whiteness(flash), pixel);
         (
             entity,
             Drawn {
                 meshes,
                 bounds: figure::bounds(placement.position),
                 made_from: (*placement, 0.0),
+                moves: true,
             },
         )
     };

@@ -25,18 +25,13 @@ const PLATE: (f32, f32) = (250.0, 62.0);
 
 pub(super) fn draw(canvas: &mut Canvas, session: &Session, controls: &Controls, has_mouse: bool) {
     let game = &session.game;
-    let style = Style::SMALL.shadowed();
     let (pause, help) = (controls.hint(Action::Pause), controls.hint(Action::Help));
-    canvas.text(
-        &format!("Room {}", session.plan.room),
-        vec2(MARGIN, MARGIN + 6.0),
-        Style::BODY.shadowed(),
-    );
-    canvas.text(
-        &format!("{pause}: invite, bots, leave    {help}: controls"),
-        vec2(MARGIN, MARGIN + 28.0),
-        style,
-    );
+    let hints = format!("{pause}: invite, bots, leave  ·  {help}: controls");
+    let width = canvas.width(&hints, Style::SMALL);
+    let room = canvas.shortened(&format!("Room {}", session.plan.room), width, Style::BODY);
+    canvas.rect(Rect::new(MARGIN, 0.0, width + 24.0, 58.0), faded(PANEL, 0.85));
+    canvas.text(&room, vec2(MARGIN + 12.0, 19.0), Style::BODY);
+    canvas.text(&hints, vec2(MARGIN + 12.0, 41.0), Style::SMALL.colour(FAINT));
     clock(canvas, game);
     if let Some(me) = game.sim.steered() {
         health(canvas, &game.sim, me);

@@ -138,10 +138,15 @@ pub fn plays(actor: &Actor) -> bool {
     actor.properties().contains(wire::KEYS)
 }
 
-/// What to call an actor.
+/// What to call an actor. One who has the name of an earlier one also gets its number.
 pub fn name_of(actor: ActorId, room: &Room) -> String {
-    let chosen = room.actor(actor).and_then(|actor| actor.properties().value(wire::NAME));
-    name_or_number(chosen.and_then(Value::as_str).unwrap_or_default(), actor)
+    let chosen_by = |actor: ActorId| {
+        let chosen = room.actor(actor).and_then(|actor| actor.properties().value(wire::NAME));
+        name_or_number(chosen.and_then(Value::as_str).unwrap_or_default(), actor)
+    };
+    let name = chosen_by(actor);
+    let mut earlier = room.actors().map(Actor::id).take_while(|&other| other < actor);
+    if earlier.any(|other| chosen_by(other) == name) { format!("{name} {actor}") } else { name }
 }
 
 fn name_or_number(chosen: &str, actor: ActorId) -> String {

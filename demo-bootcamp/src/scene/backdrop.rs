@@ -24,7 +24,7 @@ impl Backdrop {
 
     pub fn draw(&mut self, stage: &mut Stage, dt: f32) {
         game::run_rules(&mut self.0, dt);
-        let eye = Quat::from_rotation_y(0.5 + self.0.time as f32 * 0.04) * vec3(0.0, 6.0, 21.0);
+        let eye = Quat::from_rotation_y(0.5 + self.0.time as f32 * 0.04) * vec3(0.0, 7.5, 23.0);
         let direction = (vec3(0.0, 2.0, 0.0) - eye).normalize();
         stage.draw(&mut self.0, Lens { eye, direction, field: 0.9 });
     }

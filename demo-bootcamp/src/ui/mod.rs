@@ -23,7 +23,7 @@ pub const ALERT: Color = Color::from_hex(0xff7a66);
 /// What is well.
 pub const GOOD: Color = Color::from_hex(0x8fdc7a);
 /// Behind text.
-pub const PANEL: Color = Color::new(0.06, 0.08, 0.09, 0.84);
+pub const PANEL: Color = Color::new(0.06, 0.08, 0.09, 0.9);
 
 /// A colour with its opacity multiplied by `share`.
 pub fn faded(colour: Color, share: f32) -> Color {

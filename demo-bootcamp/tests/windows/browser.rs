@@ -11,6 +11,17 @@ struct Page {
     read: usize,
 }
 
+impl Drop for Page {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "the page ends with {:#?}",
+                self.browser.eval::<Vec<String>>("window.bootcampTrace?.slice(-40) ?? []")
+            );
+        }
+    }
+}
+
 impl Page {
     /// Waits for a line that starts so, after those that were waited for before.
     #[track_caller]

@@ -122,7 +122,7 @@ fn the_menu_hosts_a_private_room_that_a_friend_enters_by_its_link_and_password()
 
     let mut friend = Window::open(home.path(), "");
     friend.shows("scene menu");
-    friend.input("key 2 Down Return");
+    friend.input("key 2 Down Down Return");
     friend.shows("scene menu-join");
     friend.type_line(&link);
     friend.shows("reason This room needs its password");

@@ -80,7 +80,9 @@ impl Window {
         let mut server = Process::start(&mut xvfb, Duration::from_secs(5));
         let display = format!(":{}", server.wait_for("display number", |_| true));
         let mut bootcamp = Command::new(env!("CARGO_BIN_EXE_bootcamp"));
-        bootcamp.args(arguments.split_whitespace()).args(["--trace", "--window", "480x270"]);
+        bootcamp
+            .args(arguments.split_whitespace())
+            .args(["--trace", "--window", "480x270", "--fps", "12"]);
         bootcamp.env("DISPLAY", &display).env("BOOTCAMP_HOME", home);
         Self { game: Process::start(&mut bootcamp, Duration::ZERO), _server: server, display }
     }

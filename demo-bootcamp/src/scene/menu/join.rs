@@ -28,8 +28,12 @@ impl JoinPage {
         let is_typing = form.is_focused() && !app.choices.join_on.is_empty();
         let (relay, linked_room) = invitation::split(&app.choices.join_on);
         let relay = if relay.is_empty() { nearest } else { relay };
-        joins |=
-            form.field("Room or code", &mut self.room, linked_room.as_deref().unwrap_or(""), 64);
+        joins |= form.field(
+            "Room or code",
+            &mut self.room,
+            linked_room.as_deref().unwrap_or("or pick one below"),
+            64,
+        );
         joins |= form.field("Password", &mut self.password, "none", 64);
         joins |= form.item("Join", "", ACCENT);
         if form.button("Back") {
