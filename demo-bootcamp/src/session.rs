@@ -1,10 +1,12 @@
 //! One visit to a room, and the stored ticket that outlasts it.
 
 use std::rc::Rc;
+use std::time::Duration;
 
-use roomwire::{Client, Config, Error, ErrorCode, Join, LinkConditions};
+use roomwire::{Client, Config, Error, Join, LinkConditions};
 
 use crate::game::Game;
+use crate::invitation;
 use crate::net::{self, APP, Entry};
 use crate::options::Options;
 use crate::platform::{self, Seat, SeatSlot};
@@ -64,13 +66,15 @@ pub struct Session {
     pub link: Option<LinkConditions>,
     slot: Option<SeatSlot>,
     has_stored: bool,
+    last_update: Duration,
+    longest_pause: Duration,
 }
 
 impl Session {
     /// Starts connecting. A seat that this player holds in that room is taken back.
     pub fn start(plan: Plan, options: &Options, catalog: Rc<Catalog>) -> Result<Self, Error> {
         let is_held_here = |seat: &Seat| {
-            let relays = [&seat.relay, &plan.relay].map(|relay| crate::invitation::link(relay, ""));
+            let relays = [&seat.relay, &plan.relay].map(|relay| invitation::link(relay, ""));
             relays[0] == relays[1] && (&seat.room, &seat.name) == (&plan.room, &plan.name)
         };
         let slot = SeatSlot::claim(is_held_here);
@@ -88,11 +92,22 @@ impl Session {
         let mut game =
             Game::join(client, catalog, entry, macroquad::miniquad::date::now().to_bits())?;
         let slot = slot.inspect_err(|error| game.net.chat.notice(&cannot_store(error))).ok();
-        Ok(Self { game, plan, link: options.link, slot, has_stored: false })
+        Ok(Self {
+            game,
+            plan,
+            link: options.link,
+            slot,
+            has_stored: false,
+            last_update: platform::now(),
+            longest_pause: Duration::ZERO,
+        })
     }
 
     /// Runs a frame, and keeps the stored ticket true.
     pub fn update(&mut self, intent: Intent, dt: f32) {
+        let now = platform::now();
+        let pause = now - std::mem::replace(&mut self.last_update, now);
+        self.longest_pause = self.longest_pause.max(pause);
         self.game.update(intent, dt);
         let net = &mut self.game.net;
         if let Some(room) = net.client.room().filter(|_| !self.has_stored) {
@@ -106,12 +121,15 @@ impl Session {
                 net.chat.notice(&cannot_store(&error));
             }
         }
-        if net
-            .ended()
-            .is_some_and(|error| net::is_stale(error) || error.code == ErrorCode::Shutdown)
-        {
+        if net.ended().is_some() && net.has_lost_seat() {
             self.forget_seat();
         }
+    }
+
+    /// Whether the game has gone without frames for long enough to miss the deadlines of a first
+    /// connection, as in a link that was opened in a background tab.
+    pub fn was_held_up(&self) -> bool {
+        self.longest_pause > Duration::from_secs(2)
     }
 
     /// Moves on to the link conditioner's next preset, and after the last to none.
@@ -150,7 +168,7 @@ impl Session {
 
 /// A seat that some earlier run of the game still holds.
 pub fn held_seat() -> Option<Seat> {
-    platform::SeatSlot::claim(|_| true).ok()?.seat().cloned()
+    SeatSlot::claim(|_| true).ok()?.seat().cloned()
 }
 
 fn cannot_store(error: &std::io::Error) -> String {

@@ -30,7 +30,7 @@ use std::time::Duration;
 
 use hecs::Entity;
 use roomwire::motion::Timeline;
-use roomwire::{Client, Error, Event, Join, ObjectId, RequestId, RoomOptions, Ticket};
+use roomwire::{Client, Error, ErrorCode, Event, Join, ObjectId, RequestId, RoomOptions, Ticket};
 
 use crate::sim::Catalog;
 use chat::ChatLog;
@@ -96,6 +96,7 @@ pub struct Net {
     entry: Entry,
     entering: RequestId,
     ended: Option<Error>,
+    has_lost_seat: bool,
 }
 
 impl Net {
@@ -125,6 +126,7 @@ impl Net {
             entry,
             entering,
             ended: None,
+            has_lost_seat: false,
         })
     }
 
@@ -135,7 +137,7 @@ impl Net {
         let (mut refusal, mut disconnect) = (None, None);
         for event in &self.arrived {
             match event {
-                Event::Joined { .. } => self.entry.ticket = None,
+                Event::Joined { .. } => (self.entry.ticket, self.has_lost_seat) = (None, false),
                 Event::Failed { request, error, .. } if *request == self.entering => {
                     refusal = Some(error.clone());
                 }
@@ -143,7 +145,11 @@ impl Net {
                 _ => {}
             }
         }
-        match disconnect.or(refusal) {
+        let error = disconnect.or(refusal);
+        self.has_lost_seat |= error
+            .as_ref()
+            .is_some_and(|error| is_stale(error) || error.code == ErrorCode::Shutdown);
+        match error {
             // The stored seat is gone, but a new one may be had.
             Some(error) if is_stale(&error) && self.entry.ticket.take().is_some() => {
                 match self.client.enter(self.entry.join.clone()) {
@@ -166,6 +172,11 @@ impl Net {
         self.ended.as_ref()
     }
 
+    /// Whether a stored ticket is of no more use: the relay has refused it, or the seat has ended.
+    pub fn has_lost_seat(&self) -> bool {
+        self.has_lost_seat
+    }
+
     /// Asks the referee for this many bots.
     pub fn ask_for_bots(&mut self, count: u8) {
         self.entry.bots = Some(count);
@@ -178,7 +189,7 @@ impl Net {
 }
 
 /// Whether an error says that a ticket will never work again.
-pub fn is_stale(error: &Error) -> bool {
-    use roomwire::ErrorCode::{Banned, InvalidTicket, Kicked, RoomGone, SeatExpired};
+fn is_stale(error: &Error) -> bool {
+    use ErrorCode::{Banned, InvalidTicket, Kicked, RoomGone, SeatExpired};
     matches!(error.code, InvalidTicket | SeatExpired | RoomGone | Kicked | Banned)
 }

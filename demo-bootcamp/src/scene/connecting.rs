@@ -9,10 +9,14 @@ use crate::hud::Hud;
 use crate::sim::Intent;
 use crate::ui::{FAINT, Focus, Form};
 
+/// How often to start again unasked, when the failure may be only that the game had no frames.
+const MOST_RETRIES: u8 = 3;
+
 #[derive(Default)]
 pub(super) struct Connecting {
     focus: Focus,
     waited: f32,
+    retries: u8,
 }
 
 impl Scene for Connecting {
@@ -42,6 +46,11 @@ impl Scene for Connecting {
             return go(Menu::default());
         }
         match Disconnected::from(session) {
+            Some(ended) if session.was_held_up() && self.retries < MOST_RETRIES => {
+                self.retries += 1;
+                let plan = session.plan.clone();
+                context.app.enter(plan).err().and_then(|_| go(ended))
+            }
             Some(ended) => go(ended),
             None => session.game.sim.steered().and_then(|_| go(Playing::default())),
         }

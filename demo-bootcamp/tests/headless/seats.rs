@@ -185,3 +185,13 @@ fn a_refusal_ends_the_game_with_its_reason() {
     assert_eq!(refusal(Join::existing("room").password("sesame")), None);
     assert_eq!(refusal(Join::existing("room").password("sesame")), Some(ErrorCode::RoomFull));
 }
+
+#[test]
+fn a_ticket_for_a_room_that_is_gone_is_known_to_be_lost() {
+    let mut table = Table::of(&["Ada"]);
+    let stored = crash(&mut table, 0, "Ada");
+    table.net.crash_relay(roomwire_relay::Limits::default());
+    table.seat(Entry { join: Join::existing("room"), ..stored });
+    let net = &table.desks[0].game.net;
+    assert!(net.has_lost_seat() && net.ended().unwrap().code == ErrorCode::NoSuchRoom);
+}

@@ -88,7 +88,11 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     cy.shows(&soldier("Bob"));
     bob.shows("master Cy");
 
-    bob.browser.reload();
+    // It loads in the background, and has no frames until its first connection has timed out.
+    bob.browser.hide();
+    bob.browser.run("window.isOld = true; location.reload();");
+    bob.browser.wait_for("!window.isOld && document.hidden && performance.now() > 12000");
+    bob.browser.show();
     bob.read = 0;
     assert_eq!(bob.shows("steering "), steering);
     bob.shows("scene playing");

@@ -110,7 +110,7 @@ impl Menu {
         form.field("Your name", &mut app.choices.name, "Player N", LONGEST_NAME);
         form.row(8.0);
         if let Some(Seat { relay, room, name, .. }) = &self.held_seat
-            && form.item(&format!("Return to {room}"), "your seat is held", GOOD)
+            && form.item(&format!("Return to {room}"), "where you last played", GOOD)
         {
             return Some(Outcome::from(Plan {
                 join: Join::existing(room),
