@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use roomwire::{Client, Config, Error, Join, LinkConditions};
+use roomwire::{Client, Config, Error, Join, LinkConditions, RoomOptions};
 
 use crate::game::Game;
 use crate::invitation;
@@ -26,6 +26,8 @@ pub struct Plan {
     pub name: String,
     /// The way in, if no seat is held there.
     pub join: Join,
+    /// What to create the room with, if a later try finds it gone. A guest does not.
+    pub creates: Option<RoomOptions>,
     /// The password in `join`; blank for none.
     pub password: String,
     /// How many bots to ask for.
@@ -42,9 +44,22 @@ impl Plan {
             room: room.into(),
             name: name.into(),
             join,
+            creates: Some(net::room_options()),
             password: String::new(),
             bots: None,
         }
+    }
+
+    /// Joins a room that is there already.
+    pub fn visit(relay: &str, room: &str, name: &str) -> Self {
+        Self { join: Join::existing(room), creates: None, ..Self::meet(relay, room, name) }
+    }
+
+    /// The way back into the room that this has led to, which by now has a name.
+    fn again(&self, room: &str) -> Self {
+        let recreate = |options| Join::or_create(room).options(options);
+        let join = self.creates.clone().map_or_else(|| Join::existing(room), recreate);
+        Self { room: room.into(), join, ..self.clone() }.with_password(&self.password)
     }
 
     /// The same with a password, unless that is blank.
@@ -75,7 +90,11 @@ impl Session {
     pub fn start(plan: Plan, options: &Options, catalog: Rc<Catalog>) -> Result<Self, Error> {
         let is_held_here = |seat: &Seat| {
             let relays = [&seat.relay, &plan.relay].map(|relay| invitation::link(relay, ""));
-            relays[0] == relays[1] && (&seat.room, &seat.name) == (&plan.room, &plan.name)
+            // The relay reads a code however it is typed, and a tab has one seat whatever its name.
+            let as_code = plan.room.to_uppercase().replace([' ', '-'], "");
+            relays[0] == relays[1]
+                && (seat.room == plan.room || seat.room == as_code)
+                && (seat.name == plan.name || platform::page().is_some())
         };
         let slot = SeatSlot::claim(is_held_here);
         let ticket = slot.as_ref().ok().and_then(SeatSlot::seat).map(|seat| seat.ticket.clone());
@@ -112,9 +131,7 @@ impl Session {
         let net = &mut self.game.net;
         if let Some(room) = net.client.room().filter(|_| !self.has_stored) {
             self.has_stored = true;
-            // A retry goes back to this room, and does not create another.
-            let again = Plan::meet(&self.plan.relay, room.name(), &self.plan.name);
-            self.plan = again.with_password(&self.plan.password);
+            self.plan = self.plan.again(room.name());
             let Plan { relay, room: name, name: player, .. } = self.plan.clone();
             let seat = Seat { relay, room: name, name: player, ticket: room.ticket().clone() };
             if let Some(Err(error)) = self.slot.as_mut().map(|slot| slot.store(seat)) {
@@ -148,9 +165,9 @@ impl Session {
         preset.map_or("off", |&(name, _)| name)
     }
 
-    /// Frees the seat, and the soldier with it.
+    /// Frees the seat, and the soldier with it. One that has not been taken back yet stays held.
     pub fn leave(mut self) {
-        self.forget_seat();
+        if self.has_stored { self.forget_seat() } else { self.put_away() }
     }
 
     /// Disconnects, and keeps the seat for a restart.

@@ -34,6 +34,22 @@
   // The right button aims.
   screen.addEventListener("contextmenu", (event) => event.preventDefault());
 
+  // The loader types these two keys itself, as they are on a US keyboard with no Shift.
+  addEventListener(
+    "keydown",
+    (event) => {
+      const typedByLoader = { Slash: "/", Quote: "'" }[event.code];
+      const [character, ...more] = event.key;
+      if (!typedByLoader || character === typedByLoader) return;
+      event.stopPropagation();
+      // A dead key has a name for its `key`, and types with the next one.
+      if (more.length > 0) return;
+      event.preventDefault();
+      wasm_exports.key_press(character.codePointAt(0) ?? 0);
+    },
+    { capture: true },
+  );
+
   // A browser takes the mouse back on Escape, and keeps that key from the page. It also refuses
   // the mouse for a moment afterwards. The game hears of both as a loss of focus, so it lets go,
   // and asks again on the next click.

@@ -111,7 +111,7 @@ pub fn settle(net: &mut Net, _: &mut Sim) {
             Move::Claim => client.claim(id),
             Move::GiveToRoom => client.give(id, None),
             Move::TakeInput => client.take_input(id),
-            Move::ReleaseInput => client.release_input(id),
+            Move::ReleaseInput => client.give_input(id, None),
         });
     }
 }
@@ -138,7 +138,9 @@ fn next_move(
     let (is_owner, has_input) = (object.owner() == me, object.input_authority() == me);
     match player.or(stand_in) == me {
         _ if is_own(object, room) && is_steered && !has_input => Some(Move::TakeInput),
-        _ if is_own(object, room) && player != me && has_input => Some(Move::ReleaseInput),
+        _ if is_own(object, room) && player != me && has_input && room.is_mine(object.id()) => {
+            Some(Move::ReleaseInput)
+        }
         true if !is_owner => Some(Move::Claim),
         false if is_owner && room.is_mine(object.id()) => Some(Move::GiveToRoom),
         _ => None,

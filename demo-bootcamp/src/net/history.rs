@@ -10,10 +10,10 @@ use super::Net;
 use crate::sim::{Orders, Placement, Sim, Stance};
 
 /// How far back it goes.
-pub(super) const KEPT: Duration = Duration::from_secs(2);
+pub(super) const KEPT: Duration = Duration::from_secs(4);
 
 /// The most places that are kept, whatever their time stamps.
-const MOST_PLACES: usize = 256;
+const MOST_PLACES: usize = 300;
 
 /// Places nearer in time than this add nothing.
 const FINEST: Duration = Duration::from_millis(15);

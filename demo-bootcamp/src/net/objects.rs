@@ -6,10 +6,11 @@ use hecs::Entity;
 use roomwire::{Object, ObjectId};
 
 use super::history::History;
+use super::roster::Post;
 use super::{Net, wire};
 use crate::sim::{Catalog, Placement, Sim};
 
-/// Objects past this many are left out, so that no room can swamp a frame.
+/// Objects past this many are left out, soldiers last, so that no room can swamp a frame.
 const MOST_OBJECTS: usize = 400;
 
 /// The object that an entity stands for.
@@ -20,9 +21,10 @@ pub struct Networked(pub ObjectId);
 pub fn mirror(net: &mut Net, sim: &mut Sim) {
     let mut gone = std::mem::take(&mut net.entities);
     let mut present = BTreeMap::new();
-    let objects = net.timeline.objects(&net.client);
-    for object in objects.filter(|object| object.archetype().name != wire::MATCH).take(MOST_OBJECTS)
-    {
+    let (soldiers, props): (Vec<_>, Vec<_>) =
+        net.timeline.objects(&net.client).partition(|object| Post::of(object).is_some());
+    let props = props.into_iter().filter(|object| object.archetype().name != wire::MATCH);
+    for object in soldiers.into_iter().chain(props).take(MOST_OBJECTS) {
         let entity = gone.remove(&object.id()).unwrap_or_else(|| {
             let built = build(&net.catalog, object, sim);
             built.map_err(|why| net.chat.warn_once(&why)).ok()

@@ -146,7 +146,11 @@ pub fn name_of(actor: ActorId, room: &Room) -> String {
     };
     let name = chosen_by(actor);
     let mut earlier = room.actors().map(Actor::id).take_while(|&other| other < actor);
-    if earlier.any(|other| chosen_by(other) == name) { format!("{name} {actor}") } else { name }
+    if earlier.any(|other| chosen_by(other).to_lowercase() == name.to_lowercase()) {
+        format!("{name}#{actor}")
+    } else {
+        name
+    }
 }
 
 fn name_or_number(chosen: &str, actor: ActorId) -> String {

@@ -155,7 +155,8 @@ impl Director {
         self.context.is_done
     }
 
-    pub fn close(self) {
+    pub fn close(mut self) {
+        self.scene.exit(&mut self.context);
         self.context.app.close();
     }
 }

@@ -66,6 +66,7 @@ pub fn respawn(sim: &mut Sim) {
         let (orders, velocity, arms) = running(stance);
         let fresh = (placement, stance, orders, velocity, arms);
         sim.world.insert(soldier, fresh).expect("the query has just found it");
+        sim.set::<Down>(soldier, None);
         sim.events.send(Respawned(soldier));
     }
 }

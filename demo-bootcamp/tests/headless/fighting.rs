@@ -109,7 +109,7 @@ fn the_referee_refuses_a_claim_that_history_does_not_bear_out() {
         Shot { to: (chest + Vec3::Z).into(), ..sound },
         Shot { from: (chest - Vec3::X).into(), ..sound },
         Shot { claim: Some(Claim { weak_spot: true, ..claim }), ..sound },
-        Shot { claim: Some(Claim { delay: 1500, ..claim }), ..sound },
+        Shot { claim: Some(Claim { delay: 3000, ..claim }), ..sound },
         Shot { claim: Some(Claim { life: 1, ..claim }), ..sound },
         Shot { claim: Some(Claim { victim: bob, ..claim }), to: from, ..sound },
     ];
@@ -124,7 +124,7 @@ fn the_referee_refuses_a_claim_that_history_does_not_bear_out() {
 }
 
 #[test]
-fn scores_wounds_and_the_round_survive_a_change_of_master() {
+fn scores_deaths_and_the_round_survive_a_change_of_master() {
     let mut table = Table::duel(&["Ada", "Bob", "Cy"]);
     table.desks[2].stand(OPEN + Vec3::X * 5.0 + Vec3::Z * 2.0, 0.0);
     table.run(SECOND);
@@ -194,4 +194,26 @@ fn bots_fight_each_other_and_everyone_has_the_same_standings() {
         rows.map(|(_, who, record)| (who.name, record.score, record.deaths)).collect::<Vec<_>>()
     });
     assert_eq!(ada, bob);
+}
+
+#[test]
+fn a_successor_who_hears_of_a_hit_and_its_appointment_in_one_frame_counts_the_hit_once() {
+    let mut table = Table::duel(&["Ada", "Bob", "Cy"]);
+    table.desks[2].stand(OPEN + Vec3::Z * 2.0, EAST);
+    table.run(SECOND);
+    let (from, to) =
+        (table.desks[2].feet("Cy") + Vec3::Y * 1.5, table.desks[2].feet("Bob") + Vec3::Y);
+    let claim = Claim { victim: table.desks[2].id("Bob"), life: 0, delay: 100, weak_spot: false };
+    let shot = Shot { weapon: Weapon::Rifle, from: from.into(), to: to.into(), claim: Some(claim) };
+    let cy = table.desks[2].id("Cy");
+
+    table.desks[1].frozen = true;
+    table.desks[2].game.net.client.call(cy, &shot, Callee::All).unwrap();
+    table.until(|table| table.desks[2].health("Bob") == 85);
+    table.desks.remove(0);
+    table.run(SECOND / 5);
+    table.desks[0].frozen = false;
+    table.run(SECOND);
+    assert!(table.desks[0].room().is_master());
+    assert_eq!(table.desks[1].health("Bob"), 85);
 }

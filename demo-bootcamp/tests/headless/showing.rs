@@ -78,7 +78,7 @@ fn the_aim_target_and_the_ping_reach_the_others() {
 
 #[test]
 fn a_blank_or_repeated_name_gets_the_actors_number() {
-    assert_eq!(Table::of(&["Ada", "  ", "Ada"]).desks[0].labels(), ["Ada", "Ada 3", "Player 2"]);
+    assert_eq!(Table::of(&["Ada", "  ", "Ada"]).desks[0].labels(), ["Ada", "Ada#3", "Player 2"]);
 }
 
 /// Run it with `--nocapture` for the figures.

@@ -5,7 +5,7 @@ use roomwire::{Archetype, Callee, Spawn, Target};
 use roomwire_bootcamp::net::wire::{self, Chat, Verdict};
 use roomwire_bootcamp::sim::{Placement, Stance, Weapon};
 
-use crate::table::{SECOND, Table};
+use crate::table::{SECOND, Table, entry};
 
 #[test]
 fn properties_of_the_wrong_type_read_as_their_defaults() {
@@ -87,5 +87,6 @@ fn floods_and_garbage_leave_a_bounded_game() {
     let last: Vec<_> = (950..1000).map(|number| format!("Player 2: {number}")).collect();
     assert_eq!(table.desks[0].chat(), last);
     assert!((300..400).contains(&(table.desks[0].game.sim.world.len() - entities)));
-    assert_eq!(table.desks[0].steering().unwrap(), "Ada");
+    table.seat(entry("Late"));
+    table.until(|table| table.desks.iter().all(|desk| desk.labels() == ["Ada", "Late"]));
 }

@@ -56,6 +56,8 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     let soldier = |pilot| {
         format!("soldier Bob is {}, steered by {pilot}", &steering["steering Bob ".len()..])
     };
+    // A slow page can print these two in either order.
+    bob.read = 0;
     bob.shows("scene playing");
 
     bob.browser.click_at(240, 200);
@@ -88,17 +90,23 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     cy.shows(&soldier("Bob"));
     bob.shows("master Cy");
 
-    // It loads in the background, and has no frames until its first connection has timed out.
-    bob.browser.hide();
-    bob.browser.run("window.isOld = true; location.reload();");
-    bob.browser.wait_for("!window.isOld && document.hidden && performance.now() > 12000");
-    bob.browser.show();
+    bob.browser.reload();
     bob.read = 0;
     assert_eq!(bob.shows("steering "), steering);
+    bob.read = 0;
     bob.shows("scene playing");
     bob.browser.press("Enter");
     bob.browser.type_text("Back again");
     bob.browser.press("Enter");
     cy.shows("chat Bob: Back again");
     bob.browser.assert_clean_console();
+
+    // Loaded in the background, it has no frames until its first connection has timed out. The
+    // browser logs that connection's end, so this comes after the check of the console.
+    bob.browser.hide();
+    bob.browser.run("window.isOld = true; location.reload();");
+    bob.browser.wait_for("!window.isOld && document.hidden && performance.now() > 12000");
+    bob.browser.show();
+    bob.read = 0;
+    assert_eq!(bob.shows("steering "), steering);
 }

@@ -15,8 +15,9 @@ use crate::sim::space::Ray;
 use crate::sim::weapons::RANGE;
 use crate::sim::{Collider, Layers, Placement, Sim, Soldier, Stance, Weapon};
 
-/// The furthest in the past that a shooter may have seen its victim.
-const MOST_DELAY: Duration = Duration::from_secs(1);
+/// The furthest in the past that a shooter may have seen its victim. The timeline shows nobody later
+/// than this, and shows a victim that late only if the victim's own game or link is that slow.
+const MOST_DELAY: Duration = Duration::from_millis(2500);
 
 /// How far a hit may be from where the history has its victim: half of what a runner covers
 /// between two states at ten frames a second.

@@ -43,7 +43,9 @@ pub fn officiate(net: &mut Net, sim: &mut Sim) {
     let strays = referee.take_attendance(game, net);
 
     let mut verdicts = Vec::new();
-    for event in &net.arrived {
+    // The records that a successor starts from may already count the shots before its term.
+    let is_appointment = |event: &Event| matches!(*event, Event::StateAuthorityChanged { object, .. } if object == id);
+    for event in &net.arrived[net.arrived.iter().rposition(is_appointment).unwrap_or(0)..] {
         let Event::Called(call) = event else { continue };
         if let Ok(shot) = call.decode() {
             verdicts.extend(referee.judge(call, shot, net, sim));

@@ -56,7 +56,8 @@ impl HostPage {
         let options =
             net::room_options().max_actors(choices.seats.into()).visible(!choices.private);
         plan.join = if choices.private { Join::with_code() } else { Join::create(&plan.room) }
-            .options(options);
+            .options(options.clone());
+        plan.creates = Some(options);
         if choices.private {
             plan.room.clear();
         }

@@ -1,7 +1,5 @@
 //! Finding a room: by a link, by an address and a code, or in the relay's list.
 
-use roomwire::Join;
-
 use super::Outcome;
 use super::listing::Listing;
 use crate::app::App;
@@ -44,18 +42,19 @@ impl JoinPage {
         self.listing.follow(&relay, is_typing, dt);
         let picked = self.list(form);
         joins |= picked.is_some();
-        let chosen = picked.or(typed).or(linked_room);
-        let plan = Plan::meet(&relay, chosen.as_deref().unwrap_or_default(), &app.choices.name);
-        // A mistyped code must not open an empty room.
-        let join = chosen.map_or(plan.join.clone(), Join::existing);
-        joins.then(|| Outcome::from(Plan { join, ..plan }.with_password(&self.password)))
+        let plan = match picked.or(typed).or(linked_room) {
+            // A mistyped code must not open an empty room.
+            Some(room) => Plan::visit(&relay, &room, &app.choices.name),
+            None => Plan::meet(&relay, "", &app.choices.name),
+        };
+        joins.then(|| plan.with_password(&self.password).into())
     }
 
     /// Shows the rooms, and returns the one that is picked.
     fn list(&self, form: &mut Form<'_>) -> Option<String> {
         let (heading, colour, rooms) = match self.listing.rooms() {
-            None => ("Looking for rooms...".into(), FAINT, &[][..]),
-            Some(Err(error)) => (format!("No list of rooms: {}", error.message), ALERT, &[][..]),
+            None => ("Looking for rooms...".into(), FAINT, Vec::new()),
+            Some(Err(error)) => (format!("No list of rooms: {}", error.message), ALERT, Vec::new()),
             Some(Ok(rooms)) => (format!("Public rooms: {}", rooms.len()), FAINT, rooms),
         };
         form.note(&heading, colour);

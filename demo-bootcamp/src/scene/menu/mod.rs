@@ -6,7 +6,6 @@ mod listing;
 
 use glam::vec2;
 use macroquad::math::Rect;
-use roomwire::Join;
 
 use super::connecting::Connecting;
 use super::{Context, Next, Scene, go};
@@ -112,10 +111,7 @@ impl Menu {
         if let Some(Seat { relay, room, name, .. }) = &self.held_seat
             && form.item(&format!("Return to {room}"), "where you last played", GOOD)
         {
-            return Some(Outcome::from(Plan {
-                join: Join::existing(room),
-                ..Plan::meet(relay, room, name)
-            }));
+            return Some(Plan::visit(relay, room, name).into());
         }
         if form.item("Host a game", "alone with bots, or with friends", PLAIN) {
             (self.page, self.fault) = (Page::Host(HostPage::default()), None);
