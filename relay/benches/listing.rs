@@ -56,7 +56,16 @@ fn report(what: &str, mut times: Vec<Duration>) {
 }
 
 fn main() {
-    let mut stage = Stage::start(&["--limits-rooms", "200000", "--threads", "1", "--log", "warn"]);
+    let mut stage = Stage::start(&[
+        "--limits-rooms",
+        "200000",
+        "--limits-memory",
+        "4GiB",
+        "--threads",
+        "1",
+        "--log",
+        "warn",
+    ]);
     stage.leave_rooms_behind((0..ROOMS).map(|number| format!("room-{number}")));
     let main = thread::current();
     let config = Config::new(stage.game.to_string(), APP).on_wake(move || main.unpark());

@@ -80,7 +80,7 @@ fn main() -> ExitCode {
             |player: &Player| player.stats().reconnects >= round && player.state() == State::InRoom;
         stage.world.until(|world| players.iter().all(|&player| is_back(&world[player])));
         println!(
-            "SIGTERM to exit {stop:.0?}, start to listening {:.0?}, together {both:.0?}; all resumed after {:.1?}; {:.1} MB",
+            "SIGTERM to exit {stop:.2?}, start to listening {:.2?}, together {both:.2?}; all resumed after {:.1?}; {:.1} MB",
             both - stop,
             start.elapsed(),
             bytes as f64 / 1e6,
@@ -88,7 +88,7 @@ fn main() -> ExitCode {
         stage.world.settle();
         worst = worst.max(both);
     }
-    println!("The slowest took {worst:.0?}, and the target is {TARGET:?}.");
+    println!("The slowest took {worst:.2?}, and the target is {TARGET:?}.");
     if worst < TARGET { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
