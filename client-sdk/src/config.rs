@@ -21,6 +21,7 @@ pub struct Config {
     pub(crate) give_up_after: Option<Duration>,
     pub(crate) beats_per_second: u32,
     pub(crate) queue_bytes: usize,
+    pub(crate) datagrams: bool,
     pub(crate) link: Option<LinkConditions>,
     pub(crate) wake: Option<Wake>,
 }
@@ -39,6 +40,7 @@ impl Config {
             give_up_after: None,
             beats_per_second: 20,
             queue_bytes: 4 * 1024 * 1024,
+            datagrams: true,
             link: None,
             wake: None,
         }
@@ -89,6 +91,12 @@ impl Config {
     /// seconds at the default rate limit. Past it, reliable sends fail with `queue_full`.
     pub fn queue_bytes(self, bytes: usize) -> Self {
         Self { queue_bytes: bytes, ..self }
+    }
+
+    /// Whether unreliable events and states go by datagram wherever that works; by default they do.
+    /// Without the feature `datagrams`, the SDK's own transports never have any.
+    pub fn datagrams(self, datagrams: bool) -> Self {
+        Self { datagrams, ..self }
     }
 
     /// Makes the link worse on purpose, to see how the game plays on such a network.

@@ -28,10 +28,12 @@ pub enum State {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Traffic {
-    /// Bytes, without the WebSocket's framing.
+    /// Bytes on both paths, without their framing.
     pub bytes: u64,
     /// Protocol messages, heartbeats and acknowledgements included.
     pub messages: u64,
+    /// The datagrams that carried some of them.
+    pub datagrams: u64,
 }
 
 /// Measurements of the link. Counts run over the client's life.
@@ -42,15 +44,18 @@ pub struct Stats {
     pub round_trip: Duration,
     /// How far round trips stray from that, on average.
     pub jitter: Duration,
+    /// Whether unreliable data goes by datagram just now, and not by WebSocket.
+    pub on_datagrams: bool,
     /// What went out.
     pub sent: Traffic,
     /// What came in.
     pub received: Traffic,
     /// Unreliable messages that the relay had for this client and that never came.
     pub lost: u64,
-    /// Unreliable events dropped because they came twice.
+    /// Unreliable messages dropped because they came twice.
     pub duplicates: u64,
-    /// Unreliable events and states dropped because a newer one had come first.
+    /// Unreliable events and states dropped because a newer one had come first, or because they
+    /// overtook the join or spawn that they depend on.
     pub out_of_order: u64,
     /// How often a dropped link was replaced.
     pub reconnects: u64,

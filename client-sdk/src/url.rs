@@ -50,14 +50,18 @@ impl RelayUrl {
         let path = if path.starts_with('?') { format!("/{path}") } else { path.to_owned() };
         Ok(Self { secure, host: host.to_owned(), port, path })
     }
+
+    /// `host:port`.
+    pub(crate) fn authority(&self) -> String {
+        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
+        format!("{open}{}{close}:{}", self.host, self.port)
+    }
 }
 
 impl fmt::Display for RelayUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { secure, host, port, path } = self;
-        let scheme = if *secure { "wss" } else { "ws" };
-        let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
-        write!(f, "{scheme}://{open}{host}{close}:{port}{path}")
+        let scheme = if self.secure { "wss" } else { "ws" };
+        write!(f, "{scheme}://{}{}", self.authority(), self.path)
     }
 }
 

@@ -184,6 +184,19 @@ impl<T> Outbox<T> {
         outbox
     }
 
+    /// Removes the waiting unreliable messages that `take` takes, for a path that need not wait for
+    /// the reliable ones.
+    pub fn divert_unreliable(&mut self, mut take: impl FnMut(&[u8]) -> bool) {
+        self.unreliable.retain(|entry| {
+            let is_taken = take(&entry.bytes);
+            self.unreliable_cost -= usize::from(is_taken) * (entry.bytes.len() + ENTRY_OVERHEAD);
+            !is_taken
+        });
+        if self.unreliable.is_empty() && self.unreliable.capacity() > IDLE_CAPACITY {
+            self.drop_unreliable();
+        }
+    }
+
     /// Drops every waiting unreliable message.
     pub fn drop_unreliable(&mut self) {
         self.unreliable = VecDeque::new();

@@ -11,6 +11,6 @@ COPY --from=build /source/target/release/roomwire-relay /usr/local/bin/
 USER 10001
 ENV ROOMWIRE_LISTEN=0.0.0.0:4585 ROOMWIRE_STATE_DIR=/var/lib/roomwire
 VOLUME /var/lib/roomwire
-EXPOSE 4585
+EXPOSE 4585/tcp 4585/udp
 # No shell in between, so that `docker stop` reaches the relay and it saves its rooms.
 ENTRYPOINT ["roomwire-relay"]

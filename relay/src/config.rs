@@ -1,7 +1,8 @@
 //! What a relay is started with.
 
 use std::fmt;
-use std::num::NonZeroUsize;
+use std::net::SocketAddr;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -26,6 +27,8 @@ pub struct Config {
     /// The addresses to serve on: `HOST:PORT`, an IP address alone, or a port of loopback. With
     /// none it serves on port 4585 of loopback, over IPv4 and, where the machine has it, IPv6.
     pub listen: Vec<String>,
+    /// Unreliable data by UDP, on the same addresses; on by default.
+    pub datagrams: Datagrams,
     /// What the relay allows.
     pub limits: Limits,
     /// How many threads serve clients; by default one for each core.
@@ -57,6 +60,7 @@ impl Config {
     /// TLS and `web` name.
     pub fn check(&self) -> Result<(), StartError> {
         self.limits.check()?;
+        self.datagrams.check()?;
         #[cfg(feature = "admin")]
         self.admin.check()?;
         #[cfg(feature = "cluster")]
@@ -90,6 +94,39 @@ impl Config {
     /// Saves the rooms in this folder when the relay stops, and restores them when it starts.
     pub fn state_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { state_dir: Some(folder.into()), ..self }
+    }
+}
+
+/// WebTransport beside the WebSocket. Without the feature `datagrams` it is off regardless.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Datagrams {
+    /// Whether to listen on UDP.
+    pub enabled: bool,
+    /// The `HOST:PORT` at which clients reach the UDP port. By default they try the host and port
+    /// of their WebSocket, which is wrong behind a proxy that forwards only TCP.
+    pub public_address: Option<String>,
+}
+
+impl Default for Datagrams {
+    fn default() -> Self {
+        Self { enabled: true, public_address: None }
+    }
+}
+
+impl Datagrams {
+    fn check(&self) -> Result<(), StartError> {
+        let Some(address) = &self.public_address else { return Ok(()) };
+        let is_name = |host: &str| {
+            !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        };
+        let is_sound = match (address.parse::<SocketAddr>(), address.rsplit_once(':')) {
+            (Ok(address), _) => address.port() > 0 && !address.ip().is_unspecified(),
+            (_, Some((host, port))) => is_name(host) && port.parse::<NonZeroU16>().is_ok(),
+            _ => false,
+        };
+        let why = format!("clients cannot reach {address:?}; write it like play.example.org:4585");
+        is_sound.then_some(()).ok_or_else(|| StartError::setting("datagrams.public_address", why))
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roomwire_protocol::{
-    Bucket, ClientMessage, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage, Secret,
-    VERSION,
+    Bucket, ClientMessage, DATAGRAMS, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage,
+    Secret, VERSION,
 };
 
 use crate::Limits;
@@ -75,6 +75,8 @@ pub(crate) enum Action {
     /// A request for a seat or a listing, for the directory.
     Lobby(ClientMessage),
     Room(Input),
+    /// Offer a new datagram path.
+    Renew,
     /// End the connection and any seat.
     Fail(Error),
     Nothing,
@@ -195,6 +197,13 @@ impl Connection {
             Ok(In::Join { .. } | In::Reclaim { .. } | In::Resume { .. }) if seated => fail(
                 Error::new(ErrorCode::AlreadyInRoom, "this connection has a seat; leave first"),
             ),
+            Ok(In::Datagram { .. } | In::Probe { .. }) => {
+                fail(Error::invalid("this message starts a datagram, and came by WebSocket"))
+            }
+            Ok(In::Renew {}) => {
+                self.messages.spend(now, LIST_COST - 1);
+                Action::Renew
+            }
             Ok(request @ In::Unwatch {}) => Action::Lobby(request),
             Ok(request @ (In::List { .. } | In::Watch { .. })) => {
                 self.messages.spend(now, LIST_COST - 1);
@@ -209,6 +218,7 @@ impl Connection {
                 clock: None,
                 unreliable: None,
                 held: None,
+                by_datagram: None,
             }),
             Ok(_) if raw.counts() => fail(Error::new(ErrorCode::NotInRoom, "join a room first")),
             // Acknowledgements and movement may trail a leave.
@@ -216,7 +226,7 @@ impl Connection {
         }
     }
 
-    fn decode(&self, raw: &RawMessage) -> Result<ClientMessage, Error> {
+    pub(crate) fn decode(&self, raw: &RawMessage) -> Result<ClientMessage, Error> {
         let limits = &self.limits.client;
         let message = ClientMessage::decode(raw, limits.depth)?.ok_or_else(|| {
             let why = format!("this relay knows no message with the tag {}; upgrade it", raw.tag());
@@ -230,7 +240,8 @@ impl Connection {
         now: Moment,
         message: Result<ClientMessage, Error>,
     ) -> Result<RelayMessage, Error> {
-        let ClientMessage::Hello { version, app, app_version, token, resuming, .. } = message?
+        let ClientMessage::Hello { version, app, app_version, mut capabilities, token, resuming } =
+            message?
         else {
             return Err(Error::protocol("the first message must be a hello"));
         };
@@ -243,12 +254,15 @@ impl Connection {
             self.owes_resume = resuming.then_some(true).ok_or(why)?;
         }
         self.game = Some(Game { app, app_version });
+        capabilities.retain(|name| name == DATAGRAMS);
+        capabilities.dedup();
         Ok(RelayMessage::Welcome {
             version: version.min(VERSION),
             key: self.key,
             limits: self.limits.client.clone(),
-            capabilities: Vec::new(),
+            capabilities,
             nodes: Vec::new(),
+            datagrams: None,
         })
     }
 
@@ -262,6 +276,16 @@ impl Connection {
         self.handle_activity(now);
         self.messages.spend(now, usize::from(is_empty));
         self.bytes.spend(now, len);
+    }
+
+    /// Charges for a message of a datagram, unless the client is past its rates.
+    pub(crate) fn afford(&mut self, now: Moment, raw: &RawMessage) -> bool {
+        let is_within = self.messages.ready_at().max(self.bytes.ready_at()) <= now;
+        if is_within {
+            self.messages.spend(now, 1);
+            self.bytes.spend(now, raw.bytes().len());
+        }
+        is_within
     }
 
     /// Stops reading while the client is past its rates, and fails if it stays there.
@@ -288,11 +312,16 @@ impl Connection {
     /// Makes the next message wait until `until`, and for as long as `effort` takes to earn. The
     /// client cannot know of either, so it is never closed for them.
     pub(crate) fn slow_down(&mut self, now: Moment, until: Moment, effort: usize) {
+        self.hold_back(now, until, effort);
+        self.handle_activity(self.slowed_until);
+    }
+
+    /// As [`Connection::slow_down`], for a datagram, which says nothing of the WebSocket's life.
+    pub(crate) fn hold_back(&mut self, now: Moment, until: Moment, effort: usize) {
         if effort > 0 {
             self.effort.spend(now, effort);
         }
         self.slowed_until = self.slowed_until.max(until).max(self.effort.ready_at());
-        self.handle_activity(self.slowed_until);
     }
 
     /// The silence that follows is not the client's.

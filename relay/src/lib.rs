@@ -40,7 +40,7 @@ mod token;
 pub use admin::Admin;
 #[cfg(feature = "cluster")]
 pub use cluster::Cluster;
-pub use config::{Access, Config, Tls};
+pub use config::{Access, Config, Datagrams, Tls};
 pub use error::{StartError, StopError};
 pub use hooks::Hooks;
 pub use limits::Limits;
@@ -56,6 +56,7 @@ pub use token::Token;
 /// of the stable API.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::hub::{Driver, HostedRoom, Hub, Link, Pass, Session};
+    pub use crate::hub::{Claim, Driver, HostedRoom, Hub, Link, Pass, Session};
+    pub use crate::room::Path;
     pub use crate::saved::Unreadable;
 }

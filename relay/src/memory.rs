@@ -64,6 +64,13 @@ impl Budget {
         self.used() >= self.limit
     }
 
+    /// Whether there is memory for what clients can do without. It stops well short of
+    /// [`Pressure::Full`], so that it never costs anyone a seat.
+    #[cfg(feature = "datagrams")]
+    pub(crate) fn has_to_spare(&self) -> bool {
+        self.used() < self.limit / 5 * 2
+    }
+
     /// `healthy` is a backlog that a client may have without being behind.
     pub(crate) fn pressure(&self, healthy: usize) -> Pressure {
         let (used, tenth) = (self.used(), self.limit / 10);

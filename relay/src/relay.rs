@@ -41,7 +41,7 @@ impl Relay {
         let (door, has_tls) = (Door::new(&config)?, config.tls.is_some());
         // Before the ports, as it waits for a relay that is still saving, and so still has them.
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
-        let sockets = bind_all(&config.listen)?;
+        let sockets = bind_all(&config.listen, door.has_datagrams)?;
         #[cfg(feature = "admin")]
         let admin = crate::admin::AdminServer::bind(&config.admin)?;
         #[cfg(feature = "admin")]

@@ -33,7 +33,7 @@ pub struct Traffic {
     pub messages_out: u64,
     /// Bytes to clients, without framing, and with the files of [`Config::web`](crate::Config::web).
     pub bytes_out: u64,
-    /// The WebSocket messages that carried them.
+    /// The WebSocket messages and datagrams that carried them.
     pub writes: u64,
 }
 
@@ -109,6 +109,8 @@ pub struct ActorReport {
     pub backlog: usize,
     /// Its round trip to the relay, as its client reports it.
     pub round_trip: Option<Duration>,
+    /// Whether its unreliable data goes by datagram, and not by WebSocket.
+    pub on_datagrams: bool,
     /// The user that its token names.
     pub user: Option<String>,
 }

@@ -1,12 +1,14 @@
-//! A TCP proxy on loopback that cuts and stalls what passes through it.
+//! A proxy on loopback that cuts and stalls the TCP that passes through it. It blocks UDP until it is
+//! told otherwise, so that nothing gets around those faults.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 
@@ -17,6 +19,7 @@ struct Rules {
     stall_up_below: usize,
     stall_down_below: usize,
     refuse: bool,
+    passes_udp: bool,
 }
 
 /// Forwards connections to a relay until it is dropped.
@@ -33,11 +36,12 @@ impl Proxy {
         assert!(target.ip().is_loopback(), "tests stay on loopback");
         let runtime =
             Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime");
-        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).expect("a free port");
+        let (listener, udp) = (0..100).find_map(|_| runtime.block_on(bind())).expect("a free port");
         let address = listener.local_addr().expect("it is bound");
         let (rules, accepted) =
             (watch::Sender::new(Rules::default()), Arc::new(AtomicUsize::new(0)));
         let (watched, count) = (rules.subscribe(), Arc::clone(&accepted));
+        runtime.spawn(forward_udp(Arc::new(udp), target, rules.subscribe()));
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let number = count.fetch_add(1, SeqCst);
@@ -87,10 +91,46 @@ impl Proxy {
         self.cut();
     }
 
+    /// Lets UDP through, or loses all of it.
+    pub fn pass_udp(&self, passes: bool) {
+        self.rules.send_modify(|rules| rules.passes_udp = passes);
+    }
+
     /// Lets all that was held up through, and new connections too.
     pub fn heal(&self) {
-        self.rules
-            .send_modify(|rules| *rules = Rules { cut_below: rules.cut_below, ..Rules::default() });
+        self.rules.send_modify(|rules| {
+            (rules.stall_up_below, rules.stall_down_below, rules.refuse) = (0, 0, false);
+        });
+    }
+}
+
+async fn bind() -> Option<(TcpListener, UdpSocket)> {
+    let listener = TcpListener::bind("127.0.0.1:0").await.ok()?;
+    let udp = UdpSocket::bind(listener.local_addr().ok()?).await.ok()?;
+    Some((listener, udp))
+}
+
+/// As a NAT does, it gives each client a port of its own towards the relay.
+async fn forward_udp(front: Arc<UdpSocket>, target: SocketAddr, rules: watch::Receiver<Rules>) {
+    let (mut backs, mut buffer) = (BTreeMap::new(), vec![0; 1 << 16]);
+    loop {
+        let Ok((len, client)) = front.recv_from(&mut buffer).await else { continue };
+        if !rules.borrow().passes_udp {
+            continue;
+        }
+        if let Entry::Vacant(entry) = backs.entry(client) {
+            let back = Arc::new(UdpSocket::bind((target.ip(), 0)).await.expect("a free port"));
+            entry.insert(Arc::clone(&back));
+            let (front, rules, mut buffer) = (Arc::clone(&front), rules.clone(), buffer.clone());
+            tokio::spawn(async move {
+                while let Ok(len) = back.recv(&mut buffer).await {
+                    if rules.borrow().passes_udp {
+                        let _ = front.send_to(&buffer[..len], client).await;
+                    }
+                }
+            });
+        }
+        let _ = backs[&client].send_to(&buffer[..len], target).await;
     }
 }
 

@@ -37,7 +37,8 @@ fn read_pem(path: &str) -> io::Result<Pem> {
 impl RelayArguments {
     pub fn config(&self) -> Config {
         let version = self.app_version.as_deref().unwrap_or_default();
-        let config = Config::new(&self.url, &self.app).app_version(version);
+        // No command sends anything unreliable, and a load test would pay for paths that it never uses.
+        let config = Config::new(&self.url, &self.app).app_version(version).datagrams(false);
         let config = self.trust.iter().fold(config, |config, pem| config.trust(&*pem.0));
         self.token.iter().fold(config, Config::token)
     }

@@ -43,6 +43,7 @@ impl Client {
         config: Config,
         transport: impl Transport + 'static,
     ) -> Result<Self, Error> {
+        let config = Config { datagrams: config.datagrams && transport.has_datagrams(), ..config };
         let transport: Box<dyn Transport> = Box::new(transport);
         let link = Conditioner::new(transport, config.link, RandomState::new().hash_one(0));
         let mut client = Self { core: Core::new(link.now(), config)?, link };
@@ -60,6 +61,7 @@ impl Client {
         while self.core.takes_input() {
             match self.link.receive() {
                 Some(Incoming::Message { data, at }) => self.core.handle_batch(at, data),
+                Some(Incoming::Datagram { data, at }) => self.core.handle_datagram(at, data),
                 Some(Incoming::Activity { at }) => self.core.handle_activity(at),
                 Some(Incoming::Closed { cause }) => self.core.handle_link_lost(cause),
                 None => break,
@@ -79,6 +81,7 @@ impl Client {
 
     fn transmit(&mut self) {
         self.core.advance(self.link.now());
+        self.core.set_datagram_size(self.link.datagram_size());
         self.core.transmit(self.link.backlog());
         self.run_commands();
         self.link.set_alarm(self.deadline());
@@ -91,6 +94,8 @@ impl Client {
             match command {
                 Command::Connect(url) => self.link.connect(&url),
                 Command::Send(batch) => self.link.send(batch),
+                Command::OpenDatagrams(url, hash) => self.link.open_datagrams(&url, &hash),
+                Command::SendDatagram(datagram) => self.link.send_datagram(datagram),
                 Command::Close => self.link.close(),
             }
         }

@@ -1,6 +1,8 @@
-//! Keeps unreliable events in order, and counts those that went missing.
+//! Keeps unreliable events in order, and counts the unreliable messages that went missing.
 
 use std::collections::BTreeMap;
+
+use roomwire_protocol::{Sighting, Sightings};
 
 use crate::{ActorId, Stats};
 
@@ -13,9 +15,22 @@ struct Sender {
     floor: u32,
 }
 
+/// The messages that the present link's datagrams have carried.
+#[derive(Default)]
+struct Flown {
+    sightings: Sightings,
+    arrived: u64,
+    /// How many should have come by now.
+    due: u64,
+    /// How many the last pong counted. It may have overtaken some, so they are due at the next.
+    announced: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Freshness {
     senders: BTreeMap<ActorId, Sender>,
+    flown: Flown,
+    /// All other messages.
     arrived: u64,
     lost: u64,
 }
@@ -30,7 +45,7 @@ impl Freshness {
         stats: &mut Stats,
     ) -> bool {
         let Some(sender) = sender else {
-            self.arrived += 1;
+            stats.out_of_order += 1;
             return false;
         };
         let sender = self.senders.entry(sender).or_default();
@@ -41,14 +56,29 @@ impl Freshness {
         let (is_duplicate, is_stale) = (sequence == *newest, sequence < *newest);
         stats.duplicates += u64::from(is_duplicate);
         stats.out_of_order += u64::from(is_stale);
-        self.arrived += u64::from(!is_duplicate);
         *newest = sequence.max(*newest);
         !is_duplicate && !is_stale
     }
 
-    /// Counts an unreliable message that is kept in order by other means.
+    /// Counts an unreliable message that came by WebSocket.
     pub(super) fn count_arrival(&mut self) {
         self.arrived += 1;
+    }
+
+    /// Counts a datagram of `count` messages, if it is new.
+    pub(super) fn note_datagram(&mut self, first: u64, count: u64) -> Sighting {
+        let sighting = self.flown.sightings.note(first);
+        if sighting == Sighting::First {
+            self.flown.arrived += count;
+            self.flown.due = self.flown.due.max(first + count);
+        }
+        sighting
+    }
+
+    /// The relay counts a link's datagrams apart only for as long as the link lasts.
+    pub(super) fn unlink(&mut self) {
+        self.lost = self.lost();
+        self.arrived += std::mem::take(&mut self.flown).arrived;
     }
 
     pub(super) fn keep_only(&mut self, is_seated: impl Fn(ActorId) -> bool) {
@@ -56,12 +86,14 @@ impl Freshness {
     }
 
     /// Gaps in a sender's sequence are no measure of loss, as it may have addressed others. The
-    /// relay says how many it had for this client.
-    pub(super) fn settle(&mut self, offered: u64) {
-        self.lost = offered.saturating_sub(self.arrived);
+    /// relay says how many it had for this client, and how many of those it sent by datagram.
+    pub(super) fn settle(&mut self, offered: u64, by_datagram: u64) {
+        self.lost = offered.saturating_sub(by_datagram + self.arrived);
+        let due = std::mem::replace(&mut self.flown.announced, by_datagram);
+        self.flown.due = self.flown.due.max(due);
     }
 
     pub(super) fn lost(&self) -> u64 {
-        self.lost
+        self.lost + self.flown.due.saturating_sub(self.flown.arrived)
     }
 }

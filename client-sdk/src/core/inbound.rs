@@ -9,6 +9,7 @@ use roomwire_protocol::{
 use super::clock::RoomClock;
 use super::dialer::Phase;
 use super::pacer::Pacer;
+use super::path::Path;
 use super::seat::Seat;
 use super::stay::{Stay, Step};
 use super::{Command, Core};
@@ -70,14 +71,17 @@ impl Core {
         match message {
             In::Closed { error, retry } => self.handle_closed(error, retry),
             In::Nodes { nodes } => self.dialer.route.learn(&nodes),
-            In::Welcome { version, key, limits, nodes, .. } => {
+            In::Welcome { version, key, limits, nodes, datagrams, .. } => {
+                self.path = Path::default();
+                self.path.handle_offer(datagrams.filter(|_| self.config.datagrams));
                 self.dialer.route.learn(&nodes);
                 self.handle_welcome(version, key, limits)?
             }
             _ if self.dialer.phase() != Phase::Open => return Err(out_of_turn()),
-            In::Pong { sent, clock, unreliable, held } => {
+            In::Offer { datagrams } => self.path.handle_offer(Some(datagrams)),
+            In::Pong { sent, clock, unreliable, held, by_datagram } => {
                 let sent = Moment::from_elapsed(Duration::from_micros(sent + held.unwrap_or(0)));
-                self.handle_pong(at, at - sent, clock, unreliable);
+                self.handle_pong(at, at - sent, clock, (unreliable, by_datagram));
             }
             In::Rooms { request, rooms, more } => {
                 self.listings.handle_answer(
@@ -195,12 +199,12 @@ impl Core {
         at: Moment,
         round_trip: Duration,
         clock: Option<u64>,
-        unreliable: Option<u64>,
+        (unreliable, by_datagram): (Option<u64>, Option<u64>),
     ) {
         self.probe.ponged(round_trip);
         if let (Ok(seat), Some(clock)) = (self.seat(), clock) {
             seat.clock.read(Duration::from_micros(clock), round_trip, at);
-            seat.freshness.settle(unreliable.unwrap_or(0));
+            seat.freshness.settle(unreliable.unwrap_or(0), by_datagram.unwrap_or(0));
         }
     }
 
@@ -245,6 +249,7 @@ impl Core {
         (stay.seat, stay.step) = (Some(seat), Step::Attached);
         stay.refuse_oversized(self.limits.websocket_message(), &mut self.events);
         self.probe.restart();
+        self.path.begin_stay();
         self.end_outage(Some(Event::Resumed));
         Ok(())
     }
@@ -259,6 +264,7 @@ impl Core {
         *step = Step::Attached;
         seat.has_gap |= !complete;
         seat.must_ask_resync = false;
+        self.path.begin_stay();
         self.end_outage(complete.then_some(Event::Resumed));
         Ok(())
     }

@@ -3,6 +3,7 @@
 
 mod asked;
 mod clock;
+mod datagrams;
 mod dialer;
 mod freshness;
 mod inbound;
@@ -11,6 +12,7 @@ mod object_stream;
 mod objects;
 mod outbound;
 mod pacer;
+mod path;
 mod probe;
 mod replicator;
 mod requests;
@@ -23,7 +25,9 @@ mod watch;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use roomwire_protocol::{ClientMessage, MAX_DEPTH, Message, Moment, Secret, Split, VERSION};
+use roomwire_protocol::{
+    ClientMessage, DATAGRAMS, MAX_DEPTH, Message, Moment, Secret, Split, VERSION,
+};
 
 use self::dialer::{Dialer, Outcome, Phase};
 pub(crate) use self::replicator::Occasion;
@@ -47,6 +51,8 @@ const RESTART: Duration = Duration::from_secs(300);
 pub(crate) enum Command {
     Connect(String),
     Send(Vec<u8>),
+    OpenDatagrams(String, [u8; 32]),
+    SendDatagram(Vec<u8>),
     Close,
 }
 
@@ -56,6 +62,7 @@ pub(crate) struct Core {
     dialer: Dialer,
     probe: probe::Probe,
     pacer: pacer::Pacer,
+    path: path::Path,
     /// The relay's, or loose ones until it has told them.
     limits: ClientLimits,
     /// From the first welcome.
@@ -104,6 +111,7 @@ impl Core {
             dialer: Dialer::new(relays, config.connect_timeout),
             probe: probe::Probe::new(now),
             pacer: pacer::Pacer::new(now, &limits),
+            path: path::Path::default(),
             limits,
             key: None,
             stays: VecDeque::new(),
@@ -213,6 +221,7 @@ impl Core {
     /// Forgets all that belonged to the link.
     fn unlink(&mut self) {
         self.stays.iter_mut().for_each(Stay::unlink);
+        self.path = path::Path::default();
         self.listings.unlink();
         self.watch.unlink();
         self.unread = None;
@@ -351,6 +360,7 @@ impl Core {
     pub(crate) fn stats(&self) -> Stats {
         let mut stats = self.stats;
         (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
+        stats.on_datagrams = self.is_on_datagrams();
         stats.pending_requests = self.listings.len() + usize::from(self.watch.is_pending());
         for stay in &self.stays {
             stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
@@ -367,7 +377,7 @@ fn hello(config: &Config, resuming: bool) -> ClientMessage {
         version: VERSION,
         app: config.app.clone(),
         app_version: config.app_version.clone(),
-        capabilities: Vec::new(),
+        capabilities: config.datagrams.then(|| DATAGRAMS.into()).into_iter().collect(),
         token: config.token.clone(),
         resuming,
     }

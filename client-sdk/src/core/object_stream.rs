@@ -46,6 +46,9 @@ impl Stay {
             // The relay's word from the start of an epoch is older than this client's writes in it.
             In::ObjectState { object, .. }
                 if room.is_mine(object) && room.objects.has_written_state(object) => {}
+            // A datagram with a newer state has overtaken it.
+            In::ObjectState { object, sequence, .. }
+                if room.objects.has_state_after(object, sequence) => {}
             In::ObjectState { object, time, sequence, marks, fields } => {
                 room.objects.replace_state(
                     object,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roomwire_protocol::{BATCH_BYTES, ClientMessage, Message, Moment};
+use roomwire_protocol::{BATCH_BYTES, ClientMessage, Message, Moment, Next, Packer};
 
 use super::dialer::Phase;
 use super::stay::{Stay, Step};
@@ -46,6 +46,7 @@ impl Core {
         let mut control: Vec<_> = self.apply_for_seat().into_iter().collect();
         control.extend(self.listings.take_question());
         control.extend(self.watch.take_question());
+        control.extend(self.tend_path());
         if self.probe.ping_at() <= now {
             self.probe.pinged(now);
             if link_backlog < 2 * LINK_BACKLOG {
@@ -71,15 +72,35 @@ impl Core {
             self.pacer.spend(now, bytes.len());
             out.add(&bytes);
         }
+        let (stay, before) = (self.path.stay, self.path.sent);
+        let size = if self.path.works(now) { self.path.size } else { 0 };
+        let header = |first| ClientMessage::Datagram { stay, first };
+        let mut packer = Packer::new(size, &mut self.path.sent, header);
         if let Some(Stay { outbox, .. }) = attached {
+            // In their order, so that at the limit of the rate neither kind starves the other.
             while link_backlog + out.bytes < LINK_BACKLOG && self.pacer.ready_at(outbox) <= now {
                 let Some(next) = outbox.peek() else { break };
                 self.pacer.spend(now, next.bytes().len());
-                out.add(next.bytes());
+                if !matches!(next, Next::Unreliable(bytes) if packer.add(bytes)) {
+                    out.add(next.bytes());
+                }
                 outbox.advance();
             }
+            // A WebSocket that takes no more does not hold datagrams up.
+            if size > 0 {
+                outbox.divert_unreliable(|message| {
+                    let is_taken = self.pacer.has_allowance(now) && packer.add(message);
+                    if is_taken {
+                        self.pacer.spend(now, message.len());
+                    }
+                    is_taken
+                });
+            }
         }
+        let datagrams = packer.finish();
         self.send_all(out);
+        self.stats.sent.messages += self.path.sent - before;
+        datagrams.into_iter().for_each(|datagram| self.send_datagram(datagram));
     }
 
     fn send_all(&mut self, out: Batches) {
@@ -132,7 +153,7 @@ impl Core {
             _ => Moment::NEVER,
         };
         let earliest = if link_backlog < LINK_BACKLOG { self.now } else { self.now + LINK_POLL };
-        own.min(self.probe.ping_at()).max(earliest)
+        own.min(self.probe.ping_at()).min(self.path_deadline()).max(earliest)
     }
 
     /// The client is being dropped: sends all that is queued, whatever the pace, and a leave.

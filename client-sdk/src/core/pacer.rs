@@ -33,6 +33,10 @@ impl Pacer {
         self.bytes.spend(now, bytes);
     }
 
+    pub(super) fn has_allowance(&self, now: Moment) -> bool {
+        self.messages.ready_at().max(self.bytes.ready_at()) <= now
+    }
+
     /// When the outbox's next message may go. A full window waits for an acknowledgement instead.
     pub(super) fn ready_at<T>(&self, outbox: &Outbox<T>) -> Moment {
         if outbox.peek().is_none()

@@ -137,6 +137,7 @@ impl Stay {
             self.step = Step::Detached;
         }
         self.outbox.drop_unreliable();
+        self.seat.iter_mut().for_each(|seat| seat.freshness.unlink());
     }
 
     /// How many of its requests and reliable states have not ended.

@@ -54,26 +54,12 @@ impl Core {
                 let fresh = seat.snapshot.take().ok_or_else(out_of_turn)?;
                 self.apply_snapshot(fresh);
             }
-            In::UnreliableEvent { sender, code, time, sequence, payload } => {
-                let known = self.room.as_ref().is_some_and(|room| room.has_seat(sender));
-                if seat.freshness.admit(known.then_some(sender), code, sequence, &mut self.stats) {
-                    events.push(Event::Raised(Raised {
-                        sender,
-                        code,
-                        time,
-                        reliable: false,
-                        replayed: false,
-                        payload,
-                    }));
+            In::UnreliableEvent { .. } | In::UnreliableStates { .. } => {
+                let doubles = self.stats.duplicates;
+                self.handle_unreliable(message);
+                if self.stats.duplicates == doubles {
+                    self.seat()?.freshness.count_arrival();
                 }
-            }
-            In::UnreliableStates { sender, time, sequence, states } => {
-                seat.freshness.count_arrival();
-                let Some(room) = &mut self.room else { return Ok(()) };
-                let late = states.iter().filter(|write| {
-                    !room.objects.write_state(sender, time, sequence, write, events)
-                });
-                self.stats.out_of_order += late.count() as u64;
             }
             live => {
                 let room =
@@ -126,6 +112,37 @@ impl Core {
             }
         }
         Ok(())
+    }
+
+    /// Applies an unreliable event or states, by whichever path they came.
+    pub(super) fn handle_unreliable(&mut self, message: RelayMessage) {
+        let seat = self.stays.front_mut().and_then(|stay| stay.seat.as_mut());
+        let (Some(seat), Some(room), events) = (seat, &mut self.room, &mut self.events) else {
+            return;
+        };
+        match message {
+            RelayMessage::UnreliableEvent { sender, code, time, sequence, payload } => {
+                let known = room.has_seat(sender).then_some(sender);
+                if seat.freshness.admit(known, code, sequence, &mut self.stats) {
+                    let (reliable, replayed) = (false, false);
+                    events.push(Event::Raised(Raised {
+                        sender,
+                        code,
+                        time,
+                        reliable,
+                        replayed,
+                        payload,
+                    }));
+                }
+            }
+            RelayMessage::UnreliableStates { sender, time, sequence, states } => {
+                let late = states.iter().filter(|write| {
+                    !room.objects.write_state(sender, time, sequence, write, events)
+                });
+                self.stats.out_of_order += late.count() as u64;
+            }
+            _ => {}
+        }
     }
 
     /// Makes a whole snapshot the mirror.

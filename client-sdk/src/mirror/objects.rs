@@ -54,9 +54,13 @@ impl Objects {
 
     /// Whether any write of the object's state has gone out in its present epoch.
     pub(crate) fn has_written_state(&self, id: ObjectId) -> bool {
+        self.has_state_after(id, 0)
+    }
+
+    pub(crate) fn has_state_after(&self, id: ObjectId, sequence: u32) -> bool {
         self.get(id)
             .and_then(|object| object.state.as_ref())
-            .is_some_and(|state| state.sequence > 0)
+            .is_some_and(|state| state.sequence > sequence)
     }
 
     pub(crate) fn expect(&mut self, object: Object) {

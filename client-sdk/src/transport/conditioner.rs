@@ -14,7 +14,7 @@ const RETRANSMIT: Duration = Duration::from_millis(200);
 /// Past this many delayed incoming bytes, the rest stay in the transport.
 const MOST_HELD: usize = 4 * 1024 * 1024;
 
-/// One direction. Order is kept, so one late message holds up those behind it.
+/// One direction of one path.
 struct Lane<T> {
     queue: VecDeque<(Moment, T, usize)>,
     bytes: usize,
@@ -28,6 +28,7 @@ impl<T> Lane<T> {
 
     fn delay(&mut self, conditions: Option<LinkConditions>, rng: &mut fastrand::Rng) -> Duration {
         let Some(LinkConditions { delay, jitter, loss }) = conditions else {
+            self.is_losing = false;
             return Duration::ZERO;
         };
         // Two states, with the chance of entering a burst set so that the long-run share is `loss`.
@@ -38,10 +39,20 @@ impl<T> Lane<T> {
         (delay + jitter.mul_f64(2.0 * rng.f64())).saturating_sub(jitter) + repair
     }
 
+    /// Order is kept, so one late message holds up those behind it.
     fn push(&mut self, due: Moment, item: T, bytes: usize) {
         let due = self.queue.back().map_or(due, |last| due.max(last.0));
         self.bytes += bytes;
         self.queue.push_back((due, item, bytes));
+    }
+
+    /// A datagram is lost for good, or takes its own time.
+    fn throw(&mut self, due: Moment, item: T, bytes: usize) {
+        if !self.is_losing && self.bytes < MOST_HELD {
+            self.bytes += bytes;
+            let place = self.queue.partition_point(|other| other.0 <= due);
+            self.queue.insert(place, (due, item, bytes));
+        }
     }
 
     fn pop(&mut self, now: Moment) -> Option<(Moment, T)> {
@@ -66,6 +77,8 @@ pub struct Conditioner<T> {
     rng: fastrand::Rng,
     outgoing: Lane<Vec<u8>>,
     incoming: Lane<Incoming>,
+    outgoing_datagrams: Lane<Vec<u8>>,
+    incoming_datagrams: Lane<Vec<u8>>,
 }
 
 impl<T: Transport> Conditioner<T> {
@@ -77,6 +90,8 @@ impl<T: Transport> Conditioner<T> {
             rng: fastrand::Rng::with_seed(seed),
             outgoing: Lane::new(),
             incoming: Lane::new(),
+            outgoing_datagrams: Lane::new(),
+            incoming_datagrams: Lane::new(),
         }
     }
 
@@ -86,7 +101,8 @@ impl<T: Transport> Conditioner<T> {
     }
 
     pub(crate) fn next_release(&self) -> Moment {
-        self.outgoing.next_due().min(self.incoming.next_due())
+        let datagrams = self.outgoing_datagrams.next_due().min(self.incoming_datagrams.next_due());
+        self.outgoing.next_due().min(self.incoming.next_due()).min(datagrams)
     }
 
     /// Sends all that is delayed, because no later call may come to do it.
@@ -98,6 +114,9 @@ impl<T: Transport> Conditioner<T> {
         while let Some((_, message)) = self.outgoing.pop(now) {
             self.inner.send(message);
         }
+        while let Some((_, datagram)) = self.outgoing_datagrams.pop(now) {
+            self.inner.send_datagram(datagram);
+        }
     }
 }
 
@@ -108,6 +127,7 @@ impl<T: Transport> Transport for Conditioner<T> {
 
     fn connect(&mut self, url: &str) {
         (self.outgoing, self.incoming) = (Lane::new(), Lane::new());
+        (self.outgoing_datagrams, self.incoming_datagrams) = (Lane::new(), Lane::new());
         self.inner.connect(url);
     }
 
@@ -126,24 +146,36 @@ impl<T: Transport> Transport for Conditioner<T> {
         self.release_until(now);
         while self.incoming.bytes < MOST_HELD {
             let Some(item) = self.inner.receive() else { break };
-            let (at, len) = match &item {
-                Incoming::Message { data, at } => (*at, data.len()),
-                Incoming::Activity { at } => (*at, 0),
+            let (at, len) = match item {
+                Incoming::Datagram { data, at } => {
+                    let (lane, len) = (&mut self.incoming_datagrams, data.len());
+                    let delay = lane.delay(self.conditions, &mut self.rng);
+                    lane.throw(at + delay, data, len + 64);
+                    continue;
+                }
+                Incoming::Message { ref data, at } => (at, data.len()),
+                Incoming::Activity { at } => (at, 0),
                 Incoming::Closed { .. } => (now, 0),
             };
             let delay = self.incoming.delay(self.conditions, &mut self.rng);
             self.incoming.push(at + delay, item, len + 64);
         }
+        if self.incoming_datagrams.next_due() < self.incoming.next_due() {
+            return self
+                .incoming_datagrams
+                .pop(now)
+                .map(|(at, data)| Incoming::Datagram { data, at });
+        }
         self.incoming.pop(now).map(|(at, item)| match item {
             Incoming::Message { data, .. } => Incoming::Message { data, at },
             Incoming::Activity { .. } => Incoming::Activity { at },
-            closed @ Incoming::Closed { .. } => closed,
+            other => other,
         })
     }
 
     fn close(&mut self) {
         self.release_outgoing();
-        self.incoming = Lane::new();
+        (self.incoming, self.incoming_datagrams) = (Lane::new(), Lane::new());
         self.inner.close();
     }
 
@@ -153,5 +185,24 @@ impl<T: Transport> Transport for Conditioner<T> {
 
     fn set_alarm(&mut self, at: Moment) {
         self.inner.set_alarm(at.min(self.next_release()));
+    }
+
+    fn has_datagrams(&self) -> bool {
+        self.inner.has_datagrams()
+    }
+
+    fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
+        self.inner.open_datagrams(url, certificate);
+    }
+
+    fn datagram_size(&self) -> usize {
+        self.inner.datagram_size()
+    }
+
+    fn send_datagram(&mut self, datagram: Vec<u8>) {
+        let (now, len) = (self.now(), datagram.len());
+        let delay = self.outgoing_datagrams.delay(self.conditions, &mut self.rng);
+        self.outgoing_datagrams.throw(now + delay, datagram, len + 64);
+        self.release_until(now);
     }
 }

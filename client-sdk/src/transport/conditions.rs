@@ -19,7 +19,7 @@ pub struct LinkConditions {
     /// The most that a message is earlier or later than that; all amounts are equally likely.
     pub jitter: Duration,
     /// The share of messages that are lost, in bursts, from 0 to 1. TCP sends them again, so loss
-    /// shows as a stall followed by a rush.
+    /// shows as a stall followed by a rush. A lost datagram is gone, and holds nothing up.
     pub loss: f64,
 }
 

@@ -32,6 +32,13 @@ pub enum Incoming {
         /// When it arrived, which keeps the game's frame rate out of the measured round trip.
         at: Moment,
     },
+    /// One datagram, for a transport that [has them](Transport::has_datagrams).
+    Datagram {
+        /// Its bytes.
+        data: Vec<u8>,
+        /// When it arrived.
+        at: Moment,
+    },
     /// Bytes that are no whole message, which show that the link is alive. Optional.
     Activity {
         /// When the last of them arrived.
@@ -67,6 +74,23 @@ pub trait Transport: Send {
 
     /// Says when the client next needs an update, for a transport that can wake its program.
     fn set_alarm(&mut self, _at: Moment) {}
+
+    /// Whether it can open a datagram path beside a link. If not, the rest is never needed.
+    fn has_datagrams(&self) -> bool {
+        false
+    }
+
+    /// Starts a WebTransport session with the server whose certificate has this SHA-256, in place
+    /// of any that the link has. It ends with the link. A failure needs no report.
+    fn open_datagrams(&mut self, _url: &str, _certificate: &[u8; 32]) {}
+
+    /// The most bytes that a datagram can have: zero unless the session is open.
+    fn datagram_size(&self) -> usize {
+        0
+    }
+
+    /// Sends one datagram, or loses it.
+    fn send_datagram(&mut self, _datagram: Vec<u8>) {}
 }
 
 impl<T: Transport + ?Sized> Transport for Box<T> {
@@ -96,5 +120,21 @@ impl<T: Transport + ?Sized> Transport for Box<T> {
 
     fn set_alarm(&mut self, at: Moment) {
         (**self).set_alarm(at);
+    }
+
+    fn has_datagrams(&self) -> bool {
+        (**self).has_datagrams()
+    }
+
+    fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
+        (**self).open_datagrams(url, certificate);
+    }
+
+    fn datagram_size(&self) -> usize {
+        (**self).datagram_size()
+    }
+
+    fn send_datagram(&mut self, datagram: Vec<u8>) {
+        (**self).send_datagram(datagram);
     }
 }

@@ -137,6 +137,24 @@ messages! {
         }
         /// Ends the watch.
         Unwatch(22, "unwatch") {}
+        /// Starts a datagram of unreliable messages.
+        Datagram(24, "datagram") {
+            /// How many `joined` and `resumed` the connection has carried.
+            stay: u32,
+            /// How many messages went by datagram before these, in this stay.
+            first: u64,
+        }
+        /// A datagram that tries the path, and keeps it in use.
+        Probe(26, "probe") {
+            /// As in [`ClientMessage::Datagram`].
+            stay: u32,
+            /// Any number; the echo returns it.
+            sent: u64,
+            /// Whether echoes are arriving, and so the relay should send by datagram.
+            hears: bool,
+        }
+        /// Gives up the datagram path, and asks for a new offer.
+        Renew(28, "renew") {}
         /// Raises an event that may be lost.
         RaiseUnreliable(16, "raise_unreliable") {
             /// The game's number for this kind of event.

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 
 use crate::{
-    ActorId, Archetype, Callers, ClientLimits, DespawnReason, Error, Marks, ObjectId, ObjectRules,
-    Owner, Properties, Roles, RolesChange, RoomInfo, RoomSettings, RoomTime, Secret, StateWrite,
-    Ticket, Value,
+    ActorId, Archetype, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, Marks,
+    ObjectId, ObjectRules, Owner, Properties, Roles, RolesChange, RoomInfo, RoomSettings, RoomTime,
+    Secret, StateWrite, Ticket, Value,
 };
 
 /// Whether an actor's game is there to answer.
@@ -57,6 +57,8 @@ messages! {
             capabilities: Vec<String>,
             /// The addresses of other relays of its cluster.
             nodes: Vec<String>,
+            /// For a client that has the capability, if the relay has it too.
+            datagrams: Option<Box<DatagramOffer>>,
         }
         /// Answers the newest ping.
         Pong(2, "pong") {
@@ -68,6 +70,8 @@ messages! {
             unreliable: Option<u64>,
             /// The microseconds that the relay let the pong wait for other traffic to ride on.
             held: Option<u64>,
+            /// How many of `unreliable` went by datagram in this stay.
+            by_datagram: Option<u64>,
         }
         /// Ends the client's requests up to `count`. Those not refused before this succeeded.
         Ack(4, "ack") {
@@ -162,6 +166,25 @@ messages! {
         Nodes(28, "nodes") {
             /// Their addresses.
             nodes: Vec<String>,
+        }
+        /// Starts a datagram of unreliable messages.
+        Datagram(30, "datagram") {
+            /// How many `joined` and `resumed` the connection has carried.
+            stay: u32,
+            /// How many messages went by datagram before these, in this stay.
+            first: u64,
+        }
+        /// A datagram that answers a probe.
+        Echo(32, "echo") {
+            /// From the probe.
+            stay: u32,
+            /// From the probe.
+            sent: u64,
+        }
+        /// Answers `renew`.
+        Offer(34, "offer") {
+            /// In place of the welcome's.
+            datagrams: Box<DatagramOffer>,
         }
         /// A reliable event.
         Event(1, "event") {

@@ -28,6 +28,7 @@ const CLIENT_RECORDS: Places = &[
 
 const RELAY_RECORDS: Places = &[
     ("welcome", &[3]),
+    ("welcome", &[6]),
     ("failed", &[1]),
     ("rooms", &[2, 0]),
     ("snapshot", &[3]),

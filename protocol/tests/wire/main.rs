@@ -1,6 +1,7 @@
 //! The wire format and the bookkeeping that both ends share.
 
 mod bucket;
+mod datagrams;
 mod fields;
 mod framing;
 mod golden;

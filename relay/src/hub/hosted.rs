@@ -19,10 +19,13 @@ use super::{Hub, Link, dismiss};
 use crate::connection::ConnectionId;
 use crate::lobby::{Entry, LobbyRef};
 use crate::memory::{Budget, Charge, Pressure};
-use crate::room::{Farewell, Identity, Outlet, Room};
+use crate::room::{Farewell, Identity, Outlet, Path, Room};
 use crate::saved::record;
 
 type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
+
+/// Datagrams that wait for the room's lock to be free, by path.
+type Flights = Vec<(Arc<dyn Path>, Vec<Vec<u8>>)>;
 
 /// A room that threads can share.
 pub struct HostedRoom {
@@ -60,6 +63,7 @@ struct Live {
 struct Gather<'a> {
     links: &'a Links,
     written: &'a mut Vec<Arc<dyn Link>>,
+    flights: Flights,
     messages: usize,
     bytes: usize,
 }
@@ -74,6 +78,12 @@ impl Outlet for Gather<'_> {
         let link = &self.links[&connection];
         link.send(batch);
         self.written.push(Arc::clone(link));
+    }
+
+    fn send_datagrams(&mut self, path: Arc<dyn Path>, datagrams: Vec<Vec<u8>>, messages: usize) {
+        self.messages += messages;
+        self.bytes += datagrams.iter().map(Vec::len).sum::<usize>();
+        self.flights.push((path, datagrams));
     }
 }
 
@@ -113,16 +123,20 @@ impl HostedRoom {
     /// Runs the room's timers and writes what is due. Returns when to call again, or `None` once
     /// the room has ended.
     pub fn service(&self, now: Moment) -> Option<Moment> {
-        let mut written = Vec::new();
+        let (mut written, mut flights) = (Vec::new(), Flights::new());
         let deadline = self.guarded(now, |live| {
             if live.room.deadline() <= now {
                 written.reserve(live.links.len());
-                live.drain(now, &self.meter, &mut written);
+                flights = live.drain(now, &self.meter, &mut written);
             }
             live.scheduled = live.room.deadline();
             live.scheduled
         });
         written.iter().for_each(|link| link.flush());
+        // Last, so that they seldom overtake what they depend on.
+        for (path, datagrams) in flights {
+            datagrams.iter().for_each(|datagram| path.send(datagram));
+        }
         deadline
     }
 
@@ -325,10 +339,13 @@ pub(super) fn room_failed() -> Error {
 type Parted = (Arc<dyn Link>, Option<(Error, bool)>);
 
 impl Live {
-    fn drain(&mut self, now: Moment, meter: &Meter, written: &mut Vec<Arc<dyn Link>>) {
-        let mut gather = Gather { links: &self.links, written, messages: 0, bytes: 0 };
+    fn drain(&mut self, now: Moment, meter: &Meter, written: &mut Vec<Arc<dyn Link>>) -> Flights {
+        let flights = Flights::new();
+        let mut gather = Gather { links: &self.links, written, flights, messages: 0, bytes: 0 };
         self.room.drain(&mut gather);
-        meter.count_sent(now, gather.messages, gather.bytes, gather.written.len());
+        let datagrams: usize = gather.flights.iter().map(|(_, datagrams)| datagrams.len()).sum();
+        meter.count_sent(now, gather.messages, gather.bytes, gather.written.len() + datagrams);
+        gather.flights
     }
 
     fn part_with_leavers(&mut self, now: Moment, meter: &Meter) -> Vec<Parted> {

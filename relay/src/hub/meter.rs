@@ -16,7 +16,8 @@ const BURST: Duration = Duration::from_secs(1);
 /// Past this much debt even light senders wait.
 const DEEPEST: Duration = Duration::from_secs(5);
 
-/// The TCP, IP and WebSocket headers of a write, which a host bills too.
+/// The TCP, IP and WebSocket headers of a write, which a host bills too. A datagram's are about
+/// the same.
 const HEADERS: usize = 56;
 
 #[derive(Default)]

@@ -12,6 +12,7 @@ mod joining;
 mod link;
 mod matching;
 mod meter;
+mod offers;
 mod operator;
 mod passes;
 mod session;
@@ -32,8 +33,10 @@ pub use self::hosted::HostedRoom;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
 pub(crate) use self::meter::Meter;
+pub use self::offers::Claim;
+use self::offers::Offers;
 pub use self::passes::Pass;
-use self::passes::Tally;
+pub(crate) use self::passes::Tally;
 pub use self::session::Session;
 use self::stopping::Stage;
 use crate::hooks::Factory;
@@ -72,6 +75,7 @@ pub struct Hub {
     /// Every session's link, for the shutdown.
     links: DashMap<u64, Arc<dyn Link>>,
     last_connection: AtomicU64,
+    offers: Arc<Offers>,
     gate: Arc<Gate>,
     guesses: Guesses,
     hooks: Option<Factory>,
@@ -104,6 +108,7 @@ impl Hub {
             ),
             links: DashMap::new(),
             last_connection: AtomicU64::new(0),
+            offers: Offers::new(config.datagrams.public_address.clone()),
             gate: Arc::new(Gate::new(&config.access)?),
             guesses: Guesses::default(),
             hooks: config.hooks.clone(),

@@ -14,7 +14,7 @@ use crate::memory::{Budget, Charge, no_memory_for};
 /// A connection's task, idle buffers and socket state.
 const CONNECTION_MEMORY: usize = 8 * 1024;
 
-pub(super) struct Tally {
+pub(crate) struct Tally {
     what: &'static str,
     limit: usize,
     limit_per_address: usize,
@@ -25,14 +25,14 @@ pub(super) struct Tally {
 }
 
 /// One counted thing, uncounted when dropped.
-pub(super) struct Slot {
+pub(crate) struct Slot {
     tally: Arc<Tally>,
     pub(super) origin: Origin,
     pub(super) budget: Option<Arc<Budget>>,
 }
 
 impl Tally {
-    pub(super) fn new(
+    pub(crate) fn new(
         what: &'static str,
         limit: usize,
         limit_per_address: usize,
@@ -46,7 +46,7 @@ impl Tally {
         self.total.load(SeqCst)
     }
 
-    pub(super) fn take(self: &Arc<Self>, origin: Origin) -> Result<Slot, Error> {
+    pub(crate) fn take(self: &Arc<Self>, origin: Origin) -> Result<Slot, Error> {
         let Self { what, limit, .. } = **self;
         if self
             .total

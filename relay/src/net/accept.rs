@@ -31,6 +31,7 @@ pub(crate) struct Door {
     pub(super) web: Option<Web>,
     pub(super) proxies: Proxies,
     pub(super) origins: Vec<String>,
+    pub(crate) has_datagrams: bool,
 }
 
 impl Door {
@@ -41,6 +42,7 @@ impl Door {
             web: config.web.as_deref().map(Web::open).transpose()?,
             proxies: Proxies::parse(&config.trusted_proxies)?,
             origins: origins.collect::<Result<_, _>>()?,
+            has_datagrams: cfg!(feature = "datagrams") && config.datagrams.enabled,
         })
     }
 }

@@ -1,9 +1,10 @@
 //! The sockets that the relay listens on.
 
 use std::io::{self, ErrorKind};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs, UdpSocket};
 use std::sync::{Arc, mpsc};
 
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use roomwire_protocol::DEFAULT_PORT;
 use socket2::{Domain, Socket, Type};
@@ -11,14 +12,25 @@ use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
 use super::Front;
+use super::quic::Quic;
 use crate::StartError;
 
-/// A listening socket that no task serves yet.
-pub(crate) struct Bound(pub(crate) SocketAddr, TcpListener);
+/// How many numbers port 0 tries, for one that is free for UDP too.
+const PORT_TRIES: usize = 32;
+
+/// A listening socket that no task serves yet, and its twin on UDP.
+pub(crate) struct Bound(pub(crate) SocketAddr, TcpListener, Twin);
+
+struct Twin {
+    is_only_v6: bool,
+    /// If it is wanted and could be had.
+    socket: Option<UdpSocket>,
+}
 
 /// The listening sockets, and the tasks that accept on them.
 pub(crate) struct Listeners {
     front: Arc<Front>,
+    quic: Option<Arc<Quic>>,
     runtime: Handle,
     addresses: Vec<SocketAddr>,
     /// Each task's channel ends once its socket is closed.
@@ -27,21 +39,26 @@ pub(crate) struct Listeners {
 
 impl Listeners {
     pub(crate) fn new(front: Arc<Front>, runtime: Handle) -> Self {
-        Self { front, runtime, addresses: Vec::new(), tasks: Vec::new() }
+        Self { quic: Quic::start(&front), front, runtime, addresses: Vec::new(), tasks: Vec::new() }
     }
 
     pub(crate) fn addresses(&self) -> &[SocketAddr] {
         &self.addresses
     }
 
-    pub(crate) fn serve(&mut self, Bound(address, listener): Bound) -> Result<(), StartError> {
+    pub(crate) fn serve(
+        &mut self,
+        Bound(address, listener, twin): Bound,
+    ) -> Result<(), StartError> {
         let _runtime = self.runtime.enter();
         let listener = tokio::net::TcpListener::from_std(listener)
             .map_err(|source| StartError::Listen { address, source })?;
         let (front, (alive, ended)) = (Arc::clone(&self.front), mpsc::sync_channel(0));
+        let udp =
+            self.quic.as_ref().map(|quic| quic.serve((address, twin.is_only_v6), twin.socket));
         let task = self.runtime.spawn(async move {
             let _alive = alive;
-            front.accept_forever(listener).await;
+            tokio::join!(front.accept_forever(listener), OptionFuture::from(udp));
         });
         self.addresses.push(address);
         self.tasks.push((task.abort_handle(), Mutex::new(ended)));
@@ -66,10 +83,13 @@ impl Listeners {
             let _ = ended.into_inner().recv();
             closed.push(self.addresses.remove(index));
         }
-        let bound = match bind(address, &self.addresses) {
+        let udp = self.quic.is_some();
+        let bound = match bind(address, &self.addresses, udp) {
             Ok(bound) => bound,
             Err(error) => {
-                closed.into_iter().try_for_each(|old| self.serve(bind(old, &self.addresses)?))?;
+                closed
+                    .into_iter()
+                    .try_for_each(|old| self.serve(bind(old, &self.addresses, udp)?))?;
                 return Err(error);
             }
         };
@@ -78,10 +98,10 @@ impl Listeners {
     }
 }
 
-pub(crate) fn bind_all(wanted: &[String]) -> Result<Vec<Bound>, StartError> {
+pub(crate) fn bind_all(wanted: &[String], udp: bool) -> Result<Vec<Bound>, StartError> {
     if wanted.is_empty() {
-        let v4 = bind((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), &[])?;
-        return match bind((Ipv6Addr::LOCALHOST, DEFAULT_PORT).into(), &[v4.0]) {
+        let v4 = bind((Ipv4Addr::LOCALHOST, DEFAULT_PORT).into(), &[], udp)?;
+        return match bind((Ipv6Addr::LOCALHOST, DEFAULT_PORT).into(), &[v4.0], udp) {
             Err(StartError::Listen { source, .. }) if source.kind() != ErrorKind::AddrInUse => {
                 Ok(vec![v4])
             }
@@ -89,27 +109,47 @@ pub(crate) fn bind_all(wanted: &[String]) -> Result<Vec<Bound>, StartError> {
         };
     }
     let addresses = wanted.iter().map(|address| resolve(address)).collect::<Result<Vec<_>, _>>()?;
-    addresses.iter().map(|&address| bind(address, &addresses)).collect()
+    addresses.iter().map(|&address| bind(address, &addresses, udp)).collect()
 }
 
-fn bind(address: SocketAddr, others: &[SocketAddr]) -> Result<Bound, StartError> {
+fn bind(address: SocketAddr, others: &[SocketAddr], udp: bool) -> Result<Bound, StartError> {
+    // `[::]` alone serves IPv4 too. Beside an IPv4 address on its port, it must not.
+    let is_only_v6 = others.iter().any(|other| other.is_ipv4() && other.port() == address.port());
     let open = || {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         // Lets a restarted relay have its port at once. On Windows it would let others steal it.
         #[cfg(unix)]
         socket.set_reuse_address(true)?;
         if address.is_ipv6() {
-            // `[::]` alone serves IPv4 too. Beside an IPv4 address on its port, it must not.
-            let is_twin = |other: &SocketAddr| other.is_ipv4() && other.port() == address.port();
-            socket.set_only_v6(others.iter().any(is_twin))?;
+            socket.set_only_v6(is_only_v6)?;
         }
         socket.set_nonblocking(true)?;
         socket.bind(&address.into())?;
         socket.listen(4096)?;
         let listener = TcpListener::from(socket);
-        io::Result::Ok(Bound(listener.local_addr()?, listener))
+        let address = listener.local_addr()?;
+        let socket = udp.then(|| bind_udp(address, is_only_v6).ok()).flatten();
+        io::Result::Ok(Bound(address, listener, Twin { is_only_v6, socket }))
     };
-    open().map_err(|source| StartError::Listen { address, source })
+    let mut bound = open();
+    for _ in 1..if udp && address.port() == 0 { PORT_TRIES } else { 1 } {
+        if matches!(&bound, Ok(Bound(_, _, Twin { socket: None, .. }))) {
+            bound = open();
+        }
+    }
+    bound.map_err(|source| StartError::Listen { address, source })
+}
+
+pub(super) fn bind_udp(address: SocketAddr, is_only_v6: bool) -> io::Result<UdpSocket> {
+    /// All clients share the socket, and a room's arrive together. The system may give less.
+    const BUFFER: usize = 4 * 1024 * 1024;
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(is_only_v6)?;
+    }
+    let _ = (socket.set_recv_buffer_size(BUFFER), socket.set_send_buffer_size(BUFFER));
+    socket.bind(&address.into())?;
+    Ok(socket.into())
 }
 
 pub(crate) fn resolve(address: &str) -> Result<SocketAddr, StartError> {

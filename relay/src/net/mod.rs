@@ -1,10 +1,12 @@
-//! The hub on tokio: listeners, TLS, HTTP, WebSockets and the tasks that run rooms.
+//! The hub on tokio: listeners, TLS, HTTP, WebSockets, QUIC and the tasks that run rooms.
 
 mod accept;
 mod driver;
 mod http;
 mod listeners;
 mod proxies;
+#[cfg_attr(not(feature = "datagrams"), path = "no_quic.rs")]
+mod quic;
 mod reader;
 mod tls;
 mod web;

@@ -1,10 +1,10 @@
 //! The task of one WebSocket connection.
 
-use std::future::poll_fn;
+use std::future::{poll_fn, ready};
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -58,6 +58,7 @@ async fn converse<R: AsyncRead + Unpin>(
 ) {
     let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
     let (mut now, mut armed_for, mut has_input) = (clock.now(), Moment::NEVER, true);
+    let mut takes_datagram = true;
     while has_input || session.is_busy() {
         let waits = session.read_at() > now;
         let wake_at =
@@ -75,9 +76,11 @@ async fn converse<R: AsyncRead + Unpin>(
                 Change::Drained => session.handle_writable(clock.now()),
                 Change::Closing => return,
             },
-            () = poll_fn(|context| session.poll_errand(context)) => now = clock.now(),
+            () = poll_fn(|context| poll_session(&mut session, context, takes_datagram)) => {
+                (now, takes_datagram) = (clock.now(), false);
+            }
             message = poll_fn(|context| reader.poll_message(context)), if reads => {
-                now = clock.now();
+                (now, takes_datagram) = (clock.now(), true);
                 match message {
                     Some(Ok(Message::Binary(batch))) => session.handle_batch(now, batch),
                     Some(Ok(Message::Ping(data))) => session.handle_ping(now, data.len()),
@@ -96,7 +99,20 @@ async fn converse<R: AsyncRead + Unpin>(
                 session.handle_activity(reader.last_byte());
                 session.handle_timeout(now);
             }
+            // The WebSocket and the timer have had their turn, and no flood of datagrams starves them.
+            () = ready(()), if !takes_datagram => takes_datagram = true,
         }
+    }
+}
+
+fn poll_session(
+    session: &mut Session,
+    context: &mut Context<'_>,
+    takes_datagram: bool,
+) -> Poll<()> {
+    match session.poll_errand(context) {
+        Poll::Pending if takes_datagram => session.poll_datagram(context),
+        polled => polled,
     }
 }
 

@@ -336,6 +336,7 @@ impl Room {
             greeting: Some(greeting.to_bytes()),
             ping: None,
             due: Moment::NEVER,
+            lane: None,
         });
         (seat.tenant.attempt, seat.tenant.origin) = (applicant.attempt, applicant.origin);
         seat.last_heard = self.now;

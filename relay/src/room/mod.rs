@@ -7,6 +7,7 @@ mod admission;
 mod cache;
 mod calls;
 mod checkpoint;
+mod datagrams;
 mod events;
 mod groups;
 mod hooked;
@@ -36,6 +37,8 @@ use roomwire_protocol::{
 use uuid::Uuid;
 
 pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of};
+pub use self::datagrams::Path;
+pub(crate) use self::datagrams::Probed;
 pub(crate) use self::listing::no_match;
 pub(crate) use self::moderation::Visitor;
 pub(crate) use self::output::{Farewell, Outlet};

@@ -1,5 +1,6 @@
 //! How messages reach the seats: encoded once, gathered, and written once to each connection.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,7 +10,7 @@ use roomwire_protocol::{
 
 use super::seats::{Attachment, Seat};
 use super::stream::Stream;
-use super::{RIDE_ALONG, Room};
+use super::{Path, RIDE_ALONG, Room};
 use crate::connection::ConnectionId;
 use crate::memory::Pressure;
 
@@ -25,6 +26,9 @@ pub(crate) trait Outlet {
 
     /// Gives the connection one WebSocket message, with this many `messages` from its seat's queue.
     fn send(&mut self, connection: ConnectionId, batch: &[u8], messages: usize);
+
+    /// Gives a path datagrams, with this many `messages` in all.
+    fn send_datagrams(&mut self, path: Arc<dyn Path>, datagrams: Vec<Vec<u8>>, messages: usize);
 }
 
 /// The last that a connection gets from this room.
@@ -128,6 +132,9 @@ impl Room {
         let (mut batch, mut flush_at, mut queued) = (Vec::with_capacity(1000), Moment::NEVER, 0);
         for seat in self.seats.iter_mut() {
             if let Some(attachment) = &mut seat.attachment {
+                if let Some(lane) = attachment.lane.as_mut().filter(|_| attachment.due <= now) {
+                    lane.drain(now, &mut seat.stream, outlet);
+                }
                 if attachment.due > now {
                     flush_at = flush_at.min(attachment.due);
                 } else if !outlet.is_congested(attachment.connection) {
@@ -215,7 +222,9 @@ fn fill(
         // Any longer wait was congestion, which is a true part of the round trip.
         let held = Some((now - came).min(RIDE_ALONG).as_micros() as u64);
         let unreliable = Some(stream.unreliable_gone());
-        RelayMessage::Pong { sent, clock: Some(clock), unreliable, held }.encode(batch);
+        let by_datagram = attachment.lane.as_ref().map(|lane| lane.sent);
+        RelayMessage::Pong { sent, clock: Some(clock), unreliable, held, by_datagram }
+            .encode(batch);
     }
     more
 }

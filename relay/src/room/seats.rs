@@ -8,6 +8,7 @@ use bytes::Bytes;
 use roomwire_protocol::{ActorId, Bucket, Error, ErrorCode, Moment, Presence, Secret};
 use subtle::ConstantTimeEq;
 
+use super::datagrams::Lane;
 use super::groups::Groups;
 use super::properties::Store;
 use super::stream::Stream;
@@ -75,11 +76,17 @@ impl Seat {
         }
     }
 
-    /// Takes note of a sequence, and says whether it is the newest.
+    /// Takes note of a sequence, and says whether its message may be applied: on one path, only the
+    /// newest. With two, the slower would then lose all that it carries, so the order is left to each
+    /// object's own sequence, and to the receivers of events.
     pub(super) fn advance_to(&mut self, sequence: u32) -> bool {
         let is_newest = sequence > self.sequence;
         self.sequence = self.sequence.max(sequence);
-        is_newest
+        is_newest || self.lane().is_some()
+    }
+
+    pub(super) fn lane(&self) -> Option<&Lane> {
+        self.attachment.as_ref()?.lane.as_deref()
     }
 }
 
@@ -103,6 +110,8 @@ pub(super) struct Attachment {
     pub(super) ping: Option<(u64, Moment)>,
     /// When the connection must next be written to.
     pub(super) due: Moment,
+    /// Once the client has tried a datagram path.
+    pub(super) lane: Option<Box<Lane>>,
 }
 
 #[derive(Default)]

@@ -102,6 +102,7 @@ impl Room {
             groups: seat.groups.iter().collect(),
             backlog: seat.stream.backlog(),
             round_trip: seat.round_trip,
+            on_datagrams: seat.lane().is_some_and(|lane| lane.path(self.now).is_some()),
             user: seat.user.clone(),
         };
         let mut report = RoomReport {

@@ -178,10 +178,15 @@ impl Stream {
         self.outbox.drop_unreliable();
     }
 
+    pub(super) fn divert_unreliable(&mut self, now: Moment, take: impl FnMut(&[u8]) -> bool) {
+        self.outbox.drop_stale(now);
+        self.outbox.divert_unreliable(take);
+    }
+
     /// Adds what is waiting to `batch`, up to the size of one. Returns whether more is left.
     pub(super) fn fill(&mut self, now: Moment, batch: &mut Vec<u8>) -> bool {
         /// Room for an acknowledgement and a pong.
-        const TRAILER: usize = 48;
+        const TRAILER: usize = 64;
         if let Flow::Overflowed { told } = &mut self.flow {
             if !std::mem::replace(told, true) {
                 RelayMessage::Overflowed {}.encode(batch);

@@ -10,6 +10,8 @@ pub const RELINK: u16 = 3;
 pub const QUIT: u16 = 4;
 /// Does nothing.
 pub const FILLER: u16 = 5;
+/// As [`ECHO`], unreliably.
+pub const MIRROR: u16 = 6;
 
 /// How many events of 60,000 bytes a [`BURST`] has.
 pub const BURST_EVENTS: usize = 48;

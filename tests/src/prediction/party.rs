@@ -10,7 +10,7 @@ use roomwire_protocol::Moment;
 use roomwire_relay::Limits;
 
 use crate::world::PATIENCE;
-use crate::{APP, Network, PlayerId, Virtual};
+use crate::{APP, Network, PlayerId, Udp, Virtual};
 
 /// One running game.
 pub struct Member<G: Game> {
@@ -84,6 +84,8 @@ pub struct Party<G: Game> {
     pub rng: Rng,
     /// In the order that they came.
     pub members: Vec<Member<G>>,
+    /// What becomes of the datagrams of those who come from now on, if they are to have any.
+    pub udp: Option<Udp>,
     link: Option<LinkConditions>,
     rules: Box<dyn Fn() -> G>,
     clients: usize,
@@ -100,8 +102,15 @@ impl<G: Game> Party<G> {
         rules: impl Fn() -> G + 'static,
     ) -> Self {
         let (net, rng) = (Virtual::new(seed, Limits::default()), Rng::with_seed(seed));
-        let mut party =
-            Self { net, rng, members: Vec::new(), link, rules: Box::new(rules), clients: 0 };
+        let mut party = Self {
+            net,
+            rng,
+            members: Vec::new(),
+            udp: None,
+            link,
+            rules: Box::new(rules),
+            clients: 0,
+        };
         for _ in 0..count {
             party.join(options.clone());
         }
@@ -114,6 +123,7 @@ impl<G: Game> Party<G> {
         let id = PlayerId(self.clients);
         self.clients += 1;
         self.net.route(id).conditions = self.link;
+        self.net.route(id).udp = self.udp;
         Member {
             id,
             client: self.net.connect(id, Config::new(self.net.url(), APP)),

@@ -4,13 +4,19 @@ use fastrand::Rng;
 use roomwire::LinkConditions;
 
 use super::{Simulation, ms};
-use crate::{Fault, Route};
+use crate::{Fault, Route, Udp};
 
 pub(super) fn route(rng: &mut Rng) -> Route {
     Route {
         delay: ms([0, 10, 90][rng.usize(..3)]),
         bytes_per_second: [8 * 1024, 64 * 1024, 1 << 30, 1 << 30][rng.usize(..4)],
         conditions: [None, None, None, Some(LinkConditions::LOSSY_WIFI)][rng.usize(..4)],
+        udp: (rng.u8(..3) > 0).then(|| Udp {
+            loss: [0.0, 0.05, 0.3][rng.usize(..3)],
+            duplication: [0.0, 0.2][rng.usize(..2)],
+            jitter: ms([0, 60, 500][rng.usize(..3)]),
+            ..Udp::default()
+        }),
         ..Route::default()
     }
 }
@@ -21,7 +27,7 @@ impl Simulation {
         // Mostly short, and sometimes past every timeout.
         let longest = [300, 300, 4000, 14_000][rng.usize(..4)];
         let time = ms(rng.u64(..longest));
-        match rng.u8(..13) {
+        match rng.u8(..15) {
             0..=3 => {
                 let (uplink, most) = (rng.bool(), [1, 60, 3000][rng.usize(..3)]);
                 let (client_notices, relay_notices) = (rng.u8(..5) > 0, rng.bool());
@@ -56,6 +62,11 @@ impl Simulation {
                 self.saved = Some((self.net.now() + time, self.net.save_relay()))
             }
             11 => {}
+            12 | 13 => {
+                let (now, end) = (self.net.now(), self.net.now() + time);
+                let until = [(end, end), (end, now), (now, end)][rng.usize(..3)];
+                self.net.route(game.id).udp.iter_mut().for_each(|udp| udp.blocked_until = until);
+            }
             _ => self.restart(index),
         }
     }

@@ -71,6 +71,17 @@ impl Coverage {
             None => drop(self.counts.insert(what.to_owned(), times)),
         }
     }
+
+    /// Adds what one update has done with datagrams.
+    pub(super) fn add_datagrams(&mut self, before: &roomwire::Stats, after: &roomwire::Stats) {
+        if before.on_datagrams {
+            self.add("datagrams", after.received.datagrams - before.received.datagrams);
+            self.add("datagrams doubled", after.duplicates - before.duplicates);
+            self.add("datagrams late", after.out_of_order - before.out_of_order);
+            self.add("datagrams lost", after.lost.saturating_sub(before.lost));
+            self.add("datagrams given up", u64::from(!after.on_datagrams));
+        }
+    }
 }
 
 impl AddAssign for Coverage {

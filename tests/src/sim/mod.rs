@@ -104,7 +104,9 @@ impl Simulation {
             self.history.coverage.add("rooms restored", rooms.len() as u64);
         }
         for game in self.games.iter_mut().filter(|game| game.frozen_until <= now) {
+            let before = game.client.stats();
             game.update(&mut self.history);
+            self.history.coverage.add_datagrams(&before, &game.client.stats());
         }
         self.history.tick += 1;
     }

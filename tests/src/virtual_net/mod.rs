@@ -3,6 +3,7 @@
 
 mod connection;
 mod pipe;
+mod udp;
 mod wire;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use roomwire_relay::Limits;
 use roomwire_relay::engine::{Driver, HostedRoom, Hub, Link, Session};
 
 use self::connection::Connection;
+pub use self::udp::Udp;
 use self::wire::{ClientEnd, RelayEnd, Wire};
 use crate::{Network, PlayerId, World};
 
@@ -35,6 +37,8 @@ pub struct Route {
     pub down_until: Moment,
     /// A seeded link conditioner, which must be set before the player is added.
     pub conditions: Option<LinkConditions>,
+    /// Without this when the player is added, its transport has no datagrams.
+    pub udp: Option<Udp>,
 }
 
 impl Default for Route {
@@ -45,6 +49,7 @@ impl Default for Route {
             bytes_per_second: 1 << 30,
             down_until: Moment::default(),
             conditions: None,
+            udp: None,
         }
     }
 }
@@ -130,7 +135,9 @@ fn with_limits(limits: Limits) -> roomwire_relay::Config {
 }
 
 fn start_hub(config: &roomwire_relay::Config, shared: &Arc<Shared>) -> Arc<Hub> {
-    Hub::new(config, VirtualDriver(Arc::clone(shared))).expect("the settings are sound")
+    let hub = Hub::new(config, VirtualDriver(Arc::clone(shared))).expect("the settings are sound");
+    hub.offer_datagrams([0; 32]);
+    hub
 }
 
 /// A relay and a network that exist only in memory.
@@ -227,7 +234,8 @@ impl Virtual {
     /// Ends every stall and outage, and calls off the breaks that have not happened yet.
     pub fn heal(&mut self) {
         for route in self.routes.values_mut() {
-            *route = Route { address: route.address, ..Route::default() };
+            let udp = route.udp.map(|_| Udp::default());
+            *route = Route { address: route.address, udp, ..Route::default() };
         }
         for connection in &self.connections {
             let wire = &mut *connection.wire.lock();
@@ -307,7 +315,8 @@ impl Network for Virtual {
     }
 
     fn connect(&mut self, player: PlayerId, config: Config) -> Client {
-        let end = ClientEnd { player, wire: None, shared: Arc::clone(&self.shared) };
+        let has_datagrams = self.route(player).udp.is_some();
+        let end = ClientEnd { player, has_datagrams, wire: None, shared: Arc::clone(&self.shared) };
         let transport =
             Conditioner::new(end, self.route(player).conditions, self.shared.rng.lock().u64(..));
         Client::with_transport(config, transport).expect("the settings are sound")
@@ -321,11 +330,13 @@ impl Network for Virtual {
         for connection in &mut self.connections {
             let route = &self.routes[&connection.player];
             connection.run_uplink(now, route, budget(route));
+            connection.run_udp_uplink(&self.shared, &self.hub, route);
         }
         self.run_rooms(now);
         for connection in &mut self.connections {
             let route = &self.routes[&connection.player];
             connection.run_downlink(now, route, budget(route));
+            connection.run_udp_downlink(&self.shared, route);
         }
         self.connections.retain(|connection| !connection.is_over());
     }

@@ -12,12 +12,14 @@ use roomwire_relay::engine::Link;
 
 use super::Shared;
 use super::pipe::{Frame, Pipe};
+use super::udp::{self, Tunnel};
 use crate::PlayerId;
 
 #[derive(Debug, Default)]
 pub(super) struct Wire {
     pub(super) up: Pipe,
     pub(super) down: Pipe,
+    pub(super) tunnel: Option<Arc<Mutex<Tunnel>>>,
     /// What the client's IO thread has read and its game has not collected.
     pub(super) inbox: VecDeque<Incoming>,
     pub(super) unread: usize,
@@ -35,7 +37,9 @@ impl Wire {
         if self.abandoned {
             return;
         }
-        self.inbox.pop_back_if(|last| matches!(last, Incoming::Activity { .. }));
+        if !matches!(news, Incoming::Datagram { .. }) {
+            self.inbox.pop_back_if(|last| matches!(last, Incoming::Activity { .. }));
+        }
         if let Incoming::Message { data, .. } = &news {
             self.unread += data.len();
         }
@@ -78,11 +82,16 @@ impl Link for RelayEnd {
 
 pub(super) struct ClientEnd {
     pub(super) player: PlayerId,
+    pub(super) has_datagrams: bool,
     pub(super) wire: Option<Arc<Mutex<Wire>>>,
     pub(super) shared: Arc<Shared>,
 }
 
 impl ClientEnd {
+    fn tunnel(&self) -> Option<Arc<Mutex<Tunnel>>> {
+        self.wire.as_ref()?.lock().tunnel.clone()
+    }
+
     fn skew(&self) -> Duration {
         self.shared.skews.lock().get(&self.player).copied().unwrap_or_default()
     }
@@ -110,7 +119,10 @@ impl Transport for ClientEnd {
     fn receive(&mut self) -> Option<Incoming> {
         let mut wire = self.wire.as_ref()?.lock();
         let mut news = wire.inbox.pop_front()?;
-        if let Incoming::Message { at, .. } | Incoming::Activity { at } = &mut news {
+        if let Incoming::Message { at, .. }
+        | Incoming::Datagram { at, .. }
+        | Incoming::Activity { at } = &mut news
+        {
             *at += self.skew();
         }
         if let Incoming::Message { data, .. } = &news {
@@ -129,5 +141,25 @@ impl Transport for ClientEnd {
 
     fn backlog(&self) -> usize {
         self.wire.as_ref().map_or(0, |wire| wire.lock().up.backlog())
+    }
+
+    fn has_datagrams(&self) -> bool {
+        self.has_datagrams
+    }
+
+    fn open_datagrams(&mut self, url: &str, _: &[u8; 32]) {
+        let tunnel = Arc::<Mutex<Tunnel>>::default();
+        tunnel.lock().url = Some(url.into());
+        self.wire.iter().for_each(|wire| wire.lock().tunnel = Some(Arc::clone(&tunnel)));
+    }
+
+    fn datagram_size(&self) -> usize {
+        if self.tunnel().is_some_and(|tunnel| tunnel.lock().is_open) { udp::SIZE } else { 0 }
+    }
+
+    fn send_datagram(&mut self, datagram: Vec<u8>) {
+        if let Some(tunnel) = self.tunnel() {
+            tunnel.lock().up.sent.push(datagram);
+        }
     }
 }

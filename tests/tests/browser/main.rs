@@ -1,6 +1,7 @@
 //! The SDK's browser transport and Bootcamp's page, in a real Chromium. The programs that it runs
 //! are in `tests/pages`.
 
+mod datagrams;
 mod driver;
 mod hidden;
 mod links;

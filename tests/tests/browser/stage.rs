@@ -134,6 +134,8 @@ pub fn until_logged(browser: &Browser, start: &str) -> String {
 pub fn assert_only_log(browser: &Browser) {
     let mut others = browser.console();
     others.retain(|line| line.level != "INFO" || !line.message.contains("\"echo: "));
+    // A proxy blocks UDP, and a page cannot keep the browser from reporting that.
+    others.retain(|line| !line.message.contains("Failed to establish a connection to https://"));
     assert_eq!(others, []);
 }
 

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, panic};
 
 use roomwire::{Event, LinkConditions, RoomOptions, State};
-use roomwire_tests::Fault;
 use roomwire_tests::prediction::Party;
 use roomwire_tests::prediction::race::{FIRE, Race};
+use roomwire_tests::{Fault, Udp};
 
 use crate::{ms, secs, world};
 
@@ -53,7 +53,12 @@ fn disturb(party: &mut Party<Race>) {
 fn run(seed: u64) -> (u64, u64) {
     let link = LinkConditions::PRESETS.get(seed as usize % 5).map(|(_, link)| *link);
     let options = RoomOptions::default().actor_ttl(secs(600)).dedicated_master(seed % 7 == 6);
-    let mut party = Party::start(seed, link, 4, options, || Race::new(BOTS, 0));
+    let mut party = Party::start(seed, link, 0, options.clone(), || Race::new(BOTS, 0));
+    // Datagrams pass the stalls below, and so come ahead of changes of host and of roles.
+    let udp = Udp { loss: 0.05, duplication: 0.05, jitter: ms(30), ..Udp::default() };
+    party.udp = (seed % 2 == 1).then_some(udp);
+    (0..4).for_each(|_| _ = party.join(options.clone()));
+    party.wait(secs(5));
     let objects: BTreeSet<_> = party[0].game.objects().map(|(id, _)| id).collect();
     let (mut rng, mut taps) = (party.rng.fork(), BTreeMap::new());
     for member in &mut party.members {

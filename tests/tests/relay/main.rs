@@ -10,6 +10,7 @@ mod client;
 mod clock;
 mod cluster;
 mod coop;
+mod datagrams;
 mod directory;
 mod events;
 mod game_port;
@@ -31,6 +32,7 @@ mod scripted;
 mod sockets;
 mod stage;
 mod timeline;
+mod udp;
 mod write_path;
 
 use std::time::Duration;

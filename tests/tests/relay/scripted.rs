@@ -68,6 +68,7 @@ impl Script {
             key: Secret([1; 16]),
             limits: Default::default(),
             capabilities: vec![],
+            datagrams: None,
         }
     }
 
@@ -166,10 +167,17 @@ fn doubled_stale_and_missing_unreliable_events_are_dropped_and_counted() {
 
     script.say(
         &mut client,
-        &[RelayMessage::Pong { sent: 0, clock: Some(0), unreliable: Some(7), held: None }],
+        &[RelayMessage::Pong {
+            sent: 0,
+            clock: Some(0),
+            unreliable: Some(7),
+            held: None,
+            by_datagram: None,
+        }],
     );
     let stats = client.stats();
-    assert_eq!((stats.duplicates, stats.out_of_order, stats.lost), (1, 1, 2));
+    // The event of actor 9 has come ahead of its join.
+    assert_eq!((stats.duplicates, stats.out_of_order, stats.lost), (1, 2, 2));
 }
 
 #[test]

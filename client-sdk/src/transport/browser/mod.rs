@@ -1,5 +1,5 @@
-//! The browser's WebSockets, through a plugin for macroquad's loader. What arrives waits on the
-//! page's side, where its memory can be given back: a wasm module's never shrinks.
+//! The browser's WebSockets and WebTransport, through a plugin for macroquad's loader. What arrives
+//! waits on the page's side, where its memory can be given back: a module's never shrinks.
 
 mod ending;
 mod plugin;
@@ -56,5 +56,21 @@ impl Transport for WebSocket {
         if let Some(waker) = &self.waker {
             plugin::set_alarm(waker.id(), at);
         }
+    }
+
+    fn has_datagrams(&self) -> bool {
+        cfg!(feature = "datagrams") && plugin::has_datagrams()
+    }
+
+    fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
+        self.link.iter().for_each(|link| link.open_datagrams(url, certificate));
+    }
+
+    fn datagram_size(&self) -> usize {
+        self.link.as_ref().map_or(0, Link::datagram_size)
+    }
+
+    fn send_datagram(&mut self, datagram: Vec<u8>) {
+        self.link.iter().for_each(|link| link.send_datagram(&datagram));
     }
 }

@@ -8,10 +8,11 @@ use crate::transport::{Incoming, Moment};
 use crate::{Error, ErrorCode};
 
 /// Raised with every change to the imports, here and in `roomwire.js`.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
-/// The kind of item that is no ending.
+// The kinds of item that are no ending.
 const MESSAGE: u32 = 0;
+const DATAGRAM: u32 = 8;
 
 // Times are the page's `performance.now()`, in milliseconds.
 #[link(wasm_import_module = "env")]
@@ -28,6 +29,10 @@ unsafe extern "C" {
     fn roomwire_take(link: u32, bytes: *mut u8, length: usize) -> u32;
     safe fn roomwire_close(link: u32, is_abandoned: bool);
     safe fn roomwire_set_alarm(waker: u32, at: f64);
+    safe fn roomwire_has_datagrams() -> u32;
+    fn roomwire_open_datagrams(link: u32, url: *const u8, length: usize, hash: *const [u8; 32]);
+    safe fn roomwire_datagram_size(link: u32) -> usize;
+    fn roomwire_send_datagram(link: u32, bytes: *const u8, length: usize);
 }
 
 /// The loader compares this with the plugin's version.
@@ -66,6 +71,11 @@ pub(super) fn set_alarm(waker: u32, at: Moment) {
     roomwire_set_alarm(waker, at.elapsed().as_secs_f64() * 1000.0);
 }
 
+/// A browser has WebTransport only in a secure context.
+pub(super) fn has_datagrams() -> bool {
+    roomwire_has_datagrams() != 0
+}
+
 /// One of the page's WebSockets. Dropping it closes it after what is queued.
 pub(super) struct Link {
     id: u32,
@@ -86,6 +96,20 @@ impl Link {
         unsafe { roomwire_send(self.id, message.as_ptr(), message.len()) }
     }
 
+    pub(super) fn open_datagrams(&self, url: &str, certificate: &[u8; 32]) {
+        // SAFETY: as in `open`.
+        unsafe { roomwire_open_datagrams(self.id, url.as_ptr(), url.len(), certificate) }
+    }
+
+    pub(super) fn datagram_size(&self) -> usize {
+        roomwire_datagram_size(self.id)
+    }
+
+    pub(super) fn send_datagram(&self, datagram: &[u8]) {
+        // SAFETY: as in `open`.
+        unsafe { roomwire_send_datagram(self.id, datagram.as_ptr(), datagram.len()) }
+    }
+
     pub(super) fn backlog(&self) -> usize {
         roomwire_backlog(self.id)
     }
@@ -96,6 +120,7 @@ impl Link {
         // SAFETY: the plugin writes these bytes only, and only during the call.
         Some(match unsafe { roomwire_take(self.id, data.as_mut_ptr(), data.len()) } {
             MESSAGE => Incoming::Message { data, at },
+            DATAGRAM => Incoming::Datagram { data, at },
             kind => Incoming::Closed {
                 cause: ending::cause(kind, &self.url, &String::from_utf8_lossy(&data)),
             },

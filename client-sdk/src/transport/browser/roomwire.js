@@ -1,11 +1,11 @@
-// Roomwire's plugin for macroquad's loader: WebSockets and a clock for the SDK's wasm32 build.
+// Roomwire's plugin for macroquad's loader: WebSockets, datagrams and a clock for the SDK on wasm32.
 // Load it after gl.js and before calling load(). `plugin.rs` is the other side of each import.
 
 "use strict";
 
 {
   /** Raised with every change to the imports, here and in `plugin.rs`. */
-  const VERSION = 1;
+  const VERSION = 2;
 
   /** How many bytes may wait for the game, and what a message costs beyond its own. */
   const MOST_UNREAD = 8 * 1024 * 1024;
@@ -14,7 +14,7 @@
   /** How many milliseconds an abandoned socket stays open, for a new link to take its seat. */
   const LINGER = 5000;
 
-  /** What an item is. All but a message end the link, and their bytes are a detail in words. */
+  /** What an item is. All but a message and a datagram end the link, with a detail in words. */
   const Kind = {
     MESSAGE: 0,
     UNREACHABLE: 1,
@@ -24,6 +24,7 @@
     TEXT: 5,
     OVERFLOWED: 6,
     PAGE_LEFT: 7,
+    DATAGRAM: 8,
   };
 
   /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Item */
@@ -56,6 +57,14 @@
       else this.end(Kind.OVERFLOWED);
     }
 
+    /**
+     * It is lost if the game is so far behind that it might keep a message out.
+     * @param {Uint8Array} bytes
+     */
+    deliverDatagram(bytes) {
+      if (this.#unread < MOST_UNREAD / 2) this.#push(Kind.DATAGRAM, bytes);
+    }
+
     /** @param {number} kind */
     end(kind, detail = "") {
       this.#push(kind, new TextEncoder().encode(detail));
@@ -86,6 +95,82 @@
     }
   }
 
+  /** How many datagrams may wait in the browser each way, and for how many milliseconds to be sent. */
+  const MOST_DATAGRAMS = 128;
+  const STALE = 500;
+
+  const ignore = () => {};
+
+  /** One WebTransport session, for a link's datagrams. However it fails, it just has no size. */
+  class Path {
+    /** @type {WebTransport | undefined} */
+    #session;
+    /** @type {WritableStreamDefaultWriter | undefined} */
+    #writer;
+    #unsent = 0;
+    #isClosed = false;
+
+    /**
+     * @param {string} url
+     * @param {Uint8Array<ArrayBuffer>} hash
+     * @param {Inbox} inbox
+     */
+    constructor(url, hash, inbox) {
+      this.#run(url, hash, inbox)
+        .catch(ignore)
+        .finally(() => this.close());
+    }
+
+    /**
+     * @param {string} url
+     * @param {Uint8Array<ArrayBuffer>} value
+     * @param {Inbox} inbox
+     */
+    async #run(url, value, inbox) {
+      const session = new WebTransport(url, { serverCertificateHashes: [{ algorithm: "sha-256", value }] });
+      session.closed.catch(ignore);
+      await session.ready;
+      this.#session = session;
+      if (this.#isClosed) return;
+      /** @type {WebTransportDatagramDuplexStream & { createWritable?: () => WritableStream }} */
+      const datagrams = session.datagrams;
+      // By default a browser may keep only the newest datagram of a burst.
+      datagrams.incomingHighWaterMark = datagrams.outgoingHighWaterMark = MOST_DATAGRAMS;
+      datagrams.outgoingMaxAge = STALE;
+      this.#writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
+      const reader = datagrams.readable.getReader();
+      for (let next = await reader.read(); !next.done; next = await reader.read()) {
+        inbox.deliverDatagram(next.value);
+      }
+    }
+
+    size() {
+      return this.#writer ? this.#session?.datagrams.maxDatagramSize : 0;
+    }
+
+    /** @param {Uint8Array} bytes A view that is good only during the call. */
+    send(bytes) {
+      if (!this.#writer || this.#unsent >= MOST_DATAGRAMS) return;
+      this.#unsent++;
+      this.#writer
+        .write(bytes.slice())
+        .catch(ignore)
+        .finally(() => this.#unsent--);
+    }
+
+    /** One that is still opening is closed once it has, which keeps a warning out of the console. */
+    close() {
+      const session = this.#session;
+      this.#session = this.#writer = undefined;
+      this.#isClosed = true;
+      try {
+        session?.close();
+      } catch {
+        // Some browsers will not close what has failed.
+      }
+    }
+  }
+
   /**
    * Sockets that were given up while connecting. Closing one then puts a warning in the console,
    * so it is left to open first, unless a new link would have to queue behind it.
@@ -103,6 +188,8 @@
      */
     #early = [];
     #hasOpened = false;
+    /** @type {Path | undefined} */
+    path;
 
     /**
      * @param {string} url
@@ -148,8 +235,18 @@
       return this.#early.reduce((sum, bytes) => sum + bytes.length, buffered);
     }
 
+    /**
+     * @param {string} url
+     * @param {Uint8Array<ArrayBuffer>} hash
+     */
+    openPath(url, hash) {
+      this.path?.close();
+      this.path = new Path(url, hash, this.inbox);
+    }
+
     /** @param {boolean} isAbandoned Whether the relay should see no drop yet. */
     close(isAbandoned) {
+      this.path?.close();
       const socket = this.#socket;
       if (!socket) return;
       socket.onopen = socket.onmessage = socket.onclose = null;
@@ -215,6 +312,12 @@
       links.get(link)?.close(isAbandoned !== 0);
       links.delete(link);
     },
+    roomwire_has_datagrams: () => Number("WebTransport" in globalThis),
+    roomwire_open_datagrams(link, url, length, hash) {
+      links.get(link)?.openPath(new TextDecoder().decode(view(url, length)), view(hash, 32).slice());
+    },
+    roomwire_datagram_size: (link) => links.get(link)?.path?.size() ?? 0,
+    roomwire_send_datagram: (link, bytes, length) => links.get(link)?.path?.send(view(bytes, length)),
     roomwire_set_alarm(waker, at) {
       clearTimeout(alarms.get(waker));
       alarms.delete(waker);

@@ -67,8 +67,11 @@ pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
 
 async fn open(url: &str, trust: &Trust, mailbox: &Arc<Mailbox>) -> Result<Socket, Error> {
     let parsed = RelayUrl::parse(url)?;
-    let mut stream: Box<dyn Stream> =
-        Box::new(Watched { stream: dial(&parsed).await?, mailbox: Arc::clone(mailbox) });
+    let stream = dial(&parsed).await?;
+    if let Ok(peer) = stream.peer_addr() {
+        mailbox.peer.get_or_init(|| (parsed.host.clone(), peer.ip()));
+    }
+    let mut stream: Box<dyn Stream> = Box::new(Watched { stream, mailbox: Arc::clone(mailbox) });
     if parsed.secure {
         stream = trust.secure(&parsed, stream).await?;
     }

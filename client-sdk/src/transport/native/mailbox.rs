@@ -1,6 +1,8 @@
 //! The queues between the game's thread and one link's task.
 
 use std::collections::VecDeque;
+use std::net::IpAddr;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -28,7 +30,8 @@ pub(super) enum Ending {
 
 #[derive(Default)]
 struct Queues {
-    inbound: VecDeque<(Moment, Vec<u8>)>,
+    /// Each with its cost.
+    inbound: VecDeque<(Incoming, usize)>,
     unread: usize,
     activity: Option<Moment>,
     failure: Option<Error>,
@@ -41,6 +44,8 @@ struct Queues {
 
 pub(super) struct Mailbox {
     queues: Mutex<Queues>,
+    /// The host that was dialed, and which of its addresses answered.
+    pub(super) peer: OnceLock<(String, IpAddr)>,
     origin: Instant,
     wake: Option<Wake>,
     /// Rings for the task when the game has changed anything.
@@ -53,6 +58,7 @@ impl Mailbox {
     pub(super) fn new(origin: Instant, wake: Option<Wake>) -> Self {
         Self {
             queues: Mutex::default(),
+            peer: OnceLock::new(),
             origin,
             wake,
             changed: Notify::new(),
@@ -70,7 +76,7 @@ impl Mailbox {
 
     pub(super) fn collect(&self) -> Option<Incoming> {
         let mut queues = self.queues.lock();
-        let Some((at, data)) = queues.inbound.pop_front() else {
+        let Some((item, cost)) = queues.inbound.pop_front() else {
             let activity = queues.activity.take().map(|at| Incoming::Activity { at });
             return activity
                 .or_else(|| queues.failure.take().map(|cause| Incoming::Closed { cause }));
@@ -78,8 +84,8 @@ impl Mailbox {
         if queues.unread >= MOST_UNREAD {
             self.changed.notify_waiters();
         }
-        queues.unread -= data.len() + OVERHEAD;
-        Some(Incoming::Message { data, at })
+        queues.unread -= cost;
+        Some(item)
     }
 
     pub(super) fn backlog(&self) -> usize {
@@ -144,10 +150,23 @@ impl Mailbox {
     }
 
     pub(super) fn deliver(&self, data: Vec<u8>) {
+        let (cost, at) = (data.len() + OVERHEAD, Moment::from_elapsed(self.origin.elapsed()));
         self.tell_game(|queues| {
-            queues.unread += data.len() + OVERHEAD;
+            queues.unread += cost;
             queues.activity = None;
-            queues.inbound.push_back((Moment::from_elapsed(self.origin.elapsed()), data));
+            queues.inbound.push_back((Incoming::Message { data, at }, cost));
+        });
+    }
+
+    /// It is lost if the game is so far behind that it might keep a message out.
+    #[cfg(feature = "datagrams")]
+    pub(super) fn deliver_datagram(&self, data: Vec<u8>) {
+        let (cost, at) = (data.len() + OVERHEAD, Moment::from_elapsed(self.origin.elapsed()));
+        self.tell_game(|queues| {
+            if queues.unread < MOST_UNREAD / 2 {
+                queues.unread += cost;
+                queues.inbound.push_back((Incoming::Datagram { data, at }, cost));
+            }
         });
     }
 

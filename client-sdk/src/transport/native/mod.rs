@@ -1,6 +1,8 @@
 //! WebSockets over the system's sockets. They run on one thread that all of a process's clients
 //! share, which keeps the links alive while a game is too busy to call `update()`.
 
+#[cfg(feature = "datagrams")]
+mod datagrams;
 mod dial;
 mod io_thread;
 mod link;
@@ -31,6 +33,8 @@ pub(crate) struct WebSocket {
     wake: Option<Wake>,
     alarm: Option<watch::Sender<Moment>>,
     link: Option<Arc<Mailbox>>,
+    #[cfg(feature = "datagrams")]
+    datagrams: Option<datagrams::Session>,
 }
 
 impl WebSocket {
@@ -42,7 +46,22 @@ impl WebSocket {
             io.spawn(ring(origin, settings, wake));
             alarm
         });
-        Ok(Self { io, origin, trust, wake, alarm, link: None })
+        Ok(Self {
+            io,
+            origin,
+            trust,
+            wake,
+            alarm,
+            link: None,
+            #[cfg(feature = "datagrams")]
+            datagrams: None,
+        })
+    }
+
+    fn end_link(&mut self, ending: Ending) {
+        self.link.iter().for_each(|link| link.end(ending));
+        #[cfg(feature = "datagrams")]
+        drop(self.datagrams.take());
     }
 }
 
@@ -70,9 +89,8 @@ impl Transport for WebSocket {
 
     fn connect(&mut self, url: &str) {
         let mailbox = Arc::new(Mailbox::new(self.origin, self.wake.clone()));
-        if let Some(old) = self.link.replace(Arc::clone(&mailbox)) {
-            old.end(Ending::Abandon);
-        }
+        self.end_link(Ending::Abandon);
+        self.link = Some(Arc::clone(&mailbox));
         self.io.spawn(link::run(url.to_owned(), self.trust.clone(), mailbox));
     }
 
@@ -87,9 +105,7 @@ impl Transport for WebSocket {
     }
 
     fn close(&mut self) {
-        if let Some(link) = &self.link {
-            link.end(Ending::Close);
-        }
+        self.end_link(Ending::Close);
     }
 
     fn backlog(&self) -> usize {
@@ -100,6 +116,26 @@ impl Transport for WebSocket {
         if let Some(alarm) = &self.alarm {
             alarm.send_replace(at);
         }
+    }
+
+    fn has_datagrams(&self) -> bool {
+        cfg!(feature = "datagrams")
+    }
+
+    #[cfg(feature = "datagrams")]
+    fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
+        let open = |link| datagrams::Session::open(&self.io, link, url, *certificate);
+        self.datagrams = self.link.as_ref().and_then(open);
+    }
+
+    #[cfg(feature = "datagrams")]
+    fn datagram_size(&self) -> usize {
+        self.datagrams.as_ref().map_or(0, datagrams::Session::size)
+    }
+
+    #[cfg(feature = "datagrams")]
+    fn send_datagram(&mut self, datagram: Vec<u8>) {
+        self.datagrams.iter().for_each(|session| session.send(&datagram));
     }
 }
 

@@ -127,6 +127,9 @@ impl Direction for ClientMessage {
             },
             "watch" => Self::Watch { request, filter: filter() },
             "unwatch" => Self::Unwatch {},
+            "datagram" => Self::Datagram { stay: 1, first: 300 },
+            "probe" => Self::Probe { stay: 1, sent: 300, hears: true },
+            "renew" => Self::Renew {},
             "raise_unreliable" => Self::RaiseUnreliable {
                 code: 9,
                 target: Group(5).into(),

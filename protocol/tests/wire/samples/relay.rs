@@ -1,11 +1,16 @@
 //! What the relay's golden frames mean.
 
 use roomwire_protocol::{
-    Callers, ClientLimits, DespawnReason, Error, ErrorCode, Group, LeaveReason, Owner, Presence,
-    RelayMessage, Roles, RolesChange, RoomInfo, RoomSettings,
+    Callers, ClientLimits, DatagramOffer, DespawnReason, Error, ErrorCode, Group, LeaveReason,
+    Owner, Presence, RelayMessage, Roles, RolesChange, RoomInfo, RoomSettings,
 };
 
 use super::*;
+
+fn offer() -> Box<DatagramOffer> {
+    let certificate = vec![0xc0, 0xff, 0xee].into();
+    Box::new(DatagramOffer { key: KEY, certificate, address: Some("b:1".into()) })
+}
 
 /// Spelled out, so that a change of the defaults does not change a frame.
 fn limits() -> ClientLimits {
@@ -51,12 +56,14 @@ impl Direction for RelayMessage {
                 limits: limits(),
                 capabilities: vec!["zip".into()],
                 nodes: vec!["ws://b".into()],
+                datagrams: Some(offer()),
             },
             "pong" => Self::Pong {
                 sent: 5_000_000_000,
                 clock: Some(1_500_250),
                 unreliable: Some(6),
                 held: Some(40),
+                by_datagram: Some(4),
             },
             "ack" => Self::Ack { count: 300 },
             "joined" => Self::Joined {
@@ -136,6 +143,9 @@ impl Direction for RelayMessage {
             },
             "redirect" => Self::Redirect { url: "ws://b".into(), hint: Some("K7WQ4M".into()) },
             "nodes" => Self::Nodes { nodes: vec!["ws://b".into()] },
+            "datagram" => Self::Datagram { stay: 1, first: 300 },
+            "echo" => Self::Echo { stay: 1, sent: 300 },
+            "offer" => Self::Offer { datagrams: offer() },
             _ => panic!("the golden frame `relay {name}` needs a sample here"),
         }
     }

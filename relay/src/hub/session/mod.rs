@@ -1,5 +1,6 @@
 //! One connection's dealings with the hub: it carries out what its [`Connection`] decides.
 
+mod datagrams;
 mod requests;
 
 use std::sync::Arc;
@@ -7,9 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ClientMessage, Error, Message, Moment, RawMessage, RelayMessage, Secret, split,
+    ClientMessage, DATAGRAMS, Error, Message, Moment, RawMessage, RelayMessage, Secret, split,
 };
 
+use self::datagrams::Datagrams;
 use super::deferred::Deferred;
 use super::errand::{Errand, Seated};
 use super::guesses::Debt;
@@ -30,6 +32,8 @@ pub struct Session {
     /// The request that the directory is working on, and whether the next message must wait for it.
     errand: Option<(Errand, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
+    /// If the welcome offered a path.
+    datagrams: Option<Box<Datagrams>>,
     deferred: Deferred,
     /// When its watch may next have a turn, which a new watch does not reset.
     watch_rests_until: Moment,
@@ -64,6 +68,7 @@ impl Session {
             seat,
             errand: None,
             watch: None,
+            datagrams: None,
             deferred,
             watch_rests_until: Moment::default(),
             guesses: Debt::default(),
@@ -153,8 +158,15 @@ impl Session {
                 {
                     *nodes = cluster.peers();
                 }
+                if let RelayMessage::Welcome { capabilities, datagrams, .. } = &mut reply
+                    && capabilities.iter().any(|name| name == DATAGRAMS)
+                {
+                    *datagrams = self.first_offer(now);
+                    capabilities.retain(|name| name != DATAGRAMS || datagrams.is_some());
+                }
                 self.reply(now, &reply);
             }
+            Action::Renew => self.renew_offer(now),
             Action::Fail(why) => return self.handle_fault(now, why),
             Action::Nothing => {}
         }

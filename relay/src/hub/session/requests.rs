@@ -82,7 +82,10 @@ impl Session {
         self.connection.slow_down(now, now, effort);
         self.judge_guess(now, guess, &result);
         match (result.map_err(|error| self.hub.check_running().map(|()| error)), request) {
-            (Ok(Answer::Seated(seated)), _) => self.seat = Some(seated),
+            (Ok(Answer::Seated(seated)), _) => {
+                self.seat = Some(seated);
+                self.datagrams.iter_mut().for_each(|datagrams| datagrams.begin_stay());
+            }
             (Ok(Answer::Page(rooms, more)), _) => {
                 self.reply(
                     now,

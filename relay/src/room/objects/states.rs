@@ -166,20 +166,22 @@ impl Room {
         }
     }
 
-    /// Makes the stored state a rest, from before any write of the present epoch or run.
-    pub(super) fn restate(&mut self, id: ObjectId) {
+    /// Makes the stored state a rest. Only a new epoch starts its sequence over: within one, a late
+    /// datagram must find that it is late.
+    pub(super) fn restate(&mut self, id: ObjectId, is_new_epoch: bool) {
         let Some(object) = self.objects.all.get_mut(&id) else { return };
         object.has_gap = false;
         if object.sequence > 0 {
             let ((time, fields), marks) = (object.read_state(), object.marks.resting(true));
+            let sequence = if is_new_epoch { 0 } else { object.sequence };
             let bytes = self.ledger.encode(&RelayMessage::ObjectState {
                 object: id,
                 time,
-                sequence: 0,
+                sequence,
                 marks,
                 fields,
             });
-            (object.state, object.sequence, object.marks) = (bytes, 0, marks);
+            (object.state, object.sequence, object.marks) = (bytes, sequence, marks);
         }
     }
 }

@@ -77,7 +77,7 @@ impl Room {
             return;
         }
         if has_moved_on {
-            self.restate(id);
+            self.restate(id, true);
         }
         // The old authority may have writes in flight, which lose. If it was moving the object,
         // anyone may have missed its last state, and no final one will come from it.
@@ -99,7 +99,7 @@ impl Room {
         for id in self.objects.ids_where(|object| {
             object.roles.authority == actor && (object.has_gap || !object.marks.rests())
         }) {
-            self.restate(id);
+            self.restate(id, false);
             let object = &self.objects.all[&id];
             let (state, roles) = (object.state.clone(), object.roles);
             self.send_where(&state, |seat| sees(seat, &roles));

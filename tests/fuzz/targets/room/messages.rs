@@ -1,8 +1,8 @@
 //! A plausible message of any kind, from what a peer has heard so far.
 
 use roomwire_protocol::{
-    ClientMessage, Filter, JoinMode, Matching, Message, ObjectId, Owner, Party, Pick, RoomOptions,
-    StateWrite, Ticket,
+    ClientMessage, DATAGRAMS, Filter, JoinMode, Matching, Message, ObjectId, Owner, Party, Pick,
+    RoomOptions, StateWrite, Ticket,
 };
 
 use crate::choices::Choices;
@@ -14,7 +14,7 @@ pub fn hello(app: &str, app_version: &str) -> ClientMessage {
         version: 1,
         app,
         app_version,
-        capabilities: Vec::new(),
+        capabilities: vec![DATAGRAMS.into()],
         token: None,
         resuming: false,
     }
@@ -99,6 +99,11 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
         },
         "watch" => M::Watch { request: c.number(), filter: filter(c) },
         "unwatch" => M::Unwatch {},
+        "datagram" => M::Datagram { stay: c.mostly(m.stay.into()) as u32, first: c.number() },
+        "probe" => {
+            M::Probe { stay: c.mostly(m.stay.into()) as u32, sent: c.number(), hears: !c.one_in(8) }
+        }
+        "renew" => M::Renew {},
         "raise_unreliable" => M::RaiseUnreliable {
             code: c.code(),
             target: c.target(),

@@ -1,6 +1,6 @@
 //! One client: its link, and what it remembers of all that the relay has written to it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -8,12 +8,14 @@ use bytes::Bytes;
 use roomwire_protocol::{
     BATCH_BYTES, ErrorCode, MAX_DEPTH, Message, ObjectId, RelayMessage, Secret, Ticket, split,
 };
-use roomwire_relay::engine::Link;
+use roomwire_relay::engine::{Link, Path};
 
 /// The relay's end of a connection, which checks whatever is written to it.
 #[derive(Default)]
 pub struct Wire {
     unread: Mutex<Vec<RelayMessage>>,
+    /// The datagrams that the client has sent, and the relay has yet to take.
+    pub flying: Mutex<VecDeque<Bytes>>,
     pub is_closed: AtomicBool,
     pub is_congested: AtomicBool,
 }
@@ -53,10 +55,27 @@ impl Link for Wire {
     }
 }
 
+impl Path for Wire {
+    fn size(&self) -> usize {
+        120
+    }
+
+    fn send(&self, datagram: &[u8]) {
+        assert!(datagram.len() <= self.size(), "a datagram of {} bytes", datagram.len());
+        assert!(
+            split(Bytes::copy_from_slice(datagram)).all(|raw| raw.is_ok_and(|raw| !raw.counts()))
+        );
+        Link::send(self, datagram);
+    }
+}
+
 /// Enough of a client's state to say things that the relay will accept.
 #[derive(Default)]
 pub struct Memory {
     key: Option<Secret>,
+    /// The key of an offer that it has yet to take up.
+    pub offer: Option<Secret>,
+    pub stay: u32,
     pub attempt: u64,
     pub request: u64,
     pub ticket: Option<Ticket>,
@@ -76,8 +95,13 @@ impl Memory {
     pub fn hear(&mut self, message: RelayMessage) {
         use RelayMessage as M;
         self.received += message.tag() & 1;
+        self.stay += u32::from(matches!(message, M::Joined { .. } | M::Resumed { .. }));
         match message {
-            M::Welcome { key, .. } => _ = self.key.get_or_insert(key),
+            M::Welcome { key, datagrams, .. } => {
+                self.key.get_or_insert(key);
+                (self.offer, self.stay) = (datagrams.map(|offer| offer.key), 0);
+            }
+            M::Offer { datagrams } => self.offer = Some(datagrams.key),
             M::Joined { ticket, incarnation, sequence, serial, .. } => {
                 (self.ticket, self.incarnation) = (Some(ticket), incarnation);
                 (self.sequence, self.serial) = (sequence, serial);

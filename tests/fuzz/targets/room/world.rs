@@ -3,10 +3,11 @@
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use roomwire_protocol::{Message, Moment, Presence, RelayMessage, Ticket};
 use roomwire_relay::engine::{Driver, HostedRoom, Hub, Pass, Session};
 use roomwire_relay::{Limits, Usage};
@@ -88,6 +89,7 @@ impl World {
         let mut config = roomwire_relay::Config::default();
         config.limits = small_limits(c);
         let hub = Hub::new(&config, HostDriver(Arc::clone(&host))).expect("anyone has access");
+        hub.offer_datagrams([0; 32]);
         let mut world = Self { host, hub, peers: Default::default(), tickets: Vec::new() };
         for index in 0..c.pick(&[3, 2, 1, 0]) {
             world.connect(index, 1 + index as u8, Some(("game", "")));
@@ -102,7 +104,7 @@ impl World {
     pub fn step(&mut self, c: &mut Choices) {
         let index = c.below(PEERS);
         let peer = &mut self.peers[index];
-        match c.below(24) {
+        match c.below(28) {
             0..14 => {
                 let batch = c.several(|c| messages::any(c, &mut peer.memory, &self.tickets));
                 self.send(index, batch.iter().flat_map(Message::to_bytes).collect());
@@ -130,6 +132,22 @@ impl World {
                 {
                     session.handle_writable(self.hub.now());
                 }
+            }
+            24..28 => {
+                let kinds = ["raise_unreliable", "write_states_unreliable"];
+                let head =
+                    messages::of_kind(c.pick(&["probe", "datagram"]), c, &mut peer.memory, &[]);
+                let rest = c.several(|c| match c.one_in(8) {
+                    true => messages::any(c, &mut peer.memory, &[]),
+                    false => messages::of_kind(c.pick(&kinds), c, &mut peer.memory, &[]),
+                });
+                let mut bytes: Vec<u8> =
+                    [head].iter().chain(&rest).flat_map(Message::to_bytes).collect();
+                if c.one_in(8) {
+                    let position = c.below(bytes.len());
+                    bytes[position] = c.below(256) as u8;
+                }
+                self.send_datagram(index, bytes.into());
             }
             21 => self.check_rooms(),
             _ => self.wait(c.span()),
@@ -176,6 +194,28 @@ impl World {
         if let Some(connection) = &mut self.peers[index].connection {
             connection.session.handle_batch(self.hub.now(), batch);
         }
+    }
+
+    /// Takes up any offer first. Whatever the datagram is, the connection must stay open.
+    fn send_datagram(&mut self, index: usize, datagram: Bytes) {
+        let Peer { connection: Some(Connection { session, wire, .. }), memory, .. } =
+            &mut self.peers[index]
+        else {
+            return;
+        };
+        if let Some(claim) = memory.offer.take().and_then(|key| self.hub.claim_offer(key)) {
+            let source = Arc::clone(wire);
+            let arrivals =
+                stream::poll_fn(move |_| match source.flying.lock().unwrap().pop_front() {
+                    None => Poll::Pending,
+                    datagram => Poll::Ready(datagram),
+                });
+            claim.open(wire.clone(), arrivals.boxed());
+        }
+        let was_closed = wire.is_closed.load(Relaxed);
+        wire.flying.lock().unwrap().push_back(datagram);
+        while session.poll_datagram(&mut Context::from_waker(Waker::noop())).is_ready() {}
+        assert_eq!(wire.is_closed.load(Relaxed), was_closed);
     }
 
     fn read(&mut self, index: usize) {

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use macroquad::prelude::{info, load_string, next_frame};
 use roomwire::{Client, Config, Error, Event, RoomOptions, Target};
-use roomwire_test_pages::{BURST, BURST_EVENTS, ECHO, FILLER, QUIT, RELINK};
+use roomwire_test_pages::{BURST, BURST_EVENTS, ECHO, FILLER, MIRROR, QUIT, RELINK};
 
 thread_local! {
     static CLIENT: RefCell<Option<Client>> = const { RefCell::new(None) };
@@ -56,6 +56,9 @@ fn handle(client: &mut Client, event: Event) -> Result<(), Error> {
     match event {
         Event::Raised(raised) if raised.code == ECHO => {
             client.raise_bytes(ECHO, raised.payload().to_vec(), Target::Others, None)?;
+        }
+        Event::Raised(raised) if raised.code == MIRROR => {
+            client.raise_bytes_unreliable(MIRROR, raised.payload().to_vec(), Target::Others)?;
         }
         Event::Raised(raised) if raised.code == BURST => {
             for _ in 0..BURST_EVENTS {

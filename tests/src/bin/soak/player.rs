@@ -45,7 +45,7 @@ pub struct Player {
 
 impl Player {
     pub fn new(url: String) -> Result<Self, Failure> {
-        let config = Config::new(url, "soak");
+        let config = Config::new(url, "soak").datagrams(false);
         Ok(Self { client: Client::connect(config.clone())?, config, stay: None })
     }
 

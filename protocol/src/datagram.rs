@@ -1,0 +1,118 @@
+//! What both ends of a datagram path share: its offer, and packing and recognising datagrams.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+
+use crate::{Message, Secret};
+
+/// The capability of a client that can open a datagram path, and of a relay that offers one.
+pub const DATAGRAMS: &str = "datagrams";
+
+/// The longest `datagram` header.
+const HEADER: usize = 16;
+
+/// The most that goes by datagram at once. More would overflow a buffer somewhere on the way, so the
+/// rest takes the WebSocket.
+const BURST: usize = 32 * 1024;
+
+/// How many datagrams may overtake one that is still told from a duplicate.
+const REMEMBERED: usize = 64;
+
+/// Where and how to open a datagram path for one connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatagramOffer {
+    /// Binds one WebTransport session to the connection.
+    pub key: Secret,
+    /// The SHA-256 of the relay's self-signed certificate.
+    pub certificate: Bytes,
+    /// `host:port`, if that is not the WebSocket's.
+    pub address: Option<String>,
+}
+
+tuple_field!(DatagramOffer { key, certificate, address });
+
+impl DatagramOffer {
+    /// The path of the session's URL.
+    pub fn path(&self) -> String {
+        format!("/{:032x}", u128::from_be_bytes(self.key.0))
+    }
+
+    /// The key in such a path.
+    pub fn key_in(path: &str) -> Option<Secret> {
+        let key = u128::from_str_radix(path.strip_prefix('/')?, 16).ok()?;
+        Some(Secret(key.to_be_bytes()))
+    }
+}
+
+/// Packs one burst of unreliable messages into datagrams.
+#[derive(Debug)]
+pub struct Packer<'a, H> {
+    size: usize,
+    sent: &'a mut u64,
+    header: H,
+    bytes: usize,
+    datagrams: Vec<Vec<u8>>,
+}
+
+impl<'a, M: Message, H: Fn(u64) -> M> Packer<'a, H> {
+    /// For a path that takes `size` bytes and has carried `sent` messages, which it counts on.
+    /// `header` makes the header of a datagram that has so many messages before it.
+    pub fn new(size: usize, sent: &'a mut u64, header: H) -> Self {
+        Self { size, sent, header, bytes: 0, datagrams: Vec::new() }
+    }
+
+    /// Takes a message, unless it must go by WebSocket.
+    pub fn add(&mut self, message: &[u8]) -> bool {
+        if HEADER + message.len() > self.size || self.bytes + message.len() > BURST {
+            return false;
+        }
+        match self.datagrams.last_mut() {
+            Some(last) if last.len() + message.len() <= self.size => {
+                last.extend_from_slice(message);
+            }
+            _ => {
+                let mut datagram = Vec::with_capacity(self.size);
+                (self.header)(*self.sent).encode(&mut datagram);
+                datagram.extend_from_slice(message);
+                self.datagrams.push(datagram);
+            }
+        }
+        self.bytes += message.len();
+        *self.sent += 1;
+        true
+    }
+
+    /// The datagrams.
+    pub fn finish(self) -> Vec<Vec<u8>> {
+        self.datagrams
+    }
+}
+
+/// What a datagram is to its receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sighting {
+    /// It has not come before.
+    First,
+    /// It has.
+    Again,
+    /// So many have overtaken it that there is no telling.
+    TooLate,
+}
+
+/// The datagrams that have come lately, by the `first` of their headers.
+#[derive(Debug, Default)]
+pub struct Sightings(VecDeque<u64>);
+
+impl Sightings {
+    /// Takes note of a datagram.
+    pub fn note(&mut self, first: u64) -> Sighting {
+        let is_full = self.0.len() == REMEMBERED;
+        let Err(place) = self.0.binary_search(&first) else { return Sighting::Again };
+        if is_full && self.0.pop_front_if(|_| place > 0).is_none() {
+            return Sighting::TooLate;
+        }
+        self.0.insert(place - usize::from(is_full), first);
+        Sighting::First
+    }
+}

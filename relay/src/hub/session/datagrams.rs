@@ -1,0 +1,156 @@
+//! A session's datagram path. Nothing that comes by it is an error: it is applied or dropped.
+
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use roomwire_protocol::{
+    Bucket, ClientMessage, DatagramOffer, Message, Moment, RelayMessage, Sighting, Sightings,
+    Split, split,
+};
+
+use super::Session;
+use crate::hub::Hub;
+use crate::hub::errand::Seated;
+use crate::hub::offers::{Opened, Pending};
+use crate::room::{Probed, Verdict};
+
+/// How many useless datagrams a second a path may bring. The relay cannot read them more slowly, as
+/// it would a WebSocket, so past a burst of these it closes the path.
+const WASTE: (f64, Duration) = (1000.0, Duration::from_secs(2));
+
+/// How many of those a probe counts as. Its echo waits for no cap on traffic, so they must be few.
+const PROBE_WASTE: usize = 20;
+
+enum Stage {
+    Offered(Pending),
+    Open(Opened),
+    Ended,
+}
+
+pub(super) struct Datagrams {
+    stage: Stage,
+    /// How many seats the connection has been given. It keeps a late datagram out of the next room.
+    stay: u32,
+    sightings: Sightings,
+    waste: Bucket,
+}
+
+impl Datagrams {
+    pub(super) fn begin_stay(&mut self) {
+        (self.stay, self.sightings) = (self.stay.wrapping_add(1), Sightings::default());
+    }
+}
+
+impl Session {
+    /// The offer for the welcome, if the relay has one.
+    pub(super) fn first_offer(&mut self, now: Moment) -> Option<Box<DatagramOffer>> {
+        let (offer, pending) = self.hub.make_offer()?;
+        self.datagrams = Some(Box::new(Datagrams {
+            stage: Stage::Offered(pending),
+            stay: 0,
+            sightings: Sightings::default(),
+            waste: Bucket::new(now, WASTE.0, WASTE.1),
+        }));
+        Some(offer)
+    }
+
+    pub(super) fn renew_offer(&mut self, now: Moment) {
+        if let Some(datagrams) = &mut self.datagrams
+            && let Some((offer, pending)) = self.hub.make_offer()
+        {
+            datagrams.stage = Stage::Offered(pending);
+            self.reply(now, &RelayMessage::Offer { datagrams: offer });
+        }
+    }
+
+    /// Takes the path when it opens, and then what comes by it, and is ready after each. Whoever
+    /// drives the session polls this after every other call.
+    pub fn poll_datagram(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        let Some(Datagrams { stage, .. }) = self.datagrams.as_deref_mut() else {
+            return Poll::Pending;
+        };
+        match stage {
+            Stage::Offered(pending) => {
+                *stage = ready!(pending.poll(context)).map_or(Stage::Ended, Stage::Open);
+            }
+            Stage::Open((_, arrivals)) => match ready!(arrivals.poll_next_unpin(context)) {
+                Some(datagram) => self.handle_datagram(self.hub.now(), datagram),
+                None => *stage = Stage::Ended,
+            },
+            Stage::Ended => return Poll::Pending,
+        }
+        Poll::Ready(())
+    }
+
+    fn handle_datagram(&mut self, now: Moment, datagram: Bytes) {
+        let bytes = datagram.len();
+        let messages = self.read_datagram(now, split(datagram)).unwrap_or(0);
+        self.hub.meter.count_received(messages, bytes);
+        if let Some(datagrams) = &mut self.datagrams {
+            datagrams.waste.spend(now, usize::from(messages == 0));
+            if datagrams.waste.ready_at() > now {
+                datagrams.stage = Stage::Ended;
+            }
+        }
+    }
+
+    /// Returns how many of its messages were within the client's rates.
+    fn read_datagram(&mut self, now: Moment, mut rest: Split) -> Option<u64> {
+        let (datagrams, head) = (self.datagrams.as_mut()?, rest.next()?.ok()?);
+        match ClientMessage::decode(&head, 0).ok()?? {
+            ClientMessage::Probe { stay, sent, hears } if stay == datagrams.stay => {
+                datagrams.waste.spend(now, PROBE_WASTE);
+                self.connection
+                    .afford(now, &head)
+                    .then(|| self.answer_probe(now, sent, hears))??;
+                Some(1)
+            }
+            ClientMessage::Datagram { stay, first }
+                if stay == datagrams.stay && datagrams.sightings.note(first) == Sighting::First =>
+            {
+                let mut messages = 0;
+                while let Some(Ok(raw)) = rest.next()
+                    && self.connection.afford(now, &raw)
+                {
+                    messages += 1;
+                    if ClientMessage::is_unreliable(&raw)
+                        && !self.connection.is_slowed(now)
+                        && let Ok(message) = self.connection.decode(&raw)
+                    {
+                        self.forward_datagram(now, message);
+                    }
+                }
+                Some(messages)
+            }
+            _ => None,
+        }
+    }
+
+    fn answer_probe(&mut self, now: Moment, sent: u64, hears: bool) -> Option<()> {
+        let Seated { room, actor, .. } = self.seat.as_ref()?;
+        let Datagrams { stage: Stage::Open((path, _)), stay, .. } = self.datagrams.as_deref()?
+        else {
+            return None;
+        };
+        let probed = Probed { path: Arc::downgrade(path), size: path.size(), stay: *stay, hears };
+        room.with(now, |room| room.handle_probe(*actor, self.id, probed))?;
+        let echo = RelayMessage::Echo { stay: *stay, sent }.to_bytes();
+        self.hub.meter.count_sent(now, 0, echo.len(), 1);
+        path.send(&echo);
+        Some(())
+    }
+
+    fn forward_datagram(&mut self, now: Moment, message: ClientMessage) {
+        let Some(Seated { room, actor, .. }) = &self.seat else { return };
+        if let Some(Verdict::Seated { until, effort, sent }) =
+            room.with(now, |room| room.handle_datagram(*actor, self.id, message))
+        {
+            let Hub { meter, connections, .. } = &*self.hub;
+            let capped = meter.throttle(now, &mut self.share, sent, || connections.total());
+            self.connection.hold_back(now, until.max(capped), effort);
+        }
+    }
+}

@@ -1,0 +1,290 @@
+//! Real WebTransport, between the native SDK and a relay's UDP port.
+
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use roomwire::{Config, Event, Join};
+use roomwire_protocol::{ClientMessage, DATAGRAMS, DatagramOffer, Message, RelayMessage, Secret};
+use roomwire_relay::{Relay, StartError};
+use roomwire_tests::{APP, Network, Note, PlayerId, Proxy, RawClient, Real, World, wait_until};
+use tokio::runtime::{Builder, Runtime};
+use wtransport::{ClientConfig, Connection, Endpoint};
+
+use crate::datagrams::is_on_datagrams;
+use crate::steady;
+
+fn until_path(world: &mut World<impl Network>, id: PlayerId, wanted: bool) {
+    world.until(|world| is_on_datagrams(world, id) == (wanted, wanted));
+}
+
+/// Sends unreliable notes each way until one has arrived each way.
+fn exchange(world: &mut World<impl Network>, a: PlayerId, b: PlayerId, number: u32) {
+    world.until(|world| {
+        [a, b].into_iter().for_each(|id| world[id].raise_unreliable(&Note(number)).unwrap());
+        [a, b].into_iter().all(|id| world[id].notes().contains(&number))
+    });
+}
+
+fn pair(passes_udp: bool) -> (World<Real>, PlayerId, PlayerId, Proxy) {
+    let mut world = World::real();
+    let host = world.join(steady());
+    let (guest, proxy) = world.add_behind_proxy();
+    proxy.pass_udp(passes_udp);
+    world.enter(guest, Join::existing("room")).unwrap();
+    (world, host, guest, proxy)
+}
+
+/// Says hello with the capability, and returns what the welcome offers.
+fn offered(raw: &mut RawClient) -> Option<DatagramOffer> {
+    let mut hello = RawClient::hello();
+    if let ClientMessage::Hello { capabilities, .. } = &mut hello {
+        capabilities.push(DATAGRAMS.into());
+    }
+    raw.send(&hello);
+    let Some(RelayMessage::Welcome { capabilities, datagrams, .. }) = raw.receive() else {
+        panic!("no welcome came");
+    };
+    assert_eq!(capabilities == [DATAGRAMS], datagrams.is_some());
+    datagrams.map(|offer| *offer)
+}
+
+fn runtime() -> Runtime {
+    Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+}
+
+fn open(runtime: &Runtime, relay: &Relay, offer: &DatagramOffer) -> Option<Connection> {
+    let hash: [u8; 32] = offer.certificate[..].try_into().unwrap();
+    let config = ClientConfig::builder()
+        .with_bind_address(([127, 0, 0, 1], 0).into())
+        .with_server_certificate_hashes([hash.into()])
+        .keep_alive_interval(Some(Duration::from_secs(1)))
+        .build();
+    let url = format!("https://{}{}", relay.addresses()[0], offer.path());
+    runtime.block_on(async { Endpoint::client(config).unwrap().connect(url).await.ok() })
+}
+
+fn until_closed(connection: &Connection) {
+    wait_until("the path is closed", || connection.quic_connection().close_reason().is_some());
+}
+
+#[test]
+fn datagrams_flow_both_ways_past_a_stalled_websocket() {
+    let (mut world, host, guest, proxy) = pair(true);
+    until_path(&mut world, guest, true);
+    proxy.stall();
+    exchange(&mut world, host, guest, 1);
+    assert_eq!(world[guest].stats().reconnects, 0);
+}
+
+#[test]
+fn with_udp_blocked_from_the_start_all_goes_by_websocket_until_it_opens() {
+    let (mut world, host, guest, proxy) = pair(false);
+    until_path(&mut world, host, true);
+    exchange(&mut world, host, guest, 1);
+    assert_eq!(is_on_datagrams(&world, guest), (false, false));
+    assert_eq!(world[guest].stats().received.datagrams, 0);
+    proxy.pass_udp(true);
+    until_path(&mut world, guest, true);
+}
+
+#[test]
+fn with_udp_cut_midway_the_game_goes_on_and_notices_nothing() {
+    let (mut world, host, guest, proxy) = pair(true);
+    until_path(&mut world, guest, true);
+    let logged = world[guest].log.len();
+    proxy.pass_udp(false);
+    until_path(&mut world, guest, false);
+    exchange(&mut world, host, guest, 1);
+    assert!(world[guest].log[logged..].iter().all(|event| matches!(event, Event::Raised(_))));
+}
+
+#[test]
+fn a_resume_sets_the_path_up_again() {
+    let (mut world, host, guest, proxy) = pair(true);
+    until_path(&mut world, guest, true);
+    proxy.cut();
+    world.until_event(guest, |event| *event == Event::Resumed);
+    until_path(&mut world, guest, true);
+    proxy.stall();
+    exchange(&mut world, host, guest, 1);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_redirect_and_a_rooms_move_to_another_node_set_the_path_up_again() {
+    let mut world = World::cluster(2);
+    let ids = [0, 1].map(|node| world.add_at(node));
+    let flies = |world: &mut World<_>| ids.iter().all(|&id| world[id].stats().on_datagrams);
+    for id in ids {
+        world.enter(id, Join::or_create("room").options(steady())).unwrap();
+    }
+    world.until(flies);
+    let home = world.net.relays.iter().position(|relay| relay.usage().rooms == 1).unwrap();
+    world.net.relays.remove(home).stop().unwrap();
+    ids.into_iter().for_each(|id| _ = world.until_event(id, |event| *event == Event::Resumed));
+    world.until(flies);
+    exchange(&mut world, ids[0], ids[1], 1);
+}
+
+#[test]
+#[cfg(not(target_os = "macos"))]
+fn a_public_address_leads_datagrams_around_a_proxy() {
+    let port = Relay::start("127.0.0.1:0").unwrap().addresses()[0].port();
+    // A loopback address of its own, where no other test takes the number meanwhile.
+    let mut config = roomwire_relay::Config::default().listen(format!("127.0.0.3:{port}"));
+    config.datagrams.public_address = Some(format!("127.0.0.3:{port}"));
+    let mut world = World::new(Real::start(config));
+    let (guest, _proxy) = world.add_behind_proxy();
+    world.enter(guest, Join::create("room")).unwrap();
+    until_path(&mut world, guest, true);
+}
+
+#[test]
+fn a_public_address_that_nobody_could_reach_is_refused_by_name() {
+    for address in ["example.org", "0.0.0.0:1", "udp://example.org:1", "example.org:0", ":1"] {
+        let mut config = roomwire_relay::Config::default();
+        config.datagrams.public_address = Some(address.into());
+        let Err(StartError::Setting { name, .. }) = config.check() else { panic!("{address}") };
+        assert_eq!(name, "datagrams.public_address");
+    }
+}
+
+#[test]
+fn a_relay_with_datagrams_off_offers_none_and_leaves_the_port_alone() {
+    let mut config = roomwire_relay::Config::default().listen("127.0.0.1:0");
+    config.datagrams.enabled = false;
+    let is_alone = |_| {
+        let relay = Relay::start_with(config.clone()).unwrap();
+        assert_eq!(offered(&mut RawClient::open(relay.addresses()[0])), None);
+        UdpSocket::bind(relay.addresses()[0]).is_ok()
+    };
+    // Another test may have that number on UDP.
+    assert!((0..5).any(is_alone));
+}
+
+#[test]
+fn a_client_with_datagrams_off_sends_none() {
+    let mut world = World::real();
+    let (host, guest) = (world.join(steady()), world.add_with(world.config().datagrams(false)));
+    world.enter(guest, Join::existing("room")).unwrap();
+    until_path(&mut world, host, true);
+    exchange(&mut world, host, guest, 1);
+    assert_eq!(world[guest].stats().sent.datagrams, 0);
+}
+
+#[test]
+fn a_relay_whose_udp_port_is_taken_starts_and_takes_it_once_it_is_free() {
+    let start = |_| {
+        let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
+        Relay::start(&taken.local_addr().unwrap().to_string()).ok().map(|relay| (relay, taken))
+    };
+    let (relay, taken) = (0..5).find_map(start).expect("one such number is free on TCP");
+    let offer = || offered(&mut RawClient::open(relay.addresses()[0]));
+    assert_eq!(offer(), None);
+    drop(taken);
+    wait_until("it offers datagrams", || offer().is_some());
+}
+
+#[test]
+fn an_address_that_is_added_later_has_datagrams_too() {
+    let mut world = World::real();
+    let address = world.net.relay.listen("127.0.0.1:0").unwrap();
+    let id = world.add_with(Config::new(address.to_string(), APP));
+    world.enter(id, Join::create("room")).unwrap();
+    until_path(&mut world, id, true);
+}
+
+#[test]
+fn a_key_opens_one_path_once_and_the_path_ends_with_its_websocket() {
+    let (world, runtime) = (World::real(), runtime());
+    let (relay, mut raw) = (&world.net.relay, world.raw());
+    let offer = offered(&mut raw).unwrap();
+    assert!(
+        open(&runtime, relay, &DatagramOffer { key: Secret([7; 16]), ..offer.clone() }).is_none()
+    );
+    let path = open(&runtime, relay, &offer).unwrap();
+    assert!(open(&runtime, relay, &offer).is_none());
+    assert!(world.usage().memory > 100_000);
+    drop(raw);
+    until_closed(&path);
+    wait_until("its memory is back", || world.usage().memory == 0);
+}
+
+#[test]
+fn a_relay_that_is_short_of_memory_opens_no_path() {
+    let (world, runtime) = (World::real_with(|limits| limits.memory = 1 << 20), runtime());
+    let mut raws: Vec<_> = (0..6).map(|_| world.raw()).collect();
+    let offers: Vec<_> = raws.iter_mut().map(|raw| offered(raw).unwrap()).collect();
+    let paths: Vec<_> =
+        offers.iter().filter_map(|offer| open(&runtime, &world.net.relay, offer)).collect();
+    assert_eq!(paths.len(), 3);
+}
+
+#[test]
+fn a_connection_that_presents_no_key_is_closed_in_the_time_of_a_handshake() {
+    let world = World::real_with(|limits| limits.handshake = Duration::from_secs(2));
+    let hash: [u8; 32] = offered(&mut world.raw()).unwrap().certificate[..].try_into().unwrap();
+    let config = ClientConfig::builder()
+        .with_bind_address(([127, 0, 0, 1], 0).into())
+        .with_server_certificate_hashes([hash.into()])
+        .keep_alive_interval(Some(Duration::from_millis(200)))
+        .build();
+    let runtime = runtime();
+    let quic = runtime.block_on(async {
+        let endpoint = wtransport::quinn::Endpoint::client(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = world.net.relay.addresses()[0];
+        endpoint
+            .connect_with(config.quic_config().clone(), address, "relay")
+            .unwrap()
+            .await
+            .unwrap()
+    });
+    wait_until("it is closed", || quic.close_reason().is_some());
+    wait_until("its memory is back", || world.usage().memory == 0);
+}
+
+#[test]
+fn a_flood_of_datagrams_is_held_to_the_rate_and_costs_the_path_but_not_the_seat() {
+    let mut world = World::real_with(|limits| limits.client.messages_per_second = 100);
+    let (host, runtime, mut raw) = (world.join(steady()), runtime(), world.raw());
+    let path = open(&runtime, &world.net.relay, &offered(&mut raw).unwrap()).unwrap();
+    raw.send(&ClientMessage::Join {
+        request: 1,
+        key: Secret([7; 16]),
+        attempt: 1,
+        mode: roomwire_protocol::JoinMode::Join,
+        room: Some("room".into()),
+        options: steady(),
+        properties: Default::default(),
+        groups: Vec::new(),
+        room_properties: Default::default(),
+        matching: None,
+        party: None,
+        hint: None,
+    });
+    let (actor, _) = raw.joined();
+    world.settle();
+    let (mut sequence, start) = (0, world.net.elapsed());
+    world.until(|_| {
+        for _ in 0..50 {
+            sequence += 1;
+            let (target, payload) = (Default::default(), Default::default());
+            let datagram = [
+                ClientMessage::Datagram { stay: 1, first: sequence.into() },
+                ClientMessage::RaiseUnreliable { code: 7, target, time: None, sequence, payload },
+                ClientMessage::Leave {},
+            ];
+            let _ = path.send_datagram(datagram.map(|message| message.to_bytes()).concat());
+            let _ = path.send_datagram([0xc1, 0xc1]);
+        }
+        path.quic_connection().close_reason().is_some()
+    });
+    world.settle();
+    let (heard, time) = (world[host].raised().count(), world.net.elapsed() - start);
+    // The burst of 200 messages is half events. After it, each datagram's first may get through.
+    assert!(
+        heard > 50 && heard as f64 <= 101.0 + 100.0 * time.as_secs_f64(),
+        "{heard} in {time:?}"
+    );
+    assert!(world.report().actors.contains_key(&actor));
+}
