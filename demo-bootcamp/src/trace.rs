@@ -83,6 +83,8 @@ fn facts(Game { sim, net }: &Game) -> BTreeMap<String, String> {
     let mut facts = BTreeMap::new();
     if let Some(room) = net.client.room() {
         facts.insert("room".into(), room.name().into());
+        let path = if net.client.stats().on_datagrams { "datagrams" } else { "websocket" };
+        facts.insert("path".into(), path.into());
         facts.insert("master".into(), name_of(room.master(), room));
         facts.extend(scores::round(room).map(|round| {
             (

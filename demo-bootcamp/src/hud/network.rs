@@ -66,6 +66,7 @@ impl Overlay {
         let lost = self.rate(|stats| stats.lost);
         let loss = 100.0 * lost / (lost + self.rate(|stats| stats.received.messages)).max(1.0);
         let facts = [
+            ("Path", if stats.on_datagrams { "Datagrams" } else { "WebSocket" }.into()),
             (
                 "Round trip",
                 format!("{} ms ± {}", stats.round_trip.as_millis(), stats.jitter.as_millis()),

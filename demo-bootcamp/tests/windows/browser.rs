@@ -60,6 +60,8 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     bob.read = 0;
     bob.shows("scene playing");
 
+    bob.browser.wait_for("bootcampTrace.includes('path datagrams')");
+
     bob.browser.click_at(240, 200);
     bob.browser.key_down("s");
     bob.browser.key_down("q");

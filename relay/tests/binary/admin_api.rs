@@ -34,8 +34,10 @@ fn a_room_is_shown_with_its_actors_round_trips_properties_and_objects() {
         room = get(admin, &format!("/api/room?app={APP}&room={ODD_IN_A_QUERY}&offset=1&limit=1"))
             .json();
         room["actors"][0]["round_trip_ms"].is_number()
+            && room["actors"][0]["on_datagrams"] == true
             && room["actors"][1]["presence"] == "inactive"
     });
+    assert_eq!(room["actors"][1]["on_datagrams"], false);
     assert_eq!((&room["room"], &room["master"]), (&json!(ODD), &json!(1)));
     assert_eq!(room["properties"], json!({"map": [1, 2]}));
     assert_eq!(room["actors"][0]["properties"], json!({"name": "Ada"}));

@@ -15,6 +15,7 @@ import { optionTags } from "./rooms.js";
  * @property {string | null} user
  * @property {"active" | "stalled" | "inactive"} presence
  * @property {number | null} round_trip_ms
+ * @property {boolean} on_datagrams
  * @property {number} backlog
  * @property {Properties} properties
  */
@@ -81,6 +82,7 @@ function actorTable({ actors, master }) {
       ["Actor", "", ({ actor }) => html("b", {}, `#${actor} `, actor === master ? tag("master", "first") : "")],
       ["User", "", ({ user }) => (user === null ? html("span", { class: "quiet" }, "anonymous") : written(user))],
       ["Presence", "", ({ presence }) => tag(presence, TONES[presence])],
+      ["Path", "", (row) => (row.presence === "inactive" ? "–" : row.on_datagrams ? "datagrams" : "WebSocket")],
       ["Round trip", "number", ({ round_trip_ms: ms }) => (ms === null ? "–" : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`)],
       ["Backlog", "number", ({ backlog }) => size(backlog)],
       ["Properties", "wide", ({ properties }) => pairs(properties)],

@@ -123,7 +123,7 @@ fn flatten(value: &DeValue) -> (Shape, Vec<String>) {
                 (Shape::Array, texts)
             })
         }
-        DeValue::Boolean(_) => other("a boolean"),
+        DeValue::Boolean(value) => (Shape::Boolean, vec![value.to_string()]),
         DeValue::Datetime(_) => other("a date or a time of day"),
         DeValue::Table(_) => other("a table"),
     }

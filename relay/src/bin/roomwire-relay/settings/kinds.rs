@@ -19,6 +19,7 @@ pub(super) struct Raw {
 pub(super) enum Shape {
     Text,
     Number,
+    Boolean,
     /// Of text.
     Array,
     /// What no setting is, by name.
@@ -34,6 +35,7 @@ impl Raw {
         let found = match self.shape {
             Shape::Text => "text",
             Shape::Number => "a number",
+            Shape::Boolean => "a boolean",
             Shape::Array => "an array",
             Shape::Other(name) => name,
         };
@@ -158,6 +160,16 @@ pub(super) fn file() -> Kind<PathBuf> {
 pub(super) fn optional_path(hint: &'static str) -> Kind<Option<PathBuf>> {
     let show = |path: &Option<PathBuf>| path.as_ref().map(|path| quoted(path.to_string_lossy()));
     Kind::new(hint, |raw| raw.path().map(Some), show)
+}
+
+const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false), ("on", true), ("off", false)];
+
+pub(super) fn switch() -> Kind<bool> {
+    let parse = |raw: &Raw| match raw.shape {
+        Shape::Boolean => Ok(raw.items == ["true"]),
+        _ => choose(raw, SWITCH),
+    };
+    Kind::new("BOOL", parse, |value| Some(value.to_string()))
 }
 
 const LEVELS: &[(&str, LevelFilter)] = &[

@@ -7,7 +7,9 @@
 use roomwire_relay::{Cluster, Tls};
 
 use super::Settings;
-use super::kinds::{file, list, log_format, log_level, optional_path, secret, secrets, text};
+use super::kinds::{
+    file, list, log_format, log_level, optional_path, secret, secrets, switch, text,
+};
 use super::quantities::{cap, count, duration, rate, size, threads};
 use super::setting::Setting;
 
@@ -33,6 +35,9 @@ pub(super) fn table() -> Vec<Setting> {
         entry!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
         Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits, and rooms that are not saved yet are lost"),
         entry!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
+
+        entry!(datagrams.enabled, switch(), "Also listen on UDP, at the same addresses, for unreliable data: true or false").short("datagrams"),
+        entry!(datagrams.public_address, text("HOST:PORT"), "Where clients reach that UDP port, if not at the host and port of their WebSocket").example(r#""play.example.org:4585""#),
 
         Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#).needs("tls.key"),
         Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#).needs("tls.certificate"),
