@@ -9,6 +9,7 @@ use redis::RedisResult;
 use redis::aio::MultiplexedConnection;
 use redis::streams::{StreamId, StreamReadReply};
 use roomwire_protocol::Secret;
+use tokio::task::yield_now;
 use tokio::time::sleep;
 use uuid::Uuid;
 
@@ -17,7 +18,7 @@ use super::keeper::RETRY;
 use super::notes::{Listing, Note, Reserve, decode, unwrap_filter};
 use crate::hub::Hub;
 use crate::hub::cluster::Cluster;
-use crate::lobby::{Entry, LobbyRef, pause};
+use crate::lobby::{Entry, LobbyRef};
 use crate::room::{Need, Visitor};
 
 /// How long one read waits for news.
@@ -109,7 +110,7 @@ impl Feed {
         for (count, id) in gone.into_iter().enumerate() {
             self.apply(id, &[]);
             if count % COUNT == 0 {
-                pause().await;
+                yield_now().await;
             }
         }
         Ok(position.unwrap_or(0))

@@ -1,11 +1,12 @@
 //! Chooses a room for a join that names none, and keeps parties together.
 
 use roomwire_protocol::{Error, ErrorCode, Filter, JoinMode, Matching};
+use tokio::task::yield_now;
 
 use super::cluster::Referral;
 use super::errand::{Answer, Asker};
 use super::joining::Join;
-use crate::lobby::{Entry, Lobby, PartyId, Search, Step, pause};
+use crate::lobby::{Entry, Lobby, PartyId, Search, Step};
 use crate::room::no_match;
 
 /// What came of asking one room. Unless it has answered, another may have the client.
@@ -78,7 +79,7 @@ impl Asker {
                     // Whoever has the turn may be waiting for the cluster's lock, so one that has
                     // the lock keeps the turn.
                     turn.take_if(|_| !has_caught_up);
-                    pause().await;
+                    yield_now().await;
                 }
                 (Step::Exhausted, Some(cluster)) if !has_caught_up => {
                     has_caught_up = true;

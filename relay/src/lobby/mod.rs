@@ -14,7 +14,7 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 
 pub(crate) use self::index::{Entry, Index, NodeId, PartyId};
-pub(crate) use self::search::{Search, Step, page, pause};
+pub(crate) use self::search::{Search, Step, page};
 pub(crate) use self::watch::Watch;
 use crate::connection::Game;
 

@@ -1,11 +1,10 @@
 //! Looks through a lobby a chunk at a time, so that a long search shares its thread with the rooms.
 
-use std::future::poll_fn;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
-use std::task::Poll;
 
 use roomwire_protocol::{BATCH_BYTES, Filter, Matching, Pick, RoomInfo};
+use tokio::task::yield_now;
 use uuid::Uuid;
 
 use super::index::{CHUNK, Rank};
@@ -13,19 +12,6 @@ use super::{Entry, Index, Lobby};
 
 /// How many rooms may turn one random join away before it stops looking.
 const TRIES: usize = 64;
-
-/// Lets other tasks run. Unlike tokio's own, it works with no runtime.
-pub(crate) async fn pause() {
-    let mut has_paused = false;
-    poll_fn(|context| {
-        if std::mem::replace(&mut has_paused, true) {
-            return Poll::Ready(());
-        }
-        context.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
-}
 
 /// What looking at some entries costs, reckoned in bytes.
 pub(super) fn effort_of(entries: usize, filter: &Filter) -> usize {
@@ -59,7 +45,7 @@ pub(crate) async fn page(
             Some(last) if chunk.len() == CHUNK => after = Some(last.info.name.clone()),
             _ => return (page, false),
         }
-        pause().await;
+        yield_now().await;
     }
 }
 

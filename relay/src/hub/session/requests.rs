@@ -79,7 +79,8 @@ impl Session {
         let (now, Errand { request, guess, .. }) = (self.hub.now(), &*errand);
         let (request, guess) = (*request, *guess);
         self.errand = None;
-        self.connection.slow_down(now, now, effort);
+        // Not until `now`, which is later than the batch in hand and would cost that a timer.
+        self.connection.slow_down(now, Moment::default(), effort);
         self.judge_guess(now, guess, &result);
         match (result.map_err(|error| self.hub.check_running().map(|()| error)), request) {
             (Ok(Answer::Seated(seated)), _) => {
