@@ -1,7 +1,7 @@
 //! What `update()` tells the game.
 
 use crate::{
-    ActorId, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, Properties, Raised,
+    ActorId, Ban, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, Properties, Raised,
     RoomInfo, RoomTime, StateUpdate,
 };
 
@@ -36,10 +36,19 @@ pub enum Event {
     },
     /// The client is back, and nothing reliable was lost or doubled in either direction.
     Resumed,
-    /// The client fell so far behind that the relay sent a fresh snapshot instead of the backlog.
-    /// **Others' uncached events of that gap are lost.** The events that follow bring the game's
-    /// view up to date, and what the client itself sent has all arrived.
+    /// The client fell so far behind that the relay sent a fresh snapshot in place of the changes
+    /// that it missed. The events that follow bring the game's view up to date, and what the client
+    /// itself sent has all arrived. Others' events still come, but for those that `Lost` names.
     Resynced,
+    /// Follows `Resynced`, once for each sender who had more events and calls waiting for this
+    /// client than its share. **Those are lost.**
+    #[non_exhaustive]
+    Lost {
+        /// Whose. It may have left the room.
+        sender: ActorId,
+        /// How many.
+        events: u64,
+    },
     /// The connection and any seat are over. A new join connects again.
     #[non_exhaustive]
     Disconnected {
@@ -93,6 +102,12 @@ pub enum Event {
     },
     /// The master changed the room's options.
     SettingsChanged,
+    /// For the master: it, or the relay's operator, has banned a player.
+    #[non_exhaustive]
+    Banned {
+        /// Its `caveat` says why it may not hold, if so.
+        ban: Ban,
+    },
     /// The relay's operator has a line for the players, such as a warning of maintenance.
     #[non_exhaustive]
     Announcement {

@@ -93,10 +93,10 @@ pub use page::Page;
 pub use received::check_event_codes;
 pub use received::{Call, Checkpoint, GameEvent, Raised, Rpc, StateUpdate};
 pub use roomwire_protocol::{
-    ActorId, Archetype, ArchetypeId, Cache, CacheFilter, CacheOwner, Callee, Callers, ClientLimits,
-    DespawnReason, Error, ErrorCode, Filter, Group, LeaveReason, ObjectId, ObjectRules, Owner,
-    Party, Pick, Presence, Properties, Roles, RoomInfo, RoomOptions, RoomSettings, RoomTime,
-    SyncMode, Target, Ticket, Transfer, Value, Writers, payload,
+    ActorId, Archetype, ArchetypeId, Ban, Cache, CacheFilter, CacheOwner, Callee, Callers,
+    ClientLimits, DespawnReason, Error, ErrorCode, Filter, Group, LeaveReason, ObjectId,
+    ObjectRules, Owner, Party, Pick, Presence, Properties, Roles, RoomInfo, RoomOptions,
+    RoomSettings, RoomTime, SyncMode, Target, Ticket, Transfer, Value, Writers, payload,
 };
 pub use spawn::Spawn;
 pub use status::{State, Stats, Traffic};

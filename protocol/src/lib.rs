@@ -19,6 +19,7 @@
 mod codec;
 mod address;
 mod archetype;
+mod ban;
 mod call;
 mod datagram;
 mod error;
@@ -39,6 +40,7 @@ mod value;
 
 pub use address::{Cache, CacheFilter, CacheOwner, Owner, Target};
 pub use archetype::{Archetype, ArchetypeId};
+pub use ban::Ban;
 pub use call::{Callee, Callers};
 pub use codec::{Message, RawMessage, Split, split};
 pub use datagram::{DATAGRAMS, DatagramOffer, Packer, Sighting, Sightings};

@@ -1,11 +1,11 @@
-//! The sending half of a stream that outlives its link.
+//! A client's half of the stream to its room, which outlives any one link.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 
-use crate::{Error, Moment, split};
+use crate::{Error, Moment};
 
 /// What a queued message is reckoned to cost beyond its bytes, so that a bound in bytes also
 /// bounds the number of tiny messages.
@@ -17,22 +17,10 @@ const STALE: Duration = Duration::from_secs(2);
 /// A drained queue gives back its memory if it has grown past this many entries.
 const IDLE_CAPACITY: usize = 32;
 
-/// One reliable message, or several end to end.
 #[derive(Debug)]
 struct Reliable<T> {
     bytes: Bytes,
-    messages: u32,
     note: T,
-}
-
-impl<T> Reliable<T> {
-    fn singly(&self) -> impl Iterator<Item = Bytes> {
-        let (one, many) = match self.messages {
-            1 => (Some(self.bytes.clone()), Bytes::new()),
-            _ => (None, self.bytes.clone()),
-        };
-        one.into_iter().chain(split(many).flatten().map(|raw| raw.bytes().clone()))
-    }
 }
 
 #[derive(Debug)]
@@ -46,7 +34,7 @@ struct Unreliable {
 /// The message that is next to be sent.
 #[derive(Debug)]
 pub enum Next<'a, T> {
-    /// A reliable one or a run of them, with the note that it was queued with.
+    /// A reliable one, with the note that it was queued with.
     Reliable(&'a Bytes, &'a T),
     /// An unreliable one.
     Unreliable(&'a Bytes),
@@ -68,8 +56,6 @@ impl<T> Next<'_, T> {
 #[derive(Debug)]
 pub struct Outbox<T> {
     reliable: VecDeque<Reliable<T>>,
-    /// How many of those entries the present link has been given.
-    cursor: usize,
     unreliable: VecDeque<Unreliable>,
     queued: u64,
     acknowledged: u64,
@@ -80,7 +66,6 @@ pub struct Outbox<T> {
     reliable_cost: usize,
     unreliable_cost: usize,
     in_flight_bytes: usize,
-    unreliable_queued: u64,
 }
 
 impl<T> Default for Outbox<T> {
@@ -88,7 +73,6 @@ impl<T> Default for Outbox<T> {
         Self {
             reliable: VecDeque::new(),
             unreliable: VecDeque::new(),
-            cursor: 0,
             queued: 0,
             acknowledged: 0,
             sent: 0,
@@ -96,7 +80,6 @@ impl<T> Default for Outbox<T> {
             reliable_cost: 0,
             unreliable_cost: 0,
             in_flight_bytes: 0,
-            unreliable_queued: 0,
         }
     }
 }
@@ -104,20 +87,14 @@ impl<T> Default for Outbox<T> {
 impl<T> Outbox<T> {
     /// Queues a reliable message.
     pub fn push(&mut self, bytes: Bytes, note: T) {
-        self.push_run(bytes, 1, note);
-    }
-
-    /// Queues this many encoded `messages`, which are sent as one piece.
-    pub fn push_run(&mut self, bytes: Bytes, messages: u32, note: T) {
-        self.queued += u64::from(messages);
-        self.reliable_cost += bytes.len() + messages as usize * ENTRY_OVERHEAD;
-        self.reliable.push_back(Reliable { bytes, messages, note });
+        self.queued += 1;
+        self.reliable_cost += bytes.len() + ENTRY_OVERHEAD;
+        self.reliable.push_back(Reliable { bytes, note });
     }
 
     /// Queues an unreliable message.
     pub fn push_unreliable(&mut self, now: Moment, bytes: Bytes) {
         self.drop_stale(now);
-        self.unreliable_queued += 1;
         self.unreliable_cost += bytes.len() + ENTRY_OVERHEAD;
         self.unreliable.push_back(Unreliable { bytes, after: self.queued(), queued_at: now });
     }
@@ -127,46 +104,34 @@ impl<T> Outbox<T> {
         if self.unreliable_is_next() {
             return self.unreliable.front().map(|entry| Next::Unreliable(&entry.bytes));
         }
-        self.reliable.get(self.cursor).map(|entry| Next::Reliable(&entry.bytes, &entry.note))
+        self.reliable.get(self.in_flight()).map(|entry| Next::Reliable(&entry.bytes, &entry.note))
     }
 
     /// Notes that the message from [`Outbox::peek`] has been given to the link.
     pub fn advance(&mut self) {
         if self.unreliable_is_next() {
             self.pop_unreliable();
-        } else if let Some(entry) = self.reliable.get(self.cursor) {
+        } else if let Some(entry) = self.reliable.get(self.in_flight()) {
             self.in_flight_bytes += entry.bytes.len();
-            self.sent += u64::from(entry.messages);
-            self.cursor += 1;
+            self.sent += 1;
             self.ever_sent = self.ever_sent.max(self.sent);
         }
     }
 
-    /// Forgets the first `count` reliable messages of the stream, handing each whole entry to
+    /// Forgets the first `count` reliable messages of the stream, handing each to
     /// `done`. An old count does nothing; a count of messages never sent is a `protocol_error`.
     pub fn acknowledge(&mut self, count: u64, mut done: impl FnMut(Bytes, T)) -> Result<(), Error> {
         self.check_count(count)?;
-        while self.acknowledged < count {
-            let Some(entry) = self.reliable.front_mut() else { break };
-            let messages = (count - self.acknowledged).min(entry.messages.into()) as usize;
-            let is_whole = messages == entry.messages as usize;
-            let len = match is_whole {
-                true => entry.bytes.len(),
-                false => entry.singly().take(messages).map(|bytes| bytes.len()).sum(),
-            };
-            self.reliable_cost -= len + messages * ENTRY_OVERHEAD;
-            if self.cursor > 0 {
-                self.in_flight_bytes -= len;
-                self.cursor -= usize::from(is_whole);
+        while self.acknowledged < count
+            && let Some(Reliable { bytes, note }) = self.reliable.pop_front()
+        {
+            self.reliable_cost -= bytes.len() + ENTRY_OVERHEAD;
+            if self.in_flight() > 0 {
+                self.in_flight_bytes -= bytes.len();
             }
-            self.acknowledged += messages as u64;
+            self.acknowledged += 1;
             self.sent = self.sent.max(self.acknowledged);
-            if !is_whole {
-                entry.bytes.advance(len);
-                entry.messages -= messages as u32;
-            } else if let Some(Reliable { bytes, note, .. }) = self.reliable.pop_front() {
-                done(bytes, note);
-            }
+            done(bytes, note);
         }
         if self.reliable.capacity() > IDLE_CAPACITY.max(4 * self.reliable.len()) {
             self.reliable.shrink_to(IDLE_CAPACITY.max(2 * self.reliable.len()));
@@ -175,7 +140,7 @@ impl<T> Outbox<T> {
     }
 
     /// Starts a new link, whose peer has the first `count` reliable messages. The rest are sent
-    /// again, and unreliable ones never are. Whoever queues runs acknowledges `count` first.
+    /// again, and unreliable ones never are.
     pub fn rewind(&mut self, count: u64) -> Result<(), Error> {
         self.check_count(count)?;
         let Some(kept) = count.checked_sub(self.acknowledged) else {
@@ -185,9 +150,8 @@ impl<T> Outbox<T> {
             )));
         };
         self.drop_unreliable();
-        (self.sent, self.cursor) = (count, kept as usize);
-        let kept = self.reliable.iter().take(self.cursor);
-        assert!(kept.clone().all(|entry| entry.messages == 1), "a run is not acknowledged");
+        self.sent = count;
+        let kept = self.reliable.iter().take(kept as usize);
         self.in_flight_bytes = kept.map(|entry| entry.bytes.len()).sum();
         Ok(())
     }
@@ -200,34 +164,10 @@ impl<T> Outbox<T> {
             acknowledged: count,
             sent: count,
             ever_sent: count,
-            unreliable_queued: self.unreliable_queued,
             ..Self::default()
         };
         let entries = std::mem::replace(self, fresh).reliable.into_iter();
         entries.map(|entry| (entry.bytes, entry.note)).collect()
-    }
-
-    /// The reliable messages that are not acknowledged, oldest first.
-    pub fn unacknowledged(&self) -> impl Iterator<Item = (Bytes, &T)> {
-        self.reliable.iter().flat_map(|entry| entry.singly().map(|bytes| (bytes, &entry.note)))
-    }
-
-    /// The most reliable messages that the peer can have.
-    pub fn ever_sent(&self) -> u64 {
-        self.ever_sent
-    }
-
-    /// An outbox with these counts and [`Outbox::unacknowledged`] messages, and no link.
-    pub fn restored(
-        (acknowledged, ever_sent): (u64, u64),
-        unreliable_gone: u64,
-        messages: impl IntoIterator<Item = (Bytes, T)>,
-    ) -> Self {
-        let (queued, sent, unreliable_queued) = (acknowledged, acknowledged, unreliable_gone);
-        let mut outbox =
-            Self { queued, acknowledged, sent, ever_sent, unreliable_queued, ..Self::default() };
-        messages.into_iter().for_each(|(bytes, note)| outbox.push(bytes, note));
-        outbox
     }
 
     /// Removes the waiting unreliable messages that `take` takes, for a path that need not wait for
@@ -274,16 +214,6 @@ impl<T> Outbox<T> {
     /// Their bytes.
     pub fn in_flight_bytes(&self) -> usize {
         self.in_flight_bytes
-    }
-
-    /// How many unreliable messages have left the outbox, sent or dropped.
-    pub fn unreliable_gone(&self) -> u64 {
-        self.unreliable_queued - self.unreliable.len() as u64
-    }
-
-    /// How many messages of both kinds are held.
-    pub fn held(&self) -> usize {
-        (self.queued - self.acknowledged) as usize + self.unreliable.len()
     }
 
     /// The bytes of all that is held, with [`ENTRY_OVERHEAD`] for each message.

@@ -63,8 +63,8 @@ pub use limits::Limits;
 pub use relay::Relay;
 pub use report::{ActorReport, NodeReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage};
 pub use roomwire_protocol::{
-    ActorId, Archetype, ArchetypeId, ClientLimits, Error, ErrorCode, Group, LeaveReason, ObjectId,
-    Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
+    ActorId, Archetype, ArchetypeId, Ban, ClientLimits, Error, ErrorCode, Group, LeaveReason,
+    ObjectId, Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
 };
 pub use token::Token;
 

@@ -22,7 +22,9 @@ pub struct Limits {
     pub client: ClientLimits,
     /// How long a client may keep sending faster than its rate. Past it: closed, `rate_limited`.
     pub over_rate: Duration,
-    /// Bytes of properties, cached events and objects in one room. Past it: `quota`.
+    /// Bytes of properties, cached events and objects in one room. Past it: `quota`. Of this and
+    /// the next two, an actor who is not master must leave some for the others, and each actor has
+    /// a small reserve even in a full room.
     pub room_storage: usize,
     /// Cached events and calls in one room. Past it: `quota`.
     pub cached_events: usize,
@@ -33,10 +35,12 @@ pub struct Limits {
     /// Bytes a second that one room sends. Past it, its heaviest senders' reliable messages wait
     /// and their unreliable ones are dropped.
     pub room_bytes_per_second: usize,
-    /// Bytes that one seat has not acknowledged, a snapshot aside. Past it unreliable data is
-    /// dropped, and then the whole backlog: the client resyncs, keeping its link and seat.
+    /// Bytes of events and calls that one seat has not acknowledged. Past it, those of the heaviest
+    /// sender are dropped. Changes to the room have as much again, and past that are replaced by a
+    /// snapshot. Either way the client resyncs, keeping its link and seat.
     pub backlog: usize,
-    /// Snapshots in a row that a seat may be too slow to finish. At it: closed, `too_slow`.
+    /// Snapshots in a row that a client may ask for with nothing acknowledged in between. At it:
+    /// closed, `too_slow`.
     pub failed_resyncs: u32,
     /// From accepting a connection to its hello. Past it: closed, `timeout`.
     pub handshake: Duration,
@@ -46,14 +50,15 @@ pub struct Limits {
     pub connections_per_address: usize,
     /// Live rooms created from one such address. Past it: `address_limit`.
     pub rooms_per_address: usize,
-    /// Bytes stored in all the rooms created from one such address. From it on: `address_limit`.
+    /// Bytes that one such address has stored, in all rooms. From it on: `address_limit`.
     pub storage_per_address: usize,
     /// Connections in all. Past it: `server_full`.
     pub connections: usize,
     /// Rooms in all. Past it: `server_full`.
     pub rooms: usize,
-    /// Bytes held in all. From 60% of it, new seats and stored data get `server_full`. From 75%,
-    /// backlogs are cut short. At 100%, connections get `server_full`.
+    /// Bytes held in all. Data that waits for readers is shed to keep within it. Once 60% is what
+    /// cannot be shed, new seats and stored data get `server_full`, and at 85% connections do. Under
+    /// a cap on the process's memory, the default is at most half of that cap.
     pub memory: usize,
     /// Bytes a second that the whole relay sends, headers included, if that is capped. Past it,
     /// downloads and joins wait, and senders past an even share of it are slowed.
@@ -70,7 +75,7 @@ impl Default for Limits {
             objects: 10_000,
             bans: 256,
             room_bytes_per_second: 32 * MIB,
-            backlog: 4 * MIB,
+            backlog: 64 * MIB,
             failed_resyncs: 3,
             handshake: Duration::from_secs(5),
             unconfirmed_seat: Duration::from_secs(10),

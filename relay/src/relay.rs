@@ -138,12 +138,12 @@ impl Relay {
 
     /// Removes an actor from a room, as its master could. It may join again.
     pub fn kick(&self, app: &str, room: &str, actor: ActorId) -> Result<(), Error> {
-        self.hub.kick(app, room, actor, false)
+        self.hub.kick(app, room, actor)
     }
 
     /// Removes an actor from a room and keeps its client out of it, as the master could.
     pub fn ban(&self, app: &str, room: &str, actor: ActorId) -> Result<(), Error> {
-        self.hub.kick(app, room, actor, true)
+        self.hub.ban(app, room, actor).map(drop)
     }
 
     /// Ends a room, and disconnects its actors with `room_closed`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roomwire_protocol::{
-    ActorId, Archetype, Group, ObjectId, Presence, Properties, Roles, RoomSettings,
+    ActorId, Archetype, Ban, Group, ObjectId, Presence, Properties, Roles, RoomSettings,
 };
 
 /// How much of the relay is in use.
@@ -96,6 +96,8 @@ pub struct RoomReport {
     pub cached_events: usize,
     /// The bytes that count towards [`Limits::room_storage`](crate::Limits::room_storage).
     pub stored: usize,
+    /// Its bans, oldest first.
+    pub bans: Vec<Ban>,
 }
 
 /// One actor as the relay has it.
@@ -108,8 +110,11 @@ pub struct ActorReport {
     pub properties: Properties,
     /// The interest groups that it subscribes to.
     pub groups: Vec<Group>,
-    /// The bytes that count towards [`Limits::backlog`](crate::Limits::backlog).
+    /// The bytes of events and calls that it has not acknowledged.
+    /// [`Limits::backlog`](crate::Limits::backlog) bounds them.
     pub backlog: usize,
+    /// The same for changes to the room and cached events, which a snapshot could replace.
+    pub pending_changes: usize,
     /// Its round trip to the relay, as its client reports it.
     pub round_trip: Option<Duration>,
     /// Whether its unreliable data goes by datagram, and not by WebSocket.

@@ -7,6 +7,7 @@
 
 mod browser;
 mod docs;
+pub mod greedy;
 pub mod manual;
 mod nginx;
 mod nodes;

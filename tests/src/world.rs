@@ -197,6 +197,18 @@ impl<N: Network> World<N> {
     /// Lets a little time pass, and runs a frame of each game that is not frozen.
     pub fn step(&mut self) {
         self.net.step();
+        self.update();
+    }
+
+    /// Empties every player's log.
+    pub fn forget(&mut self) {
+        for player in self.players.iter_mut().flatten() {
+            player.log.clear();
+        }
+    }
+
+    /// Runs a frame of each game that is not frozen.
+    pub fn update(&mut self) {
         for player in self.players.iter_mut().flatten().filter(|player| !player.frozen) {
             let events = player.client.update();
             player.log.extend(events);

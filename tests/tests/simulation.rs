@@ -39,6 +39,11 @@ fn every_guarantee_holds_under_seeded_faults() {
     println!("{seeds} seeds: {:#?}", coverage.counts);
     for (what, at_least) in [
         ("deliveries checked", 100_000),
+        ("deliveries across a gap", 2000),
+        ("deliveries to a master", 1000),
+        ("events lost", 500),
+        ("junk", 50_000),
+        ("junk lost", 10_000),
         ("resumed", 1000),
         ("resynced", 200),
         ("rooms restored", 200),

@@ -76,8 +76,12 @@ impl Client {
     }
 
     /// Sends what is queued now, and not at the next `update()`. That saves a frame of delay.
+    ///
+    /// If that includes a request, it also tells the relay that the game is done with the last
+    /// `update()`'s events. So a master calls it after the last of them, not after each.
     pub fn flush(&mut self) {
-        self.core().send_beat();
+        self.core().release_acks_if_answered();
+        self.core.send_beat();
         self.transmit();
     }
 
@@ -178,6 +182,7 @@ impl Client {
     pub fn suspend(&mut self) {
         // What finds no space is sent after the resume.
         let _ = self.core().send_states(|_| true, Occasion::Parting);
+        self.core.acknowledge_all();
         self.flush();
         self.core.suspend();
         self.run_commands();

@@ -77,17 +77,22 @@ impl Client {
         self.core.request(&ClientMessage::Kick { actor, ban: false, epoch: self.core.epoch() })
     }
 
-    /// Master only: removes another actor and keeps its client out of this room. On a relay with
-    /// tokens that follows its user. Otherwise its network address is kept out too, unless that is
-    /// loopback or another actor shares it.
+    /// Master only: removes another actor's player, with every seat and reservation that it holds,
+    /// and keeps it out of this room. That follows the user on a relay with tokens, and otherwise
+    /// the network address. [`Event::Banned`](crate::Event::Banned) says if it may not hold.
     pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         self.core.request(&ClientMessage::Kick { actor, ban: true, epoch: self.core.epoch() })
+    }
+
+    /// Master only: lifts one of [`Room::bans`](crate::Room::bans), by the actor that was banned.
+    pub fn unban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        self.core.request(&ClientMessage::Unban { actor, epoch: self.core.epoch() })
     }
 
     /// Master only: hands the role to another active actor.
     pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         self.core().send_states(|_| true, Occasion::HandOver)?;
-        self.core.request(&ClientMessage::SetMaster { actor, epoch: self.core.epoch() })
+        self.core.set_master(actor)
     }
 
     /// Master only: replaces what the room keeps for whoever is master next, who finds it in

@@ -65,7 +65,7 @@ impl Core {
         use RelayMessage as In;
         if raw.counts() {
             let now = self.now;
-            self.seat()?.count(now, raw.bytes().len());
+            self.seat()?.acks.count(now, raw.bytes().len(), RelayMessage::is_event(raw));
         }
         let Some(message) = In::decode(raw, MAX_DEPTH)? else { return Ok(()) };
         match message {
@@ -114,6 +114,7 @@ impl Core {
             In::Joined { room, actor, ticket, incarnation, sequence, time, serial, .. } => {
                 let clock = RoomClock::new(time, at - self.applied_at, at);
                 self.handle_joined(Seat::new(
+                    self.now,
                     room,
                     actor,
                     ticket,
@@ -241,14 +242,12 @@ impl Core {
         self.end_outage(Some(Event::Resumed));
     }
 
-    fn handle_joined(&mut self, mut seat: Seat) -> Result<(), Error> {
+    fn handle_joined(&mut self, seat: Seat) -> Result<(), Error> {
         let stay = self
             .stays
             .front_mut()
             .filter(|stay| stay.step == Step::Requested && stay.seat.is_none());
         let stay = stay.ok_or_else(out_of_turn)?;
-        // The relay holds a seat only briefly until it hears that the client knows of it.
-        seat.ack_at = self.now;
         (stay.seat, stay.step) = (Some(seat), Step::Attached);
         stay.refuse_oversized(self.limits.websocket_message(), &mut self.events);
         self.probe.restart();

@@ -1,6 +1,7 @@
 //! The client as a plain state machine: it takes the game's calls, the relay's bytes and the time,
 //! and gives events, commands for the transport and its next deadline.
 
+mod acks;
 mod asked;
 mod clock;
 mod datagrams;
@@ -9,6 +10,7 @@ mod freshness;
 mod inbound;
 mod link;
 mod listing;
+mod master_events;
 mod object_stream;
 mod objects;
 mod outbound;
@@ -91,6 +93,7 @@ pub(crate) struct Core {
     budget: usize,
     unread: Option<(Moment, Split)>,
     events: Vec<Event>,
+    master_events: master_events::MasterEvents,
     commands: VecDeque<Command>,
 }
 
@@ -128,6 +131,7 @@ impl Core {
             budget: BYTES_PER_UPDATE,
             unread: None,
             events: Vec::new(),
+            master_events: master_events::MasterEvents::default(),
             commands: VecDeque::new(),
             config,
         };
@@ -142,6 +146,7 @@ impl Core {
     /// Drops what was kept only so that the last update's events could be looked up, and goes on
     /// with any batch that it left unfinished.
     pub(crate) fn begin_update(&mut self) {
+        self.release_acks();
         if std::mem::take(&mut self.room_is_over) {
             self.room = None;
         }
@@ -149,6 +154,22 @@ impl Core {
         self.budget = BYTES_PER_UPDATE;
         if let Some((at, rest)) = self.unread.take() {
             self.read_on(at, rest);
+        }
+    }
+
+    /// The game is done with the events that it has been given, so they may be acknowledged.
+    pub(crate) fn release_acks(&mut self) {
+        let seat = self.stays.front_mut().and_then(|stay| stay.seat.as_mut());
+        if let Some(seat) = seat.filter(|_| !self.master_events.is_withholding()) {
+            seat.acks.release(self.now);
+        }
+    }
+
+    /// The same if it has made a request since the last update. That may be its answer to an event,
+    /// which must not arrive without the acknowledgement.
+    pub(crate) fn release_acks_if_answered(&mut self) {
+        if self.stays.front().is_some_and(|stay| stay.outbox.queued() > stay.queued_at_update) {
+            self.release_acks();
         }
     }
 
@@ -182,6 +203,12 @@ impl Core {
             let is_due = seat.clock.beat(self.config.beats_per_second, self.probe.round_trip() / 2);
             self.on_beat = is_due && self.room.is_some();
             self.beat_is_owed = self.on_beat;
+        }
+        let epoch = self.room.as_ref().filter(|_| !self.room_is_over).map(Room::master_epoch);
+        let is_giving_up = self.stays.front().is_some_and(Stay::is_giving_up_master);
+        self.master_events.sift(&mut self.events, epoch, is_giving_up);
+        if let Some(stay) = self.stays.front_mut() {
+            stay.queued_at_update = stay.outbox.queued();
         }
         std::mem::take(&mut self.events)
     }

@@ -56,7 +56,7 @@ impl Core {
                 outbox.drop_unreliable();
             }
             control.extend(seat.take_resync());
-            is_sending = seat.ack_at <= now || self.pacer.ready_at(outbox) <= now;
+            is_sending = seat.acks.due() <= now || self.pacer.ready_at(outbox) <= now;
         }
         let has_company = is_sending || !control.is_empty();
         let (pings, has_space) =
@@ -74,7 +74,7 @@ impl Core {
             && has_space
             && let Some(Stay { seat: Some(seat), .. }) = &mut attached
         {
-            control.extend(seat.take_ack());
+            control.extend(seat.acks.take());
         }
         for bytes in control.iter().map(Message::to_bytes) {
             self.pacer.spend(now, bytes.len());
@@ -157,7 +157,12 @@ impl Core {
                         .clock
                         .next_beat(self.config.beats_per_second, self.probe.round_trip() / 2),
                 };
-                seat.ack_at.min(self.pacer.ready_at(outbox)).min(beat_at)
+                let release_at = match () {
+                    () if self.master_events.is_withholding() => Moment::NEVER,
+                    () if seat.must_ask_resync => self.now,
+                    () => seat.acks.release_due(),
+                };
+                seat.acks.due().min(release_at).min(self.pacer.ready_at(outbox)).min(beat_at)
             }
             _ => Moment::NEVER,
         };
@@ -165,13 +170,28 @@ impl Core {
         own.min(self.probe.ping_at()).min(self.path_deadline()).max(earliest)
     }
 
+    /// Has the next [`Core::transmit`] acknowledge all that the game has been given.
+    pub(crate) fn acknowledge_all(&mut self) {
+        if let Some(seat) = self.stays.front_mut().and_then(|stay| stay.seat.as_mut()) {
+            seat.acks.hurry(self.now);
+        }
+        self.release_acks();
+    }
+
     /// The client is being dropped: sends all that is queued, whatever the pace, and a leave
     /// unless the seat is to be kept.
     pub(crate) fn depart(&mut self, has_crashed: bool) {
         let mut out = Batches::default();
+        if !has_crashed {
+            self.release_acks();
+        }
         if self.dialer.phase() == Phase::Open
             && let Some(stay) = self.stays.front_mut()
         {
+            let seat = stay.seat.as_mut().filter(|_| stay.step == Step::Attached);
+            if let Some(ack) = seat.and_then(|seat| seat.acks.take()) {
+                out.add(&ack.to_bytes());
+            }
             // Before `resumed` there is no telling which messages the room has. Before `joined`
             // it has none, and it takes these once it has given the seat.
             if stay.step == Step::Attached || (stay.step == Step::Requested && stay.seat.is_none())

@@ -7,8 +7,8 @@ use super::Core;
 use super::replicator::Occasion;
 use super::stay::{Entry, Pending, Stay, Step, Topic};
 use crate::{
-    Error, ErrorCode, Filter, Group, Owner, Page, Properties, RequestId, Room, RoomInfo, RoomTime,
-    State, Target,
+    ActorId, Error, ErrorCode, Filter, Group, Owner, Page, Properties, RequestId, Room, RoomInfo,
+    RoomTime, State, Target,
 };
 
 /// How many stays may be lined up behind one another's leaves.
@@ -160,6 +160,13 @@ impl Core {
         }
         let request = self.next_request();
         self.needed_stay()?.outbox.push(bytes, Pending { request: Some(request), topic });
+        Ok(request)
+    }
+
+    pub(crate) fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
+        let request = self.request(&ClientMessage::SetMaster { actor, epoch: self.epoch() })?;
+        let stay = self.needed_stay()?;
+        stay.handover = stay.outbox.queued();
         Ok(request)
     }
 

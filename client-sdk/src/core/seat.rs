@@ -1,15 +1,11 @@
 //! A seat that the relay has given: its identity, and how much of the room's stream has come.
 
-use std::time::Duration;
+use roomwire_protocol::{ClientMessage, Moment};
 
-use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Moment};
-
+use super::acks::Acks;
 use super::clock::RoomClock;
 use super::freshness::Freshness;
-use crate::{ActorId, Room, Ticket};
-
-/// What `update()` has applied is acknowledged after this long, or this many bytes.
-const ACK_AFTER: (Duration, usize) = (Duration::from_millis(200), 64 * 1024);
+use crate::{ActorId, Event, Room, Ticket};
 
 pub(super) struct Seat {
     pub(super) room: String,
@@ -23,14 +19,14 @@ pub(super) struct Seat {
     pub(super) clock: RoomClock,
     pub(super) freshness: Freshness,
 
-    received: u64,
-    unacknowledged: usize,
-    pub(super) ack_at: Moment,
+    pub(super) acks: Acks,
     /// The highest cache id that has come, and the highest that the last snapshot replays.
     cache_seen: u64,
     pub(super) cache_top: u64,
     /// A snapshot that is still arriving.
     pub(super) snapshot: Option<Room>,
+    /// The losses that it has told of so far.
+    pub(super) losses: Vec<Event>,
     /// Whether the relay has dropped messages that no snapshot has made up for yet.
     pub(super) has_gap: bool,
     pub(super) must_ask_resync: bool,
@@ -38,6 +34,7 @@ pub(super) struct Seat {
 
 impl Seat {
     pub(super) fn new(
+        now: Moment,
         room: String,
         actor: ActorId,
         ticket: Ticket,
@@ -54,23 +51,14 @@ impl Seat {
             serial,
             clock,
             freshness: Freshness::default(),
-            received: 0,
-            unacknowledged: 0,
-            ack_at: Moment::NEVER,
+            acks: Acks::new(now),
             cache_seen: 0,
             cache_top: 0,
             snapshot: None,
+            losses: Vec::new(),
             has_gap: false,
             must_ask_resync: false,
         }
-    }
-
-    /// Counts a reliable message, known or not.
-    pub(super) fn count(&mut self, now: Moment, len: usize) {
-        self.received += 1;
-        self.unacknowledged += len + ENTRY_OVERHEAD;
-        let wait = if self.unacknowledged >= ACK_AFTER.1 { Duration::ZERO } else { ACK_AFTER.0 };
-        self.ack_at = self.ack_at.min(now + wait);
     }
 
     /// Takes note of a cached event or call, and says whether it is a replay.
@@ -79,15 +67,11 @@ impl Seat {
         cache_id.is_some_and(|id| id <= self.cache_top)
     }
 
-    pub(super) fn take_ack(&mut self) -> Option<ClientMessage> {
-        self.ack_at = Moment::NEVER;
-        (std::mem::take(&mut self.unacknowledged) > 0)
-            .then_some(ClientMessage::Ack { count: self.received })
-    }
-
+    /// A resync acknowledges all that has come, so it waits until the game has had that.
     pub(super) fn take_resync(&mut self) -> Option<ClientMessage> {
-        let resync = ClientMessage::Resync { received: self.received, cache_seen: self.cache_seen };
-        std::mem::take(&mut self.must_ask_resync).then_some(resync)
+        let resync =
+            ClientMessage::Resync { received: self.acks.received(), cache_seen: self.cache_seen };
+        (!self.acks.is_holding() && std::mem::take(&mut self.must_ask_resync)).then_some(resync)
     }
 
     /// Whether an earlier client had this seat.
@@ -96,12 +80,12 @@ impl Seat {
     }
 
     pub(super) fn resume(&self, attempt: u64) -> ClientMessage {
-        let Self { incarnation, received, cache_seen, .. } = *self;
+        let Self { incarnation, cache_seen, .. } = *self;
         ClientMessage::Resume {
             ticket: self.ticket.clone(),
             incarnation,
             attempt,
-            received,
+            received: self.acks.received(),
             cache_seen,
         }
     }

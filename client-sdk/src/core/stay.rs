@@ -78,6 +78,10 @@ pub(super) struct Stay {
     pub(super) replicator: Replicator,
     /// The level that this client's own pending change leads to, or zero.
     pub(super) level_asked: u64,
+    /// The number of its newest message that gives the master's role away, or zero.
+    pub(super) handover: u64,
+    /// How many messages it had queued when the last update ended.
+    pub(super) queued_at_update: u64,
 }
 
 impl Stay {
@@ -103,6 +107,8 @@ impl Stay {
             asked,
             replicator: Replicator::default(),
             level_asked: 0,
+            handover: 0,
+            queued_at_update: 0,
         }
     }
 
@@ -169,6 +175,14 @@ impl Stay {
         }
         self.outbox.drop_unreliable();
         self.seat.iter_mut().for_each(|seat| seat.freshness.unlink());
+    }
+
+    /// Whether the relay is about to give the master's events to another actor. A resume or a resync
+    /// acknowledges all that has come, so before either the game must have them after all.
+    pub(super) fn is_giving_up_master(&self) -> bool {
+        let is_whole =
+            self.step == Step::Attached && self.seat.as_ref().is_some_and(|it| !it.has_gap);
+        is_whole && (self.leave.is_some() || self.outbox.acknowledged() < self.handover)
     }
 
     /// How many of its requests and reliable states have not ended.

@@ -23,7 +23,13 @@ impl Core {
                 stay.refuse(number, error, self.room.as_mut(), events)?
             }
             In::Overflowed {} => (seat.has_gap, seat.must_ask_resync) = (true, true),
+            In::Lost { sender, events } => seat.losses.push(Event::Lost { sender, events }),
+            In::Bans { bans } => match (&mut seat.snapshot, &mut self.room) {
+                (Some(snapshot), _) => snapshot.bans = bans,
+                (None, room) => room.as_mut().ok_or_else(out_of_turn)?.set_bans(bans, events),
+            },
             In::Snapshot { master, epoch, settings, level } => {
+                seat.losses.clear();
                 let (name, ticket) = (seat.room.clone(), seat.ticket.clone());
                 seat.snapshot =
                     Some(Room::empty(name, seat.actor, ticket, (master, epoch), settings, level));
@@ -64,8 +70,14 @@ impl Core {
             live => {
                 let room =
                     self.room.as_mut().filter(|_| stay.has_joined).ok_or_else(out_of_turn)?;
+                if let In::Event { for_master: true, .. } | In::Called { for_master: true, .. } =
+                    live
+                {
+                    self.master_events.note(events, room.master_epoch());
+                    seat.acks.hurry(self.now);
+                }
                 match live {
-                    In::Event { sender, code, time, payload, cache_id } => {
+                    In::Event { sender, code, time, payload, cache_id, .. } => {
                         let replayed = seat.note_cached(cache_id);
                         events.push(Event::Raised(Raised {
                             sender,
@@ -76,7 +88,7 @@ impl Core {
                             payload,
                         }));
                     }
-                    In::Called { object, caller, roles, code, time, payload, cache_id } => {
+                    In::Called { object, caller, roles, code, time, payload, cache_id, .. } => {
                         let replayed = seat.note_cached(cache_id);
                         events.push(Event::Called(Call {
                             object,
@@ -157,11 +169,12 @@ impl Core {
             ]);
             self.room = Some(fresh.without_objects());
         }
-        if std::mem::take(&mut seat.has_gap) {
+        if std::mem::take(&mut seat.has_gap) || !seat.losses.is_empty() {
             stay.asked = Asked::default();
             self.stats.resyncs += 1;
             self.announced_outage = false;
             events.push(Event::Resynced);
+            events.append(&mut seat.losses);
         }
         let time = seat.clock.tick(self.now);
         if let Some(room) = &mut self.room {

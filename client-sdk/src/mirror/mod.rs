@@ -13,7 +13,7 @@ pub use self::object::Object;
 pub(crate) use self::object::State;
 pub(crate) use self::objects::Objects;
 use crate::{
-    ActorId, Checkpoint, DespawnReason, Error, Event, LeaveReason, ObjectId, Owner, Presence,
+    ActorId, Ban, Checkpoint, DespawnReason, Error, Event, LeaveReason, ObjectId, Owner, Presence,
     Properties, RoomSettings, RoomTime, Ticket,
 };
 
@@ -33,6 +33,7 @@ pub struct Room {
     level: u64,
     pub(crate) objects: Objects,
     pub(crate) checkpoint: Option<Checkpoint>,
+    pub(crate) bans: Vec<Ban>,
     /// Whether the game has left it or lost its seat, so that its calls no longer go here.
     pub(crate) is_left: bool,
 }
@@ -73,6 +74,11 @@ impl Room {
     /// succeeded.
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
         self.checkpoint.as_ref().filter(|_| self.is_master())
+    }
+
+    /// For the master: the room's bans, oldest first.
+    pub fn bans(&self) -> &[Ban] {
+        if self.is_master() { &self.bans } else { &[] }
     }
 
     /// Its options.
@@ -171,6 +177,7 @@ impl Room {
             level,
             objects,
             checkpoint: None,
+            bans: Vec::new(),
             is_left: false,
         }
     }
@@ -179,7 +186,12 @@ impl Room {
         let (name, ticket, master) =
             (self.name.clone(), self.ticket.clone(), (self.master, self.epoch));
         let room = Self::empty(name, self.me, ticket, master, self.settings.clone(), self.level);
-        Self { properties: self.properties.clone(), actors: self.actors.clone(), ..room }
+        Self {
+            properties: self.properties.clone(),
+            actors: self.actors.clone(),
+            bans: self.bans.clone(),
+            ..room
+        }
     }
 
     pub(crate) fn has_seat(&self, id: ActorId) -> bool {
@@ -254,7 +266,17 @@ impl Room {
         if (self.master, self.epoch) != (actor, epoch) {
             (self.master, self.epoch) = (actor, epoch);
             self.checkpoint.take_if(|_| actor != self.me);
+            self.bans.retain(|_| actor == self.me);
             events.push(Event::MasterChanged { actor });
+        }
+    }
+
+    /// A new master is given the list before the role, and so is not told of each.
+    pub(crate) fn set_bans(&mut self, bans: Vec<Ban>, events: &mut Vec<Event>) {
+        let known = std::mem::replace(&mut self.bans, bans);
+        if self.master == self.me {
+            let new = self.bans.iter().filter(|ban| known.iter().all(|it| it.actor != ban.actor));
+            events.extend(new.map(|ban| Event::Banned { ban: ban.clone() }));
         }
     }
 
@@ -310,6 +332,7 @@ impl Room {
             self.set_presence(id, presence, events);
         }
         self.checkpoint.clone_from(&fresh.checkpoint);
+        self.set_bans(fresh.bans.clone(), events);
         self.set_master(fresh.master, fresh.epoch, events);
         self.set_settings(fresh.settings.clone(), events);
         self.write(Owner::Room, self.properties.changes_to(&fresh.properties), None, time, events);

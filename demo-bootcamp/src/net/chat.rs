@@ -171,6 +171,9 @@ pub fn listen(net: &mut Net, _: &mut Sim) {
                 continue;
             }
             Event::ActorJoined { actor, .. } => (actor, "joined"),
+            Event::Lost { sender, .. } => {
+                (sender, "sent more than could reach you, and some is lost")
+            }
             Event::ActorLeft { actor, .. } => (actor, "left"),
             Event::ActorInactive { actor, .. } => (actor, "dropped; the seat is held"),
             Event::ActorReturned { actor, .. } => (actor, "is back"),

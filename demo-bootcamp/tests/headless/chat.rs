@@ -1,6 +1,7 @@
 //! Talking.
 
 use roomwire::{Event, Target};
+use roomwire_bootcamp::net::Entry;
 
 use crate::table::{SECOND, Table, entry};
 
@@ -23,6 +24,19 @@ fn a_late_joiner_reads_what_was_said_but_not_what_was_whispered() {
     assert_eq!(talk(1), ["Ada: hello", "Ada: bye"]);
     assert_eq!(talk(2), ["Ada: hello", "Ada whispers: the flag", "Ada: bye"]);
     assert_eq!(talk(3), ["Ada: hello", "Ada: bye"]);
+}
+
+#[test]
+fn a_whisper_waits_for_a_player_whose_game_is_closed() {
+    let mut table = Table::of(&["Ada", "Bob"]);
+    let mut closed = table.desks.pop().unwrap();
+    let ticket = Some(closed.room().ticket().clone());
+    closed.game.net.client.suspend();
+    table.run(SECOND);
+    table.desks[0].game.net.say("/w Bob come back");
+    table.run(60 * SECOND);
+    table.seat(Entry { ticket, ..entry("Bob") });
+    table.until(|table| table.desks[1].has_heard("Ada whispers: come back"));
 }
 
 #[test]

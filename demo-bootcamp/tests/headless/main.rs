@@ -11,6 +11,7 @@ mod moving;
 mod seats;
 mod settings;
 mod showing;
+mod siege;
 mod strangers;
 mod table;
 mod yard;

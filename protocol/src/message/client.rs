@@ -369,6 +369,13 @@ messages! {
             /// As in [`ClientMessage::Raise`].
             epoch: Option<u64>,
         }
+        /// Lifts a ban. Master only.
+        Unban(41, "unban") {
+            /// The actor that was banned.
+            actor: ActorId,
+            /// As in [`ClientMessage::Raise`].
+            epoch: Option<u64>,
+        }
     }
 }
 

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 
 use crate::{
-    ActorId, Archetype, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, Marks,
-    ObjectId, ObjectRules, Owner, Properties, Roles, RolesChange, RoomInfo, RoomSettings, RoomTime,
-    Secret, StateWrite, Ticket, Value,
+    ActorId, Archetype, Ban, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, Marks,
+    ObjectId, ObjectRules, Owner, Properties, RawMessage, Roles, RolesChange, RoomInfo,
+    RoomSettings, RoomTime, Secret, StateWrite, Ticket, Value,
 };
 
 /// Whether an actor's game is there to answer.
@@ -111,7 +111,7 @@ messages! {
             /// Whether the relay replays all that the client missed. If not, a snapshot comes.
             complete: bool,
         }
-        /// Says that the seat's backlog was dropped. Nothing counted follows until `resync`.
+        /// Says that messages for the seat were dropped. Nothing counted follows until `resync`.
         Overflowed(12, "overflowed") {}
         /// One page of the visible rooms, in the order of their names.
         Rooms(14, "rooms") {
@@ -198,6 +198,8 @@ messages! {
             payload: Bytes,
             /// For a cached event, its place among all that the room has cached.
             cache_id: Option<u64>,
+            /// Whether it is for the master, and so goes to the next one unless it is acknowledged.
+            for_master: bool,
         }
         /// A property write, sent to its author too.
         Properties(3, "properties") {
@@ -380,6 +382,8 @@ messages! {
             payload: Bytes,
             /// For a cached call, its place among all that the room has cached.
             cache_id: Option<u64>,
+            /// Whether it is for the master, and so goes to the next one unless it is acknowledged.
+            for_master: bool,
         }
         /// A new level: every object that does not outlive levels is gone.
         Level(41, "level") {
@@ -406,5 +410,24 @@ messages! {
             /// For the players to read.
             text: String,
         }
+        /// Part of a snapshot: events and calls for this seat that the relay has dropped.
+        Lost(47, "lost") {
+            /// Who sent them.
+            sender: ActorId,
+            /// How many.
+            events: u64,
+        }
+        /// The room's bans, for a master: when they change, ahead of its `master`, or in its snapshot.
+        Bans(49, "bans") {
+            /// All of them, oldest first.
+            bans: Vec<Ban>,
+        }
+    }
+}
+
+impl RelayMessage {
+    /// Whether it is a reliable event or a call.
+    pub fn is_event(raw: &RawMessage) -> bool {
+        matches!(raw.tag(), 1 | 39)
     }
 }

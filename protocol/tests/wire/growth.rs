@@ -30,6 +30,7 @@ const RELAY_RECORDS: Places = &[
     ("welcome", &[3]),
     ("welcome", &[6]),
     ("failed", &[1]),
+    ("bans", &[1, 0]),
     ("rooms", &[2, 0]),
     ("snapshot", &[3]),
     ("spawned", &[4]),
@@ -38,7 +39,8 @@ const RELAY_RECORDS: Places = &[
 ];
 
 fn extend_each_message<M: Direction>(extra: &[Plain]) {
-    for &(name, _) in M::KINDS {
+    for &(kind, _) in M::KINDS {
+        let name = M::fullest(kind);
         let mut message = M::plain(name);
         plain::items(&mut message).extend_from_slice(extra);
         assert_eq!(plain::decode(&message), Ok(M::sample(name)));

@@ -20,7 +20,8 @@ fn assert_lists_every_message<M: Direction>(title: &str) {
         let row = section.lines().find_map(|line| line.strip_prefix(&start));
         let row = row.unwrap_or_else(|| panic!("{title:?} has no row that starts {start}"));
         let fields = row.split('|').next().unwrap().matches('`').count() / 2;
-        assert_eq!(fields, plain::items(&mut M::plain(name)).len() - 1, "the fields of {name}");
+        let items = plain::items(&mut M::plain(M::fullest(name))).len();
+        assert_eq!(fields, items - 1, "the fields of {name}");
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, ErrorCode, Message, Moment, Next, Outbox};
+use roomwire_protocol::{ENTRY_OVERHEAD, ErrorCode, Moment, Next, Outbox};
 
 use crate::strategies::seeded;
 
@@ -52,7 +52,6 @@ struct Model {
     queued: u64,
     acknowledged: u64,
     ever_sent: u64,
-    unreliable_queued: u64,
     /// Makes every message's bytes its own.
     pushes: u32,
 }
@@ -79,7 +78,6 @@ impl Model {
                 outbox.push(self.push(padding, Some(self.queued)), self.queued);
             }
             Step::PushUnreliable(padding) => {
-                self.unreliable_queued += 1;
                 outbox.push_unreliable(self.now, self.push(padding, None));
             }
             Step::Send => {
@@ -137,11 +135,8 @@ impl Model {
         let bytes = |entries: &[&Entry]| entries.iter().map(|e| e.bytes.len()).sum::<usize>();
         let cost = |entries: &[&Entry]| bytes(entries) + entries.len() * ENTRY_OVERHEAD;
         assert_eq!((outbox.in_flight(), outbox.in_flight_bytes()), (sent.len(), bytes(&sent)));
-        assert_eq!(outbox.held(), self.entries.len());
         assert_eq!(outbox.cost(), cost(&sent) + cost(&unsent));
         assert_eq!(outbox.unsent_cost(), cost(&unsent));
-        let waiting = unsent.iter().filter(|entry| entry.number.is_none()).count() as u64;
-        assert_eq!(outbox.unreliable_gone(), self.unreliable_queued - waiting);
     }
 }
 
@@ -164,40 +159,5 @@ fn new_unreliable_data_pushes_out_what_has_gone_stale() {
     outbox.push_unreliable(start, "old".into());
     outbox.push_unreliable(start + 2 * STALE, "new".into());
     assert_eq!(outbox.peek().unwrap().bytes(), b"new");
-    assert_eq!(outbox.unreliable_gone(), 1);
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn a_run_is_acknowledged_and_replayed_from_any_message_in_it(
-        runs in vec(1..6u32, 1..8),
-        counts in vec(0..4u64, 1..12),
-    ) {
-        let (mut outbox, mut all) = (Outbox::default(), Vec::new());
-        for messages in runs {
-            let ack = |n: usize| ClientMessage::Ack { count: 50 * n as u64 }.to_bytes();
-            let run: Vec<_> = (all.len()..).take(messages as usize).map(ack).collect();
-            outbox.push_run(run.concat().into(), messages, ());
-            all.extend(run);
-        }
-        let mut received = 0;
-        for more in counts {
-            let (rest, mut sent) = (&all[received..], Vec::new());
-            let kept: Vec<_> = outbox.unacknowledged().map(|(bytes, ())| bytes).collect();
-            assert_eq!(kept, rest);
-            assert_eq!(outbox.unsent_cost(), rest.concat().len() + rest.len() * ENTRY_OVERHEAD);
-            while let Some(next) = outbox.peek() {
-                sent.extend_from_slice(next.bytes());
-                outbox.advance();
-            }
-            assert_eq!((sent, outbox.in_flight()), (rest.concat(), rest.len()));
-
-            received = all.len().min(received + more as usize);
-            outbox.acknowledge(received as u64, |_, ()| {}).unwrap();
-            assert_eq!(outbox.in_flight_bytes(), all[received..].concat().len());
-            outbox.rewind(received as u64).unwrap();
-        }
-    }
+    assert_eq!(outbox.cost(), 3 + ENTRY_OVERHEAD);
 }

@@ -20,7 +20,11 @@ pub(super) struct Kick {
 }
 
 pub(super) fn kick(hub: &Hub, Kick { app, room, actor, ban }: Kick) -> Result<Answer, Refusal> {
-    hub.kick(&app, &room, actor, ban)?;
+    if ban {
+        hub.ban(&app, &room, actor)?;
+    } else {
+        hub.kick(&app, &room, actor)?;
+    }
     tracing::info!(app, room, actor = actor.0, ban, "the operator kicked an actor");
     Ok(done())
 }

@@ -13,6 +13,7 @@ use super::joining::Join;
 use super::{HostedRoom, Hub, Link};
 use crate::connection::{ConnectionId, Game};
 use crate::lobby::{self, PartyId};
+use crate::memory::Account;
 use crate::room::{Applicant, Arrival, Need, Resume, Room};
 
 /// A connection's hold on a seat. Dropping it is the link dropping: the seat is kept for its return.
@@ -20,11 +21,12 @@ pub(super) struct Seated {
     pub(super) room: Arc<HostedRoom>,
     pub(super) actor: ActorId,
     pub(super) connection: ConnectionId,
+    pub(super) account: Option<Arc<Account>>,
 }
 
 impl Drop for Seated {
     fn drop(&mut self) {
-        self.room.unseat(self.actor, self.connection);
+        self.room.unseat(self);
     }
 }
 
@@ -40,6 +42,7 @@ pub(super) struct Asker {
     pub(super) hub: Arc<Hub>,
     pub(super) link: Arc<dyn Link>,
     pub(super) applicant: Applicant,
+    pub(super) account: Option<Arc<Account>>,
 }
 
 pub(super) struct Errand {

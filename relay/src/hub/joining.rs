@@ -48,12 +48,11 @@ impl Asker {
         room: &Arc<HostedRoom>,
         enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
     ) -> Option<Result<Answer, Error>> {
-        let connection = self.applicant.connection;
-        let seated = room.seat(self.hub.now(), connection, &self.link, enter)?;
-        Some(
-            seated
-                .map(|actor| Answer::Seated(Seated { room: Arc::clone(room), actor, connection })),
-        )
+        let (connection, account) = (self.applicant.connection, self.account.clone());
+        let seated =
+            room.seat(self.hub.now(), (connection, account.as_deref()), &self.link, enter)?;
+        let room = Arc::clone(room);
+        Some(seated.map(|actor| Answer::Seated(Seated { room, actor, connection, account })))
     }
 
     /// Seats a newcomer in a room that is locked.
@@ -174,7 +173,7 @@ impl Asker {
         {
             return Ok(Some(Answer::Redirect(url, Some(String::new()))));
         }
-        hub.budget.pressure(0).admit("another room")?;
+        hub.budget.pressure(self.account.as_deref()).admit("another room")?;
         let slot = hub.rooms.take(applicant.origin)?;
         let identity = Arc::new(Identity {
             id: Uuid::from_bytes(hub.driver.random()),
@@ -202,7 +201,7 @@ impl Asker {
             let open = |room: &mut Room| {
                 has_name.then_some(()).ok_or_else(elusive)?;
 
-                room.furnish(&join.room_properties, hub.hooks.as_ref())?;
+                room.furnish(applicant, &join.room_properties, hub.hooks.as_ref())?;
                 join.matching
                     .iter()
                     .try_for_each(|matching| room.check_findable(&matching.filter))?;

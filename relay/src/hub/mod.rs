@@ -16,6 +16,7 @@ mod offers;
 mod operator;
 mod passes;
 mod session;
+mod shedding;
 mod stopping;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -23,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use roomwire_protocol::{Message, Moment, RelayMessage};
 
 use self::cluster::Cluster;
@@ -79,6 +80,8 @@ pub struct Hub {
     gate: Arc<Gate>,
     guesses: Guesses,
     hooks: Option<Factory>,
+    /// Held while waiting data is shed. It comes before any room's lock.
+    shedding: Mutex<()>,
     /// Read while a room is created, so that none appears behind the back of a stop.
     stage: RwLock<Stage>,
 }
@@ -88,7 +91,7 @@ impl Hub {
     pub fn new(config: &Config, driver: impl Driver + 'static) -> Result<Arc<Self>, StartError> {
         let limits = config.limits.clone();
         Ok(Arc::new(Self {
-            budget: Budget::new(limits.memory),
+            budget: Budget::new(&limits),
             meter: Arc::new(Meter::new(limits.outgoing_bytes_per_second)),
             driver: Box::new(driver),
             directory: Directory::default(),
@@ -98,20 +101,15 @@ impl Hub {
                 "connections",
                 limits.connections,
                 limits.connections_per_address,
-                0,
             ),
-            rooms: Tally::new(
-                "rooms",
-                limits.rooms,
-                limits.rooms_per_address,
-                limits.storage_per_address,
-            ),
+            rooms: Tally::new("rooms", limits.rooms, limits.rooms_per_address),
             links: DashMap::new(),
             last_connection: AtomicU64::new(0),
             offers: Offers::new(config.datagrams.public_address.clone()),
             gate: Arc::new(Gate::new(&config.access)?),
             guesses: Guesses::default(),
             hooks: config.hooks.clone(),
+            shedding: Mutex::new(()),
             stage: RwLock::new(Stage::Running),
             limits: Arc::new(limits),
         }))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use roomwire_protocol::{ActorId, Error, ErrorCode};
+use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 
 use super::{HostedRoom, Hub};
 use crate::room::Room;
@@ -10,6 +10,9 @@ use crate::{NodeReport, RoomReport, RoomSummary, Usage};
 
 /// The longest announcement, in bytes.
 const ANNOUNCEMENT: usize = 1024;
+
+/// Who players are told has removed them.
+const OPERATOR: &str = "the relay's operator";
 
 impl Hub {
     /// The state of one room.
@@ -40,7 +43,7 @@ impl Hub {
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     pub(crate) fn accepts_rooms(&self) -> bool {
         let Usage { rooms, connections, .. } = self.usage();
-        self.readiness().and(self.budget.pressure(0).admit("a room")).is_ok()
+        self.readiness().and(self.budget.pressure(None).admit("a room")).is_ok()
             && rooms < self.limits.rooms
             && connections < self.limits.connections
     }
@@ -51,8 +54,18 @@ impl Hub {
     }
 
     /// Removes an actor as its master could.
-    pub fn kick(&self, app: &str, name: &str, actor: ActorId, ban: bool) -> Result<(), Error> {
-        self.operate(app, name, |room| room.remove(actor, ban, "the relay's operator"))?
+    pub fn kick(&self, app: &str, name: &str, actor: ActorId) -> Result<(), Error> {
+        self.operate(app, name, |room| room.remove(actor, OPERATOR))?
+    }
+
+    /// Bans a player as its master could. The ban says whom else it removed, and whether it holds.
+    pub fn ban(&self, app: &str, name: &str, actor: ActorId) -> Result<Ban, Error> {
+        self.operate(app, name, |room| room.ban(actor, OPERATOR))?
+    }
+
+    /// Lifts the ban of the player who was this actor.
+    pub fn unban(&self, app: &str, name: &str, actor: ActorId) -> Result<(), Error> {
+        self.operate(app, name, |room| room.unban(actor))?
     }
 
     /// Ends a room, and disconnects its actors with `room_closed`.

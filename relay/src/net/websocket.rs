@@ -28,9 +28,10 @@ pub(super) async fn serve(
 ) {
     let clock = *clock;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    let writer = Arc::new(Writer::new(output, hub.budget.charge(), task));
+    let charge = || admission.map_or_else(|_| hub.budget.charge(), Pass::charge);
+    let writer = Arc::new(Writer::new(output, charge(), task));
     let max_message = hub.limits.client.websocket_message();
-    let mut reader = Reader::new(input, early, clock, max_message, hub.budget.charge());
+    let mut reader = Reader::new(input, early, clock, max_message, charge());
     match admission {
         Ok(pass) => {
             let session = Session::new(hub, pass, writer.clone());

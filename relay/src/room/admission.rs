@@ -1,16 +1,17 @@
 //! The three ways into a seat: joining, reclaiming with a ticket, and resuming.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, Filter, Group, Message, Moment, Owner, Presence, Properties,
-    RelayMessage, Secret, Ticket,
+    ActorId, Error, ErrorCode, Filter, Group, Moment, Owner, Presence, Properties, RelayMessage,
+    Secret, Ticket,
 };
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
 
+use super::delivery::Sender;
 use super::groups::Groups;
 use super::properties::Store;
-use super::seats::{Attachment, Seat, Tenant};
-use super::{Need, Room};
+use super::seats::{Seat, Tenant};
+use super::{Need, Room, Visitor};
 use crate::connection::{ConnectionId, Origin};
 use crate::gate::unauthorized;
 use crate::hooks::{Factory, Joining};
@@ -30,6 +31,14 @@ pub(crate) struct Applicant {
 }
 
 impl Applicant {
+    pub(crate) fn visitor(&self, key: Secret) -> Visitor<'_> {
+        Visitor { key, user: self.user.as_deref(), origin: self.origin }
+    }
+
+    fn as_actor(&self, actor: ActorId) -> Sender {
+        Sender { actor, origin: self.origin }
+    }
+
     /// Checks that its token is good for the room with this name.
     pub(crate) fn check_room(&self, name: Option<&str>) -> Result<(), Error> {
         match &self.only_room {
@@ -101,7 +110,8 @@ impl Room {
         if applicant.attempt <= seat.tenant.attempt {
             return Err(replaced());
         }
-        self.seats[actor].stream.relink(0)?;
+        self.cause = applicant.as_actor(actor);
+        self.delivery.rewind(self.seats[actor].reader, 0)?;
         self.attach(actor, applicant, &self.joined(actor));
         self.set_presence(actor, Presence::Active);
         Ok(Some(actor))
@@ -110,12 +120,15 @@ impl Room {
     /// Readies a new room for its creator.
     pub(crate) fn furnish(
         &mut self,
+        creator: &Applicant,
         properties: &Properties,
         hooks: Option<&Factory>,
     ) -> Result<(), Error> {
-        self.store_properties(Owner::Room, properties)?;
+        let actor = self.seats.next_number()?;
+        self.cause = creator.as_actor(actor);
+        self.store_properties(actor, Owner::Room, properties)?;
         self.hook_create(hooks)?;
-        self.hook_write(self.seats.next_number()?, Owner::Room, properties)
+        self.hook_write(actor, Owner::Room, properties)
     }
 
     /// Seats a new actor, whose ticket will hold `secret`.
@@ -131,14 +144,16 @@ impl Room {
         let held = self.seats.iter().find(is_users).map(|seat| seat.actor);
         if let Some(actor) = held {
             let Need { party, seats, .. } = entrance.need;
-            let brings_others = seats > 1 && self.seats[actor].party != Some(party);
+            // Its own seat lets it in, but only an open room keeps seats for others.
+            let may_bring = self.settings.open || self.reservations.has(party);
+            let brings_others = may_bring && seats > 1 && self.seats[actor].party != Some(party);
             if brings_others && !self.reservations.has(party) {
                 self.check_seats(seats - 1)?;
             }
             self.take_over(actor, applicant, arrival)?;
             if brings_others || (seats == 1 && self.reservations.has(party)) {
                 self.seats[actor].party = Some(party);
-                self.note_arrival(entrance.need);
+                self.note_arrival(actor, entrance.need);
                 self.review_timers();
             }
             return Ok(actor);
@@ -146,26 +161,28 @@ impl Room {
         self.check_ban(applicant.visitor(arrival.key))?;
         self.check_door(entrance)?;
         let actor = self.seats.next_number()?;
+        self.cause = applicant.as_actor(actor);
         self.hook_write(actor, actor.into(), &arrival.properties)?;
         let mut store = Store::default();
         let change = store.prepare(&self.ledger, actor.into(), &arrival.properties);
-        self.storage.exchange(change.freed, change.added, self.pressure)?;
+        self.storage.check(self.author(actor), &change.freed, change.added)?;
         let user = applicant.user.clone();
         let joining = Joining { actor, user: user.as_deref(), properties: &arrival.properties };
         if let Some(Err(why)) = self.hook(|hooks, room| hooks.on_join(room, &joining)) {
-            self.storage.release(change.added);
             return Err(why);
         }
-        store.commit(change);
+        self.storage.book(actor, applicant.origin, change.added);
+        store.commit(actor, change);
 
         let mut properties = Properties::new();
         properties.apply(&arrival.properties);
         self.broadcast(&RelayMessage::ActorJoined { actor, properties, user: user.clone() });
-        let seat = Seat::new(self.now, actor, secret, self.tenant(applicant, arrival, 1));
+        let reader = self.delivery.add(actor, applicant.origin);
+        let seat = Seat::new(self.now, (actor, reader), secret, self.tenant(applicant, arrival, 1));
         let groups = Groups::default().for_arrival(&arrival.groups);
         let (party, was_matched) = (Some(entrance.need.party), entrance.was_matched);
         self.seats.add(Seat { user, party, was_matched, properties: store, groups, ..seat });
-        self.note_arrival(entrance.need);
+        self.note_arrival(actor, entrance.need);
         self.closes_at = Moment::NEVER;
         self.review_master();
         self.begin(actor, applicant);
@@ -230,7 +247,7 @@ impl Room {
         {
             return Err(replaced());
         }
-        self.check_space_for_snapshot()?;
+        self.cause = applicant.as_actor(actor);
         let groups = self.seats[actor].groups.for_arrival(&arrival.groups);
         self.limits.client.check_groups(groups.len())?;
         self.write_properties(actor, actor.into(), self.stamp(None), arrival.properties.clone())?;
@@ -257,15 +274,17 @@ impl Room {
         if resume.incarnation != tenant.incarnation || applicant.attempt <= tenant.attempt {
             return Err(replaced());
         }
-        if self.seats[actor].stream.is_overflowed() {
-            self.check_space_for_snapshot()?;
-            self.resync(actor, resume.received, resume.cache_seen);
+        self.cause = applicant.as_actor(actor);
+        let reader = self.seats[actor].reader;
+        self.delivery.rewind(reader, resume.received)?;
+        if self.delivery.needs_snapshot(reader) {
+            self.resync(actor, resume.cache_seen);
         }
-        let seat = &mut self.seats[actor];
-        seat.stream.relink(resume.received)?;
-        seat.confirmed = true;
-        let complete = !seat.stream.has_gap_after(resume.received);
-        let greeting = RelayMessage::Resumed { received: seat.stream.received(), complete };
+        self.seats[actor].confirmed = true;
+        let greeting = RelayMessage::Resumed {
+            received: self.delivery.applied(reader),
+            complete: self.delivery.is_complete(reader),
+        };
         self.attach(actor, applicant, &greeting);
         self.set_presence(actor, Presence::Active);
         Ok(actor)
@@ -309,7 +328,7 @@ impl Room {
     /// Starts the seat's streams afresh, from a snapshot.
     fn begin(&mut self, actor: ActorId, applicant: &Applicant) {
         let snapshot = self.snapshot(actor, 0);
-        self.seats[actor].stream.begin(snapshot);
+        self.delivery.begin(self.seats[actor].reader, snapshot, |id| self.cache.contains(id));
         self.attach(actor, applicant, &self.joined(actor));
     }
 
@@ -329,18 +348,13 @@ impl Room {
 
     /// Makes the applicant the seat's connection, in place of any that still looks alive.
     fn attach(&mut self, actor: ActorId, applicant: &Applicant, greeting: &RelayMessage) {
-        self.disconnect(actor, replaced(), false);
         let seat = &mut self.seats[actor];
-        seat.attachment = Some(Attachment {
-            connection: applicant.connection,
-            greeting: Some(greeting.to_bytes()),
-            ping: None,
-            due: Moment::NEVER,
-            lane: None,
-        });
-        (seat.tenant.attempt, seat.tenant.origin) = (applicant.attempt, applicant.origin);
+        self.delivery.detach(seat.reader, Some((replaced(), false)));
+        self.delivery.attach(seat.reader, (applicant.connection, applicant.origin), greeting);
+        seat.tenant.attempt = applicant.attempt;
+        seat.tenant.origin = applicant.origin;
         seat.last_heard = self.now;
-        self.write_by(actor, self.now);
+        self.seats.recount();
         self.review_timers();
     }
 }

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use roomwire_protocol::{
-    ActorId, Cache, CacheFilter, CacheOwner, Error, ErrorCode, ObjectId, Owner, Target,
-};
+use roomwire_protocol::{ActorId, Cache, CacheFilter, CacheOwner, Error, ObjectId, Owner, Target};
 
 use super::Room;
 use super::events::Audience;
 use super::seats::Seat;
-use super::storage::Footprint;
+use super::storage::{Footprint, Items};
 use crate::saved::Unreadable;
 use crate::saved::record::{self, Shelf};
 
@@ -42,6 +40,12 @@ impl Entry {
             _ => 0,
         };
         Footprint::of(&self.bytes, named + 2 * self.key.as_ref().map_or(0, String::len))
+            .as_cached_event()
+    }
+
+    /// It is charged to its sender, even if the room owns it.
+    fn item(&self) -> (ActorId, Footprint) {
+        (self.audience.sender, self.footprint())
     }
 
     fn slot(&self) -> Option<Slot> {
@@ -74,42 +78,43 @@ impl EventCache {
         self.entries.len()
     }
 
-    /// The events after `seen` that are for `seat`.
+    pub(super) fn contains(&self, id: u64) -> bool {
+        self.entries.contains_key(&id)
+    }
+
+    /// The events after `seen` that are for `seat`, with their ids.
     pub(super) fn replay<'a>(
         &'a self,
         seat: &'a Seat,
         seen: u64,
-    ) -> impl Iterator<Item = Bytes> + 'a {
+    ) -> impl Iterator<Item = (u64, Bytes)> + 'a {
         let wanted = |&(&id, Entry { audience, .. }): &(&u64, &Entry)| {
             let inherited = audience.sender == seat.actor && id <= seat.tenant.inherited_cache;
             let predates_subscription = matches!(audience.target, Target::Group(group) if seat.groups.since(group) >= Some(id));
             (audience.includes(seat) && !predates_subscription)
                 || (inherited && audience.is_broadcast())
         };
-        self.entries.range(seen + 1..).filter(wanted).map(|(_, entry)| entry.bytes.clone())
+        self.entries.range(seen + 1..).filter(wanted).map(|(&id, entry)| (id, entry.bytes.clone()))
     }
 
-    pub(super) fn remove_owned_by(&mut self, actor: ActorId) -> Footprint {
+    pub(super) fn remove_owned_by(&mut self, actor: ActorId) -> Items {
         self.remove_where(|entry| entry.owner == Owner::Actor(actor))
     }
 
-    pub(super) fn remove_calls_on(&mut self, is_gone: impl Fn(ObjectId) -> bool) -> Footprint {
+    pub(super) fn remove_calls_on(&mut self, is_gone: impl Fn(ObjectId) -> bool) -> Items {
         self.remove_where(|entry| entry.subject.object.is_some_and(&is_gone))
     }
 
-    /// What the entries take up that `wanted` picks by their object, and whether they outlive levels.
-    pub(super) fn footprint_where(
-        &self,
-        wanted: impl Fn(Option<ObjectId>, bool) -> bool,
-    ) -> Footprint {
+    /// The entries that `wanted` picks by their object, and whether they outlive levels.
+    pub(super) fn items_where(&self, wanted: impl Fn(Option<ObjectId>, bool) -> bool) -> Items {
         let entries = self
             .entries
             .values()
             .filter(|entry| wanted(entry.subject.object, entry.outlives_level));
-        entries.map(Entry::footprint).sum()
+        entries.map(Entry::item).collect()
     }
 
-    pub(super) fn remove_level_events(&mut self) -> Footprint {
+    pub(super) fn remove_level_events(&mut self) -> Items {
         self.remove_where(|entry| entry.subject.object.is_none() && !entry.outlives_level)
     }
 
@@ -118,7 +123,7 @@ impl EventCache {
         &mut self,
         actor: ActorId,
         is_inherited: impl Fn(ObjectId) -> bool,
-    ) -> Footprint {
+    ) -> Items {
         let mut outdated = Vec::new();
         for (&id, entry) in &mut self.entries {
             if entry.owner == Owner::Actor(actor) && entry.subject.object.is_some_and(&is_inherited)
@@ -131,18 +136,13 @@ impl EventCache {
                 }
             }
         }
-        let mut freed = Footprint::default();
-        outdated
-            .iter()
-            .filter_map(|id| self.entries.remove(id))
-            .for_each(|entry| freed += entry.footprint());
-        freed
+        outdated.iter().filter_map(|id| self.entries.remove(id)).map(|entry| entry.item()).collect()
     }
 
-    fn remove_where(&mut self, unwanted: impl Fn(&Entry) -> bool) -> Footprint {
-        let mut freed = Footprint::default();
+    fn remove_where(&mut self, unwanted: impl Fn(&Entry) -> bool) -> Items {
+        let mut freed = Items::default();
         for (_, entry) in self.entries.extract_if(.., |_, entry| unwanted(entry)) {
-            freed += entry.footprint();
+            freed.extend([entry.item()]);
             entry.slot().and_then(|slot| self.keys.remove(&slot));
         }
         freed
@@ -221,15 +221,8 @@ impl Room {
         let entry = Entry { audience, owner, subject, key, outlives_level, bytes };
         let slot = entry.slot();
         let replaced = slot.as_ref().and_then(|slot| self.cache.keys.get(slot)).copied();
-        let limit = self.limits.cached_events;
-        if replaced.is_none() && self.cache.len() >= limit {
-            let why = format!(
-                "the room has its limit of {limit} cached events; remove some, or use keys"
-            );
-            return Err(Error::new(ErrorCode::Quota, why));
-        }
-        let freed = replaced.map(|id| self.cache.entries[&id].footprint()).unwrap_or_default();
-        self.storage.exchange(freed, entry.footprint(), self.pressure)?;
+        let freed = replaced.iter().map(|id| self.cache.entries[id].item()).collect();
+        self.storage.exchange(self.author(entry.audience.sender), freed, entry.footprint())?;
 
         let cache = &mut self.cache;
         cache.top += 1;

@@ -4,7 +4,7 @@ use roomwire_protocol::{Cache, Callers, Error, ObjectId, RelayMessage};
 
 use super::Room;
 use super::cache::Subject;
-use super::events::Event;
+use super::events::{Event, Keeping};
 
 impl Room {
     /// Forwards a call with the roles that its caller really has, for the receivers to judge it by.
@@ -22,7 +22,7 @@ impl Room {
         callers.admit(roles)?;
         called.has_calls |= cache.is_some();
         self.hook_event(&event, true, Some(object))?;
-        let Event { audience, code, time, payload } = event;
+        let Event { audience, for_master, code, time, payload } = event;
         let message = |cache_id| RelayMessage::Called {
             object,
             caller,
@@ -31,7 +31,13 @@ impl Room {
             time,
             payload,
             cache_id,
+            for_master,
         };
-        self.deliver(audience, Subject { code, object: Some(object) }, cache, epoch, message)
+        self.deliver(
+            audience,
+            Subject { code, object: Some(object) },
+            Keeping::of(cache, epoch, for_master),
+            message,
+        )
     }
 }

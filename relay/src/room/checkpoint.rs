@@ -4,11 +4,11 @@ use bytes::Bytes;
 use roomwire_protocol::{ActorId, Error, RelayMessage, RoomTime};
 
 use super::Room;
-use super::storage::Footprint;
+use super::storage::{Footprint, Items};
 
 impl Room {
-    pub(super) fn checkpoint_footprint(&self) -> Footprint {
-        self.checkpoint.iter().map(|stored| Footprint::of(stored, 0)).sum()
+    pub(super) fn checkpoint_items(&self) -> Items {
+        self.checkpoint.iter().map(|(author, stored)| (*author, Footprint::of(stored, 0))).collect()
     }
 
     pub(super) fn store_checkpoint(
@@ -20,16 +20,19 @@ impl Room {
     ) -> Result<(), Error> {
         self.require_master(author, epoch, "store a checkpoint")?;
         let bytes = self.ledger.encode(&RelayMessage::Checkpoint { author, time, payload });
-        let (freed, added) = (self.checkpoint_footprint(), Footprint::of(&bytes, 0));
-        self.storage.exchange(freed, added, self.pressure)?;
-        self.checkpoint = Some(bytes);
+        self.storage.exchange(
+            self.author(author),
+            self.checkpoint_items(),
+            Footprint::of(&bytes, 0),
+        )?;
+        self.checkpoint = Some((author, bytes));
         Ok(())
     }
 
     pub(super) fn send_checkpoint(&mut self, to: ActorId) {
-        if let Some(bytes) = self.checkpoint.clone() {
+        if let Some((_, bytes)) = self.checkpoint.clone() {
             self.effort += bytes.len();
-            self.send_where(&bytes, |seat| seat.actor == to);
+            self.send_to(to, &bytes);
         }
     }
 }

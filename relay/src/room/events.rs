@@ -7,18 +7,40 @@ use roomwire_protocol::{
     ActorId, Bucket, Cache, Error, ErrorCode, Moment, RelayMessage, RoomTime, Target,
 };
 
-use super::Room;
 use super::cache::Subject;
+use super::delivery::Kind;
+use super::ledger::with_encoded;
 use super::seats::Seat;
+use super::{Room, Verdict};
 
-/// How much of its rate the room may send at once. More would overflow its receivers' backlogs.
+/// How much of its rate the room may send at once.
 pub(super) const BURST: Duration = Duration::from_millis(250);
 
 pub(super) struct Event {
     pub(super) audience: Audience,
+    /// Whether it is for the master's role, and so for the next master if this one does not take it.
+    pub(super) for_master: bool,
     pub(super) code: u16,
     pub(super) time: RoomTime,
     pub(super) payload: Bytes,
+}
+
+/// How long the room keeps an event or a call.
+pub(super) enum Keeping {
+    UntilRead,
+    UntilAMasterHasIt,
+    /// With the master's epoch, as the sender knows it.
+    InCache(Cache, Option<u64>),
+}
+
+impl Keeping {
+    pub(super) fn of(cache: Option<Cache>, epoch: Option<u64>, for_master: bool) -> Self {
+        match cache {
+            Some(cache) => Self::InCache(cache, epoch),
+            None if for_master => Self::UntilAMasterHasIt,
+            None => Self::UntilRead,
+        }
+    }
 }
 
 /// An event's sender and its target, with the master and absent actors resolved.
@@ -53,6 +75,7 @@ impl Room {
         time: Option<RoomTime>,
         payload: Bytes,
     ) -> Event {
+        let for_master = target == Target::Master;
         let target = match target {
             Target::Master => Target::Actors(self.master.actor.into_iter().collect()),
             Target::Actors(mut actors) => {
@@ -64,7 +87,13 @@ impl Room {
             }
             other => other,
         };
-        Event { audience: Audience { sender, target }, code, time: self.stamp(time), payload }
+        Event {
+            audience: Audience { sender, target },
+            for_master,
+            code,
+            time: self.stamp(time),
+            payload,
+        }
     }
 
     pub(super) fn raise(
@@ -83,19 +112,20 @@ impl Room {
         cache: Option<Cache>,
         epoch: Option<u64>,
     ) -> Result<(), Error> {
-        let Event { audience, code, time, payload } = event;
+        let Event { audience, for_master, code, time, payload } = event;
         let sender = audience.sender;
-        let message = |cache_id| RelayMessage::Event { sender, code, time, payload, cache_id };
-        self.deliver(audience, Subject { code, object: None }, cache, epoch, message)
+        let message =
+            |cache_id| RelayMessage::Event { sender, code, time, payload, cache_id, for_master };
+        let keeping = Keeping::of(cache, epoch, for_master);
+        self.deliver(audience, Subject { code, object: None }, keeping, message)
     }
 
-    /// Sends an event or a call reliably, and caches it if asked to.
+    /// Sends an event or a call reliably.
     pub(super) fn deliver(
         &mut self,
         audience: Audience,
         subject: Subject,
-        cache: Option<Cache>,
-        epoch: Option<u64>,
+        keeping: Keeping,
         message: impl FnOnce(Option<u64>) -> RelayMessage,
     ) -> Result<(), Error> {
         if matches!(&audience.target, Target::Actors(actors) if actors.is_empty()) {
@@ -104,43 +134,59 @@ impl Room {
                 "none of the actors that this is addressed to has a seat in the room",
             ));
         }
-        let bytes = self.ledger.encode(&message(cache.as_ref().map(|_| self.cache.top() + 1)));
-        if let Some(cache) = cache {
-            self.cache_event(audience.clone(), subject, bytes.clone(), cache, epoch)?;
-        }
-        self.send_where(&bytes, |seat| audience.includes(seat));
+        let (sender, readers) =
+            (self.sender(audience.sender), self.readers(|it| audience.includes(it)));
+        let kind = match keeping {
+            Keeping::UntilRead => Kind::Event,
+            Keeping::UntilAMasterHasIt => Kind::ForMaster,
+            Keeping::InCache(cache, epoch) => {
+                let id = self.cache.top() + 1;
+                let bytes = self.ledger.encode(&message(Some(id)));
+                self.cache_event(audience, subject, bytes.clone(), cache, epoch)?;
+                self.delivery.send(Kind::Cached(id), sender, readers, &bytes);
+                return Ok(());
+            }
+        };
+        with_encoded(&message(None), |bytes| self.delivery.send(kind, sender, readers, bytes));
         Ok(())
     }
 
     pub(super) fn raise_unreliable(&mut self, event: Event, sequence: u32) {
         let sender = event.audience.sender;
-        if !self.seats[sender].advance_to(sequence) || self.hook_event(&event, false, None).is_err()
+        if !self.advance_sequence(sender, sequence) || self.hook_event(&event, false, None).is_err()
         {
             return;
         }
-        let Event { audience, code, time, payload } = event;
+        let Event { audience, code, time, payload, .. } = event;
         let message = RelayMessage::UnreliableEvent { sender, code, time, sequence, payload };
         let due = if audience.is_broadcast() { self.window() } else { self.now };
-        self.offer_where(&self.ledger.encode(&message), due, |seat| audience.includes(seat));
+        self.offer_where(sender, &self.ledger.encode(&message), due, |seat| {
+            audience.includes(seat)
+        });
     }
 
-    /// Charges the sender for what its message made the room send, and says when it may go on.
-    /// It waits only while the room is over its rate and the sender over an even share of it.
-    pub(super) fn throttle(&mut self, actor: ActorId) -> Moment {
-        if self.fan_out == 0 {
+    /// Charges an actor for what its message made the room do and send.
+    pub(super) fn charge(&mut self, actor: ActorId) -> Verdict {
+        let sent = self.delivery.take_fan_out();
+        Verdict::Seated { until: self.throttle(actor, sent), effort: self.effort, sent }
+    }
+
+    /// When a sender may go on. It waits only while the room is over its rate, and the sender over
+    /// its share of that.
+    fn throttle(&mut self, actor: ActorId, sent: usize) -> Moment {
+        if sent == 0 {
             return Moment::default();
         }
-        let heads = self.seats.len();
         let seat = &mut self.seats[actor];
         let (own, cut_for) = &mut seat.outflow;
         // The share follows the head count loosely, or every join would forgive every debt.
-        if heads > *cut_for * 2 || heads < *cut_for / 2 {
-            let share = self.limits.room_rate() / heads as f64;
-            (*own, *cut_for) = (Bucket::new(self.now, share, BURST), heads);
+        if seat.shares > *cut_for * 2 || seat.shares < *cut_for / 2 {
+            *own = Bucket::new(self.now, self.limits.room_rate() / seat.shares as f64, BURST);
+            *cut_for = seat.shares;
         }
-        own.spend(self.now, self.fan_out);
+        own.spend(self.now, sent);
         own.forgive_beyond(BURST);
-        self.outflow.spend(self.now, self.fan_out);
+        self.outflow.spend(self.now, sent);
         self.outflow.ready_at().min(own.ready_at())
     }
 }

@@ -57,6 +57,7 @@ impl Room {
         let groups = self.seats[actor].groups.changed(add, remove, self.cache.top());
         self.limits.client.check_groups(groups.len())?;
         let before = std::mem::replace(&mut self.seats[actor].groups, groups);
+        self.seats.recount();
         self.change_view(actor, &before);
         Ok(())
     }

@@ -1,6 +1,6 @@
-//! A room's encoded messages, and the memory that they take.
+//! The encoded messages that a room stores or its seats share, and the memory that they take.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -15,6 +15,22 @@ const SCRATCH: usize = 4096;
 
 /// The allocations and the reference count of a message.
 const OVERHEAD: usize = 96;
+
+/// The most that a message is counted as beyond its bytes.
+pub(super) const MOST_OVERHEAD: usize = SMALL + OVERHEAD;
+
+/// Lends `message` as bytes.
+pub(super) fn with_encoded<T>(message: &RelayMessage, read: impl FnOnce(&[u8]) -> T) -> T {
+    thread_local!(static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+    let mut buffer = BUFFER.take();
+    buffer.clear();
+    message.encode(&mut buffer);
+    let result = read(&buffer);
+    if buffer.capacity() <= SCRATCH {
+        BUFFER.set(buffer);
+    }
+    result
+}
 
 /// Counts each message once, however many seats share it, until the last of them lets go.
 #[derive(Debug, Default)]
@@ -53,16 +69,7 @@ impl<B: AsRef<[u8]>> Drop for Entry<B> {
 
 impl Ledger {
     pub(super) fn encode(&self, message: &RelayMessage) -> Bytes {
-        thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        BUFFER.with_borrow_mut(|buffer| {
-            buffer.clear();
-            message.encode(buffer);
-            if buffer.capacity() > SCRATCH {
-                self.count(std::mem::take(buffer).into_boxed_slice())
-            } else {
-                self.copy(buffer)
-            }
-        })
+        with_encoded(message, |bytes| self.copy(bytes))
     }
 
     /// Counts a copy of a message that is encoded already.

@@ -43,17 +43,17 @@ impl Room {
         self.prepare_listing(&patch)?;
         self.effort += 2 * (self.objects.len() + self.cache.len());
         // What the change frees pays for its patch, so that a full room can move on.
-        let mut freed = self.objects.level_footprint();
-        freed += self.cache.footprint_where(|object, outlives_level| match object {
+        let mut freed = self.objects.level_items();
+        freed.extend(self.cache.items_where(|object, outlives_level| match object {
             Some(object) => !self.objects.outlives_level(object),
             None => !outlives_level,
-        });
+        }));
         let change = self.properties.prepare(&self.ledger, Owner::Room, &patch);
-        let mut credit = freed;
-        credit += change.freed;
-        self.storage.exchange(credit, change.added, self.pressure)?;
-        self.storage.keep_part(freed);
-        self.properties.commit(change);
+        freed.extend(change.freed.clone());
+        self.storage.check(self.author(author), &freed, change.added)?;
+        self.storage.release(change.freed.clone());
+        self.storage.book(author, self.cause.origin, change.added);
+        self.properties.commit(author, change);
         self.clear_level_objects();
         self.storage.release(self.cache.remove_level_events());
         self.level += 1;

@@ -93,8 +93,12 @@ impl Room {
         let tenure = if attended { Tenure::Attended } else { Tenure::Unattended };
         self.master = Master { actor: Some(actor), epoch: self.master.epoch + 1, tenure };
         self.send_checkpoint(actor);
+        if self.bans.len() > 0 {
+            self.send_bans();
+        }
         self.broadcast(&RelayMessage::Master { actor, epoch: self.master.epoch });
         self.review_roles();
+        self.effort += self.delivery.set_master(self.seats[actor].reader);
     }
 
     pub(super) fn hand_on(

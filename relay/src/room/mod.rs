@@ -4,10 +4,12 @@
 //! calls [`Room::drain`] when [`Room::deadline`] has come.
 
 mod admission;
+mod bans;
 mod cache;
 mod calls;
 mod checkpoint;
 mod datagrams;
+mod delivery;
 mod events;
 mod groups;
 mod hooked;
@@ -17,34 +19,33 @@ mod listing;
 mod master;
 mod moderation;
 mod objects;
-mod output;
 mod presence;
 mod properties;
 mod reservations;
-mod run;
 mod saving;
 mod seats;
+mod sending;
 mod snapshot;
 mod storage;
-mod stream;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomInfo,
-    RoomOptions, RoomSettings, RoomTime, Target,
+    ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomOptions,
+    RoomSettings, RoomTime, Target,
 };
 use uuid::Uuid;
 
 pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of};
-pub use self::datagrams::Path;
-pub(crate) use self::datagrams::Probed;
+pub(crate) use self::bans::Visitor;
+pub use self::delivery::Path;
+use self::delivery::{Delivery, Sender};
+pub(crate) use self::delivery::{Farewell, Holding, Outlet, Probed, Role};
 pub(crate) use self::listing::no_match;
-pub(crate) use self::moderation::Visitor;
-pub(crate) use self::output::{Farewell, Outlet};
 pub(crate) use self::reservations::Need;
+pub(crate) use self::sending::{AddressUse, Memory};
 use crate::Limits;
 use crate::connection::{ConnectionId, Game, Input};
 use crate::hooks::Hooks;
@@ -53,6 +54,9 @@ use crate::memory::Pressure;
 /// How long an event's acknowledgement waits for other traffic to ride on. In a quiet room a shorter
 /// wait would cost a write for every other event.
 const ACK_WAIT: Duration = Duration::from_millis(200);
+
+/// A larger payload is sent alone: copying it into a run would cost more than it saves.
+const RUN_PAYLOAD: usize = 1024;
 
 /// What tells rooms apart.
 #[derive(Clone, Debug)]
@@ -99,6 +103,8 @@ pub(crate) struct Room {
     hooks: Option<Box<dyn Hooks>>,
     raised_by_hooks: Vec<(u16, Target, Bytes)>,
     now: Moment,
+    /// Who the input in hand is from, and whether it may add what lasts.
+    cause: Sender,
     pressure: Pressure,
 
     seats: seats::Seats,
@@ -106,29 +112,22 @@ pub(crate) struct Room {
     reservations: reservations::Reservations,
     /// Whether the lobby may need a new entry.
     is_entry_stale: bool,
-    bans: moderation::Bans,
+    bans: bans::Bans,
     properties: properties::Store,
     cache: cache::EventCache,
     objects: objects::Objects,
-    /// As the message that carries it to a new master.
-    checkpoint: Option<Bytes>,
+    /// Its author, and the message that carries it to a new master.
+    checkpoint: Option<(ActorId, Bytes)>,
     /// How many level changes there have been.
     level: u64,
     storage: storage::Storage,
     ledger: ledger::Ledger,
     /// The allowance for all that the room sends.
     outflow: Bucket,
-    /// Bytes sent on behalf of the message in hand.
-    fan_out: usize,
-    /// The work done for it: stored bytes sent or rewritten, and entries searched.
+    /// The work done for the input in hand: stored bytes sent or rewritten, and entries searched.
     effort: usize,
 
-    run: Option<run::Run>,
-    farewells: Vec<Farewell>,
-    /// No seat needs a write before this.
-    flush_at: Moment,
-    /// When the newest batch window ends.
-    window_ends: Moment,
+    delivery: Delivery,
     /// No timer fires before this.
     timers_at: Moment,
     /// When an empty room ends.
@@ -156,26 +155,23 @@ impl Room {
             hooks: None,
             raised_by_hooks: Vec::new(),
             now,
+            cause: Sender::ROOM,
             pressure: Pressure::Low,
             seats: seats::Seats::default(),
             master: master::Master::default(),
             reservations: reservations::Reservations::default(),
             is_entry_stale: true,
-            bans: moderation::Bans::default(),
+            bans: bans::Bans::default(),
             properties: properties::Store::default(),
             cache: cache::EventCache::default(),
             objects: objects::Objects::default(),
             checkpoint: None,
             level: 0,
-            storage: storage::Storage::new(limits.room_storage),
+            storage: storage::Storage::new(&limits),
             ledger: ledger::Ledger::default(),
             outflow: Bucket::new(now, limits.room_rate(), events::BURST),
-            fan_out: 0,
             effort: 0,
-            run: None,
-            farewells: Vec::new(),
-            flush_at: Moment::NEVER,
-            window_ends: now,
+            delivery: Delivery::new(now, &limits),
             timers_at: Moment::NEVER,
             closes_at: Moment::NEVER,
             closed: false,
@@ -183,24 +179,27 @@ impl Room {
         }
     }
 
-    /// Tells the room the time and the state of the relay's memory, ahead of any other call.
+    /// Tells the room the time and the pressure on whoever calls next, ahead of any other call.
     pub(crate) fn advance(&mut self, now: Moment, pressure: Pressure) {
         // Threads read the clock before they wait for the room, so readings arrive out of order.
         self.now = self.now.max(now);
+        self.delivery.advance(self.now);
         self.pressure = pressure;
+        self.cause = Sender::ROOM;
+        self.take_work();
     }
 
     /// Applies one message from the connection that holds `actor`'s seat.
     pub(crate) fn handle(&mut self, actor: ActorId, from: ConnectionId, input: Input) -> Verdict {
-        if !self.seats.is_held_by(actor, from) {
+        if !self.is_held_by(actor, from) {
             return Verdict::Unseated;
         }
         let Input { counts, message } = input;
         if !message.as_deref().is_ok_and(|message| self.may_run(message)) {
             self.end_run();
         }
+        self.cause = self.sender(actor);
         self.heard_from(actor);
-        (self.fan_out, self.effort) = (0, 0);
         // Only a ping may be sent behind a join, before the client knows of its seat.
         self.seats[actor].confirmed |=
             !matches!(message.as_deref(), Ok(ClientMessage::Ping { .. }));
@@ -216,18 +215,52 @@ impl Room {
             return Verdict::Left;
         }
         let result = message.and_then(|message| self.apply(actor, *message));
-        if !self.seats.is_held_by(actor, from) {
+        if !self.is_held_by(actor, from) {
             return Verdict::Unseated;
         }
         if counts {
             let ack_delay = if is_event { ACK_WAIT } else { Duration::ZERO };
-            self.conclude(actor, result, ack_delay);
+            self.delivery.conclude(self.seats[actor].reader, result, self.now + ack_delay);
         } else if let Err(error) = result {
             self.expel(actor, LeaveReason::Removed, error);
             return Verdict::Unseated;
         }
         self.send_raised();
-        Verdict::Seated { until: self.throttle(actor), effort: self.effort, sent: self.fan_out }
+        self.charge(actor)
+    }
+
+    fn is_held_by(&self, actor: ActorId, connection: ConnectionId) -> bool {
+        let seat = self.seats.get(actor);
+        seat.is_some_and(|seat| self.delivery.connection(seat.reader) == Some(connection))
+    }
+
+    /// Whether `message` is an event that nothing can refuse, and that changes nothing else. Such
+    /// events are gathered into a run, which ends before anything else touches the room.
+    fn may_run(&self, message: &ClientMessage) -> bool {
+        self.hooks.is_none()
+            && matches!(
+                message,
+                ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
+                    if payload.len() <= RUN_PAYLOAD
+            )
+    }
+
+    pub(crate) fn end_run(&mut self) {
+        self.delivery.end_run();
+    }
+
+    /// A congested connection can take more.
+    pub(crate) fn handle_writable(&mut self) {
+        self.delivery.handle_writable();
+    }
+
+    pub(crate) fn take_farewells(&mut self) -> Vec<Farewell> {
+        self.delivery.take_farewells()
+    }
+
+    /// What the input in hand has made the room do and send, reckoned in bytes.
+    pub(crate) fn take_work(&mut self) -> usize {
+        std::mem::take(&mut self.effort) + self.delivery.take_fan_out()
     }
 
     /// An error refuses a counted message. For any other it means that the stream is broken.
@@ -236,16 +269,26 @@ impl Room {
         let may_run = self.may_run(&message);
         match message {
             In::Raise { code, time, payload, .. } if may_run => {
-                let (sender, time) = (actor, self.stamp(time));
-                self.extend_run(
-                    sender,
-                    &RelayMessage::Event { sender, code, time, payload, cache_id: None },
-                );
+                let event = RelayMessage::Event {
+                    sender: actor,
+                    code,
+                    time: self.stamp(time),
+                    payload,
+                    cache_id: None,
+                    for_master: false,
+                };
+                self.delivery.extend_run(self.cause, self.seats[actor].reader, &event);
             }
-            In::Ping { sent, round_trip } => self.ping(actor, sent, round_trip),
-            In::Ack { count } => self.seats[actor].stream.acknowledge(count)?,
+            In::Ping { sent, round_trip } => {
+                self.seats[actor].round_trip = round_trip.map(Duration::from_micros);
+                self.delivery.ping(self.seats[actor].reader, sent);
+            }
+            In::Ack { count } => self.delivery.acknowledge(self.seats[actor].reader, count)?,
+            // Only a client that has read up to the overflow asks, so a frozen game costs no snapshot.
             In::Resync { received, cache_seen } => {
-                self.resync_on_request(actor, received, cache_seen)
+                if self.delivery.accept_resync(self.seats[actor].reader, received)? {
+                    self.resync(actor, cache_seen);
+                }
             }
             In::RaiseUnreliable { code, target, time, sequence, payload } => {
                 self.raise_unreliable(self.event(actor, code, target, time, payload), sequence);
@@ -264,6 +307,10 @@ impl Room {
             In::Uncache { filter, epoch } => self.uncache(actor, &filter, epoch)?,
             In::Subscribe { add, remove } => self.subscribe(actor, &add, &remove)?,
             In::Kick { actor: whom, ban, epoch } => self.kick(actor, whom, ban, epoch)?,
+            In::Unban { actor: whom, epoch } => {
+                self.require_master(actor, epoch, "lift a ban")?;
+                self.unban(whom)?;
+            }
             In::SetMaster { actor: heir, epoch } => self.hand_on(actor, heir, epoch)?,
             In::SetOptions { options, epoch } => self.set_options(actor, &options, epoch)?,
             In::Loading { time } => self.declare_loading(actor, time),
@@ -276,16 +323,6 @@ impl Room {
             other => self.apply_to_object(actor, other)?,
         }
         Ok(())
-    }
-
-    /// Counts a reliable message as applied, and sees to it that its sender learns the result.
-    fn conclude(&mut self, actor: ActorId, result: Result<(), Error>, ack_delay: Duration) {
-        if let Err(error) = result {
-            let number = self.seats[actor].stream.received() + 1;
-            self.send_refusal(actor, &RelayMessage::Refused { number, error });
-        }
-        self.seats[actor].stream.count_received();
-        self.write_by(actor, self.now + ack_delay);
     }
 
     /// The room's clock.
@@ -301,7 +338,7 @@ impl Room {
 
     /// When [`Room::drain`] is next needed.
     pub(crate) fn deadline(&self) -> Moment {
-        self.flush_at.min(self.timers_at)
+        self.delivery.deadline().min(self.timers_at)
     }
 
     /// Whether the room has ended. A closed room admits nobody, and its name is free.
@@ -313,21 +350,10 @@ impl Room {
         self.seats.len()
     }
 
-    /// The bytes that count towards its storage quota.
-    pub(crate) fn stored(&self) -> usize {
-        self.storage.used()
-    }
-
-    /// An upper estimate of the bytes that the room holds.
-    pub(crate) fn memory(&self) -> usize {
-        const ROOM: usize = 4096;
-        let parts = [self.storage.index_memory(), self.seats.memory(), self.bans.memory()];
-        // Decoded, a byte of a listed value can take 32.
-        let listed = if self.settings.listed.is_empty() {
-            0
-        } else {
-            32 * self.storage.used().min(RoomInfo::MAX_LISTED_BYTES)
-        };
-        ROOM + listed + self.ledger.total() + parts.iter().sum::<usize>()
+    /// Who writes, for the room's storage.
+    fn author(&self, actor: ActorId) -> storage::Author {
+        // A room's creator writes its first properties before it has the seat and the role.
+        let is_master = self.master.actor.is_none_or(|master| master == actor);
+        storage::Author { actor, origin: self.cause.origin, is_master, pressure: self.pressure }
     }
 }

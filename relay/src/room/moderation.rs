@@ -1,52 +1,14 @@
 //! How the master runs the room: kicks, bans and options.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, LeaveReason, Presence, RelayMessage, RoomInfo, RoomOptions, Secret,
+    ActorId, Ban, Error, ErrorCode, LeaveReason, Message, Presence, RelayMessage, RoomInfo,
+    RoomOptions,
 };
 
-use super::seats::Seat;
-use super::{Applicant, Room};
+use super::bans::Banned;
+use super::delivery::{Kind, Sender};
+use super::{Room, Visitor};
 use crate::connection::Origin;
-
-/// Follows the client, its user, and its network address where that is its alone.
-pub(super) struct Ban {
-    pub(super) key: Secret,
-    pub(super) user: Option<String>,
-    pub(super) origin: Origin,
-}
-
-/// Whoever is at the door, as bans see it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Visitor<'a> {
-    pub(crate) key: Secret,
-    pub(crate) user: Option<&'a str>,
-    pub(crate) origin: Origin,
-}
-
-impl Applicant {
-    pub(crate) fn visitor(&self, key: Secret) -> Visitor<'_> {
-        Visitor { key, user: self.user.as_deref(), origin: self.origin }
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Bans(pub(super) Vec<Ban>);
-
-impl Bans {
-    fn covers(&self, Visitor { key, user, origin }: Visitor) -> bool {
-        self.0.iter().any(|ban| {
-            ban.key == key
-                || (ban.user.is_some() && ban.user.as_deref() == user)
-                || (ban.origin != Origin::Local && ban.origin == origin)
-        })
-    }
-
-    pub(super) fn memory(&self) -> usize {
-        /// A ban, and a user's name at the default limit.
-        const BAN: usize = size_of::<Ban>() + 128;
-        self.0.capacity() * BAN
-    }
-}
 
 impl Room {
     pub(super) fn check_ban(&self, visitor: Visitor) -> Result<(), Error> {
@@ -68,33 +30,92 @@ impl Room {
         if whom == actor {
             return Err(Error::invalid("the master cannot kick itself; leave instead"));
         }
-        self.remove(whom, ban, "the master")
+        if ban { self.ban(whom, "the master").map(drop) } else { self.remove(whom, "the master") }
     }
 
     /// Kicks an actor, and tells it `by` whom.
-    pub(crate) fn remove(&mut self, whom: ActorId, ban: bool, by: &str) -> Result<(), Error> {
-        let Seat { tenant, user, .. } = self.seats.named(whom)?;
-        if ban {
-            if self.bans.0.len() >= self.limits.bans {
-                let why = format!(
-                    "the room has its limit of {} bans; close it instead",
-                    self.limits.bans
-                );
-                return Err(Error::new(ErrorCode::Quota, why));
-            }
-            // A user is known for sure, so the neighbours who share its address are spared.
-            let from_there = self.seats.iter().filter(|seat| seat.tenant.origin == tenant.origin);
-            let by_address = user.is_none() && from_there.count() == 1;
-            let origin = if by_address { tenant.origin } else { Origin::Local };
-            self.bans.0.push(Ban { key: tenant.key, user: user.clone(), origin });
-        }
-        let why = format!("{by} {} this actor", if ban { "kicked and banned" } else { "kicked" });
-        self.expel(whom, LeaveReason::Kicked, Error::new(ErrorCode::Kicked, why));
+    pub(crate) fn remove(&mut self, whom: ActorId, by: &str) -> Result<(), Error> {
+        self.seats.named(whom)?;
+        let why = Error::new(ErrorCode::Kicked, format!("{by} kicked this actor"));
+        self.expel(whom, LeaveReason::Kicked, why);
         Ok(())
     }
 
+    /// Bans the player who has the seat `whom`, and frees every seat and reservation that it holds.
+    pub(crate) fn ban(&mut self, whom: ActorId, by: &str) -> Result<Ban, Error> {
+        let banned = self.prepare_ban(whom)?;
+        let mut ban = banned.ban.clone();
+        self.bans.add(banned);
+        let is_removed = |actor| actor == whom || ban.also_removed.contains(&actor);
+        self.drop_reservations(|reservation| is_removed(reservation.holder));
+        // The master's role must not pass through the seats that are about to go.
+        let seats = ban.also_removed.iter().map(|&actor| (actor, "banned the address of"));
+        let mut seats: Vec<_> = seats.chain([(whom, "kicked and banned")]).collect();
+        seats.sort_by_key(|&(actor, _)| Some(actor) == self.master.actor);
+        for (actor, what) in seats {
+            let why = Error::new(ErrorCode::Kicked, format!("{by} {what} this actor"));
+            self.expel(actor, LeaveReason::Kicked, why);
+        }
+        self.send_bans();
+        if self.closed {
+            ban.caveat =
+                Some("the room has closed without this player, and its bans went with it".into());
+        }
+        Ok(ban)
+    }
+
+    fn prepare_ban(&self, whom: ActorId) -> Result<Banned, Error> {
+        let visitor = self.seats.named(whom)?.visitor();
+        if self.bans.len() >= self.limits.bans {
+            let limit = self.limits.bans;
+            let why = format!("the room has its limit of {limit} bans; lift some, or close it");
+            return Err(Error::new(ErrorCode::Quota, why));
+        }
+        let mut banned = Banned::new(whom, visitor);
+        // Those at the master's own address are more likely its friends than the banned player.
+        let master = self.master.actor.filter(|&master| master != whom);
+        let is_masters = master.is_some_and(|it| self.seats[it].tenant.origin == visitor.origin);
+        let mut spared = 0;
+        for seat in self.seats.iter().filter(|seat| seat.actor != whom) {
+            let is_certain = banned.names(seat.visitor()) && Some(seat.actor) != master;
+            if is_certain
+                || (!is_masters && banned.covers(seat.visitor()) && Some(seat.actor) != master)
+            {
+                banned.ban.also_removed.push(seat.actor);
+            } else if banned.covers(seat.visitor()) && seat.actor != self.cause.actor {
+                spared += 1;
+            }
+        }
+        if visitor.user.is_none() && visitor.origin == Origin::Local {
+            let why = "this player is on the relay's own machine, so it has no address to ban, and \
+                       can come back by restarting its game; close the room, or give it a password";
+            banned.ban.caveat = Some(why.into());
+        } else if spared > 0 {
+            banned.ban.caveat = Some(format!(
+                "this player has the master's address, so the other seats from there are spared \
+                 ({spared}), and any of them may be its own; nobody new can join from there"
+            ));
+        }
+        Ok(banned)
+    }
+
+    /// Lifts the ban of the player who was this actor.
+    pub(crate) fn unban(&mut self, actor: ActorId) -> Result<(), Error> {
+        self.bans.lift(actor)?;
+        self.send_bans();
+        Ok(())
+    }
+
+    /// Gives the master the list.
+    pub(super) fn send_bans(&mut self) {
+        if let Some(master) = self.master.actor {
+            self.send_to(master, &RelayMessage::Bans { bans: self.bans.all() }.to_bytes());
+        }
+    }
+
     pub(crate) fn announce(&mut self, text: &str) {
-        self.broadcast(&RelayMessage::Announcement { text: text.into() });
+        let announcement = RelayMessage::Announcement { text: text.into() }.to_bytes();
+        self.delivery.send(Kind::Event, Sender::ROOM, self.readers(|_| true), &announcement);
     }
 
     pub(super) fn set_options(

@@ -28,15 +28,16 @@ impl Room {
 
     /// The connection has ended. If it still held the seat, the seat is kept for its return.
     pub(crate) fn handle_drop(&mut self, actor: ActorId, connection: ConnectionId) {
-        if self.seats.is_held_by(actor, connection) {
-            self.seats[actor].attachment = None;
+        if self.is_held_by(actor, connection) {
+            self.cause = self.sender(actor);
+            self.delivery.detach(self.seats[actor].reader, None);
             self.hold_seat(actor);
         }
     }
 
     /// The connection broke the rules. If it still held the seat, the seat ends.
     pub(crate) fn handle_fault(&mut self, actor: ActorId, connection: ConnectionId, why: Error) {
-        if self.seats.is_held_by(actor, connection) {
+        if self.is_held_by(actor, connection) {
             self.expel(actor, LeaveReason::Removed, why);
         }
     }
@@ -57,11 +58,10 @@ impl Room {
             return;
         }
         if presence != Presence::Active {
-            seat.stream.drop_unreliable();
+            self.delivery.drop_unreliable(seat.reader);
         }
         // The actor itself is not told: whenever it can read this, it is active.
-        let news = self.ledger.encode(&RelayMessage::Presence { actor, presence });
-        self.send_where(&news, |seat| seat.actor != actor);
+        self.tell_where(&RelayMessage::Presence { actor, presence }, |seat| seat.actor != actor);
         self.review_master();
         self.review_roles();
         self.review_timers();
@@ -69,14 +69,12 @@ impl Room {
 
     pub(super) fn leave(&mut self, actor: ActorId) {
         let later = Error::new(ErrorCode::InvalidTicket, "this ticket's actor has left; join anew");
-        let seat = self.free_seat(actor, LeaveReason::Left, later);
-        self.part(seat, None);
+        self.free_seat(actor, LeaveReason::Left, later, None);
     }
 
     /// Ends a seat against its holder's will, and closes its connection.
     pub(super) fn expel(&mut self, actor: ActorId, reason: LeaveReason, why: Error) {
-        let seat = self.free_seat(actor, reason, why.clone());
-        self.part(seat, Some(why));
+        self.free_seat(actor, reason, why.clone(), Some(why));
     }
 
     fn expire(&mut self, actor: ActorId) {
@@ -92,17 +90,27 @@ impl Room {
         self.expel(actor, LeaveReason::Expired, Error::new(ErrorCode::SeatExpired, why));
     }
 
-    fn free_seat(&mut self, actor: ActorId, reason: LeaveReason, later: Error) -> Seat {
+    /// Its ticket is answered with `later` from now on, and its connection closed with `close`.
+    fn free_seat(
+        &mut self,
+        actor: ActorId,
+        reason: LeaveReason,
+        later: Error,
+        close: Option<Error>,
+    ) {
         self.hook(|hooks, room| hooks.on_leave(room, &Leaving { actor, reason }));
+        let was_writer = self.require_room_writer(actor, None).is_ok();
         let seat = self.seats.remove(actor, later);
+        self.delivery.remove(seat.reader, self.clock(), close);
         if self.settings.dedicated_master && self.master.actor == Some(actor) {
             self.close(&Error::new(ErrorCode::RoomClosed, "the room's dedicated host is gone"));
-            return seat;
+            return;
         }
         self.is_entry_stale = true;
         seat.party.into_iter().for_each(|party| self.release_if_deserted(party));
-        self.storage.release(seat.properties.footprint());
-        self.clear_objects_of(actor);
+        self.storage.release(seat.properties.items().collect());
+        self.effort += self.cache.len();
+        self.clear_objects_of(actor, was_writer);
         self.storage.release(self.cache.remove_owned_by(actor));
         self.broadcast(&RelayMessage::ActorLeft { actor, reason });
         self.review_master();
@@ -112,14 +120,15 @@ impl Room {
             self.close_if_due();
         }
         self.review_timers();
-        seat
     }
 
     /// Ends the room, and with it every seat.
     pub(crate) fn close(&mut self, why: &Error) {
         self.hook_close();
         self.send_raised();
-        self.seats.remove_all().into_iter().for_each(|seat| self.part(seat, Some(why.clone())));
+        for seat in self.seats.remove_all() {
+            self.delivery.remove(seat.reader, self.clock(), Some(why.clone()));
+        }
         (self.closed, self.master) = (true, Default::default());
     }
 
@@ -130,7 +139,7 @@ impl Room {
         let due = match seat.presence {
             Presence::Inactive => seat.last_heard + ttl.saturating_sub(seat.away_before),
             // It was there when the room was saved, and has not come back yet.
-            _ if seat.attachment.is_none() => self.grace_until,
+            _ if self.delivery.connection(seat.reader).is_none() => self.grace_until,
             Presence::Active if !stall_after.is_zero() => {
                 (seat.last_heard + stall_after).max(seat.loading_until)
             }
@@ -161,7 +170,9 @@ impl Room {
             match presence {
                 _ if self.closed => return,
                 Presence::Inactive => self.expire(actor),
-                _ if self.seats[actor].attachment.is_none() => self.hold_seat(actor),
+                _ if self.delivery.connection(self.seats[actor].reader).is_none() => {
+                    self.hold_seat(actor)
+                }
                 _ => self.set_presence(actor, Presence::Stalled),
             }
         }

@@ -9,32 +9,35 @@ use roomwire_protocol::{
 
 use super::Room;
 use super::ledger::Ledger;
-use super::storage::{Footprint, read_back};
+use super::storage::{Footprint, Items, read_back};
 use crate::saved::Unreadable;
 use crate::saved::record::{self, Shelf};
 
 /// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
 /// copies nothing, and the quota counts what is really held: a decoded value can be 32 times larger.
 #[derive(Clone, Default)]
-pub(super) struct Store(BTreeMap<String, Bytes>);
+pub(super) struct Store(BTreeMap<String, Stored>);
+
+#[derive(Clone)]
+struct Stored {
+    message: Bytes,
+    author: ActorId,
+}
 
 /// A patch that is encoded and measured, and not yet applied.
 pub(super) struct Change {
     entries: Vec<(String, Option<Bytes>)>,
-    pub(super) freed: Footprint,
+    pub(super) freed: Items,
     pub(super) added: Footprint,
 }
 
 impl Store {
     pub(super) fn prepare(&self, ledger: &Ledger, owner: Owner, patch: &Properties) -> Change {
-        let mut change = Change {
-            entries: Vec::new(),
-            freed: Footprint::default(),
-            added: Footprint::default(),
-        };
+        let mut change =
+            Change { entries: Vec::new(), freed: Items::default(), added: Footprint::default() };
         for (key, value) in patch.clone() {
             if let Some(old) = self.0.get(&key) {
-                change.freed += Footprint::of(old, key.len());
+                change.freed.add(old.author, Footprint::of(&old.message, key.len()));
             }
             let bytes = (!value.is_nil()).then(|| {
                 ledger.encode(&RelayMessage::SnapshotProperty { owner, key: key.clone(), value })
@@ -47,42 +50,46 @@ impl Store {
         change
     }
 
-    pub(super) fn commit(&mut self, change: Change) {
+    pub(super) fn commit(&mut self, author: ActorId, change: Change) {
         for (key, bytes) in change.entries {
             match bytes {
-                Some(bytes) => self.0.insert(key, bytes),
+                Some(message) => self.0.insert(key, Stored { message, author }),
                 None => self.0.remove(&key),
             };
         }
     }
 
-    pub(super) fn footprint(&self) -> Footprint {
-        self.0.iter().map(|(key, bytes)| Footprint::of(bytes, key.len())).sum()
+    pub(super) fn items(&self) -> impl Iterator<Item = (ActorId, Footprint)> {
+        self.0
+            .iter()
+            .map(|(key, stored)| (stored.author, Footprint::of(&stored.message, key.len())))
     }
 
     pub(super) fn save(&self, shelf: &mut Shelf) -> record::Properties {
-        self.0.iter().map(|(key, bytes)| (key.clone(), shelf.put(bytes))).collect()
+        self.0.iter().map(|(key, it)| (key.clone(), shelf.put_by(&it.message, it.author))).collect()
     }
 
     pub(super) fn restore(saved: record::Properties, shelf: &Shelf) -> Result<Self, Unreadable> {
-        let entries = saved.into_iter().map(|(key, stored)| Ok((key, shelf.get(stored)?)));
-        entries.collect::<Result<_, _>>().map(Self)
+        let restore = |(key, place)| {
+            Ok((key, Stored { message: shelf.get(place)?, author: shelf.author(place) }))
+        };
+        saved.into_iter().map(restore).collect::<Result<_, _>>().map(Self)
     }
 
     pub(super) fn snapshot(&self) -> impl Iterator<Item = Bytes> {
-        self.0.values().cloned()
+        self.0.values().map(|stored| stored.message.clone())
     }
 
     pub(super) fn value(&self, key: &str) -> Value {
-        let Some(bytes) = self.0.get(key) else { return Value::Nil };
-        match read_back(bytes) {
+        let Some(Stored { message, .. }) = self.0.get(key) else { return Value::Nil };
+        match read_back(message) {
             RelayMessage::SnapshotProperty { value, .. } => value,
             _ => unreachable!("the store holds only what `prepare` encoded"),
         }
     }
 
     pub(super) fn stored_len(&self, key: &str) -> usize {
-        self.0.get(key).map_or(0, Bytes::len)
+        self.0.get(key).map_or(0, |stored| stored.message.len())
     }
 
     pub(super) fn decoded(&self) -> Properties {
@@ -93,7 +100,7 @@ impl Store {
     fn has(&self, key: &str, expected: &Value) -> bool {
         // Equal numbers can differ ninefold in length.
         let longest = payload::encode(expected).map_or(0, |bytes| 9 * bytes.len()) + key.len() + 32;
-        self.0.get(key).is_none_or(|stored| stored.len() <= longest) && self.value(key) == *expected
+        self.stored_len(key) <= longest && self.value(key) == *expected
     }
 
     /// Checks that every expected value stands.
@@ -147,7 +154,7 @@ impl Room {
     ) -> Result<(), Error> {
         if !patch.is_empty() {
             self.hook_write(author, owner, &patch)?;
-            self.store_properties(owner, &patch)?;
+            self.store_properties(author, owner, &patch)?;
             self.broadcast(&RelayMessage::Properties { owner, author, time, patch });
         }
         Ok(())
@@ -155,20 +162,22 @@ impl Room {
 
     pub(super) fn store_properties(
         &mut self,
+        author: ActorId,
         owner: Owner,
         patch: &Properties,
     ) -> Result<(), Error> {
         if owner == Owner::Room {
             self.prepare_listing(patch)?;
         }
+        let author = self.author(author);
         let store = match owner {
             Owner::Actor(actor) => &mut self.seats[actor].properties,
             Owner::Object(object) => &mut self.objects.named_mut(object)?.properties,
             _ => &mut self.properties,
         };
-        let change = store.prepare(&self.ledger, owner, patch);
-        self.storage.exchange(change.freed, change.added, self.pressure)?;
-        store.commit(change);
+        let mut change = store.prepare(&self.ledger, owner, patch);
+        self.storage.exchange(author, std::mem::take(&mut change.freed), change.added)?;
+        store.commit(author.actor, change);
         Ok(())
     }
 }

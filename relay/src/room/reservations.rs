@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use roomwire_protocol::{Error, ErrorCode, Filter, Moment};
+use roomwire_protocol::{ActorId, Error, ErrorCode, Filter, Moment};
 
 use super::{Room, Visitor};
 use crate::lobby::PartyId;
@@ -23,6 +23,8 @@ pub(super) struct Reservation {
     pub(super) party: PartyId,
     pub(super) seats: u32,
     pub(super) until: Moment,
+    /// The first of the party to have come, or the room itself until one has.
+    pub(super) holder: ActorId,
     /// Whether any of the party has come.
     pub(super) is_begun: bool,
 }
@@ -63,16 +65,23 @@ impl Room {
     }
 
     /// One of a party has sat down: the rest's seats are kept.
-    pub(super) fn note_arrival(&mut self, Need { party, seats, hold }: Need) {
+    pub(super) fn note_arrival(&mut self, actor: ActorId, Need { party, seats, hold }: Need) {
         let (list, until) = (&mut self.reservations.0, self.now + hold);
         match list.iter_mut().find(|reservation| reservation.party == party) {
             Some(reservation) => {
                 reservation.seats -= 1;
                 if !std::mem::replace(&mut reservation.is_begun, true) {
                     reservation.until = until;
+                    reservation.holder = actor;
                 }
             }
-            None => list.push(Reservation { party, seats: seats - 1, until, is_begun: true }),
+            None => list.push(Reservation {
+                party,
+                seats: seats - 1,
+                until,
+                holder: actor,
+                is_begun: true,
+            }),
         }
         self.drop_reservations(|reservation| reservation.seats == 0);
         self.is_entry_stale = true;
@@ -94,6 +103,7 @@ impl Room {
                 party,
                 seats,
                 until: self.now + TRANSIT,
+                holder: ActorId::ROOM,
                 is_begun: false,
             });
             self.is_entry_stale = true;

@@ -1,5 +1,7 @@
 //! Turns a room into its record, and back. Nothing that the room had promised is lost on the way.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,15 +9,15 @@ use bytes::Bytes;
 use roomwire_protocol::{ActorId, Error, Message, Moment, Presence, RelayMessage, Secret};
 use uuid::Uuid;
 
+use super::bans::Bans;
 use super::cache::EventCache;
+use super::delivery::Delivery;
 use super::groups::Groups;
-use super::moderation::Ban;
 use super::objects::Objects;
 use super::properties::Store;
 use super::reservations::Reservation;
 use super::seats::{Seat, Tenant};
 use super::storage::try_read_back;
-use super::stream::Stream;
 use super::{Identity, Room};
 use crate::Limits;
 use crate::connection::Origin;
@@ -49,16 +51,17 @@ impl Room {
             code: why.code.to_string(),
             message: why.message.clone(),
         });
-        let bans = self.bans.0.iter().map(|Ban { key, user, origin }| record::Ban {
-            key: key.0,
-            user: user.clone(),
-            address: origin.address(),
+        let reservations = self.reservations.0.iter().map(|it| record::Reservation {
+            party: it.party,
+            seats: it.seats,
+            ends_in: micros(it.until - self.now),
+            is_begun: it.is_begun,
+            holder: it.holder,
         });
-        let reservations =
-            self.reservations.0.iter().map(|&Reservation { party, seats, until, is_begun }| {
-                record::Reservation { party, seats, ends_in: micros(until - self.now), is_begun }
-            });
-        let (objects, spent_keys) = self.objects.save(&mut shelf);
+        let (objects, taken_keys) = self.objects.save(&mut shelf);
+        let seats =
+            self.seats.iter().map(|seat| seat.save(self.now, &self.delivery, &mut shelf)).collect();
+        let addresses = self.storage.origins().map(|(actor, origin)| (actor, origin.address()));
         record::Room {
             id: id.into_bytes(),
             app,
@@ -72,16 +75,23 @@ impl Room {
             password: self.password.clone(),
             head: head.to_bytes(),
             properties: self.properties.save(&mut shelf),
-            checkpoint: self.checkpoint.as_ref().map(|stored| shelf.put(stored)),
+            checkpoint: self
+                .checkpoint
+                .as_ref()
+                .map(|(author, stored)| shelf.put_by(stored, *author)),
             last_actor: self.seats.last_number,
-            seats: self.seats.iter().map(|seat| seat.save(self.now, &mut shelf)).collect(),
+            seats,
             ended_seats: ended_seats.collect(),
             reservations: reservations.collect(),
-            bans: bans.collect(),
+            bans: self.bans.save(),
             cache_top: self.cache.top(),
             cache: self.cache.save(&mut shelf),
             objects,
-            spent_keys,
+            spent_keys: Vec::new(),
+            taken_keys,
+            log: self.delivery.save_log(),
+            author_addresses: addresses.collect(),
+            authors: shelf.authors,
             messages: shelf.messages,
         }
     }
@@ -97,7 +107,7 @@ impl Room {
         let identity = Identity { id: Uuid::from_bytes(id), app, app_version, name, coded };
         let mut room = Self::new(now, Arc::new(identity), limits, &Default::default());
         let adopt = |message: Bytes| room.ledger.copy(&message);
-        let shelf = Shelf::from(saved.messages.into_iter().map(adopt).collect::<Vec<_>>());
+        let shelf = Shelf::new(saved.messages.into_iter().map(adopt).collect(), saved.authors);
 
         let Some(RelayMessage::Snapshot { master, epoch, settings, level }) =
             try_read_back(&saved.head)
@@ -115,47 +125,48 @@ impl Room {
             saved.closes_in.map_or(Moment::NEVER, |left| now + Duration::from_micros(left));
 
         room.properties = Store::restore(saved.properties, &shelf)?;
-        room.checkpoint = saved.checkpoint.map(|stored| shelf.get(stored)).transpose()?;
+        if let Some(place) = saved.checkpoint {
+            room.checkpoint = Some((shelf.author(place), shelf.get(place)?));
+        }
         room.cache = EventCache::restore(saved.cache_top, saved.cache, &shelf)?;
-        room.objects = Objects::restore(saved.objects, saved.spent_keys, &shelf)?;
+        room.objects = Objects::restore(saved.objects, saved.taken_keys, &shelf)?;
         room.seats.last_number = saved.last_actor;
         for seat in saved.seats {
-            let mut seat = Seat::restore(now, seat, &shelf)?;
-            seat.stream.keep_within(room.limits.backlog, false);
-            room.storage.keep_part(seat.properties.footprint());
-            room.seats.queued += seat.stream.held();
-            room.seats.add(seat);
+            room.seats.add(Seat::restore(now, seat, &mut room.delivery, &shelf)?);
         }
+        let master = room.master.actor.and_then(|actor| room.seats.get(actor));
+        room.delivery.restore_log(&saved.log, master.map(|seat| seat.reader))?;
         let ended = |seat: record::EndedSeat| {
             (Secret(seat.secret), Error::new(seat.code.as_str().into(), seat.message))
         };
         room.seats.ended = saved.ended_seats.into_iter().map(ended).collect();
-        let ban = |ban: record::Ban| Ban {
-            key: Secret(ban.key),
-            user: ban.user,
-            origin: ban.address.into(),
-        };
-        room.bans.0 = saved.bans.into_iter().map(ban).collect();
-        for record::Reservation { party, seats, ends_in, is_begun } in saved.reservations {
+        room.bans = Bans::restore(saved.bans);
+        for record::Reservation { party, seats, ends_in, is_begun, holder } in saved.reservations {
             let until = now + Duration::from_micros(ends_in).max(GRACE);
-            room.reservations.0.push(Reservation { party, seats, until, is_begun });
+            room.reservations.0.push(Reservation { party, seats, until, holder, is_begun });
         }
-
-        let stored = [
-            room.properties.footprint(),
-            room.checkpoint_footprint(),
-            room.cache.footprint_where(|_, _| true),
-            room.objects.footprint(),
-        ];
-        room.storage.keep_part(stored.into_iter().sum());
+        room.book_restored(&saved.author_addresses, saved.creator.into());
         room.master.await_return(&room.seats, room.grace_until);
         room.review_timers();
         Ok(room)
     }
+
+    /// Charges all that is stored to its authors. One with no known address counts as the creator.
+    fn book_restored(&mut self, addresses: &BTreeMap<ActorId, Option<IpAddr>>, creator: Origin) {
+        let items = (self.properties.items())
+            .chain(self.seats.iter().flat_map(|seat| seat.properties.items()))
+            .chain(self.checkpoint_items())
+            .chain(self.cache.items_where(|_, _| true))
+            .chain(self.objects.items());
+        for (author, footprint) in items {
+            let origin = addresses.get(&author).map_or(creator, |&address| address.into());
+            self.storage.book(author, origin, footprint);
+        }
+    }
 }
 
 impl Seat {
-    fn save(&self, now: Moment, shelf: &mut Shelf) -> record::Seat {
+    fn save(&self, now: Moment, delivery: &Delivery, shelf: &mut Shelf) -> record::Seat {
         let Self { actor, presence, ref tenant, .. } = *self;
         let away_for = self.away_before + (now - self.last_heard);
         record::Seat {
@@ -177,11 +188,16 @@ impl Seat {
             groups: self.groups.0.clone(),
             sequence: self.sequence,
             serial: self.serial,
-            stream: self.stream.save(shelf),
+            stream: delivery.save_stream(self.reader, shelf),
         }
     }
 
-    fn restore(now: Moment, saved: record::Seat, shelf: &Shelf) -> Result<Self, Unreadable> {
+    fn restore(
+        now: Moment,
+        saved: record::Seat,
+        delivery: &mut Delivery,
+        shelf: &Shelf,
+    ) -> Result<Self, Unreadable> {
         let Some(RelayMessage::SnapshotActor { actor, presence, user }) =
             try_read_back(&saved.head)
         else {
@@ -190,6 +206,7 @@ impl Seat {
         let record::Seat { request, incarnation, attempt, inherited_cache, .. } = saved;
         let (key, origin) = (Secret(saved.key), saved.address.into());
         let tenant = Tenant { key, request, incarnation, attempt, origin, inherited_cache };
+        let reader = delivery.restore_stream((actor, origin), &saved.stream, shelf)?;
         Ok(Self {
             user,
             presence,
@@ -202,8 +219,7 @@ impl Seat {
             groups: Groups(saved.groups),
             sequence: saved.sequence,
             serial: saved.serial,
-            stream: Stream::restore(saved.stream, shelf)?,
-            ..Self::new(now, actor, Secret(saved.secret), tenant)
+            ..Self::new(now, (actor, reader), Secret(saved.secret), tenant)
         })
     }
 }

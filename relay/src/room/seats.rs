@@ -1,18 +1,18 @@
 //! The seats of a room, and the memory of those that have ended.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::net::IpAddr;
 use std::ops::{Index, IndexMut};
 use std::time::Duration;
 
-use bytes::Bytes;
 use roomwire_protocol::{ActorId, Bucket, Error, ErrorCode, Moment, Presence, Secret};
 use subtle::ConstantTimeEq;
 
-use super::datagrams::Lane;
+use super::Visitor;
+use super::delivery::Reader;
 use super::groups::Groups;
 use super::properties::Store;
-use super::stream::Stream;
-use crate::connection::{ConnectionId, Origin};
+use crate::connection::Origin;
 use crate::lobby::PartyId;
 
 /// How many ended seats are remembered, so that a late resume learns why its seat is gone.
@@ -27,8 +27,8 @@ pub(super) struct Seat {
     pub(super) party: Option<PartyId>,
     pub(super) was_matched: bool,
     pub(super) tenant: Tenant,
-    pub(super) attachment: Option<Attachment>,
-    pub(super) stream: Stream,
+    /// Its place in the room's delivery.
+    pub(super) reader: Reader,
 
     pub(super) presence: Presence,
     /// When the game last spoke or, for an inactive actor, when its link dropped.
@@ -47,12 +47,20 @@ pub(super) struct Seat {
     pub(super) sequence: u32,
     /// The highest serial of its spawns.
     pub(super) serial: u32,
-    /// The actor's even share of what the room may send, and the head count that it was cut for.
+    /// It is due one of this many shares of what the room may send: an even part for each address,
+    /// split among the seats there.
+    pub(super) shares: usize,
+    /// The allowance of that share, and the number of shares that it was cut for.
     pub(super) outflow: (Bucket, usize),
 }
 
 impl Seat {
-    pub(super) fn new(now: Moment, actor: ActorId, secret: Secret, tenant: Tenant) -> Self {
+    pub(super) fn new(
+        now: Moment,
+        (actor, reader): (ActorId, Reader),
+        secret: Secret,
+        tenant: Tenant,
+    ) -> Self {
         Self {
             actor,
             secret,
@@ -60,8 +68,7 @@ impl Seat {
             party: None,
             was_matched: false,
             tenant,
-            attachment: None,
-            stream: Stream::default(),
+            reader,
             presence: Presence::Active,
             last_heard: now,
             away_before: Duration::ZERO,
@@ -72,21 +79,20 @@ impl Seat {
             groups: Groups::default(),
             sequence: 0,
             serial: 0,
+            shares: 1,
             outflow: (Bucket::new(now, 1.0, Duration::ZERO), 0),
         }
     }
 
-    /// Takes note of a sequence, and says whether its message may be applied: on one path, only the
-    /// newest. With two, the slower would then lose all that it carries, so the order is left to each
-    /// object's own sequence, and to the receivers of events.
-    pub(super) fn advance_to(&mut self, sequence: u32) -> bool {
-        let is_newest = sequence > self.sequence;
-        self.sequence = self.sequence.max(sequence);
-        is_newest || self.lane().is_some()
+    pub(super) fn visitor(&self) -> Visitor<'_> {
+        Visitor { key: self.tenant.key, user: self.user.as_deref(), origin: self.tenant.origin }
     }
 
-    pub(super) fn lane(&self) -> Option<&Lane> {
-        self.attachment.as_ref()?.lane.as_deref()
+    fn memory(&self) -> usize {
+        /// The seat itself, its place in the delivery, and the idle capacity of its queues.
+        const SEAT: usize = 6 * 1024;
+        const SUBSCRIPTION: usize = 16;
+        SEAT + self.groups.len() * SUBSCRIPTION
     }
 }
 
@@ -101,17 +107,11 @@ pub(super) struct Tenant {
     pub(super) inherited_cache: u64,
 }
 
-/// A seat's present connection.
-pub(super) struct Attachment {
-    pub(super) connection: ConnectionId,
-    /// The answer to the join or resume, until it has been written.
-    pub(super) greeting: Option<Bytes>,
-    /// The newest ping and when it came, until it has been answered.
-    pub(super) ping: Option<(u64, Moment)>,
-    /// When the connection must next be written to.
-    pub(super) due: Moment,
-    /// Once the client has tried a datagram path.
-    pub(super) lane: Option<Box<Lane>>,
+/// The seats from one address.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Neighbours {
+    seats: usize,
+    memory: usize,
 }
 
 #[derive(Default)]
@@ -120,10 +120,10 @@ pub(super) struct Seats {
     taken: Vec<Seat>,
     pub(super) ended: VecDeque<(Secret, Error)>,
     pub(super) last_number: u32,
-    /// At least as many as the entries that the seats' outboxes hold.
-    pub(super) queued: usize,
-    /// How many interest groups the seats were in at the last round of writes.
-    pub(super) subscriptions: usize,
+    /// These follow from the seats, as of the last [`Seats::recount`].
+    memory: usize,
+    by_address: BTreeMap<IpAddr, Neighbours>,
+    changed_addresses: Vec<IpAddr>,
 }
 
 impl Seats {
@@ -136,6 +136,36 @@ impl Seats {
         self.last_number = self.last_number.max(seat.actor.0);
         self.taken.reserve_exact(1);
         self.taken.push(seat);
+        self.recount();
+    }
+
+    /// Needed after a seat's address or groups have changed.
+    pub(super) fn recount(&mut self) {
+        let before = std::mem::take(&mut self.by_address);
+        let mut local = 0;
+        for seat in &self.taken {
+            match seat.tenant.origin.address() {
+                Some(address) => {
+                    let neighbours = self.by_address.entry(address).or_default();
+                    neighbours.seats += 1;
+                    neighbours.memory += seat.memory();
+                }
+                None => local += 1,
+            }
+        }
+        for seat in &mut self.taken {
+            let there = seat.tenant.origin.address().map_or(1, |it| self.by_address[&it].seats);
+            seat.shares = (self.by_address.len() + local) * there;
+        }
+        self.memory = self.taken.iter().map(Seat::memory).sum();
+        let addresses = before.keys().chain(self.by_address.keys());
+        self.changed_addresses
+            .extend(addresses.filter(|it| before.get(it) != self.by_address.get(it)));
+    }
+
+    /// The addresses whose seats have changed since the last call.
+    pub(super) fn take_changed_addresses(&mut self) -> Vec<IpAddr> {
+        std::mem::take(&mut self.changed_addresses)
     }
 
     /// Frees a seat. Whoever presents its ticket later is told `why`.
@@ -146,6 +176,7 @@ impl Seats {
             self.ended.pop_front();
         }
         self.ended.push_back((seat.secret, why));
+        self.recount();
         seat
     }
 
@@ -173,11 +204,6 @@ impl Seats {
         self.get(actor).ok_or_else(absent)
     }
 
-    pub(super) fn is_held_by(&self, actor: ActorId, connection: ConnectionId) -> bool {
-        let attachment = self.get(actor).and_then(|seat| seat.attachment.as_ref());
-        attachment.is_some_and(|attachment| attachment.connection == connection)
-    }
-
     /// The actor whose ticket holds `secret`.
     pub(super) fn with_secret(&self, secret: &[u8]) -> Result<ActorId, Error> {
         let matches = |known: &Secret| bool::from(known.0[..].ct_eq(secret));
@@ -194,23 +220,21 @@ impl Seats {
         self.taken.iter()
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut Seat> {
-        self.taken.iter_mut()
-    }
-
     pub(super) fn len(&self) -> usize {
         self.taken.len()
     }
 
     pub(super) fn memory(&self) -> usize {
-        /// The seat itself and the idle capacity of its queues.
-        const SEAT: usize = 6 * 1024;
-        /// A queue entry and the spare capacity that goes with it.
-        const QUEUED: usize = 128;
+        self.memory
+    }
+
+    pub(super) fn memory_at(&self, address: IpAddr) -> usize {
+        self.by_address.get(&address).map_or(0, |neighbours| neighbours.memory)
+    }
+
+    pub(super) fn ended_memory(&self) -> usize {
         const ENDED: usize = 256;
-        const SUBSCRIPTION: usize = 16;
-        let lists = self.queued * QUEUED + self.subscriptions * SUBSCRIPTION;
-        self.taken.len() * SEAT + self.ended.len() * ENDED + lists
+        self.ended.len() * ENDED
     }
 }
 

@@ -1,18 +1,11 @@
 //! The whole of a room at one point in its order: for a joiner, a resync or a report.
 
-use bytes::Bytes;
-use roomwire_protocol::{ActorId, ENTRY_OVERHEAD, Error, Presence, Properties, RelayMessage};
+use roomwire_protocol::{ActorId, Presence, Properties, RelayMessage};
 
+use super::delivery::Snapshot;
 use super::seats::Seat;
 use super::{Identity, Room};
-use crate::memory::{Pressure, no_memory_for};
 use crate::{ActorReport, RoomReport, RoomSummary};
-
-pub(super) struct Snapshot {
-    pub(super) messages: Vec<Bytes>,
-    /// How many of them come before the cached events.
-    pub(super) before_cache: usize,
-}
 
 impl Room {
     /// The room as `actor` may see it, then its cached events after `cache_seen`.
@@ -35,48 +28,30 @@ impl Room {
             parts.extend(seat.properties.snapshot());
         }
         self.add_objects_to(&mut parts, &self.seats[actor]);
-        parts.extend(self.checkpoint.clone().filter(|_| self.master.actor == Some(actor)));
-        parts.push(encode(RelayMessage::SnapshotEnd { cache_top: self.cache.top() }));
-        let before_cache = parts.len();
-        parts.extend(self.cache.replay(&self.seats[actor], cache_seen));
-        self.seats.queued += parts.len();
-        Snapshot { messages: parts, before_cache }
+        if self.master.actor == Some(actor) {
+            parts.extend(self.checkpoint.iter().map(|(_, stored)| stored.clone()));
+            if self.bans.len() > 0 {
+                parts.push(encode(RelayMessage::Bans { bans: self.bans.all() }));
+            }
+        }
+        self.effort += self.snapshot_effort();
+        Snapshot {
+            state: parts,
+            end: self.ledger.encode(&RelayMessage::SnapshotEnd { cache_top: self.cache.top() }),
+            cached: self.cache.replay(&self.seats[actor], cache_seen).collect(),
+        }
     }
 
     /// What a joiner's snapshot takes to make, reckoned in bytes.
     pub(crate) fn snapshot_effort(&self) -> usize {
-        32 * (self.storage.items() + 4 * self.seats.len()) + self.storage.used().min(256 * 1024)
+        let stored = self.storage.used().cost();
+        32 * (self.storage.items() + 4 * self.seats.len()) + stored.min(256 * 1024)
     }
 
-    /// A snapshot shares the stored bytes, but its queue entries are the seat's own.
-    pub(super) fn check_space_for_snapshot(&self) -> Result<(), Error> {
-        let entries = self.storage.items() + 4 * self.seats.len();
-        match self.pressure {
-            Pressure::Tight { backlog } if entries * ENTRY_OVERHEAD > backlog => {
-                Err(no_memory_for("a snapshot"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub(super) fn resync(&mut self, actor: ActorId, received: u64, cache_seen: u64) {
+    /// Sends a seat a snapshot in place of the changes that it lacks.
+    pub(super) fn resync(&mut self, actor: ActorId, cache_seen: u64) {
         let snapshot = self.snapshot(actor, cache_seen);
-        self.seats[actor].stream.resync(received, snapshot);
-        self.write_by(actor, self.now);
-    }
-
-    /// Only a client that has read up to the overflow asks, so a frozen game is sent no snapshot.
-    pub(super) fn resync_on_request(&mut self, actor: ActorId, received: u64, cache_seen: u64) {
-        if !self.seats[actor].stream.is_overflowed() {
-            return;
-        }
-        match self.check_space_for_snapshot() {
-            Ok(()) => self.resync(actor, received, cache_seen),
-            Err(why) => {
-                self.disconnect(actor, why, true);
-                self.hold_seat(actor);
-            }
-        }
+        self.delivery.resync(self.seats[actor].reader, snapshot, |id| self.cache.contains(id));
     }
 
     pub(crate) fn summary(&self) -> RoomSummary {
@@ -89,7 +64,7 @@ impl Room {
             actors,
             settings,
             age: self.clock(),
-            stored: self.stored(),
+            stored: self.storage.used().cost(),
         }
     }
 
@@ -100,9 +75,10 @@ impl Room {
             presence: seat.presence,
             properties: Properties::new(),
             groups: seat.groups.iter().collect(),
-            backlog: seat.stream.backlog(),
+            backlog: self.delivery.backlog(seat.reader).0,
+            pending_changes: self.delivery.backlog(seat.reader).1,
             round_trip: seat.round_trip,
-            on_datagrams: seat.lane().is_some_and(|lane| lane.path(self.now).is_some()),
+            on_datagrams: self.delivery.is_on_datagrams(seat.reader),
             user: seat.user.clone(),
         };
         let mut report = RoomReport {
@@ -114,7 +90,8 @@ impl Room {
             objects: Default::default(),
             level: self.level,
             cached_events: self.cache.len(),
-            stored: self.storage.used(),
+            stored: self.storage.used().cost(),
+            bans: self.bans.all(),
         };
         let stores: Vec<_> = self.seats.iter().map(|seat| seat.properties.clone()).collect();
         let (properties, objects) = (self.properties.clone(), self.objects.report());

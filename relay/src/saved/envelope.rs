@@ -18,7 +18,7 @@ const MARK: &[u8; 8] = b"ROOMWIRE";
 
 /// Rises when an older relay would misread what this one writes. A field that it may ignore does
 /// not need that.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const HEAD: usize = 20;
 const BODY_AT: usize = HEAD + 32;
@@ -60,20 +60,27 @@ pub(super) fn seal(value: &impl Serialize) -> Vec<u8> {
     bytes
 }
 
-/// The length of the envelope that starts with `head`, if that is within the bytes `left`.
-fn whole_len(head: &[u8], left: u64) -> Result<usize, Unreadable> {
-    let cut_short = || damaged("it is cut short");
+fn cut_short() -> Unreadable {
+    damaged("it is cut short")
+}
+
+/// The format version of the envelope that starts with `head`, if this relay can read it.
+pub(super) fn version(head: &[u8]) -> Result<u32, Unreadable> {
     let rest = head.strip_prefix(MARK).ok_or_else(|| match head.len() {
         ..8 => cut_short(),
         _ => damaged("it does not start as saved rooms do"),
     })?;
-    let (version, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
-    let version = u32::from_be_bytes(*version);
-    if version > VERSION {
-        return Err(Unreadable::Newer(version));
+    match u32::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?) {
+        version @ ..=VERSION => Ok(version),
+        version => Err(Unreadable::Newer(version)),
     }
-    let whole =
-        u64::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?).checked_add(BODY_AT as u64);
+}
+
+/// The length of the envelope that starts with `head`, if that is within the bytes `left`.
+fn whole_len(head: &[u8], left: u64) -> Result<usize, Unreadable> {
+    version(head)?;
+    let length = head[MARK.len() + size_of::<u32>()..].first_chunk().ok_or_else(cut_short)?;
+    let whole = u64::from_be_bytes(*length).checked_add(BODY_AT as u64);
     whole
         .filter(|&whole| whole <= left)
         .and_then(|whole| whole.try_into().ok())

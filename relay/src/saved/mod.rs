@@ -3,6 +3,7 @@
 mod envelope;
 mod folder;
 pub(crate) mod record;
+mod version_1;
 
 #[cfg(feature = "cluster")]
 pub(crate) use envelope::SEAL;

@@ -1,8 +1,8 @@
 //! A saved room. Released relays have written these very fields, so add fields with a default, and
 //! never rename or reinterpret one.
 //!
-//! Whatever the wire can carry is kept as the message that carries it. Each message stands once in
-//! [`Room::messages`], however many seats wait for it. Times are in microseconds.
+//! Whatever the wire can carry is kept as the message that carries it. Each message stands once, in
+//! [`Room::messages`] or [`Room::log`], however many seats wait for it. Times are in microseconds.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
@@ -12,6 +12,7 @@ use roomwire_protocol::{ActorId, Group, ObjectId};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Unreadable};
+use super::version_1;
 use crate::lobby::PartyId;
 
 /// A place in [`Room::messages`].
@@ -47,7 +48,19 @@ pub(crate) struct Room {
     pub(crate) cache_top: u64,
     pub(crate) cache: Vec<Cached>,
     pub(crate) objects: Vec<Object>,
+    /// Version 1 only.
+    #[serde(default, skip_serializing)]
     pub(crate) spent_keys: Vec<String>,
+    #[serde(default)]
+    pub(crate) taken_keys: Vec<TakenKey>,
+    #[serde(default)]
+    pub(crate) log: Log,
+    /// The address that each actor's stored data is charged to.
+    #[serde(default)]
+    pub(crate) author_addresses: BTreeMap<ActorId, Option<IpAddr>>,
+    /// Who wrote each of `messages`, or 0.
+    #[serde(default)]
+    pub(crate) authors: Vec<ActorId>,
     pub(crate) messages: Vec<Bytes>,
 }
 
@@ -57,7 +70,11 @@ impl Room {
     }
 
     pub(crate) fn open(bytes: &[u8]) -> Result<Self, Unreadable> {
-        envelope::open(bytes)
+        let mut room = envelope::open(bytes)?;
+        if envelope::version(bytes) == Ok(1) {
+            version_1::migrate(&mut room)?;
+        }
+        Ok(room)
     }
 }
 
@@ -87,19 +104,80 @@ pub(crate) struct Seat {
     pub(crate) stream: Stream,
 }
 
-#[derive(Serialize, Deserialize)]
+/// A seat's counts and snapshot. What else waits for it is in the [`Log`].
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Stream {
     pub(crate) received: u64,
     pub(crate) acknowledged: u64,
     pub(crate) ever_sent: u64,
     pub(crate) unreliable_gone: u64,
-    /// Each with how many of the client's messages had been applied before it, which part of a
-    /// snapshot does not have, and whether it is a refusal.
-    pub(crate) unacknowledged: Vec<(Shelved, Option<u64>, bool)>,
+    /// Whether it needs a new snapshot.
     pub(crate) overflowed: bool,
+    /// What is not acknowledged of its last one, the number of that one's `snapshot_end`, and
+    /// whether it followed another.
+    pub(crate) snapshot: Vec<Shelved>,
+    pub(crate) snapshot_end: u64,
+    pub(crate) is_resync: bool,
+    /// How many messages of its first entry in the log are acknowledged.
+    pub(crate) oldest_acknowledged: u16,
+    /// Messages that were sent and then dropped: the first one's number, how many, and their sender
+    /// if they would be a loss.
+    pub(crate) holes: Vec<(u64, u64, Option<ActorId>)>,
+    /// How many events of each sender are lost: those that the snapshot tells of, and those since.
+    pub(crate) reported: Vec<(ActorId, u64)>,
+    pub(crate) unreported: Vec<(ActorId, u64)>,
+    /// Version 1 only: all that waits. Each has how many of the client's messages had been applied
+    /// before it, which part of a snapshot does not have, and whether it is a refusal.
+    #[serde(skip_serializing)]
+    pub(crate) unacknowledged: Vec<(Shelved, Option<u64>, bool)>,
+    /// Version 1 only: the number of the newest resync's `snapshot_end`.
+    #[serde(skip_serializing)]
     pub(crate) resync_applied_at: u64,
-    pub(crate) resync_end: u64,
-    pub(crate) failed_resyncs: u32,
+}
+
+/// The reliable messages that some seat has not acknowledged, in the room's order.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Log {
+    pub(crate) entries: Vec<Entry>,
+    /// Their messages, end to end.
+    pub(crate) bytes: Bytes,
+    /// Sets of actors. Actor 0 stands for the next master.
+    pub(crate) audiences: Vec<Vec<ActorId>>,
+    /// Where the senders were.
+    pub(crate) addresses: BTreeMap<ActorId, IpAddr>,
+}
+
+/// Its kind, its sender, its place in [`Log::audiences`], and how many messages and bytes it has.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Entry(
+    pub(crate) Kind,
+    pub(crate) ActorId,
+    pub(crate) usize,
+    pub(crate) u16,
+    pub(crate) usize,
+);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    Change,
+    Cached(u64),
+    Event,
+    ForMaster,
+    Refusal,
+}
+
+/// The key of a pickup that was taken.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TakenKey {
+    pub(crate) key: String,
+    pub(crate) spawner: ActorId,
+    pub(crate) is_endorsed: bool,
+}
+
+fn the_room() -> ActorId {
+    ActorId::ROOM
 }
 
 #[derive(Serialize, Deserialize)]
@@ -115,6 +193,8 @@ pub(crate) struct Reservation {
     pub(crate) seats: u32,
     pub(crate) ends_in: u64,
     pub(crate) is_begun: bool,
+    #[serde(default = "the_room")]
+    pub(crate) holder: ActorId,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -122,6 +202,12 @@ pub(crate) struct Ban {
     pub(crate) key: [u8; 16],
     pub(crate) user: Option<String>,
     pub(crate) address: Option<IpAddr>,
+    #[serde(default = "the_room")]
+    pub(crate) actor: ActorId,
+    #[serde(default)]
+    pub(crate) also_removed: Vec<ActorId>,
+    #[serde(default)]
+    pub(crate) caveat: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -156,30 +242,43 @@ pub(crate) struct Object {
     pub(crate) properties: Properties,
     pub(crate) has_gap: bool,
     pub(crate) has_calls: bool,
+    #[serde(default)]
+    pub(crate) is_unendorsed: bool,
 }
 
 /// Collects a room's messages, each once.
 #[derive(Default)]
 pub(crate) struct Shelf {
     pub(crate) messages: Vec<Bytes>,
+    pub(crate) authors: Vec<ActorId>,
     places: HashMap<*const u8, Shelved>,
 }
 
 impl Shelf {
+    pub(crate) fn new(messages: Vec<Bytes>, authors: Vec<ActorId>) -> Self {
+        Self { messages, authors, places: HashMap::new() }
+    }
+
     pub(crate) fn put(&mut self, message: &Bytes) -> Shelved {
         *self.places.entry(message.as_ptr()).or_insert_with(|| {
             self.messages.push(message.clone());
+            self.authors.push(ActorId::ROOM);
             Shelved(self.messages.len() - 1)
         })
+    }
+
+    /// For a stored item, which is charged to its author.
+    pub(crate) fn put_by(&mut self, message: &Bytes, author: ActorId) -> Shelved {
+        let place = self.put(message);
+        self.authors[place.0] = author;
+        place
     }
 
     pub(crate) fn get(&self, Shelved(place): Shelved) -> Result<Bytes, Unreadable> {
         self.messages.get(place).cloned().ok_or_else(|| envelope::damaged("a message is missing"))
     }
-}
 
-impl From<Vec<Bytes>> for Shelf {
-    fn from(messages: Vec<Bytes>) -> Self {
-        Self { messages, places: HashMap::new() }
+    pub(crate) fn author(&self, Shelved(place): Shelved) -> ActorId {
+        self.authors.get(place).copied().unwrap_or(ActorId::ROOM)
     }
 }

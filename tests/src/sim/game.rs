@@ -14,6 +14,7 @@ use super::objects::Poke;
 use super::operations::is_fair_refusal;
 use super::view::View;
 use crate::PlayerId;
+use crate::greedy::JUNK;
 
 /// Why a request was made, where its result matters to a check.
 #[derive(Clone, Copy, Debug)]
@@ -142,6 +143,7 @@ impl Game {
         let events = self.client.update();
         self.timeline.advance(&self.client, &events);
         history.note_heard(self.id, &events);
+        history.epoch = self.client.room().map_or(0, |room| room.master_epoch());
         for event in &events {
             self.check_outage(event, history);
             self.handle(event, history);
@@ -186,6 +188,10 @@ impl Game {
             Event::Left | Event::Disconnected { .. } => {
                 (self.stay, self.mood, self.is_confirmed) = (None, None, false)
             }
+            Event::Raised(raised) if raised.code == JUNK => history.coverage.add("junk", 1),
+            Event::Lost { sender, events, .. } => {
+                history.note_lost(self.stay_id(), *sender, *events)
+            }
             Event::Raised(raised) => {
                 let number =
                     u32::from_le_bytes(*raised.payload().first_chunk().expect("a whole payload"));
@@ -194,12 +200,18 @@ impl Game {
                     number as usize,
                     raised.sender,
                     raised.code,
-                    raised.reliable,
+                    (raised.reliable, raised.replayed),
                 );
             }
             Event::Called(call) => {
                 let Poke(number) = call.decode().expect("a whole call");
-                history.note_received(self.stay_id(), number, call.caller, call.code, true);
+                history.note_received(
+                    self.stay_id(),
+                    number,
+                    call.caller,
+                    call.code,
+                    (true, call.replayed),
+                );
             }
             Event::Resynced => {
                 history.note_resync(self.stay_id());
@@ -225,6 +237,7 @@ impl Game {
             }
             Event::Succeeded { request, .. } => self.conclude(*request, Outcome::Done, history),
             Event::Failed { request, error, .. } => {
+                history.note_refusal(error);
                 self.mood = self.mood.filter(|_| error.code != ErrorCode::Quota);
                 let outcome = match error.code {
                     ErrorCode::Interrupted => Outcome::Unknown,
@@ -259,7 +272,7 @@ impl Game {
                 self.timeline.objects(&self.client).eq(room.objects()),
                 "other objects are drawn than there are"
             );
-            for object in room.objects() {
+            for object in room.objects().filter(|object| object.archetype().name != "junk") {
                 let drawn =
                     self.timeline.state::<(u8, u8, Step<String>)>(&self.client, object.id());
                 assert_eq!(

@@ -39,6 +39,9 @@ pub(super) struct Sent {
     pub(super) tick: u64,
     pub(super) code: u16,
     pub(super) target: Target,
+    pub(super) is_cached: bool,
+    /// A call to another role has [`Target::Master`] too, as its receiver is not known.
+    pub(super) is_for_master: bool,
     pub(super) outcome: Outcome,
 }
 
@@ -48,7 +51,19 @@ pub(super) struct Stay {
     pub(super) actor: ActorId,
     /// From this tick on, the stay has had an unbroken stream.
     pub(super) whole_since: u64,
+    /// The tick from which the seat was its.
+    pub(super) since: u64,
+    /// What it got, but for the next two.
     pub(super) received: Vec<usize>,
+    /// The cached events that came with its first snapshot, if the seat had an earlier client. They
+    /// may overtake older events that waited for the seat.
+    pub(super) replayed: Vec<usize>,
+    /// What it got for having a role, each with the master's epoch. A new master gets its
+    /// predecessor's behind newer events.
+    pub(super) by_role: Vec<(usize, u64)>,
+    /// How many events of each sender it was told that it has lost.
+    pub(super) lost: BTreeMap<ActorId, u64>,
+    is_reclaimed: bool,
     /// Whether it was still there when the healed network came to rest.
     pub(super) survived: bool,
     epoch: u64,
@@ -99,6 +114,13 @@ pub(super) struct History {
     pub(super) stays: Vec<Stay>,
     pub(super) reclaimed: Vec<Ticket>,
     pub(super) coverage: Coverage,
+    /// The master's epoch, as the game in hand has it.
+    pub(super) epoch: u64,
+    pub(super) has_company: bool,
+    /// Whether the games must find space for all that they store.
+    pub(super) storage_is_assured: bool,
+    /// Whether every master is a game, and nothing is ever dropped.
+    pub(super) masters_get_all: bool,
     seats_are_held: bool,
     masters: BTreeMap<(RoomKey, u64), ActorId>,
     increments: BTreeMap<RoomKey, u64>,
@@ -107,8 +129,8 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn new(seats_are_held: bool) -> Self {
-        Self { seats_are_held, ..Self::default() }
+    pub(super) fn new(seats_are_held: bool, has_company: bool) -> Self {
+        Self { seats_are_held, has_company, storage_is_assured: has_company, ..Self::default() }
     }
 
     pub(super) fn note_heard(&mut self, player: PlayerId, events: &[Event]) {
@@ -137,10 +159,16 @@ impl History {
     }
 
     pub(super) fn begin_stay(&mut self, room: &Room) -> StayId {
+        let key = *room.ticket().as_bytes().first_chunk().expect("a ticket starts with its room");
         self.stays.push(Stay {
-            room: *room.ticket().as_bytes().first_chunk().expect("a ticket starts with its room"),
+            room: key,
             actor: room.me(),
+            is_reclaimed: self.reclaimed.contains(room.ticket()),
             whole_since: self.tick + 1,
+            since: self.tick + 1,
+            replayed: Vec::new(),
+            by_role: Vec::new(),
+            lost: BTreeMap::new(),
             received: Vec::new(),
             survived: false,
             epoch: 0,
@@ -151,6 +179,21 @@ impl History {
 
     pub(super) fn note_resync(&mut self, stay: StayId) {
         self.stays[stay.0].whole_since = self.tick + 1;
+    }
+
+    pub(super) fn note_lost(&mut self, stay: StayId, sender: ActorId, events: u64) {
+        *self.stays[stay.0].lost.entry(sender).or_default() += events;
+        self.coverage.add(if self.has_company { "junk lost" } else { "events lost" }, events);
+    }
+
+    /// The company's greed must never be what a game is refused for.
+    pub(super) fn note_refusal(&self, error: &Error) {
+        let is_unfair = match error.code {
+            ErrorCode::ServerFull | ErrorCode::AddressLimit => true,
+            ErrorCode::Quota => self.storage_is_assured,
+            _ => false,
+        };
+        assert!(!is_unfair, "refused for what others have done: {error}");
     }
 
     pub(super) fn note_sent(
@@ -165,6 +208,8 @@ impl History {
             stay,
             tick: self.tick,
             code,
+            is_cached: matches!(code, KEPT | REPLACEABLE),
+            is_for_master: target == Target::Master,
             target,
             outcome: Outcome::Unknown,
         });
@@ -177,7 +222,7 @@ impl History {
         number: usize,
         from: ActorId,
         code: u16,
-        reliable: bool,
+        (reliable, replayed): (bool, bool),
     ) {
         let (sent, stay) = (&self.sent[number], &self.stays[receiver.0]);
         assert_eq!((code, reliable), (sent.code, sent.code != MOVEMENT));
@@ -196,7 +241,11 @@ impl History {
         assert!(is_for_it, "event {number} reached an actor that it was not for");
 
         let stay = &mut self.stays[receiver.0];
-        if reliable {
+        if reliable && sent.target == Target::Master {
+            stay.by_role.push((number, self.epoch));
+        } else if replayed && stay.is_reclaimed {
+            stay.replayed.push(number);
+        } else if reliable {
             stay.received.push(number);
         } else {
             let before = stay.newest_movement.insert(sent.player, number);
@@ -253,7 +302,7 @@ impl History {
         use ErrorCode::*;
         let was_shared = ticket.is_none_or(|ticket| self.reclaimed.contains(ticket));
         let is_fair = match reason.code {
-            Kicked | TooSlow => true,
+            Kicked => true,
             Replaced | InvalidTicket => was_shared || !self.seats_are_held,
             // The room may have closed when its last other actor left, after kicking this one.
             RoomGone => true,

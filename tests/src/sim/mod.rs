@@ -1,6 +1,7 @@
 //! The deterministic simulation. A seed picks a relay's limits, what some games do and what goes
-//! wrong. Checks run throughout; then the network heals and everything must converge.
+//! wrong. A quarter of the runs have greedy company too. Checks run throughout; then the network heals and everything must converge.
 
+mod company;
 mod faults;
 mod game;
 mod history;
@@ -19,6 +20,7 @@ use roomwire_relay::{Limits, Usage};
 use self::game::Game;
 pub use self::history::Coverage;
 use self::history::History;
+use crate::greedy::Greedy;
 use crate::world::assert_mirrors;
 use crate::{APP, Network, PlayerId, Virtual};
 
@@ -41,6 +43,9 @@ struct Simulation {
     options: RoomOptions,
     net: Virtual,
     games: Vec<Game>,
+    company: Vec<Greedy>,
+    /// The most bytes that a game puts in a payload.
+    largest: usize,
     players: usize,
     history: History,
     /// While the relay is restarting: when the next one is up, and the rooms for it.
@@ -55,6 +60,7 @@ pub fn run(seed: u64) -> Coverage {
     simulation.check_convergence();
     simulation.empty_the_relay();
     simulation.history.check_deliveries();
+    simulation.history.check_fairness();
     simulation.history.coverage
 }
 
@@ -67,18 +73,35 @@ impl Simulation {
         limits.room_storage = [12, 8192][rng.usize(..2)] * 1024;
         limits.client.messages_per_second = [150, 5000, 5000][rng.usize(..3)];
         limits.room_bytes_per_second = [24, 32_768, 32_768][rng.usize(..3)] * 1024;
+        let (mut company, mut largest) = (Vec::new(), usize::MAX);
+        if rng.u8(..4) == 0 {
+            limits = company::limits(&mut rng);
+            company = company::gather(&mut rng);
+            largest = company::MODEST;
+        }
         let options = RoomOptions::default()
             .actor_ttl([ms(0), ms(4000), LONG_TTL, LONG_TTL, LONG_TTL][rng.usize(..5)])
             .empty_ttl([ms(0), ms(2000)][rng.usize(..2)])
             .stall_after([ms(0), ms(1000), ms(3000)][rng.usize(..3)])
             .room_writers([Writers::Anyone, Writers::Anyone, Writers::Master][rng.usize(..3)])
             .master_writes_actors(rng.bool());
-        let history = History::new(options.actor_ttl == Some(LONG_TTL));
+        let mut history = History::new(options.actor_ttl == Some(LONG_TTL), !company.is_empty());
+        history.masters_get_all = company.is_empty() && limits.backlog > 1024 * 1024;
         let mut net = Virtual::new(rng.u64(..), limits.clone());
         // Half of the relays have been up for more than 2^32 ms.
         net.skip(ms(u64::from(rng.bool()) << 32));
-        let mut simulation =
-            Self { rng, limits, options, net, games: Vec::new(), players: 0, history, saved: None };
+        let mut simulation = Self {
+            rng,
+            limits,
+            options,
+            net,
+            games: Vec::new(),
+            company,
+            largest,
+            players: 0,
+            history,
+            saved: None,
+        };
         for _ in 0..simulation.rng.usize(2..=5) {
             let game = simulation.start_game();
             simulation.games.push(game);
@@ -91,13 +114,18 @@ impl Simulation {
         self.players += 1;
         *self.net.route(id) = faults::route(&mut self.rng);
         let config = Config::new(self.net.url(), APP).queue_bytes(QUEUE_BYTES);
-        Game::new(id, self.net.connect(id, config))
+        let client = self.net.connect(id, config);
+        if self.history.has_company {
+            self.net.route(id).address = [192, 0, 2, id.0 as u8].into();
+        }
+        Game::new(id, client)
     }
 
     /// Lets time pass, and runs a frame of each game that is not frozen.
     fn step(&mut self, time: Duration) {
         self.net.step = time;
         self.net.step();
+        self.watch_for_hoarding_master();
         let now = self.net.now();
         if let Some((_, rooms)) = self.saved.take_if(|(up_at, _)| *up_at <= now) {
             self.net.restore_relay(&rooms);
@@ -116,6 +144,7 @@ impl Simulation {
         for step in 0..self.rng.usize(200..700) {
             let time = ms(self.rng.u64(1..60));
             self.step(time);
+            self.let_company_act();
             for index in 0..self.games.len() {
                 if self.games[index].frozen_until <= self.net.now() && self.rng.f64() < busy {
                     self.operate(index);
@@ -132,10 +161,16 @@ impl Simulation {
 
     fn check_bounds(&mut self) {
         for room in ROOMS.iter().filter_map(|name| self.net.hub().room(APP, name)) {
-            assert!(room.stored <= self.limits.room_storage, "the room stores too much");
+            // Past the limit there are only the reserves of its masters and seats.
+            assert!(room.stored <= 2 * self.limits.room_storage, "the room stores too much");
             assert!(
                 room.actors.values().all(|actor| actor.backlog <= self.limits.backlog),
                 "a backlog is too long"
+            );
+            let most_changes = self.limits.backlog + 2 * self.limits.room_storage;
+            assert!(
+                room.actors.values().all(|it| it.pending_changes <= most_changes),
+                "too many changes wait"
             );
             let master = room.master.filter(|master| room.actors.contains_key(master));
             assert_eq!(
@@ -144,6 +179,10 @@ impl Simulation {
                 "a room with actors has one master among them"
             );
         }
+        assert!(
+            self.net.hub().usage().memory <= self.limits.memory,
+            "the relay is over its budget"
+        );
         for game in &self.games {
             assert!(
                 game.client.stats().queued_bytes <= QUEUE_BYTES + game.parting_bytes,
@@ -155,6 +194,7 @@ impl Simulation {
     /// Ends all faults, and runs until nothing is pending and nothing more happens.
     fn heal(&mut self) {
         self.net.heal();
+        self.company.clear();
         self.saved.iter_mut().for_each(|(up_at, _)| *up_at = self.net.now());
         for game in &mut self.games {
             game.frozen_until = self.net.now();
@@ -201,7 +241,11 @@ impl Simulation {
 
     fn empty_the_relay(&mut self) {
         self.games.clear();
-        for time in [100, 100, 100, 11_000, 100, LONG_TTL.as_millis() as u64, 100, 3000, 100] {
+        // The company's own rooms hold their seats for days.
+        let week = 7 * 24 * 3_600_000;
+        for time in
+            [100, 100, 100, 11_000, 100, LONG_TTL.as_millis() as u64, 100, 3000, 100, week, 100]
+        {
             self.step(ms(time));
         }
         assert_eq!(

@@ -19,7 +19,7 @@ impl Rpc for Poke {
 
 impl Simulation {
     fn some_state(&mut self) -> (u8, u8, String) {
-        let length = [0, 0, 0, 0, 3, 600][self.rng.usize(..6)];
+        let length = [0, 0, 0, 0, 3, 600][self.rng.usize(..6)].min(self.largest);
         (self.rng.u8(..3), self.rng.u8(..), "s".repeat(length))
     }
 
@@ -110,7 +110,8 @@ impl Simulation {
     fn call(&mut self, index: usize, id: ObjectId, other: roomwire::ActorId) {
         let (rng, game) = (&mut self.rng, &mut self.games[index]);
         // Who has a role when a call arrives is not known here, just as for the master.
-        let (callee, target) = match rng.u8(..6) {
+        let (callee, target) = match rng.u8(..7) {
+            6 => (Callee::Master, Target::Master),
             0 => (Callee::StateAuthority, Target::Master),
             1 => (Callee::InputAuthority, Target::Master),
             2 => (other.into(), other.into()),
@@ -118,7 +119,10 @@ impl Simulation {
             _ => (Callee::Others, Target::Others),
         };
         let number = self.history.note_sent(game.id, game.current_stay(), CALL, target);
-        let result = match rng.u8(..4) {
+        let caching = rng.u8(..4);
+        self.history.sent[number].is_cached = caching < 2;
+        self.history.sent[number].is_for_master = callee == Callee::Master;
+        let result = match caching {
             0 => game.client.call_cached(id, &Poke(number), callee, Cache::keyed("poke")),
             1 => game.client.call_cached(
                 id,

@@ -69,7 +69,7 @@ impl Simulation {
             _ => (PASSING, None),
         };
         for _ in 0..[1, 1, 1, 1, 1, 1, 3, 20][rng.usize(..8)] {
-            let size = [0, 0, 0, 0, 100, 100, 1500, 2100][rng.usize(..8)];
+            let size = [0, 0, 0, 0, 100, 100, 1500, 2100][rng.usize(..8)].min(self.largest);
             game.raise(code, target.clone(), cache.clone(), size, &mut self.history);
         }
     }
@@ -79,7 +79,7 @@ impl Simulation {
         let (rng, game) = (&mut self.rng, &mut self.games[index]);
         let value = match rng.u8(..6) {
             0 => Value::Nil,
-            1 => Value::from("x".repeat(rng.usize(..1900))),
+            1 => Value::from("x".repeat(rng.usize(..1900).min(self.largest))),
             _ => Value::from(rng.u8(..3)),
         };
         let patch = Properties::new().with(["a", "b", "c"][rng.usize(..3)], value);
@@ -104,6 +104,9 @@ impl Simulation {
         let result = match rng.u8(..40) {
             0 | 1 => return game.leave(),
             2 if rng.u8(..4) == 0 => client.ban(other).map(Some),
+            2 if let Some(ban) = client.room().and_then(|room| room.bans().first()) => {
+                client.unban(ban.actor).map(Some)
+            }
             2 => client.kick(other).map(Some),
             3 => return client.suspend(),
             4 => return client.reconnect_now(),

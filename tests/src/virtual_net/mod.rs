@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use roomwire::transport::Conditioner;
+use roomwire::transport::{Conditioner, Transport};
 use roomwire::{Client, Config, ErrorCode, LinkConditions};
 use roomwire_protocol::{Message, Moment, RelayMessage};
 use roomwire_relay::Limits;
@@ -21,7 +21,8 @@ use roomwire_relay::engine::{Driver, HostedRoom, Hub, Link, Session};
 
 use self::connection::Connection;
 pub use self::udp::Udp;
-use self::wire::{ClientEnd, RelayEnd, Wire};
+use self::wire::{ClientEnd, RawEnd, RelayEnd, Wire};
+use crate::greedy::Socket;
 use crate::{Network, PlayerId, World};
 
 /// What lies between one player and the relay.
@@ -195,6 +196,14 @@ impl Virtual {
     /// A player's route, to change it.
     pub fn route(&mut self, player: PlayerId) -> &mut Route {
         self.routes.entry(player).or_default()
+    }
+
+    /// Opens a connection on a player's route, for a client that has no SDK.
+    pub fn socket(&mut self, player: PlayerId) -> Box<dyn Socket> {
+        let shared = Arc::clone(&self.shared);
+        let mut end = ClientEnd { player, has_datagrams: false, wire: None, shared };
+        end.connect(&self.url());
+        Box::new(RawEnd(end))
     }
 
     /// Gives the relay a new certificate, so that its earlier offers open no path.

@@ -14,6 +14,7 @@ use super::Shared;
 use super::pipe::{Frame, Pipe};
 use super::udp::{self, Tunnel};
 use crate::PlayerId;
+use crate::greedy::Socket;
 
 #[derive(Debug, Default)]
 pub(super) struct Wire {
@@ -167,5 +168,33 @@ impl Transport for ClientEnd {
         if let Some(tunnel) = self.tunnel() {
             tunnel.lock().up.sent.push_back(datagram);
         }
+    }
+}
+
+/// A connection of a client that has no SDK.
+pub(super) struct RawEnd(pub(super) ClientEnd);
+
+impl Socket for RawEnd {
+    fn is_idle(&mut self) -> Option<bool> {
+        let wire = self.0.wire.as_ref()?.lock();
+        (!wire.abandoned).then(|| wire.up.backlog() == 0)
+    }
+
+    fn send(&mut self, batch: Vec<u8>) {
+        self.0.send(batch);
+    }
+
+    fn receive(&mut self) -> Option<Vec<u8>> {
+        loop {
+            if let Incoming::Message { data, .. } = self.0.receive()? {
+                return Some(data);
+            }
+        }
+    }
+}
+
+impl Drop for RawEnd {
+    fn drop(&mut self) {
+        self.0.close();
     }
 }

@@ -256,7 +256,7 @@ fn one_address_has_256_rooms_with_loopback_exempt() {
 }
 
 #[test]
-fn the_rooms_from_one_address_store_only_so_much_between_them() {
+fn one_address_stores_only_so_much_in_all_rooms() {
     let mut world = World::simulated_with(|limits| limits.storage_per_address = 100_000);
     let store = |world: &mut World<Virtual>, address| {
         let id = from(world, address);

@@ -4,6 +4,7 @@ mod access;
 mod amplifying;
 mod authority;
 mod bad_input;
+mod bans;
 mod cache;
 mod calls;
 mod client;
@@ -13,6 +14,10 @@ mod coop;
 mod datagrams;
 mod directory;
 mod events;
+mod fair_delivery;
+mod fair_memory;
+mod fair_storage;
+mod for_master;
 mod framing;
 mod game_port;
 mod hooks;
@@ -31,6 +36,7 @@ mod rejoining;
 mod restarting;
 mod resuming;
 mod resyncing;
+mod room_writers;
 mod saved_files;
 mod scripted;
 mod sockets;
@@ -41,8 +47,8 @@ mod write_path;
 
 use std::time::Duration;
 
-use roomwire::{ObjectId, Properties, RoomOptions, Spawn, Value};
-use roomwire_tests::{Network, PlayerId, World};
+use roomwire::{Join, ObjectId, Properties, RoomOptions, Spawn, Value};
+use roomwire_tests::{Network, PlayerId, Route, Virtual, World};
 
 /// After this long a new link's first pings are over, and the next is not due for 300 ms.
 const BETWEEN_PINGS: Duration = Duration::from_millis(450);
@@ -58,6 +64,19 @@ fn steady() -> RoomOptions {
 
 fn secs(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
+}
+
+/// Adds a player at the address `192.0.2.HOST`.
+fn add_at(world: &mut World<Virtual>, host: u8) -> PlayerId {
+    world.add_via(Route { address: [192, 0, 2, host].into(), ..Route::default() })
+}
+
+/// Seats such a player in the room `"room"`.
+#[track_caller]
+fn join_at(world: &mut World<Virtual>, host: u8, options: RoomOptions) -> PlayerId {
+    let id = add_at(world, host);
+    assert_eq!(world.enter(id, Join::or_create("room").options(options)), Ok(()));
+    id
 }
 
 /// A patch of one key.

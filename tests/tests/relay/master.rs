@@ -1,11 +1,9 @@
 //! The master's role, stalls, kicks and bans.
 
-use std::net::IpAddr;
-
 use roomwire::{
     ActorId, ErrorCode, Event, Join, LeaveReason, Presence, RoomOptions, State, Writers,
 };
-use roomwire_tests::{Fault, Network, Note, PlayerId, Route, Virtual, World};
+use roomwire_tests::{Fault, Network, Note, PlayerId, Virtual, World};
 
 use crate::{ms, secs, steady};
 
@@ -186,32 +184,6 @@ fn an_actor_kicked_while_away_learns_it_on_its_return() {
     world.net.inflict(victim, Fault::SILENCE);
     world.ask(master, |client| client.kick(ActorId(2))).unwrap();
     assert_eq!(world.until_disconnect(victim), ErrorCode::Kicked);
-}
-
-#[test]
-fn a_ban_follows_the_client_and_an_address_that_is_its_alone() {
-    let mut world = World::simulated();
-    let master = world.join(steady());
-    let arrive = |world: &mut World<Virtual>, address: &str| {
-        let id = world
-            .add_via(Route { address: address.parse::<IpAddr>().unwrap(), ..Route::default() });
-        (id, world.enter(id, Join::existing("room")))
-    };
-    for (address, has_company, restart) in [
-        ("192.0.2.1", false, Err(ErrorCode::Banned)),
-        ("192.0.2.2", true, Ok(())),
-        ("127.0.0.1", false, Ok(())),
-    ] {
-        if has_company {
-            arrive(&mut world, address).1.unwrap();
-        }
-        let (pest, _) = arrive(&mut world, address);
-        let actor = world[pest].actor();
-        world.ask(master, |client| client.ban(actor)).unwrap();
-        assert_eq!(world.until_disconnect(pest), ErrorCode::Kicked);
-        assert_eq!(world.enter(pest, Join::existing("room")), Err(ErrorCode::Banned));
-        assert_eq!(arrive(&mut world, address).1, restart, "{address}");
-    }
 }
 
 fn checkpoint(world: &World<impl Network>, id: PlayerId) -> Option<(ActorId, Vec<u8>)> {

@@ -25,8 +25,8 @@ fn an_operator_sees_announces_kicks_and_closes() {
 
     hub.announce(Some((APP, "room")), "one").unwrap();
     hub.announce(None, "all").unwrap();
-    hub.kick(APP, "room", ActorId(1), false).unwrap();
-    assert_eq!(hub.kick(APP, "room", ActorId(1), false).unwrap_err().code, ErrorCode::NoSuchActor);
+    hub.kick(APP, "room", ActorId(1)).unwrap();
+    assert_eq!(hub.kick(APP, "room", ActorId(1)).unwrap_err().code, ErrorCode::NoSuchActor);
     hub.close_room(APP, "room").unwrap();
     assert_eq!(hub.close_room(APP, "room").unwrap_err().code, ErrorCode::NoSuchRoom);
     assert_eq!(world.until_disconnect(master), ErrorCode::Kicked);

@@ -1,9 +1,10 @@
 //! What happens when the relay cannot keep all that a client has missed.
 
 use roomwire::{
-    ActorId, Cache, ErrorCode, Event, Group, LeaveReason, RoomOptions, Spawn, State, Target, Value,
+    ActorId, Cache, ErrorCode, Event, Group, LeaveReason, RoomOptions, Spawn, Target, Value,
 };
-use roomwire_tests::{Note, PlayerId, Route, Virtual, World};
+use roomwire_protocol::{ClientMessage, RelayMessage};
+use roomwire_tests::{Note, PlayerId, Virtual, World};
 
 use crate::{ms, one, secs, spawn, steady};
 
@@ -13,10 +14,19 @@ fn cramped() -> World<Virtual> {
     World::simulated_with(|limits| limits.backlog = BACKLOG)
 }
 
-/// Sends `to` more than its backlog holds.
+/// Sends `to` more events than its backlog holds.
 fn overflow(world: &mut World<Virtual>, from: PlayerId, to: ActorId) {
     for _ in 0..5 {
         world.ask(from, |client| client.raise_bytes(2, vec![0; 60_000], to, None)).unwrap();
+    }
+}
+
+/// Makes more changes than a backlog holds, and undoes them.
+fn churn(world: &mut World<Virtual>, author: PlayerId) {
+    for value in
+        (0..5).map(|round| Value::from(round.to_string().repeat(60_000))).chain([Value::Nil])
+    {
+        world.ask(author, |client| client.set_property("churn", value)).unwrap();
     }
 }
 
@@ -34,13 +44,13 @@ fn a_resync_gives_the_events_that_repair_the_view_and_only_the_unseen_cache() {
     world[stayer].raise_cached(&Note(3), Target::Others, Cache::append()).unwrap();
     world[stayer].set_properties(one("gone", Value::Nil).with("new", 2)).unwrap();
     world[stayer].set_room_property("round", 2).unwrap();
-    overflow(&mut world, stayer, ActorId(1));
+    churn(&mut world, stayer);
     world.ask(leaver, |client| client.leave()).unwrap();
     let newcomer = world.join(steady());
     world[newcomer].suspend();
     world.run_for(ms(10));
     world[away].reconnect_now();
-    world.until(|world| world[away].notes() == [3]);
+    world.until(|world| world[away].notes() == [2, 3]);
 
     let log = &world[away].log;
     assert!(
@@ -55,6 +65,7 @@ fn a_resync_gives_the_events_that_repair_the_view_and_only_the_unseen_cache() {
                 Event::ActorInactive { actor: ActorId(4), .. },
                 Event::MasterChanged { actor: ActorId(3), .. },
                 Event::RoomProperties { .. },
+                Event::Raised(_),
                 Event::Raised(_),
             ] if *changed == one("gone", Value::Nil).with("new", 2)
         ),
@@ -73,7 +84,8 @@ fn a_resync_gives_the_events_that_repair_the_objects() {
     world[host].despawn(gone).unwrap();
     world[host].set_state(moved, &1).unwrap();
     let new = spawn(&mut world, host, Spawn::new("rock", &2));
-    overflow(&mut world, host, ActorId(2));
+    churn(&mut world, host);
+    world.run_for(ms(100));
     world[away].reconnect_now();
     world.until_event(away, |event| *event == Event::Resynced);
 
@@ -137,7 +149,7 @@ fn a_resync_does_not_replay_what_a_group_was_sent_before_the_actor_subscribed() 
 
 #[test]
 fn a_game_frozen_for_six_minutes_in_a_busy_room_keeps_its_seat_and_gets_a_true_mirror() {
-    let mut world = World::simulated();
+    let mut world = World::simulated_with(|limits| limits.backlog = 4 << 20);
     world.net.step = ms(50);
     let [sleeper, busy] = world.party(RoomOptions::default());
     world[sleeper].frozen = true;
@@ -155,8 +167,8 @@ fn a_game_frozen_for_six_minutes_in_a_busy_room_keeps_its_seat_and_gets_a_true_m
     world.assert_true_mirror(sleeper);
     assert_eq!((world[sleeper].actor(), world[sleeper].stats().reconnects), (ActorId(1), 0));
     assert!(
-        world[sleeper].stats().received.bytes < 5 << 20,
-        "the client held no more than the backlog"
+        world[sleeper].stats().received.bytes < 9 << 20,
+        "the client got one backlog before it froze, and one after"
     );
 }
 
@@ -176,7 +188,7 @@ fn a_backlog_at_the_limit_is_replayed_and_one_byte_more_resyncs() {
         let backlogs = [0; 4].map(|_| send(&mut world, 60_000));
         let framing = backlogs[1] - backlogs[0] - 60_000;
         let last = send(&mut world, BACKLOG - backlogs[3] - framing + extra);
-        assert_eq!(last, if extra == 0 { BACKLOG } else { 0 });
+        assert!(if extra == 0 { last == BACKLOG } else { last <= BACKLOG / 4 * 3 }, "{last}");
         world[guest].reconnect_now();
         world.until_event(guest, |event| *event == outcome);
     }
@@ -200,25 +212,21 @@ fn unreliable_data_is_shed_before_the_backlog_and_counted_as_lost() {
 }
 
 #[test]
-fn a_client_that_fails_three_resyncs_is_closed_as_too_slow() {
-    let mut world = cramped();
-    world.net.step = ms(20);
+fn a_client_that_asks_for_snapshots_and_acknowledges_none_is_closed_as_too_slow() {
+    let mut world = World::real_with(|limits| limits.backlog = BACKLOG);
     let host = world.join(steady());
-    for key in 0..10 {
-        world
-            .ask(host, |client| client.set_room_property(&key.to_string(), "x".repeat(60_000)))
-            .unwrap();
+    let mut raw = world.raw().greeted();
+    raw.join();
+    let mut resyncs = 0;
+    while world.usage().actors == 2 {
+        for round in 0..5 {
+            let value = format!("{resyncs}{round}").repeat(30_000);
+            world.ask(host, |client| client.set_property("churn", value)).unwrap();
+        }
+        raw.find(|message| matches!(message, RelayMessage::Overflowed {}).then_some(()));
+        raw.send(&ClientMessage::Resync { received: 0, cache_seen: 0 });
+        raw.find(|message| matches!(message, RelayMessage::SnapshotEnd { .. }).then_some(()));
+        resyncs += 1;
     }
-    let slow = world.add_via(Route { bytes_per_second: 100_000, ..Route::default() });
-    world[slow].join("room").unwrap();
-    let mut overflows = 0;
-    let mut backlog = 0;
-    world.until(|world| {
-        world[host].raise_bytes(2, vec![0; 4000], Target::Others, None).unwrap();
-        let now = world.report().actors.get(&ActorId(2)).map_or(0, |actor| actor.backlog);
-        overflows += u32::from(std::mem::replace(&mut backlog, now) > now + BACKLOG / 2);
-        world[slow].state() == State::Disconnected
-    });
-    assert_eq!(world[slow].disconnect().unwrap().code, ErrorCode::TooSlow);
-    assert_eq!(overflows, 1 + 3, "the join's own snapshot, and then three resyncs");
+    assert_eq!((resyncs, raw.closed().0.code), (3, ErrorCode::TooSlow));
 }

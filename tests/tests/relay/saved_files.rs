@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use roomwire::{ActorId, Cache, ErrorCode, Event, Group, Join, RoomOptions, Spawn, Target};
 use roomwire_protocol::{ClientMessage, RelayMessage};
 use roomwire_relay::{Config, Relay, StartError, StopError};
-use roomwire_tests::{APP, Note, Real, World};
+use roomwire_tests::{APP, Network, Note, Real, World};
 use tempfile::tempdir;
 
 use crate::{one, secs, spawn, steady};
@@ -52,12 +52,14 @@ fn assert_holds_that_room(folder: &Path, ticket: &str) {
     let room = world.report();
     assert_eq!((room.level, room.master, room.actors.len()), (1, Some(ActorId(1)), 2));
     assert_eq!((room.settings.max_actors, room.settings.actor_ttl), (4, secs(3 * 24 * 3600)));
+    assert_eq!(room.bans.len(), 1);
+    assert_eq!(world.net.hub().unban(APP, "room", room.bans[0].actor), Ok(()));
     assert!(room.actors[&ActorId(2)].backlog > 0, "the event that it missed waits for it");
 
     let (guest, late) = (world.add(), world.add());
     assert_eq!(world.ask(guest, |c| c.reclaim(ticket.parse()?)), Ok(()));
     world.settle();
-    assert_eq!(world[guest].notes(), [0, 1, 2, 3]);
+    assert_eq!(world[guest].notes(), [0, 1, 2, 3, 99]);
     let mirror = world[guest].mirror();
     assert_eq!(*mirror.properties(), one("map", "docks"));
     assert_eq!(*mirror.actor(mirror.me()).unwrap().properties(), one("name", "Bo"));
@@ -138,7 +140,7 @@ fn a_damaged_or_newer_file_is_named_and_kept() {
         (good[..end_at].to_vec(), "not whole"),
         (good[end_at..].to_vec(), "not whole"),
         ([&good[..], b"x"].concat(), "damaged"),
-        (flipped(11), "version 5"),
+        (flipped(11), "version 6"),
     ];
     cases.extend((12..good.len()).step_by(97).map(|at| (flipped(at), "")));
     for (bytes, cause) in cases {

@@ -142,6 +142,7 @@ fn a_client_acknowledges_at_once_after_64_kib() {
         time: RoomTime::default(),
         payload: vec![0; 40_000].into(),
         cache_id: None,
+        for_master: false,
     };
     script.say(&mut client, std::slice::from_ref(&event));
     assert_eq!(script.wait(&mut client, 0), []);

@@ -294,8 +294,10 @@ fn a_frozen_game_keeps_its_link_even_when_it_has_more_unread_than_the_sdk_holds(
     // Once the SDK has stopped reading, the relay's pings no longer reach it.
     let (actor, mut end) = (world[sleeper].actor(), None);
     world.until(|world| {
-        let backlog = world.report().actors[&actor].backlog;
-        end = end.or((backlog > 2 << 20).then(|| world.net.elapsed() + secs(8)));
+        let traffic = world.net.relay.traffic();
+        let unsent = traffic.bytes_in.saturating_sub(traffic.bytes_out);
+        end = end.or((traffic.bytes_out > 8 << 20 && unsent > 2 << 20)
+            .then(|| world.net.elapsed() + secs(8)));
         if end.is_none() {
             world[host].raise_bytes_unreliable(2, vec![0; 60_000], Target::Others).unwrap();
         }

@@ -84,8 +84,14 @@ fn clients_on_unequal_links_land_on_the_beat_together() {
 fn a_forwarded_event_costs_at_most_16_bytes_over_its_payload() {
     let (sender, code, payload) = (ActorId(100), 100, vec![0; 200]);
     let time = RoomTime::from_start(secs(40 * 24 * 3600));
-    let reliable =
-        RelayMessage::Event { sender, code, time, payload: payload.clone().into(), cache_id: None };
+    let reliable = RelayMessage::Event {
+        sender,
+        code,
+        time,
+        payload: payload.clone().into(),
+        cache_id: None,
+        for_master: false,
+    };
     let unreliable = RelayMessage::UnreliableEvent {
         sender,
         code,

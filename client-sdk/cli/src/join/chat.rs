@@ -30,7 +30,7 @@ impl Dialect for Chat {
         Ok(Operation::Raise { code: CHAT, payload, target: Target::Others, cache })
     }
 
-    fn event(&self, event: &Event, room: &Room) -> Option<String> {
+    fn event(&self, event: &Event, _: &[Event], room: &Room) -> Option<String> {
         let lines = match event {
             Event::Joined { .. } => welcome(room),
             Event::Raised(raised) if raised.reliable => vec![heard(raised, room)],
@@ -116,7 +116,14 @@ fn news(event: &Event, room: &Room) -> Option<String> {
             format!("Reconnecting, and what you type will wait: {}", error.message)
         }
         Event::Resumed => "Reconnected; nothing was lost".into(),
-        Event::Resynced => "Caught up with the room; some events were missed".into(),
+        Event::Resynced => "Caught up with the room".into(),
+        Event::Lost { sender, events, .. } => {
+            format!("{} sent too much, and {events} of those events were dropped", name(sender))
+        }
+        Event::Banned { ban, .. } => match &ban.caveat {
+            Some(caveat) => format!("{} is banned, but {caveat}", name(&ban.actor)),
+            None => format!("{} is banned", name(&ban.actor)),
+        },
         _ => return None,
     })
 }

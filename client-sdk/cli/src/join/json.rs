@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use roomwire::{ActorId, Error, Event, LeaveReason, Properties, Room, Value, payload};
+use roomwire::{ActorId, Ban, Error, Event, LeaveReason, Properties, Room, Value, payload};
 use serde::Serialize;
 
 use super::operation::Operation;
@@ -56,11 +56,16 @@ enum Line<'a> {
     },
     Reconnecting,
     Resumed,
-    Resynced,
+    Resynced {
+        lost: BTreeMap<ActorId, u64>,
+    },
+    Banned(BanLine<'a>),
     State {
         master: ActorId,
         props: &'a Properties,
         actors: BTreeMap<ActorId, Seat<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        bans: Vec<BanLine<'a>>,
     },
     Error {
         code: &'a str,
@@ -80,6 +85,20 @@ struct Seat<'a> {
     props: &'a Properties,
 }
 
+#[derive(Serialize)]
+struct BanLine<'a> {
+    actor: ActorId,
+    user: Option<&'a str>,
+    also_removed: &'a [ActorId],
+    caveat: Option<&'a str>,
+}
+
+impl<'a> From<&'a Ban> for BanLine<'a> {
+    fn from(Ban { actor, user, also_removed, caveat, .. }: &'a Ban) -> Self {
+        Self { actor: *actor, user: user.as_deref(), also_removed, caveat: caveat.as_deref() }
+    }
+}
+
 pub(super) struct Json;
 
 impl Dialect for Json {
@@ -87,7 +106,7 @@ impl Dialect for Json {
         parse::operation(line)
     }
 
-    fn event(&self, event: &Event, room: &Room) -> Option<String> {
+    fn event(&self, event: &Event, following: &[Event], room: &Room) -> Option<String> {
         let line = match *event {
             Event::Joined { actor, .. } => {
                 Line::Joined { room: room.name(), actor, master: room.master() }
@@ -119,7 +138,14 @@ impl Dialect for Json {
             Event::Announcement { ref text, .. } => Line::Announcement { text },
             Event::Reconnecting { .. } => Line::Reconnecting,
             Event::Resumed => Line::Resumed,
-            Event::Resynced => Line::Resynced,
+            Event::Resynced => {
+                let lost = following.iter().map_while(|event| match *event {
+                    Event::Lost { sender, events, .. } => Some((sender, events)),
+                    _ => None,
+                });
+                Line::Resynced { lost: lost.collect() }
+            }
+            Event::Banned { ref ban, .. } => Line::Banned(ban.into()),
             _ => return None,
         };
         Some(printable::json(&line))
@@ -135,7 +161,8 @@ pub(super) fn state(room: &Room) -> String {
         .actors()
         .map(|actor| (actor.id(), Seat { active: actor.is_active(), props: actor.properties() }));
     let (master, props) = (room.master(), room.properties());
-    printable::json(&Line::State { master, props, actors: seats.collect() })
+    let bans = room.bans().iter().map(BanLine::from).collect();
+    printable::json(&Line::State { master, props, actors: seats.collect(), bans })
 }
 
 pub(super) fn disconnected(reason: &Error) -> String {

@@ -60,8 +60,8 @@ trait Dialect {
     /// What a line of input asks for.
     fn read(&mut self, line: &str) -> Result<Operation, Error>;
 
-    /// What to print for an event in `room`, if anything.
-    fn event(&self, event: &Event, room: &Room) -> Option<String>;
+    /// What to print for an event in `room`, if anything. `following` are the rest of its update's.
+    fn event(&self, event: &Event, following: &[Event], room: &Room) -> Option<String>;
 
     /// What to print for a line of input that failed.
     fn error(&self, error: &Error, line: Option<u64>) -> String;

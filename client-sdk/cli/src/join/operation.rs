@@ -24,6 +24,9 @@ pub(super) enum Operation {
         actor: ActorId,
         ban: bool,
     },
+    Unban {
+        actor: ActorId,
+    },
     State,
 }
 
@@ -57,6 +60,7 @@ impl Operation {
             }
             Self::Kick { actor, ban: false } => Some(client.kick(*actor)?),
             Self::Kick { actor, ban: true } => Some(client.ban(*actor)?),
+            Self::Unban { actor } => Some(client.unban(*actor)?),
             Self::State => return Ok(client.room().map_or(Outcome::Done, Outcome::State)),
         };
         Ok(request.map_or(Outcome::Done, Outcome::Pending))

@@ -7,7 +7,7 @@ use roomwire::{ActorId, Cache, Error, ErrorCode, Owner, Properties, Target, Valu
 use super::operation::Operation;
 use crate::printable;
 
-const OPS: &str = r#""event", "set", "kick" or "state""#;
+const OPS: &str = r#""event", "set", "kick", "unban" or "state""#;
 const BOOLEAN: &str = "true or false";
 
 pub(super) fn operation(line: &str) -> Result<Operation, Error> {
@@ -19,6 +19,7 @@ pub(super) fn operation(line: &str) -> Result<Operation, Error> {
         "event" => event(fields),
         "set" => set(fields),
         "kick" => kick(fields),
+        "unban" => unban(fields),
         "state" => fields.allow(&[]).map(|()| Operation::State),
         other => Err(Error::invalid(format!("unknown op {}; use {OPS}", quoted(&other.into())))),
     }
@@ -75,6 +76,11 @@ fn kick(mut fields: Fields) -> Result<Operation, Error> {
         actor: fields.required("actor", "an actor number", actor)?,
         ban: fields.optional("ban", BOOLEAN, boolean)?.unwrap_or(false),
     })
+}
+
+fn unban(mut fields: Fields) -> Result<Operation, Error> {
+    fields.allow(&["actor"])?;
+    Ok(Operation::Unban { actor: fields.required("actor", "an actor number", actor)? })
 }
 
 /// The fields of a line that have not been read yet.

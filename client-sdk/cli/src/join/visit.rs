@@ -85,12 +85,13 @@ impl<'a> Visit<'a> {
     /// Runs until the room is left. The error is why the join failed or the seat ended.
     pub(super) fn run(&mut self) -> Result<(), Error> {
         loop {
-            for event in self.client.update() {
-                if event == Event::Left {
+            let events = self.client.update();
+            for (index, event) in events.iter().enumerate() {
+                if *event == Event::Left {
                     self.remove_ticket();
                     return Ok(());
                 }
-                self.handle_event(event)?;
+                self.handle_event(event, &events[index + 1..])?;
             }
             let may_have_more = self.take_input();
             self.printer.flush();
@@ -109,8 +110,8 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn handle_event(&mut self, event: Event) -> Result<(), Error> {
-        match &event {
+    fn handle_event(&mut self, event: &Event, following: &[Event]) -> Result<(), Error> {
+        match event {
             Event::Joined { .. } => {
                 if let (Some(file), Some(room)) = (&mut self.ticket_file, self.client.room()) {
                     file.store(room.ticket())?;
@@ -125,7 +126,9 @@ impl<'a> Visit<'a> {
             Event::Succeeded { request, .. } => _ = self.lines.remove(request),
             _ => {}
         }
-        if let Some(text) = self.client.room().and_then(|room| self.dialect.event(&event, room)) {
+        if let Some(text) =
+            self.client.room().and_then(|room| self.dialect.event(event, following, room))
+        {
             self.printer.line(&text);
         }
         Ok(())

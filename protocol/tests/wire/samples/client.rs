@@ -165,6 +165,7 @@ impl Direction for ClientMessage {
                 epoch,
             },
             "subscribe" => Self::Subscribe { add: groups, remove: vec![Group(6), Group(300)] },
+            "unban" => Self::Unban { actor: ActorId(2), epoch: Some(3) },
             "kick" => Self::Kick { actor, ban: true, epoch },
             "set_master" => Self::SetMaster { actor, epoch },
             "set_options" => {

@@ -38,6 +38,13 @@ pub trait Direction: Message + Debug + PartialEq {
         lines.chunks(3).filter_map(golden).collect()
     }
 
+    /// The name of the golden frame of this kind that has all of its fields.
+    fn fullest(kind: &str) -> &'static str {
+        let names = Self::goldens().into_iter().map(|golden| golden.name);
+        let names = names.filter(|name| name.split('/').next() == Some(kind));
+        names.max_by_key(|name| plain::items(&mut Self::plain(name)).len()).unwrap()
+    }
+
     /// The golden frame of this name, as a value that a test can alter.
     fn plain(name: &str) -> rmpv::Value {
         plain::read(&Self::goldens().iter().find(|golden| golden.name == name).unwrap().bytes)

@@ -1,7 +1,7 @@
 //! What the relay's golden frames mean.
 
 use roomwire_protocol::{
-    Callers, ClientLimits, DatagramOffer, DespawnReason, Error, ErrorCode, Group, LeaveReason,
+    Ban, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, ErrorCode, Group, LeaveReason,
     Owner, Presence, RelayMessage, Roles, RolesChange, RoomInfo, RoomSettings,
 };
 
@@ -83,7 +83,19 @@ impl Direction for RelayMessage {
             "unreliable_event" => Self::UnreliableEvent { sender, code, time, sequence, payload },
             "left" => Self::Left {},
             "closed" => Self::Closed { error, retry: true },
-            "event" => Self::Event { sender, code, time, payload, cache_id: Some(4) },
+            "event" => {
+                Self::Event { sender, code, time, payload, cache_id: Some(4), for_master: false }
+            }
+            "event/master" => {
+                Self::Event { sender, code, time, payload, cache_id: None, for_master: true }
+            }
+            "lost" => Self::Lost { sender, events: 300 },
+            "bans" => {
+                let mut ban = Ban::new(ActorId(2), Some("ada".into()));
+                ban.also_removed = vec![ActorId(4)];
+                ban.caveat = Some("why".into());
+                Self::Bans { bans: vec![ban] }
+            }
             "properties" => Self::Properties { owner: Owner::Room, author, time, patch: patch() },
             "actor_joined" => Self::ActorJoined { actor, properties: patch(), user },
             "actor_left" => Self::ActorLeft { actor, reason: LeaveReason::Kicked },
@@ -123,14 +135,15 @@ impl Direction for RelayMessage {
             }
             "hidden" => Self::Hidden { object },
             "claimed" => Self::Claimed { object, by },
-            "called" => Self::Called {
+            "called" | "called/master" => Self::Called {
                 object,
                 caller: by,
                 roles: Callers::ANYONE.or(Callers::MASTER),
                 code,
                 time,
                 payload,
-                cache_id: Some(8),
+                cache_id: (name == "called").then_some(8),
+                for_master: name != "called",
             },
             "level" => Self::Level { level: 8, author, time, patch: patch() },
             "checkpoint" => Self::Checkpoint { author, time, payload },

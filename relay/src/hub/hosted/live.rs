@@ -1,6 +1,7 @@
 //! What a room's lock guards: the room, the links that its output goes to, and its accounts.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -10,8 +11,8 @@ use crate::connection::ConnectionId;
 use crate::hub::passes::Slot;
 use crate::hub::{Link, Meter};
 use crate::lobby::Entry;
-use crate::memory::{Budget, Charge};
-use crate::room::{Farewell, Outlet, Path, Room};
+use crate::memory::{Budget, Charge, Stake};
+use crate::room::{AddressUse, Farewell, Memory, Outlet, Path, Room};
 
 type Links = BTreeMap<ConnectionId, Arc<dyn Link>>;
 
@@ -24,13 +25,16 @@ type Parted = (Arc<dyn Link>, Option<(Error, bool)>);
 pub(super) struct Live {
     pub(super) room: Room,
     pub(super) links: Links,
-    memory: Charge,
+    held: Charge,
+    waiting: Charge,
+    /// The part of `held` that is its creator's, and the parts of those who sit or store in it.
+    creator: Option<Stake>,
+    stakes: BTreeMap<IpAddr, Stake>,
     pub(super) seats: usize,
     /// The deadline that the driver knows of.
     pub(super) scheduled: Moment,
-    /// The room's place among those of its creator's address, and its part of their memory.
+    /// The room's place among those of its creator's address.
     pub(super) slot: Slot,
-    address_memory: Option<Charge>,
     /// Whether it waits to be saved, and so must not change.
     pub(super) is_halted: bool,
     /// What it last told the lobby, and the cluster.
@@ -42,10 +46,12 @@ impl Live {
         let mut live = Self {
             room,
             links: Links::new(),
-            memory: budget.charge(),
+            held: budget.charge(),
+            waiting: budget.charge_waiting(),
+            creator: slot.origin.address().map(|address| Stake::new(budget.account(address))),
+            stakes: BTreeMap::new(),
             seats: 0,
             scheduled: Moment::NEVER,
-            address_memory: slot.budget.as_ref().map(Budget::charge),
             slot,
             is_halted: false,
             entry: None,
@@ -83,9 +89,21 @@ impl Live {
     }
 
     /// Brings the relay's accounts up to date with the room.
-    pub(super) fn settle(&mut self, budget: &Budget) {
-        self.memory.set(self.room.memory());
-        self.address_memory.iter_mut().for_each(|memory| memory.set(self.room.stored()));
+    pub(super) fn settle(&mut self, budget: &Arc<Budget>) {
+        let Memory { own, held, waiting } = self.room.memory();
+        self.held.set(held);
+        self.waiting.set(waiting);
+        if let Some(creator) = &mut self.creator {
+            creator.set(own, 0);
+        }
+        for AddressUse { address, held, stored } in self.room.take_address_uses() {
+            if held == 0 {
+                self.stakes.remove(&address);
+            } else {
+                let new = || Stake::new(budget.account(address));
+                self.stakes.entry(address).or_insert_with(new).set(held, stored);
+            }
+        }
         let seats = self.room.actor_count();
         if seats != self.seats {
             // An addition that wraps is a subtraction.

@@ -12,16 +12,17 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use roomwire_protocol::{ActorId, Error, ErrorCode, Moment};
+use roomwire_protocol::{ActorId, ClientMessage, Error, ErrorCode, Moment};
 use tokio::sync::Notify;
 
 use self::live::{Flights, Live};
+use super::errand::Seated;
 use super::meter::Meter;
 use super::passes::Slot;
 use super::{Hub, Link, dismiss};
 use crate::connection::{ConnectionId, Input};
 use crate::lobby::LobbyRef;
-use crate::memory::{Budget, Pressure};
+use crate::memory::{Account, Budget, Pressure};
 use crate::room::{Identity, Room, Verdict};
 use crate::saved::record;
 
@@ -34,7 +35,6 @@ pub struct HostedRoom {
     hub: Weak<Hub>,
     budget: Arc<Budget>,
     meter: Arc<Meter>,
-    healthy_backlog: usize,
     /// Empty once the room has ended.
     live: Mutex<Option<Live>>,
     /// Rings when the deadline has moved earlier, or the room has ended.
@@ -44,7 +44,6 @@ pub struct HostedRoom {
 impl HostedRoom {
     pub(super) fn new(hub: &Arc<Hub>, room: Room, slot: Slot) -> Arc<Self> {
         let (identity, budget) = (Arc::clone(room.identity()), Arc::clone(&hub.budget));
-        let healthy_backlog = 2 * hub.limits.client.websocket_message();
         let live = Live::new(room, slot, &budget);
         let (meter, lobby) = (Arc::clone(&hub.meter), hub.lobbies.of(identity.game()));
         let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
@@ -55,7 +54,6 @@ impl HostedRoom {
             hub,
             budget,
             meter,
-            healthy_backlog,
             live,
             rescheduled: Notify::new(),
         })
@@ -96,37 +94,63 @@ impl HostedRoom {
     }
 
     /// Applies a client's message; `None` if the room has ended.
-    pub(super) fn handle(
+    pub(super) fn handle(&self, now: Moment, seat: &Seated, input: Input) -> Option<Verdict> {
+        let Seated { actor, connection, account, .. } = seat;
+        self.locked(now, account.as_deref(), |live| live.room.handle(*actor, *connection, input))
+    }
+
+    /// Applies one message of a client's datagram; `None` if the room has ended.
+    pub(super) fn handle_datagram(
         &self,
         now: Moment,
-        actor: ActorId,
-        from: ConnectionId,
-        input: Input,
-    ) -> Option<Verdict> {
-        self.locked(now, |live| live.room.handle(actor, from, input))
+        Seated { actor, connection, account, .. }: &Seated,
+        message: ClientMessage,
+    ) -> Option<(Verdict, bool)> {
+        self.locked(now, account.as_deref(), |live| {
+            live.room.end_run();
+            live.room.handle_datagram(*actor, *connection, message)
+        })
     }
 
     /// Lets `enter` give a connection a seat; `None` if the room has ended.
     pub(super) fn seat(
         &self,
         now: Moment,
-        connection: ConnectionId,
+        (connection, account): (ConnectionId, Option<&Account>),
         link: &Arc<dyn Link>,
         enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
     ) -> Option<Result<ActorId, Error>> {
-        self.guarded(now, |live| {
+        self.at_cost_of(now, account, |live| {
             enter(&mut live.room).inspect(|_| {
                 live.links.insert(connection, Arc::clone(link));
             })
         })
     }
 
-    pub(super) fn unseat(&self, actor: ActorId, connection: ConnectionId) {
+    pub(super) fn unseat(&self, Seated { actor, connection, account, .. }: &Seated) {
         let Some(now) = self.hub.upgrade().map(|hub| hub.now()) else { return };
-        self.guarded(now, |live| {
-            live.room.handle_drop(actor, connection);
-            live.links.remove(&connection);
+        self.at_cost_of(now, account.as_deref(), |live| {
+            live.room.handle_drop(*actor, *connection);
+            live.links.remove(connection);
         });
+    }
+
+    /// As [`HostedRoom::guarded`], for a coming or going. The work that it causes is charged to the
+    /// client's address, since the next connection would start with no debt.
+    fn at_cost_of<T>(
+        &self,
+        now: Moment,
+        account: Option<&Account>,
+        change: impl FnOnce(&mut Live) -> T,
+    ) -> Option<T> {
+        self.locked(now, account, |live| {
+            live.room.end_run();
+            let result = change(live);
+            if let Some(account) = account {
+                account.add_work(now, live.room.take_work());
+            }
+            result
+        })
     }
 
     /// Ends the room for everyone in it, after one more round of writes.
@@ -165,25 +189,20 @@ impl HostedRoom {
 
     /// As [`HostedRoom::locked`], for all but a client's message, which alone may add to a run.
     fn guarded<T>(&self, now: Moment, change: impl FnOnce(&mut Live) -> T) -> Option<T> {
-        self.locked(now, |live| {
-            live.room.end_run();
-            change(live)
-        })
+        self.at_cost_of(now, None, change)
     }
 
-    /// Runs `change` under the lock. A panic in it costs this room and nothing else.
-    fn locked<T>(&self, now: Moment, change: impl FnOnce(&mut Live) -> T) -> Option<T> {
+    /// Runs `change` under the lock, for a client with this `account`. A panic in it costs this room and nothing else.
+    fn locked<T>(
+        &self,
+        now: Moment,
+        account: Option<&Account>,
+        change: impl FnOnce(&mut Live) -> T,
+    ) -> Option<T> {
         let mut guard = self.live.lock();
         let live = guard.as_mut().filter(|live| !live.is_halted)?;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let is_address_full = live.slot.budget.as_ref().is_some_and(|budget| budget.is_spent());
-            live.room.advance(
-                now,
-                match self.budget.pressure(self.healthy_backlog) {
-                    Pressure::Low if is_address_full => Pressure::AddressFull,
-                    pressure => pressure,
-                },
-            );
+            live.room.advance(now, self.budget.pressure(account));
             let result = change(live);
             live.room.send_raised();
             (result, live.part_with_leavers(now, &self.meter))

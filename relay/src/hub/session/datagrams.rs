@@ -89,6 +89,7 @@ impl Session {
         let bytes = datagram.len();
         let (messages, is_whole) = self.read_datagram(now, split(datagram)).unwrap_or((0, false));
         self.hub.meter.count_received(messages, bytes);
+        self.hub.shed_if_overrun(now);
         if !is_whole {
             self.hub.meter.count_dropped_datagram();
         }
@@ -149,9 +150,9 @@ impl Session {
 
     /// Returns whether the room took all of it.
     fn forward_datagram(&mut self, now: Moment, message: ClientMessage) -> bool {
-        let Some(Seated { room, actor, .. }) = &self.seat else { return false };
+        let Some(seat) = &self.seat else { return false };
         let Some((Verdict::Seated { until, effort, sent }, is_whole)) =
-            room.with(now, |room| room.handle_datagram(*actor, self.id, message))
+            seat.room.handle_datagram(now, seat, message)
         else {
             return false;
         };

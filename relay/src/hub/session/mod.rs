@@ -18,7 +18,7 @@ use super::guesses::Debt;
 use super::{Hub, Link, Pass, dismiss};
 use crate::connection::{Action, Connection, ConnectionId, Input, Origin, Terms, Timer};
 use crate::lobby::Watch;
-use crate::memory::Charge;
+use crate::memory::{Account, Charge};
 use crate::room::{Room, Verdict};
 
 /// An open WebSocket, as the hub knows it. Dropping it is the link dropping: any seat is held.
@@ -26,6 +26,7 @@ pub struct Session {
     hub: Arc<Hub>,
     id: ConnectionId,
     origin: Origin,
+    account: Option<Arc<Account>>,
     link: Arc<dyn Link>,
     connection: Connection,
     seat: Option<Seated>,
@@ -57,11 +58,12 @@ impl Session {
         let (hub, origin) = (Arc::clone(hub), pass.origin());
         // The SDK keeps less than a second's worth unacknowledged, so it never fills this.
         let deferred =
-            Deferred::new(2 * hub.limits.client.bytes_per_second as usize, hub.budget.charge());
+            Deferred::new(2 * hub.limits.client.bytes_per_second as usize, pass.charge());
         let mut session = Self {
             hub,
             id,
             origin,
+            account: pass.account(),
             link,
             connection,
             seat: None,
@@ -146,6 +148,7 @@ impl Session {
         if let Err(why) = self.connection.check_rate(now) {
             self.handle_fault(now, why);
         }
+        self.hub.shed_if_overrun(now);
     }
 
     fn apply(&mut self, now: Moment, raw: &RawMessage) {
@@ -258,14 +261,27 @@ impl Session {
         !self.dismissed && (!self.deferred.is_empty() || self.errand.is_some())
     }
 
+    /// Charges the connection's address for much work, and says when that has been paid for. Many
+    /// connections thus earn an address only so much more than one.
+    fn share_work(&self, now: Moment, effort: usize) -> Moment {
+        /// Ordinary play causes less than this, and never waits for a neighbour.
+        const MUCH: usize = 1024;
+        let Some(account) = self.account.as_ref().filter(|_| effort >= MUCH) else {
+            return Moment::default();
+        };
+        account.add_work(now, effort);
+        account.work_at()
+    }
+
     fn forward(&mut self, now: Moment, input: Input, is_feedback: bool) {
-        let Some(Seated { room, actor, .. }) = &self.seat else { return };
-        match room.handle(now, *actor, self.id, input) {
+        let Some(seat) = &self.seat else { return };
+        match seat.room.handle(now, seat, input) {
             Some(Verdict::Seated { until, effort, sent }) => {
                 let Hub { meter, connections, .. } = &*self.hub;
                 let capped = (!is_feedback)
                     .then(|| meter.throttle(now, &mut self.share, sent, || connections.total()));
-                self.connection.slow_down(now, until.max(capped.unwrap_or_default()), effort)
+                let until = until.max(capped.unwrap_or_default()).max(self.share_work(now, effort));
+                self.connection.slow_down(now, until, effort)
             }
             Some(Verdict::Left) => self.seat = None,
             // The room has closed this connection, and what still comes from it means nothing.

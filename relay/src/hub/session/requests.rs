@@ -14,10 +14,16 @@ use crate::memory::no_memory_for;
 use crate::room::{Applicant, room_of};
 
 impl Session {
-    /// Whether a request must wait, for the one before it or to slow guessing.
+    /// Whether a request must wait, for the one before it, for its address's debt of work, or to
+    /// slow guessing.
     pub(super) fn must_wait(&mut self, now: Moment, request: &ClientMessage) -> bool {
         if let Some((_, holds_up)) = &mut self.errand {
             *holds_up = true;
+            return true;
+        }
+        let work_at = self.account.as_ref().map(|account| account.work_at()).unwrap_or_default();
+        if work_at > now {
+            self.connection.slow_down(now, work_at, 0);
             return true;
         }
         let Some(guess) = Guess::of(request) else { return false };
@@ -56,8 +62,12 @@ impl Session {
                     only_room: claims.and_then(|claims| claims.room.clone()),
                     attempt: 0,
                 };
-                let asker =
-                    Asker { hub: Arc::clone(&self.hub), link: Arc::clone(&self.link), applicant };
+                let asker = Asker {
+                    hub: Arc::clone(&self.hub),
+                    link: Arc::clone(&self.link),
+                    applicant,
+                    account: self.account.clone(),
+                };
                 // What is sent behind a join is for its room. A listing need not hold up a game.
                 self.errand = Some((Errand::new(asker, message), self.seat.is_none()));
                 let _ = self.advance_errand(&mut Context::from_waker(Waker::noop()));
@@ -81,6 +91,11 @@ impl Session {
         self.errand = None;
         // Not until `now`, which is later than the batch in hand and would cost that a timer.
         self.connection.slow_down(now, Moment::default(), effort);
+        if let Some(account) =
+            self.account.as_ref().filter(|_| !matches!(result, Ok(Answer::Seated(_))))
+        {
+            account.add_work(now, effort);
+        }
         self.judge_guess(now, guess, &result);
         match (result.map_err(|error| self.hub.check_running().map(|()| error)), request) {
             (Ok(Answer::Seated(seated)), _) => {
@@ -124,6 +139,7 @@ impl Session {
     fn begin_watch(&mut self, now: Moment, request: u64, filter: Filter) {
         self.watch = None;
         let mut memory = self.hub.budget.charge();
+        memory.assign(self.account.clone());
         if !memory.try_set(Watch::MEMORY) {
             return self.reply(
                 now,

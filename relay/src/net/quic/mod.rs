@@ -19,6 +19,7 @@ use wtransport::quinn::{self, Endpoint, Incoming};
 use self::certificate::Certificate;
 use super::listeners::bind_udp;
 use super::{Front, tls_provider, wall_clock};
+use crate::connection::Origin;
 use crate::hub::{Hub, Tally};
 use crate::memory::Charge;
 use crate::room::Path;
@@ -79,7 +80,7 @@ impl Quic {
             .transport_config(Arc::new(transport))
             .max_incoming(UNBOUND.0)
             .incoming_buffer_size(8192);
-        let unbound = Tally::new("QUIC handshakes", UNBOUND.0, UNBOUND.1, 0);
+        let unbound = Tally::new("QUIC handshakes", UNBOUND.0, UNBOUND.1);
         Ok(Self { hub, certificate, config, unbound })
     }
 
@@ -149,7 +150,9 @@ impl Quic {
             return drop(incoming.retry());
         }
         let (hub, mut memory) = (Arc::clone(&self.hub), self.hub.budget.charge());
-        match self.unbound.take(incoming.remote_address().ip().into()) {
+        let origin = Origin::from(incoming.remote_address().ip());
+        memory.assign(hub.account(origin));
+        match self.unbound.take(origin) {
             Ok(slot) if hub.budget.has_to_spare() && memory.try_set(MEMORY) => {
                 tokio::spawn(async move {
                     let _ = timeout(hub.limits.handshake, bind(&hub, incoming, memory)).await;

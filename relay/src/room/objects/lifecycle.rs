@@ -7,15 +7,17 @@ use roomwire_protocol::{
 };
 
 use super::views::sees;
-use super::{OBJECTS_PER_MESSAGE, Object, state_size};
+use super::{Key, OBJECTS_PER_MESSAGE, Object, state_size};
+use crate::connection::Origin;
 use crate::room::Room;
 use crate::room::properties::Store;
-use crate::room::storage::Footprint;
+use crate::room::storage::{Footprint, Items};
 
 pub(super) struct Spawn {
     pub(super) archetype: Archetype,
     pub(super) rules: ObjectRules,
     pub(super) roles: Roles,
+    pub(super) is_endorsed: bool,
     pub(super) time: RoomTime,
     pub(super) state: Vec<Bytes>,
     pub(super) properties: Properties,
@@ -43,27 +45,46 @@ impl Room {
         }
         *highest = serial;
         self.check_level(actor, level.filter(|_| !rules.outlives_level), epoch)?;
-        if let Some((key, holder)) =
-            rules.key.as_ref().and_then(|key| self.objects.keys.get_key_value(key))
-        {
-            let why = match holder {
-                Some(holder) => format!("object {holder} has the key {key:?} already"),
-                None => format!("the object with the key {key:?} was taken in this level"),
-            };
-            return Err(Error::new(ErrorCode::KeyExists, why));
-        }
-        let limit = self.limits.objects;
-        if self.objects.all.len() >= limit {
-            return Err(Error::new(
-                ErrorCode::Quota,
-                format!("the room has its limit of {limit} objects; despawn some"),
-            ));
+        if let Some(key) = &rules.key {
+            self.check_key(actor, key)?;
         }
         Ok(ObjectId { spawner: actor, serial })
     }
 
+    /// Checks that `key` is free for `actor`. Whoever may write for the room can take it from an
+    /// actor who may not.
+    fn check_key(&self, actor: ActorId, key: &str) -> Result<(), Error> {
+        let (spawner, is_endorsed, why) = match self.objects.keys.get(key) {
+            None => return Ok(()),
+            Some(Key::Held(id)) => {
+                let why = format!("object {id} has the key {key:?} already");
+                (id.spawner, self.objects.all[id].is_endorsed, why)
+            }
+            Some(&Key::Spent { spawner, is_endorsed }) => (
+                spawner,
+                is_endorsed,
+                format!("the object with the key {key:?} was taken in this level"),
+            ),
+        };
+        if !is_endorsed && spawner != actor && self.require_room_writer(actor, None).is_ok() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorCode::KeyExists, why))
+    }
+
+    /// Despawns the object that has `key`, or forgets that it was taken.
+    fn free_key(&mut self, key: &str, by: ActorId) {
+        match self.objects.keys.remove(key) {
+            Some(Key::Held(id)) => self.despawn_all(&[id], DespawnReason::Despawned, by),
+            Some(Key::Spent { spawner, .. }) => {
+                self.storage.release(Items::from_iter([(spawner, spent_key(key))]))
+            }
+            None => {}
+        }
+    }
+
     pub(super) fn spawn(&mut self, id: ObjectId, spawn: Spawn) -> Result<(), Error> {
-        let Spawn { archetype, rules, roles, time, state, properties: patch } = spawn;
+        let Spawn { archetype, rules, roles, is_endorsed, time, state, properties: patch } = spawn;
         let (sequence, marks) = (0, Marks::SPAWNED);
         let stored =
             RelayMessage::ObjectState { object: id, time, sequence, marks, fields: state.clone() };
@@ -74,27 +95,30 @@ impl Room {
             properties: Store::default(),
             state: self.ledger.encode(&stored),
             state_size: state_size(&state),
+            state_author: id.spawner,
+            is_endorsed,
             sequence,
             marks,
             has_gap: false,
             has_calls: false,
         };
         let change = object.properties.prepare(&self.ledger, id.into(), &patch);
-        let mut added = object.footprint();
-        added += change.added;
-        self.storage.exchange(Footprint::default(), added, self.pressure)?;
-        object.properties.commit(change);
+        object.properties.commit(id.spawner, change);
+        let added = object.items(id).map(|(_, footprint)| footprint).sum();
+        self.storage.exchange(self.author(id.spawner), Items::default(), added)?;
+        if let Some(key) = &object.rules.key {
+            self.free_key(key, id.spawner);
+            self.objects.keys.insert(key.clone(), Key::Held(id));
+        }
 
         let mut properties = Properties::new();
         properties.apply(&patch);
         if roles.group.is_some() {
-            let unseen =
-                self.ledger.encode(&object.announcement(id, time, None, properties.clone()));
-            self.send_where(&unseen, |seat| !sees(seat, &roles));
+            let unseen = object.announcement(id, time, None, properties.clone());
+            self.tell_where(&unseen, |seat| !sees(seat, &roles));
         }
-        let seen = self.ledger.encode(&object.announcement(id, time, Some(state), properties));
-        self.send_where(&seen, |seat| sees(seat, &roles));
-        self.objects.keys.extend(object.rules.key.clone().map(|key| (key, Some(id))));
+        let seen = object.announcement(id, time, Some(state), properties);
+        self.tell_where(&seen, |seat| sees(seat, &roles));
         self.objects.all.insert(id, object);
         Ok(())
     }
@@ -111,7 +135,7 @@ impl Room {
     }
 
     pub(super) fn take(&mut self, actor: ActorId, id: ObjectId) -> Result<(), Error> {
-        let rules = &self.objects.named(id)?.rules;
+        let &Object { ref rules, is_endorsed, .. } = self.objects.named(id)?;
         if !rules.pickup {
             return Err(Error::new(
                 ErrorCode::Forbidden,
@@ -119,30 +143,41 @@ impl Room {
             ));
         }
         let key = rules.key.clone();
-        self.despawn_all(&[id], DespawnReason::Taken, actor);
-        if let Some(key) = key {
-            self.storage.keep_part(spent_key(&key));
-            self.objects.keys.insert(key, None);
+        // First, while the spawner is sure to have an address on the books.
+        if let Some(key) = &key {
+            self.storage.book(id.spawner, Origin::Local, spent_key(key));
         }
+        self.despawn_all(&[id], DespawnReason::Taken, actor);
+        let spent = Key::Spent { spawner: id.spawner, is_endorsed };
+        self.objects.keys.extend(key.map(|key| (key, spent)));
         Ok(())
     }
 
     /// Despawns what a leaver owned, or passes it to the room. The roles are reviewed afterwards.
-    pub(in crate::room) fn clear_objects_of(&mut self, actor: ActorId) {
-        let is_owned = |object: &Object| object.roles.owner == Some(actor);
-        let doomed =
-            self.objects.ids_where(|object| is_owned(object) && !object.rules.outlives_owner);
+    /// The room inherits nothing of its own making from one who could not write for it.
+    pub(in crate::room) fn clear_objects_of(&mut self, actor: ActorId, was_writer: bool) {
+        let mut doomed = Vec::new();
+        for (&id, object) in &mut self.objects.all {
+            if object.roles.owner == Some(actor) {
+                object.is_endorsed |= was_writer && id.spawner == actor;
+                if !(object.rules.outlives_owner && object.is_endorsed) {
+                    doomed.push(id);
+                }
+            }
+        }
         self.despawn_all(&doomed, DespawnReason::OwnerLeft, actor);
-        let is_inherited = |id| self.objects.all.get(&id).is_some_and(is_owned);
-        self.storage.release(self.cache.pass_calls_to_room(actor, is_inherited));
+        if was_writer {
+            let is_inherited =
+                |id| self.objects.all.get(&id).is_some_and(|it| it.roles.owner == Some(actor));
+            self.storage.release(self.cache.pass_calls_to_room(actor, is_inherited));
+        }
     }
 
     /// Removes the objects of a level that has ended. Clients do the same by themselves.
     pub(in crate::room) fn clear_level_objects(&mut self) {
         self.remove_objects(&self.objects.ids_where(|object| !object.rules.outlives_level));
-        for (key, _) in self.objects.keys.extract_if(.., |_, holder| holder.is_none()) {
-            self.storage.release(spent_key(&key));
-        }
+        self.storage.release(self.objects.spent_keys().collect());
+        self.objects.keys.retain(|_, key| matches!(key, Key::Held(_)));
     }
 
     fn despawn_all(&mut self, ids: &[ObjectId], reason: DespawnReason, by: ActorId) {
@@ -154,9 +189,8 @@ impl Room {
 
     fn remove_objects(&mut self, ids: &[ObjectId]) {
         let mut had_calls = false;
-        for object in ids.iter().filter_map(|id| self.objects.all.remove(id)) {
-            self.storage.release(object.footprint());
-            self.storage.release(object.properties.footprint());
+        for (id, object) in ids.iter().filter_map(|id| self.objects.all.remove_entry(id)) {
+            self.storage.release(object.items(id).collect());
             object.rules.key.and_then(|key| self.objects.keys.remove(&key));
             had_calls |= object.has_calls;
         }

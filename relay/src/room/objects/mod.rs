@@ -10,13 +10,13 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Archetype, ClientMessage, Error, ErrorCode, Marks, ObjectId, ObjectRules, Roles,
-    no_such_object,
+    ActorId, Archetype, Callee, ClientMessage, Error, ErrorCode, Marks, ObjectId, ObjectRules,
+    Roles, no_such_object,
 };
 
 use super::Room;
 use super::properties::Store;
-use super::storage::Footprint;
+use super::storage::{Footprint, Items};
 use crate::ObjectReport;
 
 /// How many objects one message about many of them names, which keeps it far below a batch.
@@ -30,8 +30,12 @@ pub(super) struct Object {
     pub(super) properties: Store,
     /// The newest state, as the message that carries it to whoever comes to see it.
     state: Bytes,
-    /// What that counts as in the quota.
+    /// What that counts as in the quota, and whom it is charged to.
     state_size: usize,
+    state_author: ActorId,
+    /// Whether an actor who may write for the room has spawned it, or given it to the room. Only
+    /// then can it become the room's again, or keep its key from such an actor.
+    is_endorsed: bool,
     sequence: u32,
     marks: Marks,
     /// Whether a write was refused, so that changes to it must wait for a whole state.
@@ -47,21 +51,34 @@ fn state_size(fields: &[Bytes]) -> usize {
 }
 
 impl Object {
-    /// What it takes up, its properties aside. Its state is an item, and so is the rest of it.
+    /// What it takes up beside its state and properties, which its spawner is charged for.
     fn footprint(&self) -> Footprint {
         let key = self.rules.key.as_ref().map_or(0, String::len);
-        let mut footprint = Footprint::of(&[], self.archetype.name.len() + 2 * key);
-        footprint += Footprint::sized(self.state_size);
-        footprint
+        Footprint::of(&[], self.archetype.name.len() + 2 * key).as_object()
     }
+
+    fn items(&self, id: ObjectId) -> impl Iterator<Item = (ActorId, Footprint)> {
+        let state = (self.state_author, Footprint::sized(self.state_size));
+        [(id.spawner, self.footprint()), state].into_iter().chain(self.properties.items())
+    }
+}
+
+/// What has become of a spawn's key.
+#[derive(Clone, Copy)]
+enum Key {
+    Held(ObjectId),
+    /// Its object was taken. It stays spent for the rest of the level, or a new master would put the
+    /// level's pickups back.
+    Spent {
+        spawner: ActorId,
+        is_endorsed: bool,
+    },
 }
 
 #[derive(Default)]
 pub(super) struct Objects {
     all: BTreeMap<ObjectId, Object>,
-    /// `None` for a key whose object was taken. It stays spent for the rest of the level, or a new
-    /// master would put the level's pickups back.
-    keys: BTreeMap<String, Option<ObjectId>>,
+    keys: BTreeMap<String, Key>,
 }
 
 impl Objects {
@@ -82,10 +99,10 @@ impl Objects {
         self.all.get(&id).is_some_and(|object| object.rules.outlives_level)
     }
 
-    /// What the objects take up that go with the level.
-    pub(super) fn level_footprint(&self) -> Footprint {
-        let objects = self.all.values().filter(|object| !object.rules.outlives_level);
-        objects.flat_map(|object| [object.footprint(), object.properties.footprint()]).sum()
+    /// The items of the objects that go with the level.
+    pub(super) fn level_items(&self) -> Items {
+        let objects = self.all.iter().filter(|(_, object)| !object.rules.outlives_level);
+        objects.flat_map(|(&id, object)| object.items(id)).collect()
     }
 
     fn ids_where(&self, wanted: impl Fn(&Object) -> bool) -> Vec<ObjectId> {
@@ -132,6 +149,7 @@ impl Room {
                 group,
                 properties,
             } => {
+                let is_endorsed = self.require_room_writer(actor, None).is_ok();
                 let id = self.check_spawn(actor, serial, &rules, level, epoch)?;
                 let roles = self.first_roles(actor, for_room, epoch, input, group)?;
                 self.hook_write(actor, id.into(), &properties)?;
@@ -141,6 +159,7 @@ impl Room {
                         archetype,
                         rules,
                         roles,
+                        is_endorsed,
                         time: self.stamp(time),
                         state,
                         properties,
@@ -161,14 +180,12 @@ impl Room {
             In::SetInput { object, to, epoch } => self.set_input(actor, object, to, epoch),
             In::SetGroup { object, group, epoch } => self.set_group(actor, object, group, epoch),
             In::Call { object, code, callee, callers, time, payload, cache, epoch } => {
-                let target = callee.target(&self.objects.named(object)?.roles);
-                self.call(
-                    object,
-                    self.event(actor, code, target, time, payload),
-                    callers,
-                    cache,
-                    epoch,
-                )
+                let roles = &self.objects.named(object)?.roles;
+                // The room's own objects are always the master's to write.
+                let is_masters = callee == Callee::StateAuthority && roles.owner.is_none();
+                let target = if is_masters { Callee::Master } else { callee }.target(roles);
+                let event = self.event(actor, code, target, time, payload);
+                self.call(object, event, callers, cache, epoch)
             }
             _ => Err(Error::protocol("this message is not for a room")),
         }

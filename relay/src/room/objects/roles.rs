@@ -1,12 +1,13 @@
 //! Ownership, state authority and input authority.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, Group, ObjectId, Presence, RelayMessage, Roles, RolesChange,
-    Transfer,
+    ActorId, Error, ErrorCode, Group, Message, ObjectId, Presence, RelayMessage, Roles,
+    RolesChange, Transfer,
 };
 
 use super::{OBJECTS_PER_MESSAGE, Object};
 use crate::room::Room;
+use crate::room::delivery::Kind;
 
 fn is_fixed(id: ObjectId) -> Error {
     Error::new(ErrorCode::Forbidden, format!("object {id} was spawned with a fixed owner"))
@@ -95,8 +96,9 @@ impl Room {
                 format!("object {id} changed owner before this claim came"),
             )),
             Transfer::OnRequest if authority != actor => {
-                let request = self.ledger.encode(&RelayMessage::Claimed { object: id, by: actor });
-                self.send_where(&request, |seat| seat.actor == authority);
+                let request = RelayMessage::Claimed { object: id, by: actor }.to_bytes();
+                let readers = self.readers(|seat| seat.actor == authority);
+                self.delivery.send(Kind::Event, self.cause, readers, &request);
                 Ok(())
             }
             Transfer::Takeover | Transfer::OnRequest => {
@@ -116,7 +118,14 @@ impl Room {
         if self.object_to_write(actor, id, epoch)?.rules.transfer == Transfer::Fixed {
             return Err(is_fixed(id));
         }
-        to.map(|to| self.seats.named(to)).transpose()?;
+        match to {
+            Some(to) => _ = self.seats.named(to)?,
+            None if self.objects.named(id)?.is_endorsed => {}
+            None => {
+                self.require_room_writer(actor, None)?;
+                self.objects.named_mut(id)?.is_endorsed = true;
+            }
+        }
         self.change_roles(id, |roles| roles.owner = to)
     }
 

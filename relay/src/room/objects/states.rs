@@ -10,7 +10,7 @@ use roomwire_protocol::{
 use super::{Object, state_size};
 use crate::room::Room;
 use crate::room::seats::Seat;
-use crate::room::storage::{Footprint, read_back};
+use crate::room::storage::{Footprint, Items, read_back};
 
 impl Object {
     pub(super) fn read_state(&self) -> (RoomTime, Vec<Bytes>) {
@@ -29,7 +29,7 @@ impl Room {
         sequence: u32,
         states: Vec<StateWrite>,
     ) -> Result<(), Error> {
-        self.seats[sender].advance_to(sequence);
+        self.advance_sequence(sender, sequence);
         let written: Vec<_> = states.iter().map(|write| (write.object, write.epoch)).collect();
         let states = self.store_states(sender, time, sequence, states).inspect_err(|_| {
             for (id, epoch) in written {
@@ -65,7 +65,7 @@ impl Room {
         states.retain(|write| self.objects.all.get(&write.object).is_some_and(is_unreliable));
         // A rest that may be lost is no rest: the relay must still settle it for everyone.
         states.iter_mut().for_each(|write| write.marks = write.marks.resting(false));
-        if self.seats[sender].advance_to(sequence)
+        if self.advance_sequence(sender, sequence)
             && let Ok(states) = self.store_states(sender, time, sequence, states)
         {
             let message =
@@ -96,7 +96,7 @@ impl Room {
         if states.windows(2).any(|pair| pair[0].object == pair[1].object) {
             return Err(Error::invalid("one message has two states for one object"));
         }
-        let (mut freed, mut added) = (Footprint::default(), Footprint::default());
+        let (mut freed, mut added) = (Items::default(), Footprint::default());
         let (mut stored, mut effort) = (Vec::with_capacity(states.len()), 0);
         for write in &states {
             let object = self.object_to_write(sender, write.object, None)?;
@@ -119,7 +119,7 @@ impl Room {
             let size = state_size(&fields);
             let sent: usize = write.fields.iter().flatten().map(Bytes::len).sum();
             effort += (size - sent) / 4;
-            freed += Footprint::sized(object.state_size);
+            freed.add(object.state_author, Footprint::sized(object.state_size));
             added += Footprint::sized(size);
             let state = RelayMessage::ObjectState {
                 object: write.object,
@@ -131,11 +131,15 @@ impl Room {
             stored.push((self.ledger.encode(&state), size));
         }
         self.effort += effort;
-        self.storage.exchange(freed, added, self.pressure)?;
+        self.storage.exchange(self.author(sender), freed, added)?;
         for (write, (bytes, size)) in states.iter().zip(stored) {
             let object = self.objects.named_mut(write.object)?;
-            (object.state, object.state_size) = (bytes, size);
-            (object.sequence, object.marks, object.has_gap) = (sequence, write.marks, false);
+            object.state = bytes;
+            object.state_size = size;
+            object.state_author = sender;
+            object.sequence = sequence;
+            object.marks = write.marks;
+            object.has_gap = false;
         }
         Ok(states)
     }
@@ -153,13 +157,13 @@ impl Room {
             by_group.entry(self.objects.all[&write.object].roles.group).or_default().push(write);
         }
         for (group, states) in by_group {
-            let bytes = self.ledger.encode(&message(states));
+            let message = message(states);
             let wanted = |seat: &Seat| {
                 seat.actor != sender && group.is_none_or(|group| seat.groups.contains(group))
             };
             match due {
-                Some(due) => self.offer_where(&bytes, due, wanted),
-                None => self.send_where(&bytes, wanted),
+                Some(due) => self.offer_where(sender, &self.ledger.encode(&message), due, wanted),
+                None => self.tell_where(&message, wanted),
             }
         }
     }

@@ -64,7 +64,7 @@ impl Room {
         });
         for bytes in news.collect::<Vec<_>>() {
             self.effort += bytes.len();
-            self.send_where(&bytes, |seat| seat.actor == actor);
+            self.send_to(actor, &bytes);
         }
     }
 
@@ -89,8 +89,8 @@ impl Room {
             sees(seat, &roles) && (!sees(seat, before) || may_differ(seat))
         });
         if roles.group.is_some() {
-            let hidden = self.ledger.encode(&RelayMessage::Hidden { object: id });
-            self.send_where(&hidden, |seat| sees(seat, before) && !sees(seat, &roles));
+            let hidden = RelayMessage::Hidden { object: id };
+            self.tell_where(&hidden, |seat| sees(seat, before) && !sees(seat, &roles));
         }
     }
 

@@ -133,6 +133,7 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
             M::Subscribe { add: c.several(Choices::group), remove: c.several(Choices::group) }
         }
         "kick" => M::Kick { actor: c.actor(), ban: c.one_in(2), epoch: c.epoch() },
+        "unban" => M::Unban { actor: c.actor(), epoch: c.epoch() },
         "set_master" => M::SetMaster { actor: c.actor(), epoch: c.epoch() },
         "set_options" => M::SetOptions { options: c.options(), epoch: c.epoch() },
         "loading" => M::Loading { time: c.span() },

@@ -252,7 +252,8 @@ impl World {
 
     fn check_rooms(&self) {
         for room in ["a", "b", "c"].into_iter().filter_map(|name| self.hub.room("game", name)) {
-            assert!(room.stored <= ROOM_STORAGE);
+            // Past the limit there are only the reserves of its masters and seats.
+            assert!(room.stored <= 2 * ROOM_STORAGE);
             let Some(master) = room.master else {
                 assert!(room.actors.is_empty(), "a room with actors has no master");
                 continue;

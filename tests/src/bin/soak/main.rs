@@ -1,7 +1,8 @@
 //! The soak test: many clients, joins, leaves and cuts, for a long time.
 //!
 //! `cargo run --release -p roomwire-tests --bin soak` fails unless every reliable event arrived
-//! once and in order, and the relay's memory stayed level.
+//! once and in order, beside greedy clients, and the relay's memory stayed within its budget. With
+//! `--alone` there are none, and the memory must stay level.
 
 mod faults;
 mod ledger;
@@ -25,9 +26,13 @@ struct Arguments {
     #[arg(value_parser = value_parser!(u16).range(2..=5000))]
     clients: u16,
 
-    /// How long to run. Memory at the end is compared with that after a fifth of this
+    /// How long to run
     #[arg(long, value_name = "D", default_value = "10m", value_parser = humantime::parse_duration)]
     duration: Duration,
+
+    /// Leave the greedy clients out, and compare the memory at the end with that after a fifth of the run
+    #[arg(long)]
+    alone: bool,
 
     /// Picks what happens, though not its timing on real sockets [default: random]
     #[arg(long, value_name = "N")]

@@ -8,11 +8,12 @@ use roomwire::{
     ActorId, Cache, Client, Config, ErrorCode, Event, GameEvent, RequestId, RoomOptions, State,
     Target,
 };
+use roomwire_tests::greedy::MARK;
 use serde::{Deserialize, Serialize};
 
 use crate::Failure;
 use crate::ledger::{Hearing, StreamId};
-use crate::run::{Scene, TICK};
+use crate::run::{APP, Scene, TICK};
 
 /// Outlasts any fault and its backoff, and lets abandoned seats reach a steady number early.
 const ACTOR_TTL: Duration = Duration::from_secs(20);
@@ -45,7 +46,7 @@ pub struct Player {
 
 impl Player {
     pub fn new(url: String) -> Result<Self, Failure> {
-        let config = Config::new(url, "soak").datagrams(false);
+        let config = Config::new(url, APP).datagrams(false);
         Ok(Self { client: Client::connect(config.clone())?, config, stay: None })
     }
 
@@ -70,10 +71,19 @@ impl Player {
             let stream = room.and_then(|room| room.actor(actor)?.property::<StreamId>("stream"));
             stream.ok_or_else(|| format!("actor {actor} lacks the property that it joined with"))
         };
+        let is_greedy = |actor| {
+            room.and_then(|room| room.actor(actor)).is_some_and(|it| it.properties().contains(MARK))
+        };
         match event {
+            Event::ActorJoined { actor, .. } | Event::ActorLeft { actor, .. }
+                if is_greedy(actor) => {}
             Event::Joined { actor: me, .. } => {
                 scene.tally.joins += 1;
-                for actor in room.iter().flat_map(|room| room.actors()).filter(|it| it.id() != me) {
+                for actor in room
+                    .iter()
+                    .flat_map(|room| room.actors())
+                    .filter(|it| it.id() != me && !is_greedy(it.id()))
+                {
                     stay.hearing.found(stream_of(actor.id())?, &scene.ledger);
                 }
             }

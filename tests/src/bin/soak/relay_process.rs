@@ -7,7 +7,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::net::SocketAddr;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use roomwire_relay::Relay;
+use roomwire_relay::{Config, Relay};
 
 use crate::Failure;
 
@@ -23,7 +23,10 @@ pub struct Reading {
 
 /// The child's side.
 pub fn serve() -> Result<(), Failure> {
-    let relay = Relay::start("127.0.0.1:0")?;
+    let mut config = Config::default().listen("127.0.0.1:0");
+    // The greedy clients give themselves an address.
+    config.trusted_proxies = vec!["127.0.0.1".into()];
+    let relay = Relay::start_with(config)?;
     println!("{}", relay.addresses()[0]);
     for _ in io::stdin().lines().map_while(Result::ok) {
         let memory = memory_stats::memory_stats().ok_or("this system does not report memory")?;

@@ -1,10 +1,13 @@
 //! The run from start to verdict.
 
 use std::hash::{BuildHasher, RandomState};
+use std::net::IpAddr;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use roomwire_relay::Limits;
+use roomwire_tests::greedy::{Gang, Vice};
 
 use crate::faults::Faults;
 use crate::ledger::Ledger;
@@ -14,6 +17,8 @@ use crate::{Arguments, Failure};
 
 /// How often each client is updated.
 pub const TICK: Duration = Duration::from_millis(50);
+
+pub const APP: &str = "soak";
 
 const CLIENTS_PER_ROOM: usize = 5;
 
@@ -59,6 +64,13 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
     let (rooms, (ledger, tally)) = (clients.div_ceil(CLIENTS_PER_ROOM), Default::default());
     let mut scene = Scene { rng: Rng::with_seed(seed), rooms, ledger, tally, lose_every };
 
+    // Each visits a room of its own, as they would otherwise spend their time on each other.
+    let greedy = Vice::ALL.into_iter().enumerate().filter(|_| !arguments.alone);
+    let greedy = greedy.map(|(index, vice)| {
+        (IpAddr::from([203, 0, 113, 1]), vice, format!("room-{}", index % rooms))
+    });
+    let gang = Gang::start(address, APP, greedy.collect(), 2 * TICK);
+
     println!("  time   RSS KiB  budget KiB  links  seats   delivered  resumes");
     let (start, mut resident) = (Instant::now(), Vec::new());
     for reading in 1..=READINGS {
@@ -76,6 +88,7 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
         resident.push(reading.resident);
     }
     faults.end();
+    gang.stop();
     settle(&mut players, &mut scene)?;
 
     let Tally { sent, delivered, joins, leaves, drops, resumes } = scene.tally;
@@ -87,7 +100,25 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
         return Err("too little happened to show anything; raise --duration or --clients".into());
     }
     println!("{sent} reliable events made {delivered} deliveries: none lost, doubled or reordered");
-    judge_memory(resident[BASELINE as usize - 1], resident[READINGS as usize - 1])
+    if arguments.alone {
+        judge_memory(resident[BASELINE as usize - 1], resident[READINGS as usize - 1])
+    } else {
+        judge_peak(resident.into_iter().max().unwrap_or(0))
+    }
+}
+
+fn judge_peak(resident: usize) -> Result<(), Failure> {
+    let budget = Limits::default().memory;
+    let finding = format!(
+        "the relay's RSS reached {} MiB, and its budget is {}",
+        resident >> 20,
+        budget >> 20
+    );
+    if resident > budget {
+        return Err(finding.into());
+    }
+    println!("{finding}");
+    Ok(())
 }
 
 /// A client has one socket here and two in its proxy, and more for a moment when it is replaced.

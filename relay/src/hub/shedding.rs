@@ -1,0 +1,77 @@
+//! Brings the data that waits for readers back within the memory budget, at its largest holder's cost.
+//!
+//! Such data has two parties, and either may be the greedy one: who sent it, and who has not read
+//! it. Each address is weighed in both roles, over all rooms.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use roomwire_protocol::{ActorId, Moment};
+use uuid::Uuid;
+
+use super::{HostedRoom, Hub};
+use crate::connection::Origin;
+use crate::room::{Holding, Role, Room};
+
+/// What one address has in one role.
+#[derive(Default)]
+struct Holder {
+    weight: usize,
+    holdings: Vec<(Arc<HostedRoom>, Holding)>,
+}
+
+impl Hub {
+    /// Sheds waiting data if there is too much. No room's lock may be held.
+    pub(super) fn shed_if_overrun(&self, now: Moment) {
+        if !self.budget.is_overrun() {
+            return;
+        }
+        // Other threads wait here, and so add no more meanwhile.
+        let _turn = self.shedding.lock();
+        if self.budget.is_overrun() {
+            while !self.budget.is_relieved() && self.shed_from_heaviest(now) {}
+        }
+    }
+
+    /// Halves what the heaviest holders have. Returns whether that dropped anything.
+    fn shed_from_heaviest(&self, now: Moment) -> bool {
+        let holders = self.holders();
+        let most = holders.first().map_or(0, |holder| holder.weight);
+        let mut has_shed = false;
+        for Holder { weight, holdings } in holders {
+            // By now the heaviest may weigh more than this one again.
+            if has_shed && weight <= most / 2 {
+                break;
+            }
+            let largest = holdings.iter().map(|(_, it)| it.bytes).max().unwrap_or(0);
+            for (room, holding) in holdings.iter().filter(|(_, it)| it.bytes > largest / 4) {
+                has_shed |= room.with(now, |room| room.shed(holding)).unwrap_or(false);
+                if self.budget.is_relieved() {
+                    return true;
+                }
+            }
+        }
+        has_shed
+    }
+
+    /// The heaviest first.
+    fn holders(&self) -> Vec<Holder> {
+        let mut rooms = self.directory.all();
+        rooms.sort_by_key(|room| room.identity.id);
+        // Loopback stands for no address, so there each seat is weighed alone.
+        let mut holders = BTreeMap::<(Role, Origin, Option<(Uuid, ActorId)>), Holder>::new();
+        for room in rooms {
+            for holding in room.read(Room::holdings).unwrap_or_default() {
+                let Holding { role, origin, actor, weight, .. } = holding;
+                let seat = (origin == Origin::Local).then_some((room.identity.id, actor));
+                let holder = holders.entry((role, origin, seat)).or_default();
+                holder.weight += weight;
+                holder.holdings.push((Arc::clone(&room), holding));
+            }
+        }
+        let mut holders: Vec<_> = holders.into_values().collect();
+        holders.sort_by_key(|holder| Reverse(holder.weight));
+        holders
+    }
+}

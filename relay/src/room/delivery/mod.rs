@@ -1,0 +1,755 @@
+//! How a room's messages reach its seats: kept once, gathered, and written once to each connection.
+//!
+//! This knows no rule of the game. The room says what [`Kind`] of message it sends, and to which
+//! [`Readers`].
+
+mod fairness;
+mod link;
+mod log;
+mod losses;
+mod pace;
+mod readers;
+mod results;
+mod shedding;
+mod stream;
+mod unreliable;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+use roomwire_protocol::{ActorId, BATCH_BYTES, Error, Message, Moment, RelayMessage};
+
+pub use self::link::Path;
+pub(crate) use self::link::{Farewell, Outlet, Probed};
+use self::link::{Link, PONG_WAIT};
+pub(super) use self::log::{Kind, Sender};
+use self::log::{Log, Queued};
+pub(super) use self::readers::{Reader, Readers};
+use self::shedding::{Share, Shedding};
+pub(super) use self::stream::Snapshot;
+use self::stream::{Batch, Fate, Stream};
+use crate::Limits;
+use crate::connection::{ConnectionId, Origin};
+use crate::saved::record::{self, Shelf};
+use crate::saved::{Unreadable, damaged};
+
+/// How many batches of its backlog a seat still gets when it ends. That is all of it, unless the
+/// client was far behind.
+const PARTING_BATCHES: usize = 4;
+
+/// The most unreliable data that waits for a congested link.
+const UNRELIABLE_BACKLOG: usize = 256 * 1024;
+
+/// A run ends once it has this many bytes.
+const RUN_BYTES: usize = 4096;
+
+/// The two parties to data that waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Sender,
+    Reader,
+}
+
+/// What one actor has sent that still waits, or what waits for it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Holding {
+    pub(crate) actor: ActorId,
+    pub(crate) origin: Origin,
+    pub(crate) role: Role,
+    pub(crate) bytes: usize,
+    /// What it adds to its address's total, in which shared bytes count once.
+    pub(crate) weight: usize,
+}
+
+/// A seat, as far as delivery knows it.
+struct Recipient {
+    actor: ActorId,
+    origin: Origin,
+    stream: Stream,
+    shedding: Shedding,
+    link: Option<Link>,
+}
+
+impl Recipient {
+    /// The memory that waits for it. Of the messages outside the log, only `pinned` bytes are not
+    /// the room's stored data, which dropping would not free.
+    fn memory(stream: &Stream, pinned: usize) -> usize {
+        let shared = stream.snapshot_bytes() + stream.unreliable.cost();
+        stream.waiting().memory() + stream.memory() + shared.min(pinned)
+    }
+}
+
+/// The plain events that one actor has raised in a row. They become one entry of the log, which
+/// each seat queues, writes and acknowledges as a piece.
+struct Run {
+    sender: Sender,
+    readers: Readers,
+    /// How many of the readers have a connection.
+    linked: usize,
+    bytes: Vec<u8>,
+    messages: u16,
+}
+
+pub(super) struct Delivery {
+    log: Log,
+    /// By [`Reader`].
+    recipients: Vec<Option<Recipient>>,
+    /// Who has the events for the master. Between two masters that is a stand-in with no seat,
+    /// whose actor is the room.
+    master: Option<Reader>,
+    /// It ends before anything else is queued or looked at.
+    run: Option<Run>,
+    farewells: Vec<Farewell>,
+    backlog: usize,
+    failed_resyncs: u32,
+    now: Moment,
+    /// Nothing needs a write, or shedding, before this.
+    deadline: Moment,
+    /// When the newest batch window ends.
+    window_ends: Moment,
+    /// The bytes queued for connections since [`Delivery::take_fan_out`].
+    fan_out: usize,
+    /// What the streams held at the last round of writes.
+    stream_memory: usize,
+}
+
+fn seated(recipients: &mut [Option<Recipient>], reader: Reader) -> &mut Recipient {
+    recipients[reader.0].as_mut().expect("a reader is in use while its seat is")
+}
+
+/// Seats and their connections.
+impl Delivery {
+    pub(super) fn new(now: Moment, limits: &Limits) -> Self {
+        Self {
+            log: Log::default(),
+            recipients: Vec::new(),
+            master: None,
+            run: None,
+            farewells: Vec::new(),
+            backlog: limits.backlog,
+            failed_resyncs: limits.failed_resyncs,
+            now,
+            deadline: Moment::NEVER,
+            window_ends: now,
+            fan_out: 0,
+            stream_memory: 0,
+        }
+    }
+
+    pub(super) fn advance(&mut self, now: Moment) {
+        self.now = now;
+    }
+
+    /// When [`Delivery::drain`] is next needed.
+    pub(super) fn deadline(&self) -> Moment {
+        self.deadline
+    }
+
+    fn get(&self, reader: Reader) -> &Recipient {
+        self.recipients[reader.0].as_ref().expect("a reader is in use while its seat is")
+    }
+
+    fn all(&self) -> impl Iterator<Item = (Reader, &Recipient)> {
+        let places = self.recipients.iter().enumerate();
+        places.filter_map(|(index, recipient)| Some((Reader(index), recipient.as_ref()?)))
+    }
+
+    /// Makes a place for a new seat.
+    pub(super) fn add(&mut self, actor: ActorId, origin: Origin) -> Reader {
+        let index = self.recipients.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.recipients.reserve_exact(1);
+            self.recipients.push(None);
+            self.recipients.len() - 1
+        });
+        let stream = Stream::new(Reader(index));
+        self.recipients[index] =
+            Some(Recipient { actor, origin, stream, shedding: Shedding::default(), link: None });
+        Reader(index)
+    }
+
+    /// Takes leave of a freed seat's connection. Without `why`, that stays open for another join.
+    pub(super) fn remove(&mut self, reader: Reader, clock: Duration, why: Option<Error>) {
+        self.end_run();
+        if self.master == Some(reader) {
+            let Recipient { origin, stream, .. } = self.get(reader);
+            if stream.waiting().for_master > 0 {
+                let stand_in = self.add(ActorId::ROOM, *origin);
+                self.set_master(stand_in);
+            } else {
+                self.master = None;
+            }
+        }
+        let Recipient { mut stream, mut link, .. } = self.take(reader);
+        let mut batches = Vec::new();
+        let mut more = true;
+        while let Some(link) = link.as_mut().filter(|_| more && batches.len() < PARTING_BATCHES) {
+            let mut batch = Batch::default();
+            more = link.fill((self.now, clock), &mut stream, &mut self.log, &mut batch);
+            batches.push(batch.bytes);
+        }
+        let results = stream.finish(&mut self.log);
+        let Some(Link { connection, .. }) = link else { return };
+        let left = why.is_none().then(|| RelayMessage::Left {}.to_bytes());
+        for bytes in results.into_iter().chain(left) {
+            match batches.last_mut() {
+                Some(batch) if batch.len() + bytes.len() <= BATCH_BYTES => batch.extend(&bytes),
+                _ => batches.push(bytes.to_vec()),
+            }
+        }
+        batches.retain(|batch| !batch.is_empty());
+        self.farewells.push(Farewell { connection, batches, close: why.map(|why| (why, false)) });
+    }
+
+    fn take(&mut self, reader: Reader) -> Recipient {
+        let recipient = self.recipients[reader.0].take().expect("a reader is freed once");
+        while self.recipients.pop_if(|last| last.is_none()).is_some() {}
+        self.recipients.shrink_to(2 * self.recipients.len());
+        self.deadline = self.now;
+        recipient
+    }
+
+    pub(super) fn connection(&self, reader: Reader) -> Option<ConnectionId> {
+        self.get(reader).link.as_ref().map(|link| link.connection)
+    }
+
+    /// Gives a seat a connection, which gets `greeting` first. It must have no other.
+    pub(super) fn attach(
+        &mut self,
+        reader: Reader,
+        (connection, origin): (ConnectionId, Origin),
+        greeting: &RelayMessage,
+    ) {
+        let recipient = seated(&mut self.recipients, reader);
+        recipient.origin = origin;
+        recipient.link = Some(Link::new(connection, greeting.to_bytes()));
+        self.write_by(reader, self.now);
+    }
+
+    /// Takes a seat's connection away. With `close` it is told why, and whether to try again.
+    pub(super) fn detach(&mut self, reader: Reader, close: Option<(Error, bool)>) {
+        let recipient = seated(&mut self.recipients, reader);
+        recipient.shedding.forget_link();
+        if let Some(Link { connection, .. }) = recipient.link.take().filter(|_| close.is_some()) {
+            self.farewells.push(Farewell { connection, batches: Vec::new(), close });
+        }
+    }
+
+    pub(super) fn take_farewells(&mut self) -> Vec<Farewell> {
+        std::mem::take(&mut self.farewells)
+    }
+
+    pub(super) fn ping(&mut self, reader: Reader, sent: u64) {
+        if let Some(link) = &mut seated(&mut self.recipients, reader).link {
+            link.note_ping(self.now, sent);
+        }
+        self.write_by(reader, self.now + PONG_WAIT);
+    }
+
+    pub(super) fn probe(&mut self, reader: Reader, probed: Probed) {
+        if let Some(link) = &mut seated(&mut self.recipients, reader).link {
+            link.note_probe(self.now, probed);
+        }
+    }
+
+    /// Whether the seat's connection has tried a datagram path.
+    pub(super) fn has_probed(&self, reader: Reader) -> bool {
+        self.get(reader).link.as_ref().is_some_and(Link::has_probed)
+    }
+
+    pub(super) fn is_on_datagrams(&self, reader: Reader) -> bool {
+        self.get(reader).link.as_ref().is_some_and(|link| link.path(self.now).is_some())
+    }
+
+    /// The bytes of events, and of changes, that the seat has not acknowledged.
+    pub(super) fn backlog(&self, reader: Reader) -> (usize, usize) {
+        let waiting = self.get(reader).stream.waiting();
+        (waiting.events, waiting.changes)
+    }
+}
+
+/// A seat's counts.
+impl Delivery {
+    /// How many of the client's counted messages the room has applied.
+    pub(super) fn applied(&self, reader: Reader) -> u64 {
+        self.get(reader).stream.applied()
+    }
+
+    /// Counts one of the client's messages, and sees to it that it learns the result by `due`.
+    pub(super) fn conclude(&mut self, reader: Reader, result: Result<(), Error>, due: Moment) {
+        if let Err(error) = result {
+            let Recipient { actor, origin, stream, .. } = self.get(reader);
+            let sender = Sender { actor: *actor, origin: *origin };
+            let refusal = RelayMessage::Refused { number: stream.applied() + 1, error };
+            self.send(Kind::Refusal, sender, reader.into(), &refusal.to_bytes());
+        }
+        seated(&mut self.recipients, reader).stream.count_applied();
+        self.write_by(reader, due);
+    }
+
+    pub(super) fn acknowledge(&mut self, reader: Reader, count: u64) -> Result<(), Error> {
+        let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
+        let had_snapshot = stream.has_snapshot_pending();
+        stream.acknowledge(&mut self.log, count)?;
+        if had_snapshot && !stream.has_snapshot_pending() {
+            shedding.note_snapshot_arrival(self.now);
+            self.deadline = self.now;
+        }
+        Ok(())
+    }
+
+    /// Goes back to behind the `received` messages that the client has, for a new link or a resync.
+    pub(super) fn rewind(&mut self, reader: Reader, received: u64) -> Result<(), Error> {
+        seated(&mut self.recipients, reader).stream.rewind(&mut self.log, received)
+    }
+
+    /// Whether the seat needs a snapshot, and has none under way.
+    pub(super) fn needs_snapshot(&self, reader: Reader) -> bool {
+        let stream = &self.get(reader).stream;
+        (stream.is_outdated() || !stream.unreported.is_empty()) && !stream.has_snapshot_pending()
+    }
+
+    /// Whether the client will get all that it has missed, with no resync.
+    pub(super) fn is_complete(&self, reader: Reader) -> bool {
+        let stream = &self.get(reader).stream;
+        stream.is_complete() && stream.unreported.is_empty()
+    }
+
+    /// Takes a client's request for a snapshot, and says whether it was asked to make one.
+    pub(super) fn accept_resync(&mut self, reader: Reader, received: u64) -> Result<bool, Error> {
+        let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
+        if !stream.awaits_resync() {
+            return Ok(false);
+        }
+        stream.rewind(&mut self.log, received)?;
+        shedding.note_resync_request(stream);
+        Ok(true)
+    }
+
+    /// Starts the seat's counts from zero with `snapshot`, for a client that has nothing yet.
+    pub(super) fn begin(
+        &mut self,
+        reader: Reader,
+        snapshot: Snapshot,
+        is_cached: impl Fn(u64) -> bool,
+    ) {
+        let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
+        stream.begin(&mut self.log, snapshot, is_cached);
+        *shedding = Shedding::default();
+        shedding.note_snapshot(self.now, stream);
+    }
+
+    /// Puts `snapshot` in place of the changes that a rewound seat lacks.
+    pub(super) fn resync(
+        &mut self,
+        reader: Reader,
+        snapshot: Snapshot,
+        is_cached: impl Fn(u64) -> bool,
+    ) {
+        let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
+        stream.resync(&mut self.log, snapshot, is_cached);
+        shedding.note_snapshot(self.now, stream);
+        self.write_by(reader, self.now);
+    }
+}
+
+/// Sending.
+impl Delivery {
+    /// Queues one encoded message reliably.
+    pub(super) fn send(&mut self, kind: Kind, sender: Sender, readers: Readers, message: &[u8]) {
+        self.end_run();
+        let queued = Queued { kind, sender: sender.actor, messages: 1, bytes: message };
+        self.fan_out += self.append(queued, sender.origin, readers) * message.len();
+    }
+
+    /// Returns how many of the readers have a connection.
+    fn append(&mut self, queued: Queued, origin: Origin, mut readers: Readers) -> usize {
+        let (now, position) = (self.now, self.log.head());
+        let mut linked = 0;
+        readers.retain(|reader| {
+            let Recipient { stream, shedding, link, .. } = seated(&mut self.recipients, reader);
+            let is_admitted = shedding.admits(now, stream, &queued);
+            if is_admitted {
+                stream.push(position, &queued);
+            }
+            if let Some(link) = link.as_mut().filter(|_| is_admitted) {
+                link.due = link.due.min(now);
+                link.pace.note_queued(queued.bytes.len());
+                linked += 1;
+            }
+            is_admitted
+        });
+        if !readers.is_empty() {
+            self.log.append(queued, origin, readers);
+        }
+        self.deadline = self.deadline.min(now);
+        linked
+    }
+
+    /// Queues `event` reliably for everyone but its sender, who is `own`.
+    pub(super) fn extend_run(&mut self, sender: Sender, own: Reader, event: &RelayMessage) {
+        let goes_on = |run: &Run| run.sender.actor == sender.actor && run.bytes.len() < RUN_BYTES;
+        if !self.run.as_ref().is_some_and(goes_on) {
+            self.end_run();
+            let (mut readers, mut linked) = (Readers::default(), 0);
+            for (reader, other) in self.all().filter(|&(reader, _)| reader != own) {
+                readers.insert(reader);
+                linked += usize::from(other.link.is_some());
+            }
+            let bytes = Vec::with_capacity(RUN_BYTES / 4);
+            self.run = Some(Run { sender, readers, linked, bytes, messages: 0 });
+        }
+        let run = self.run.as_mut().expect("it goes on, or has just begun");
+        let before = run.bytes.len();
+        event.encode(&mut run.bytes);
+        run.messages += 1;
+        self.fan_out += run.linked * (run.bytes.len() - before);
+        self.deadline = self.now;
+    }
+
+    /// Hands the run to the log. Its sender has been charged for it already.
+    pub(super) fn end_run(&mut self) {
+        if let Some(Run { sender, readers, bytes, messages, .. }) = self.run.take() {
+            let queued =
+                Queued { kind: Kind::Event, sender: sender.actor, messages, bytes: &bytes };
+            self.append(queued, sender.origin, readers);
+        }
+    }
+
+    /// Queues `message` unreliably, to be written by `due`.
+    pub(super) fn offer(
+        &mut self,
+        sender: ActorId,
+        readers: impl Iterator<Item = Reader>,
+        message: &Bytes,
+        due: Moment,
+    ) {
+        self.end_run();
+        for reader in readers {
+            if let Recipient { stream, link: Some(link), .. } = seated(&mut self.recipients, reader)
+            {
+                stream.push_unreliable(self.now, message, sender);
+                link.due = link.due.min(due);
+                self.deadline = self.deadline.min(due);
+                self.fan_out += message.len();
+            }
+        }
+    }
+
+    pub(super) fn drop_unreliable(&mut self, reader: Reader) {
+        seated(&mut self.recipients, reader).stream.unreliable.clear();
+    }
+
+    /// Opens the batch window, unless it is open, and returns its end. The seats share it, so that
+    /// the room wakes once for all their writes.
+    pub(super) fn window(&mut self, length: Duration) -> Moment {
+        let latest = self.now + length;
+        if self.window_ends <= self.now || self.window_ends > latest {
+            self.window_ends = latest;
+        }
+        self.window_ends
+    }
+
+    /// The bytes that have been queued for connections since the last call.
+    pub(super) fn take_fan_out(&mut self) -> usize {
+        std::mem::take(&mut self.fan_out)
+    }
+
+    /// Makes `heir` the reader of events for the master, and queues for it those that the last one
+    /// has not acknowledged. Returns their bytes.
+    pub(super) fn set_master(&mut self, heir: Reader) -> usize {
+        self.end_run();
+        let Some(former) = self.master.replace(heir) else { return 0 };
+        let Recipient { actor, stream, .. } = seated(&mut self.recipients, former);
+        let is_stand_in = *actor == ActorId::ROOM;
+        let (mut events, mut bytes) = (Vec::new(), Vec::new());
+        if stream.waiting().for_master > 0 {
+            let senders: BTreeMap<_, _> =
+                self.log.senders().map(|(sender, _)| (sender.actor, sender)).collect();
+            stream.remove(&mut self.log, |queued| {
+                if queued.kind != Kind::ForMaster {
+                    return Fate::Keep;
+                }
+                let start = bytes.len();
+                bytes.extend_from_slice(queued.bytes);
+                events.push((senders[&queued.sender], start..bytes.len()));
+                Fate::Drop
+            });
+        }
+        if is_stand_in {
+            let losses = self.take(former).stream.unreported;
+            seated(&mut self.recipients, heir).stream.unreported.absorb(losses);
+        }
+        for (sender, span) in events {
+            self.send(Kind::ForMaster, sender, heir.into(), &bytes[span]);
+        }
+        bytes.len()
+    }
+}
+
+/// Writing.
+impl Delivery {
+    /// Has the seat's connection written to no later than `due`.
+    fn write_by(&mut self, reader: Reader, due: Moment) {
+        if let Some(link) = &mut seated(&mut self.recipients, reader).link {
+            link.due = link.due.min(due);
+            self.deadline = self.deadline.min(due);
+        }
+    }
+
+    /// A congested connection can take more.
+    pub(super) fn handle_writable(&mut self) {
+        self.deadline = self.now;
+    }
+
+    /// Gives one batch to each connection that is due one, and holds the seats to their bounds.
+    pub(super) fn drain(
+        &mut self,
+        clock: Duration,
+        outlet: &mut impl Outlet,
+        is_cached: impl Fn(u64) -> bool,
+    ) {
+        let now = self.now;
+        let mut batch = Batch { bytes: Vec::with_capacity(1000), messages: 0 };
+        let (mut has_shed, mut congested) = (false, Vec::new());
+        self.deadline = Moment::NEVER;
+        self.stream_memory = 0;
+        for (index, recipient) in self.recipients.iter_mut().enumerate() {
+            let Some(Recipient { stream, shedding, link, .. }) = recipient else { continue };
+            // Shedding searches the log, so other rooms get a turn after each seat.
+            if shedding.is_due(now, stream, self.backlog) {
+                if !std::mem::replace(&mut has_shed, true) {
+                    shedding.enforce(now, (stream, &mut self.log), self.backlog, &is_cached);
+                }
+                if let Some(link) = link {
+                    link.due = link.due.min(now);
+                }
+                self.deadline = now;
+            }
+            self.deadline = self.deadline.min(shedding.report_at(stream));
+            self.stream_memory += stream.memory();
+            let Some(link) = link else { continue };
+            if link.due <= now {
+                link.send_datagrams(now, stream, outlet);
+                if outlet.is_congested(link.connection) {
+                    if stream.unreliable.cost() > UNRELIABLE_BACKLOG {
+                        congested.push(Reader(index));
+                    }
+                    continue;
+                }
+                batch.bytes.clear();
+                batch.messages = 0;
+                let more = link.fill((now, clock), stream, &mut self.log, &mut batch);
+                link.due = if more { now } else { Moment::NEVER };
+                if let Some(rate) = link.pace.note_write(now, batch.bytes.len(), more) {
+                    shedding.note_slow_link(rate);
+                }
+                if !batch.bytes.is_empty() {
+                    outlet.send(link.connection, &batch.bytes, batch.messages);
+                }
+            }
+            self.deadline = self.deadline.min(link.due);
+        }
+        if !congested.is_empty() {
+            let origins: BTreeMap<_, _> = self.all().map(|(_, it)| (it.actor, it.origin)).collect();
+            let origin_of = |actor| origins.get(&actor).copied().unwrap_or(Origin::Local);
+            for reader in congested {
+                let stream = &mut seated(&mut self.recipients, reader).stream;
+                stream.unreliable.trim(UNRELIABLE_BACKLOG, origin_of);
+            }
+        }
+    }
+
+    /// An actor whose client takes nothing in, and whose seat must end.
+    pub(super) fn hopeless(&self) -> Option<ActorId> {
+        let is_hopeless =
+            |it: &&Recipient| it.shedding.is_hopeless(&it.stream, self.failed_resyncs);
+        self.recipients.iter().flatten().find(is_hopeless).map(|recipient| recipient.actor)
+    }
+}
+
+/// The relay's memory. `pinned` is the bytes of the messages that only streams keep alive, outside
+/// the log: unreliable ones, and the parts of snapshots that the room does not store.
+impl Delivery {
+    /// What waits for the seats, `pinned` aside.
+    pub(super) fn memory(&self) -> usize {
+        self.log.memory() + self.stream_memory
+    }
+
+    /// Who has sent what waits, and who has not read it.
+    pub(super) fn holdings(&self, pinned: usize) -> Vec<Holding> {
+        let sent = self.log.senders().map(|(Sender { actor, origin }, bytes)| Holding {
+            actor,
+            origin,
+            role: Role::Sender,
+            bytes,
+            weight: bytes,
+        });
+        let mut holdings: Vec<_> = sent.collect();
+        let mut unread = BTreeMap::<_, usize>::new();
+        for (_, Recipient { origin, stream, .. }) in self.all() {
+            *unread.entry(*origin).or_default() += Recipient::memory(stream, pinned);
+        }
+        let all = self.memory() + pinned;
+        for (_, &Recipient { actor, origin, ref stream, .. }) in self.all() {
+            let bytes = Recipient::memory(stream, pinned);
+            // Seats mostly wait for the same messages, so an address weighs at most all of them.
+            let weight = match origin {
+                Origin::Network(_) if unread[&origin] > all => {
+                    (bytes as f64 * all as f64 / unread[&origin] as f64) as usize
+                }
+                _ => bytes,
+            };
+            if bytes > 0 {
+                holdings.push(Holding { actor, origin, role: Role::Reader, bytes, weight });
+            }
+        }
+        holdings
+    }
+
+    /// Drops about half of a holding, unless much of it has gone since it was measured. Returns
+    /// whether any seat has less waiting now.
+    pub(super) fn shed(
+        &mut self,
+        holding: &Holding,
+        pinned: usize,
+        is_cached: impl Fn(u64) -> bool,
+    ) -> bool {
+        let unread = |all: &Self| -> usize {
+            all.all().map(|(_, it)| Recipient::memory(&it.stream, pinned)).sum()
+        };
+        let before = unread(self);
+        let Holding { actor, bytes, .. } = *holding;
+        match holding.role {
+            Role::Sender => self.shed_sent(actor, bytes / 2, &is_cached),
+            Role::Reader => {
+                let memory = |stream: &Stream| Recipient::memory(stream, pinned);
+                let is_it =
+                    |it: &&mut Recipient| it.actor == actor && memory(&it.stream) > bytes / 4 * 3;
+                if let Some(it) = self.recipients.iter_mut().flatten().find(is_it) {
+                    it.shedding.halve(
+                        self.now,
+                        (&mut it.stream, &mut self.log),
+                        memory,
+                        &is_cached,
+                    );
+                }
+            }
+        }
+        self.log.compact();
+        self.stream_memory = 0;
+        for Recipient { stream, link, .. } in self.recipients.iter_mut().flatten() {
+            self.stream_memory += stream.memory();
+            if let Some(link) = link.as_mut().filter(|_| stream.is_outdated()) {
+                link.due = self.now;
+            }
+        }
+        self.deadline = self.now;
+        unread(self) < before
+    }
+
+    /// Drops a sender's messages until they take only `goal`. The seats that have most of them go
+    /// first, as it may be they who are at fault.
+    fn shed_sent(&mut self, sender: ActorId, goal: usize, is_cached: &impl Fn(u64) -> bool) {
+        let mut shares = Vec::new();
+        for (index, recipient) in self.recipients.iter().enumerate() {
+            let Some(Recipient { stream, .. }) = recipient else { continue };
+            shares.push((Reader(index), Share::of(sender, (stream, &mut self.log), is_cached)));
+        }
+        shares.sort_by_key(|(_, share)| Reverse(share.bytes()));
+        let most = shares.first().map_or(0, |(_, share)| share.bytes());
+        for (reader, share) in shares {
+            if self.log.sent_by(sender).1 <= goal || share.bytes() <= most / 2 {
+                break;
+            }
+            let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
+            shedding.halve_from(self.now, (stream, &mut self.log), (sender, share), is_cached);
+        }
+    }
+}
+
+/// Saving.
+impl Delivery {
+    pub(super) fn save_stream(&self, reader: Reader, shelf: &mut Shelf) -> record::Stream {
+        self.get(reader).stream.save(shelf)
+    }
+
+    pub(super) fn save_log(&self) -> record::Log {
+        let mut saved = record::Log::default();
+        let (mut audiences, mut bytes) = (BTreeMap::new(), Vec::new());
+        for (queued, readers) in self.log.entries() {
+            let actors = self.all().filter(|&(reader, _)| readers.contains(reader));
+            let actors: Vec<_> = actors.map(|(_, recipient)| recipient.actor).collect();
+            let audience = *audiences.entry(actors).or_insert_with_key(|actors| {
+                saved.audiences.push(actors.clone());
+                saved.audiences.len() - 1
+            });
+            let kind = match queued.kind {
+                Kind::Change => record::Kind::Change,
+                Kind::Cached(id) => record::Kind::Cached(id),
+                Kind::Event => record::Kind::Event,
+                Kind::ForMaster => record::Kind::ForMaster,
+                Kind::Refusal => record::Kind::Refusal,
+            };
+            let Queued { sender, messages, .. } = queued;
+            saved.entries.push(record::Entry(kind, sender, audience, messages, queued.bytes.len()));
+            bytes.extend_from_slice(queued.bytes);
+        }
+        saved.bytes = bytes.into();
+        let senders =
+            self.log.senders().filter_map(|(it, _)| Some((it.actor, it.origin.address()?)));
+        saved.addresses = senders.collect();
+        saved
+    }
+
+    pub(super) fn restore_stream(
+        &mut self,
+        (actor, origin): (ActorId, Origin),
+        saved: &record::Stream,
+        shelf: &Shelf,
+    ) -> Result<Reader, Unreadable> {
+        let reader = self.add(actor, origin);
+        seated(&mut self.recipients, reader).stream = Stream::restore(reader, saved, shelf)?;
+        Ok(reader)
+    }
+
+    /// Comes after the streams. `master` is the room's, if it has one.
+    pub(super) fn restore_log(
+        &mut self,
+        saved: &record::Log,
+        master: Option<Reader>,
+    ) -> Result<(), Unreadable> {
+        self.master = master;
+        if saved.audiences.iter().flatten().any(|&actor| actor == ActorId::ROOM) {
+            self.master = Some(self.add(ActorId::ROOM, Origin::Local));
+        }
+        let readers: BTreeMap<_, _> = self.all().map(|(reader, it)| (it.actor, reader)).collect();
+        let resolve = |actors: &Vec<ActorId>| -> Option<Readers> {
+            actors.iter().map(|actor| readers.get(actor).copied()).collect()
+        };
+        let audiences: Vec<_> = saved.audiences.iter().map(resolve).collect();
+        let mut rest = &saved.bytes[..];
+        for &record::Entry(kind, sender, audience, messages, len) in &saved.entries {
+            let (Some(Some(readers)), Some(bytes)) =
+                (audiences.get(audience), rest.split_off(..len))
+            else {
+                return Err(damaged("its log does not add up"));
+            };
+            let kind = match kind {
+                record::Kind::Change => Kind::Change,
+                record::Kind::Cached(id) => Kind::Cached(id),
+                record::Kind::Event => Kind::Event,
+                record::Kind::ForMaster => Kind::ForMaster,
+                record::Kind::Refusal => Kind::Refusal,
+            };
+            let origin = saved.addresses.get(&sender).copied().into();
+            self.append(Queued { kind, sender, messages, bytes }, origin, readers.clone());
+        }
+        for Recipient { stream, .. } in self.recipients.iter_mut().flatten() {
+            stream.finish_restoring();
+        }
+        self.deadline = self.now;
+        Ok(())
+    }
+}

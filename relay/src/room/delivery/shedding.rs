@@ -1,0 +1,262 @@
+//! What is dropped when too much waits for a seat, and when the game is told.
+//!
+//! Changes and events have a bound each, so that neither pushes the other out. Changes go whole, as
+//! a snapshot makes up for them. Events go only by sender, and only those of a sender who is
+//! [over its share](super::fairness).
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use roomwire_protocol::{ActorId, Moment};
+
+use super::log::{Kind, Log, Queued};
+use super::stream::{Fate, Stream};
+
+/// A link that loses ground is relieved once it would need this long for what waits...
+const MOST_LAG: Duration = Duration::from_secs(30);
+
+/// ...but not of a burst up to this size, however slow it is.
+const LEAST_SHED: usize = 4 * 1024 * 1024;
+
+/// A client that keeps to its window never has this many bytes of refusals unacknowledged.
+const MOST_REFUSALS: usize = 4 * 1024 * 1024;
+
+/// A sender whose events overwhelmed a link is trusted again after this long without a drop.
+const MUTED_FOR: Duration = Duration::from_secs(5);
+
+/// Losses are reported once there has been none for this long, or else every [`MOST_LAG`].
+const CALM: Duration = Duration::from_secs(1);
+
+fn is_event(kind: Kind) -> bool {
+    matches!(kind, Kind::Event | Kind::ForMaster)
+}
+
+/// One seat's part in that.
+#[derive(Default)]
+pub(super) struct Shedding {
+    /// The bytes of cached events that were left when changes were last dropped. The room's
+    /// storage bounds those.
+    kept_changes: usize,
+    /// The bytes a second that its link takes, if that has just been found too few.
+    slow_link: Option<f64>,
+    /// The senders whose events it gets only when its link has nothing else to do.
+    muted: Vec<ActorId>,
+    last_drop: Moment,
+    /// When its last snapshot was taken, and how soon a report of losses may cost it another.
+    snapshot_at: Moment,
+    report_after: Moment,
+    /// How many messages it had acknowledged at its last resync, and how many resyncs in a row it
+    /// has asked for at that same count.
+    resynced_at: u64,
+    fruitless_resyncs: u32,
+    /// Whether the relay needs the memory of refusals that it will not acknowledge.
+    hoards_refusals: bool,
+}
+
+impl Shedding {
+    /// Whether to queue a message for this seat. One that it is denied is counted as lost.
+    pub(super) fn admits(&mut self, now: Moment, stream: &mut Stream, queued: &Queued) -> bool {
+        match queued.kind {
+            Kind::Change => !stream.is_outdated(),
+            kind if !is_event(kind) || self.muted.is_empty() => true,
+            _ if now - self.last_drop > MUTED_FOR => {
+                self.muted = Vec::new();
+                true
+            }
+            _ if stream.is_behind() && self.muted.contains(&queued.sender) => {
+                stream.unreported.add(queued.sender, queued.messages.into());
+                self.last_drop = now;
+                false
+            }
+            _ => true,
+        }
+    }
+
+    pub(super) fn note_slow_link(&mut self, bytes_per_second: f64) {
+        self.slow_link = Some(bytes_per_second);
+    }
+
+    /// The next link may be faster.
+    pub(super) fn forget_link(&mut self) {
+        self.muted = Vec::new();
+        self.slow_link = None;
+    }
+
+    pub(super) fn note_snapshot(&mut self, now: Moment, stream: &Stream) {
+        self.snapshot_at = now;
+        self.kept_changes = stream.waiting().changes;
+    }
+
+    /// The snapshot has arrived. Reports may take up a quarter of the link's time.
+    pub(super) fn note_snapshot_arrival(&mut self, now: Moment) {
+        self.report_after = now + (3 * (now - self.snapshot_at)).min(MOST_LAG);
+    }
+
+    pub(super) fn note_resync_request(&mut self, stream: &Stream) {
+        let before = std::mem::replace(&mut self.resynced_at, stream.acknowledged());
+        self.fruitless_resyncs =
+            if before == self.resynced_at { self.fruitless_resyncs + 1 } else { 0 };
+    }
+
+    /// Whether the client takes nothing in, and holds what cannot be dropped.
+    pub(super) fn is_hopeless(&self, stream: &Stream, failed_resyncs: u32) -> bool {
+        self.fruitless_resyncs >= failed_resyncs.max(1)
+            || self.hoards_refusals
+            || stream.waiting().refusals > MOST_REFUSALS
+    }
+
+    /// When to make the client resync, which is how it learns of its losses.
+    pub(super) fn report_at(&self, stream: &Stream) -> Moment {
+        if stream.unreported.is_empty() || stream.is_outdated() || stream.has_snapshot_pending() {
+            return Moment::NEVER;
+        }
+        (self.last_drop + CALM).min(self.snapshot_at + MOST_LAG).max(self.report_after)
+    }
+
+    /// Whether [`Shedding::enforce`] has anything to do.
+    pub(super) fn is_due(&mut self, now: Moment, stream: &Stream, limit: usize) -> bool {
+        let waiting = stream.waiting();
+        self.kept_changes = self.kept_changes.min(waiting.changes);
+        waiting.events > limit
+            || waiting.changes - self.kept_changes > limit
+            || self.slow_link.is_some()
+            || self.report_at(stream) <= now
+    }
+
+    /// Holds the seat to `limit`, and to what its link can take.
+    pub(super) fn enforce(
+        &mut self,
+        now: Moment,
+        (stream, log): (&mut Stream, &mut Log),
+        limit: usize,
+        is_cached: &impl Fn(u64) -> bool,
+    ) {
+        let waiting = stream.waiting();
+        let changes = waiting.changes - self.kept_changes;
+        let is_lagging = self.slow_link.take().is_some_and(|rate| {
+            changes + waiting.events > LEAST_SHED.max((rate * MOST_LAG.as_secs_f64()) as usize)
+        });
+        if is_lagging || changes.max(waiting.events) > limit || self.report_at(stream) <= now {
+            self.drop_changes(stream, log, is_cached);
+        }
+        if is_lagging {
+            let amounts = stream.amounts(log, is_event);
+            let (senders, bytes) = amounts.heaviest(|actor| log.sent_by(actor).0);
+            if bytes > changes {
+                let cuts = senders.iter().map(|&sender| (sender, usize::MAX)).collect();
+                self.drop_events(now, stream, log, cuts);
+                self.muted.retain(|sender| !senders.contains(sender));
+                self.muted.extend(senders);
+            }
+        }
+        if stream.waiting().events > limit {
+            self.cut_events(now, stream, log, limit);
+        }
+    }
+
+    /// The relay is short of memory, and this seat has too much waiting: drops about half.
+    /// `memory` measures it.
+    pub(super) fn halve(
+        &mut self,
+        now: Moment,
+        (stream, log): (&mut Stream, &mut Log),
+        memory: impl Fn(&Stream) -> usize,
+        is_cached: &impl Fn(u64) -> bool,
+    ) {
+        let goal = memory(stream) / 2;
+        stream.unreliable.clear();
+        if memory(stream) > goal {
+            self.drop_changes(stream, log, is_cached);
+        }
+        if memory(stream) <= goal {
+            return;
+        }
+        let waiting = stream.waiting();
+        let rebuildable = memory(stream) - waiting.memory() + waiting.changes;
+        if rebuildable >= waiting.events.max(waiting.refusals) {
+            stream.drop_snapshot();
+            self.drop_changes(stream, log, &|_| false);
+        } else if waiting.events >= waiting.refusals {
+            self.cut_events(now, stream, log, waiting.events / 2);
+        } else {
+            self.hoards_refusals = true;
+        }
+    }
+
+    /// The relay is short of memory, and `sender` has too much waiting: drops about half of what
+    /// this seat has of that.
+    pub(super) fn halve_from(
+        &mut self,
+        now: Moment,
+        (stream, log): (&mut Stream, &mut Log),
+        (sender, Share { changes, events }): (ActorId, Share),
+        is_cached: &impl Fn(u64) -> bool,
+    ) {
+        self.drop_changes(stream, log, is_cached);
+        if events > changes {
+            self.drop_events(now, stream, log, BTreeMap::from([(sender, events.div_ceil(2))]));
+        }
+    }
+
+    fn drop_changes(
+        &mut self,
+        stream: &mut Stream,
+        log: &mut Log,
+        is_cached: &impl Fn(u64) -> bool,
+    ) {
+        stream.drop_changes(log, is_cached);
+        self.kept_changes = stream.waiting().changes;
+    }
+
+    fn cut_events(&mut self, now: Moment, stream: &mut Stream, log: &mut Log, limit: usize) {
+        let cuts = stream.amounts(log, is_event).cuts(limit, |actor| log.sent_by(actor).0);
+        self.drop_events(now, stream, log, cuts);
+    }
+
+    /// Drops so many bytes of each sender's oldest events.
+    fn drop_events(
+        &mut self,
+        now: Moment,
+        stream: &mut Stream,
+        log: &mut Log,
+        mut cuts: BTreeMap<ActorId, usize>,
+    ) {
+        self.last_drop = now;
+        stream.remove(log, |queued| match cuts.get_mut(&queued.sender) {
+            Some(cut @ 1..) if is_event(queued.kind) => {
+                *cut = cut.saturating_sub(queued.bytes.len());
+                Fate::Lose
+            }
+            _ => Fate::Keep,
+        });
+    }
+}
+
+/// The bytes that one sender has waiting for one seat, and that dropping would free.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Share {
+    changes: usize,
+    events: usize,
+}
+
+impl Share {
+    pub(super) fn of(
+        sender: ActorId,
+        (stream, log): (&Stream, &mut Log),
+        is_cached: &impl Fn(u64) -> bool,
+    ) -> Self {
+        let mut share = Self::default();
+        stream.visit(log, |queued| match queued.kind {
+            _ if queued.sender != sender => {}
+            Kind::Refusal => {}
+            Kind::Cached(id) if is_cached(id) => {}
+            Kind::Change | Kind::Cached(_) => share.changes += queued.bytes.len(),
+            Kind::Event | Kind::ForMaster => share.events += queued.bytes.len(),
+        });
+        share
+    }
+
+    pub(super) fn bytes(self) -> usize {
+        self.changes + self.events
+    }
+}

@@ -1,0 +1,605 @@
+//! One seat's place in the log: what it has been sent, what it has acknowledged, and what it lacks.
+//!
+//! Both ends count a seat's reliable messages. In that count a snapshot comes first, and then the
+//! log's entries that have the seat among their readers.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use bytes::Bytes;
+use roomwire_protocol::{ActorId, BATCH_BYTES, Error, Message, Moment, RelayMessage, split};
+
+use super::fairness::Amounts;
+use super::log::{ENTRY_MEMORY, Kind, Log, Position, Queued, Step};
+use super::losses::{Hole, Holes, Losses};
+use super::readers::Reader;
+use super::results::Results;
+use super::unreliable::Unreliable;
+use crate::saved::Unreadable;
+use crate::saved::record::{self, Shelf};
+
+/// The room as one seat may see it.
+pub(in crate::room) struct Snapshot {
+    /// From `snapshot` up to `snapshot_end`, which is left out.
+    pub(in crate::room) state: Vec<Bytes>,
+    pub(in crate::room) end: Bytes,
+    /// The cached events that the client lacks, by id.
+    pub(in crate::room) cached: Vec<(u64, Bytes)>,
+}
+
+/// The bytes of a seat's entries in the log, by what may become of them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Waiting {
+    /// Cached events included.
+    pub(super) changes: usize,
+    /// Those for the master included.
+    pub(super) events: usize,
+    pub(super) for_master: usize,
+    pub(super) refusals: usize,
+    entries: usize,
+}
+
+impl Waiting {
+    fn apply(&mut self, queued: &Queued, change: impl Fn(&mut usize, usize)) {
+        let bytes = match queued.kind {
+            Kind::Change | Kind::Cached(_) => &mut self.changes,
+            Kind::Event | Kind::ForMaster => &mut self.events,
+            Kind::Refusal => &mut self.refusals,
+        };
+        change(bytes, queued.bytes.len());
+        if queued.kind == Kind::ForMaster {
+            change(&mut self.for_master, queued.bytes.len());
+        }
+        change(&mut self.entries, 1);
+    }
+
+    fn add(&mut self, queued: &Queued) {
+        self.apply(queued, |total, amount| *total += amount);
+    }
+
+    fn remove(&mut self, queued: &Queued) {
+        self.apply(queued, |total, amount| *total -= amount);
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.changes + self.events + self.refusals
+    }
+
+    /// What the log would give back, if no other seat waited for the same.
+    pub(super) fn memory(&self) -> usize {
+        self.bytes() + self.entries * ENTRY_MEMORY
+    }
+}
+
+/// Whether the stream still brings the client's mirror up to date.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Mirror {
+    #[default]
+    Followed,
+    /// Changes have been dropped. The stream finishes what it had to send as of its last snapshot,
+    /// so that a slow client gets somewhere, and then says `overflowed`.
+    Outdated,
+    /// It has said so, and sends nothing until the client asks for a snapshot.
+    Told,
+}
+
+/// What [`Stream::remove`] does with an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Keep,
+    /// Something else makes up for it.
+    Drop,
+    /// The game is told.
+    Lose,
+}
+
+/// One WebSocket message, as it is filled.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) bytes: Vec<u8>,
+    /// How many it has from the seat's queues.
+    pub(super) messages: usize,
+}
+
+impl Batch {
+    /// Adds `count` messages if they fit, and says whether they did.
+    fn add(&mut self, messages: &[u8], count: usize) -> bool {
+        /// Room for an acknowledgement and a pong.
+        const TRAILER: usize = 64;
+        let fits =
+            self.bytes.is_empty() || self.bytes.len() + messages.len() + TRAILER <= BATCH_BYTES;
+        if fits {
+            self.bytes.extend_from_slice(messages);
+            self.messages += count;
+        }
+        fits
+    }
+}
+
+pub(super) struct Stream {
+    reader: Reader,
+    /// How many messages the client has acknowledged, and how many it has been sent.
+    acknowledged: u64,
+    sent: u64,
+    holes: Holes,
+
+    /// What is not acknowledged of the newest snapshot, its bytes, and how much this link has had.
+    snapshot: VecDeque<Bytes>,
+    snapshot_bytes: usize,
+    snapshot_sent: usize,
+    /// The log's head when that was taken, and the number of its `snapshot_end`.
+    snapshot_position: Position,
+    snapshot_end: u64,
+    /// Whether it follows an earlier one.
+    is_resync: bool,
+    mirror: Mirror,
+
+    /// Its entries lie from `oldest` to `end`, and this link has had those before `next`.
+    oldest: Position,
+    next: Position,
+    end: Position,
+    /// How many messages of the entry at `oldest` are acknowledged.
+    oldest_acknowledged: u16,
+    waiting: Waiting,
+
+    /// The losses that the snapshot reports, until it has arrived, and those since.
+    reported: Losses,
+    pub(super) unreported: Losses,
+    results: Results,
+    pub(super) unreliable: Unreliable,
+}
+
+impl Stream {
+    pub(super) fn new(reader: Reader) -> Self {
+        Self {
+            reader,
+            acknowledged: 0,
+            sent: 0,
+            holes: Holes::default(),
+            snapshot: VecDeque::new(),
+            snapshot_bytes: 0,
+            snapshot_sent: 0,
+            snapshot_position: 0,
+            snapshot_end: 0,
+            is_resync: false,
+            mirror: Mirror::Followed,
+            oldest: 0,
+            next: 0,
+            end: 0,
+            oldest_acknowledged: 0,
+            waiting: Waiting::default(),
+            reported: Losses::default(),
+            unreported: Losses::default(),
+            results: Results::default(),
+            unreliable: Unreliable::default(),
+        }
+    }
+
+    pub(super) fn waiting(&self) -> Waiting {
+        self.waiting
+    }
+
+    /// The bytes of the snapshot that are not acknowledged. Most are shared with the room's storage.
+    pub(super) fn snapshot_bytes(&self) -> usize {
+        self.snapshot_bytes
+    }
+
+    /// What it holds beside the log and the messages that seats share.
+    pub(super) fn memory(&self) -> usize {
+        self.snapshot.capacity() * size_of::<Bytes>()
+            + self.holes.memory()
+            + self.unreliable.memory()
+            + self.reported.memory()
+            + self.unreported.memory()
+    }
+
+    pub(super) fn acknowledged(&self) -> u64 {
+        self.acknowledged
+    }
+
+    /// How many of the client's counted messages the room has applied.
+    pub(super) fn applied(&self) -> u64 {
+        self.results.applied()
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        self.mirror != Mirror::Followed
+    }
+
+    /// Whether the client has been asked to fetch a snapshot.
+    pub(super) fn awaits_resync(&self) -> bool {
+        self.mirror == Mirror::Told
+    }
+
+    pub(super) fn has_snapshot_pending(&self) -> bool {
+        !self.snapshot.is_empty()
+    }
+
+    /// Whether the client will get all that it has missed, with no resync.
+    pub(super) fn is_complete(&self) -> bool {
+        !self.is_outdated() && !(self.is_resync && self.acknowledged < self.snapshot_end)
+    }
+
+    /// Whether anything reliable waits that the link has not had.
+    pub(super) fn is_behind(&self) -> bool {
+        self.next < self.end || self.snapshot_sent < self.snapshot.len() || self.is_outdated()
+    }
+
+    /// Takes note of the entry that the log is about to add at `position`.
+    pub(super) fn push(&mut self, position: Position, queued: &Queued) {
+        if self.waiting.entries == 0 {
+            self.oldest = position;
+            self.next = position;
+        } else if self.next >= self.end {
+            self.next = position;
+        }
+        self.end = position + 1;
+        self.waiting.add(queued);
+    }
+
+    pub(super) fn push_unreliable(&mut self, now: Moment, bytes: &Bytes, sender: ActorId) {
+        if !self.is_outdated() {
+            self.unreliable.drop_stale(now);
+            self.unreliable.push(now, bytes.clone(), sender, self.end);
+        }
+    }
+
+    /// Counts one of the client's messages as applied. Its result must have been queued.
+    pub(super) fn count_applied(&mut self) {
+        self.results.count();
+        if !self.is_outdated() {
+            self.results.mark(self.end);
+        }
+    }
+
+    /// The client has the first `count` messages. An old count does nothing.
+    pub(super) fn acknowledge(&mut self, log: &mut Log, count: u64) -> Result<(), Error> {
+        if count > self.sent {
+            let why = format!("the peer counts {count} messages, but {} were sent", self.sent);
+            return Err(Error::protocol(why));
+        }
+        while self.acknowledged < count
+            && let Some(message) = self.snapshot.pop_front()
+        {
+            self.snapshot_bytes -= message.len();
+            self.snapshot_sent = self.snapshot_sent.saturating_sub(1);
+            self.acknowledged += 1;
+        }
+        if self.snapshot.is_empty() {
+            self.snapshot = VecDeque::new();
+        }
+        self.acknowledge_holes(count);
+        log.scan(self.reader, self.oldest..self.end, |position, queued| {
+            self.oldest = position;
+            let rest = u64::from(queued.messages - self.oldest_acknowledged);
+            let covered = count.saturating_sub(self.acknowledged).min(rest);
+            self.acknowledged += covered;
+            if covered < rest {
+                self.oldest_acknowledged += covered as u16;
+                return Step::Stop;
+            }
+            self.oldest = position + 1;
+            self.oldest_acknowledged = 0;
+            self.waiting.remove(&queued);
+            self.acknowledge_holes(count);
+            Step::Release
+        });
+        if self.acknowledged >= self.snapshot_end {
+            self.reported = Losses::default();
+        }
+        Ok(())
+    }
+
+    fn acknowledge_holes(&mut self, count: u64) {
+        while self.acknowledged < count
+            && let Some(hole) = self.holes.take_at(self.acknowledged + 1, count - self.acknowledged)
+        {
+            self.acknowledged += hole.messages;
+        }
+    }
+
+    /// Starts over behind the first `received` messages, which are all that the client will count
+    /// of those that it has been sent.
+    pub(super) fn rewind(&mut self, log: &mut Log, received: u64) -> Result<(), Error> {
+        if received < self.acknowledged {
+            return Err(Error::protocol(format!(
+                "a resume from message {received}, though {} were acknowledged",
+                self.acknowledged
+            )));
+        }
+        self.acknowledge(log, received)?;
+        self.resend_all();
+        Ok(())
+    }
+
+    fn resend_all(&mut self) {
+        for hole in std::mem::take(&mut self.holes).iter() {
+            if let Some(sender) = hole.sender {
+                self.unreported.add(sender, hole.messages);
+            }
+        }
+        self.results.relink(self.next);
+        self.sent = self.acknowledged;
+        self.snapshot_sent = 0;
+        self.next = self.oldest;
+        self.unreliable.clear();
+        if self.is_outdated() {
+            self.mark_outdated();
+            self.mirror = Mirror::Outdated;
+        }
+    }
+
+    fn mark_outdated(&mut self) {
+        if self.mirror == Mirror::Followed {
+            self.mirror = Mirror::Outdated;
+        }
+        self.results.forget_from(self.snapshot_position);
+        self.unreliable.clear();
+    }
+
+    /// Takes entries out of the stream, be they sent or not.
+    pub(super) fn remove(&mut self, log: &mut Log, mut fate: impl FnMut(&Queued) -> Fate) {
+        let mut holes = std::mem::take(&mut self.holes);
+        let mut number = self.acknowledged + self.snapshot.len() as u64 + 1;
+        log.scan(self.reader, self.oldest..self.end, |position, queued| {
+            while let Some(hole) = holes.take_at(number, u64::MAX) {
+                number += hole.messages;
+                self.holes.push(hole);
+            }
+            let acknowledged = if position == self.oldest { self.oldest_acknowledged } else { 0 };
+            let (first, messages) = (number, u64::from(queued.messages - acknowledged));
+            number += messages;
+            let sender = match fate(&queued) {
+                Fate::Keep => return Step::Keep,
+                Fate::Drop => None,
+                Fate::Lose => Some(queued.sender),
+            };
+            if first <= self.sent {
+                self.holes.push(Hole { first, messages, sender });
+            } else if let Some(sender) = sender {
+                self.unreported.add(sender, messages);
+            }
+            self.oldest_acknowledged -= acknowledged;
+            self.waiting.remove(&queued);
+            Step::Release
+        });
+        for hole in holes.iter() {
+            self.holes.push(hole);
+        }
+    }
+
+    /// The bytes of each sender's entries that are `wanted`.
+    pub(super) fn amounts(&self, log: &mut Log, wanted: impl Fn(Kind) -> bool) -> Amounts {
+        let mut amounts = Amounts::default();
+        self.visit(log, |queued| {
+            if wanted(queued.kind) {
+                amounts.add(queued.sender, queued.bytes.len());
+            }
+        });
+        amounts
+    }
+
+    pub(super) fn visit(&self, log: &mut Log, mut visit: impl FnMut(Queued)) {
+        log.scan(self.reader, self.oldest..self.end, |_, queued| {
+            visit(queued);
+            Step::Keep
+        });
+    }
+
+    /// Drops what a snapshot makes up for, and stops queueing changes until there has been one.
+    /// Events that `is_cached` stay, as they would be replayed anyway, and so keep their order.
+    pub(super) fn drop_changes(&mut self, log: &mut Log, is_cached: impl Fn(u64) -> bool) {
+        self.mark_outdated();
+        if self.waiting.changes > 0 {
+            self.remove(log, |queued| match queued.kind {
+                Kind::Change => Fate::Drop,
+                Kind::Cached(id) if !is_cached(id) => Fate::Drop,
+                _ => Fate::Keep,
+            });
+        }
+    }
+
+    /// Gives up the snapshot that is under way. The stream must be outdated.
+    pub(super) fn drop_snapshot(&mut self) {
+        let in_flight = (self.sent - self.acknowledged).min(self.snapshot.len() as u64);
+        if in_flight > 0 {
+            let first = self.acknowledged + 1;
+            self.holes.push_front(Hole { first, messages: in_flight, sender: None });
+        }
+        self.snapshot = VecDeque::new();
+        self.snapshot_bytes = 0;
+        self.snapshot_sent = 0;
+        self.snapshot_position = 0;
+        self.mark_outdated();
+    }
+
+    /// Starts both counts from zero, for a client that has nothing yet. Events that waited for the
+    /// seat follow the snapshot.
+    pub(super) fn begin(
+        &mut self,
+        log: &mut Log,
+        snapshot: Snapshot,
+        is_cached: impl Fn(u64) -> bool,
+    ) {
+        self.resend_all();
+        if self.waiting.refusals > 0 {
+            let fate = |kind| if kind == Kind::Refusal { Fate::Drop } else { Fate::Keep };
+            self.remove(log, |queued| fate(queued.kind));
+        }
+        self.acknowledged = 0;
+        self.sent = 0;
+        self.results = Results::default();
+        self.unreliable = Unreliable::default();
+        self.resync(log, snapshot, is_cached);
+        self.is_resync = false;
+    }
+
+    /// Puts `snapshot` in place of the changes that wait. The stream must have been rewound.
+    pub(super) fn resync(
+        &mut self,
+        log: &mut Log,
+        Snapshot { state, end, cached }: Snapshot,
+        is_cached: impl Fn(u64) -> bool,
+    ) {
+        self.drop_changes(log, is_cached);
+        let mut messages = VecDeque::from(state);
+        self.reported.absorb(std::mem::take(&mut self.unreported));
+        for (sender, events) in self.reported.iter() {
+            messages.push_back(RelayMessage::Lost { sender, events }.to_bytes());
+        }
+        messages.push_back(end);
+        self.snapshot_end = self.acknowledged + messages.len() as u64;
+        messages.extend(self.replay(log, cached));
+
+        self.snapshot_bytes = messages.iter().map(Bytes::len).sum();
+        self.snapshot = messages;
+        self.snapshot_position = log.head();
+        self.is_resync = true;
+        self.mirror = Mirror::Followed;
+        self.results.mark(self.end);
+    }
+
+    /// Picks the cached events to send with a snapshot. Those that wait in the log keep their place
+    /// among the other events, unless that would put them behind a newer one.
+    fn replay(&mut self, log: &mut Log, mut cached: Vec<(u64, Bytes)>) -> Vec<Bytes> {
+        if self.waiting.changes > 0 {
+            let mut queued_ids = BTreeSet::new();
+            self.visit(log, |queued| {
+                if let Kind::Cached(id) = queued.kind {
+                    queued_ids.insert(id);
+                }
+            });
+            while cached.pop_if(|(id, _)| queued_ids.contains(id)).is_some() {}
+            let newest = cached.last().map_or(0, |(id, _)| *id);
+            self.remove(log, |queued| match queued.kind {
+                Kind::Cached(id) if id <= newest => Fate::Drop,
+                _ => Fate::Keep,
+            });
+        }
+        cached.into_iter().map(|(_, bytes)| bytes).collect()
+    }
+
+    /// Adds what waits to `batch`, as far as it fits. Returns whether more is left.
+    pub(super) fn fill(&mut self, now: Moment, log: &mut Log, batch: &mut Batch) -> bool {
+        if self.mirror == Mirror::Told {
+            return false;
+        }
+        while let Some(message) = self.snapshot.get(self.snapshot_sent) {
+            if !batch.add(message, 1) {
+                return true;
+            }
+            self.snapshot_sent += 1;
+            self.sent += 1;
+        }
+        self.unreliable.drop_stale(now);
+        let more = self.fill_from_log(log, batch);
+        let reached = if self.is_outdated() { self.snapshot_position } else { Position::MAX };
+        if let Some(count) = self.results.take_ack(if more { self.next } else { reached }) {
+            RelayMessage::Ack { count }.encode(&mut batch.bytes);
+        }
+        if !more && self.is_outdated() {
+            RelayMessage::Overflowed {}.encode(&mut batch.bytes);
+            self.mirror = Mirror::Told;
+        }
+        more
+    }
+
+    fn fill_from_log(&mut self, log: &mut Log, batch: &mut Batch) -> bool {
+        let until = if self.is_outdated() { self.snapshot_position } else { Position::MAX };
+        let until = until.min(self.end);
+        let mut is_full = false;
+        log.scan(self.reader, self.next..until, |position, queued| {
+            self.next = position;
+            let skipped = if position == self.oldest { self.oldest_acknowledged } else { 0 };
+            let messages = queued.messages - skipped;
+            is_full = !self.unreliable.send_before(position, |bytes| batch.add(bytes, 1))
+                || !batch.add(skip_messages(queued.bytes, skipped), messages.into());
+            if is_full {
+                return Step::Stop;
+            }
+            self.sent += u64::from(messages);
+            Step::Keep
+        });
+        if is_full {
+            return true;
+        }
+        self.next = self.next.max(until);
+        !self.unreliable.send_before(Position::MAX, |bytes| batch.add(bytes, 1))
+    }
+
+    /// Ends the stream, and returns the results that the client may still lack.
+    pub(super) fn finish(self, log: &mut Log) -> Vec<Bytes> {
+        let mut results = Vec::new();
+        log.scan(self.reader, self.oldest..self.end, |position, queued| {
+            if queued.kind == Kind::Refusal && position >= self.next {
+                results.push(Bytes::copy_from_slice(queued.bytes));
+            }
+            Step::Release
+        });
+        results.extend(self.results.last_ack().map(|count| RelayMessage::Ack { count }.to_bytes()));
+        results
+    }
+
+    /// All but its entries, which are saved with the log.
+    pub(super) fn save(&self, shelf: &mut Shelf) -> record::Stream {
+        record::Stream {
+            received: self.results.applied(),
+            acknowledged: self.acknowledged,
+            ever_sent: self.sent,
+            unreliable_gone: self.unreliable.gone(),
+            snapshot: self.snapshot.iter().map(|message| shelf.put(message)).collect(),
+            snapshot_end: self.snapshot_end,
+            is_resync: self.is_resync,
+            overflowed: self.is_outdated(),
+            oldest_acknowledged: self.oldest_acknowledged,
+            holes: self.holes.iter().map(|it| (it.first, it.messages, it.sender)).collect(),
+            reported: self.reported.iter().collect(),
+            unreported: self.unreported.iter().collect(),
+            ..Default::default()
+        }
+    }
+
+    /// Its entries must then be [pushed](Stream::push), and [`Stream::finish_restoring`] called.
+    pub(super) fn restore(
+        reader: Reader,
+        saved: &record::Stream,
+        shelf: &Shelf,
+    ) -> Result<Self, Unreadable> {
+        let snapshot = saved.snapshot.iter().map(|&stored| shelf.get(stored));
+        let snapshot: VecDeque<_> = snapshot.collect::<Result<_, _>>()?;
+        let mut holes = Holes::default();
+        for &(first, messages, sender) in &saved.holes {
+            holes.push(Hole { first, messages, sender });
+        }
+        Ok(Self {
+            acknowledged: saved.acknowledged,
+            sent: saved.ever_sent,
+            holes,
+            snapshot_bytes: snapshot.iter().map(Bytes::len).sum(),
+            snapshot,
+            snapshot_end: saved.snapshot_end,
+            is_resync: saved.is_resync,
+            mirror: if saved.overflowed { Mirror::Outdated } else { Mirror::Followed },
+            oldest_acknowledged: saved.oldest_acknowledged,
+            reported: saved.reported.iter().copied().collect(),
+            unreported: saved.unreported.iter().copied().collect(),
+            results: Results::new(saved.received),
+            unreliable: Unreliable::after(saved.unreliable_gone),
+            ..Self::new(reader)
+        })
+    }
+
+    pub(super) fn finish_restoring(&mut self) {
+        if !self.is_outdated() {
+            self.results.mark(self.end);
+        }
+    }
+}
+
+/// What follows the first `count` of some encoded messages.
+fn skip_messages(messages: &[u8], count: u16) -> &[u8] {
+    if count == 0 {
+        return messages;
+    }
+    let skipped = split(Bytes::copy_from_slice(messages)).flatten().take(count.into());
+    &messages[skipped.map(|raw| raw.bytes().len()).sum()..]
+}
