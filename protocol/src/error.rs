@@ -79,7 +79,7 @@ error_codes! {
     WrongPassword = "wrong_password",
     /// The room belongs to another version of the game.
     VersionMismatch = "version_mismatch",
-    /// The room's master has banned this client.
+    /// The room has banned this client, its user or its address.
     Banned = "banned",
     /// The relay wants a token, or does not accept this token or app id.
     Unauthorized = "unauthorized",

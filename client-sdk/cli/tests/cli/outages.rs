@@ -48,7 +48,7 @@ fn a_gap_too_long_to_replay_ends_in_a_resync() {
     steady.send(json!({"op": "set", "target": "room", "props": {"round": 2}}));
     steady.find("props");
     proxy.heal();
-    assert_eq!(shaky.find("resynced"), json!({"type": "resynced"}));
+    assert_eq!(shaky.find("resynced"), json!({"type": "resynced", "lost": {"1": 2}}));
     assert_eq!(shaky.find("props")["props"], json!({"round": 2}));
 }
 
