@@ -16,6 +16,8 @@ fn a_client_made_and_dropped_a_hundred_times_frees_its_sockets_and_threads() {
     let mut world = World::real();
     // Seats are held for days, so only a leave can free one.
     let watcher = world.join(RoomOptions::turn_based());
+    // Its UDP socket opens a moment after the join, and must be in the count.
+    world.until(|world| world[watcher].stats().on_datagrams);
     let with_one_client = threads_and_files();
     for round in 1..=100 {
         let id = world.join(RoomOptions::turn_based());
