@@ -28,8 +28,8 @@ fn check_code(code: u16, wanted: u16) -> Result<(), Error> {
 
 /// A type that the game raises as an event.
 ///
-/// It travels as compact MessagePack, in which a struct's fields go by position. When that layout
-/// changes, change the [app version](crate::Config::app_version) too.
+/// It travels as MessagePack, in which a struct's fields go by name. A tuple struct's go by position,
+/// which is smaller; when those change, change the [app version](crate::Config::app_version) too.
 /// [`game_events!`](crate::game_events) implements it, and checks that no two codes are the same.
 pub trait GameEvent: Serialize + DeserializeOwned {
     /// The number that tells this type from the game's other events. Those from `0xFF00` up are
@@ -90,7 +90,7 @@ pub const fn check_event_codes(mut codes: &[u16]) {
     }
 }
 
-/// A type that the game calls on an object. Its layout matters as a [`GameEvent`]'s does.
+/// A type that the game calls on an object. It travels as a [`GameEvent`] does.
 pub trait Rpc: Serialize + DeserializeOwned {
     /// The number that tells this type from the game's other calls. Those from 0xFF00 up are the
     /// SDK's own, and do not compile.
@@ -146,7 +146,7 @@ pub struct Call {
     pub caller: ActorId,
     /// The roles that the caller had at that moment, as the relay saw.
     pub roles: Callers,
-    /// The game's number for its kind.
+    /// The number that the caller gave, whoever that is. [`Call::is`] also checks that it may.
     pub code: u16,
     /// When the caller sampled it.
     pub time: RoomTime,
@@ -167,9 +167,9 @@ impl Call {
         decode(&self.payload, fits, || format!("call {} from actor {}", self.code, self.caller))
     }
 
-    /// The bytes as they were sent.
-    pub fn payload(&self) -> &[u8] {
-        &self.payload
+    /// The bytes as they were sent, or `forbidden` if the caller had none of the roles in `callers`.
+    pub fn payload(&self, callers: Callers) -> Result<&[u8], Error> {
+        callers.admit(self.roles).map(|()| &self.payload[..])
     }
 }
 

@@ -28,15 +28,19 @@ pub struct Spawn {
 impl Spawn {
     /// An object of this kind, which appears everywhere with `state` already in place.
     pub fn new(archetype: impl Into<Archetype>, state: &impl Serialize) -> Self {
-        let (rules, for_room, input, group, properties) = Default::default();
+        Self { state: payload::encode_positional(state), ..Self::from_bytes(archetype, Vec::new()) }
+    }
+
+    /// As [`Spawn::new`], for a state that the game has encoded itself.
+    pub fn from_bytes(archetype: impl Into<Archetype>, state: Vec<u8>) -> Self {
         Self {
             archetype: archetype.into(),
-            state: payload::encode(state),
-            rules,
-            for_room,
-            input,
-            group,
-            properties,
+            state: Ok(state),
+            rules: ObjectRules::default(),
+            for_room: false,
+            input: None,
+            group: None,
+            properties: Properties::new(),
         }
     }
 

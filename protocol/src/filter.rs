@@ -1,5 +1,6 @@
 //! Conditions on rooms, for listings and matchmaking.
 
+use std::cmp::Ordering;
 use std::ops::{Bound, Not, RangeBounds};
 
 use crate::codec::{Field, Reader, Token, write};
@@ -23,7 +24,7 @@ pub struct Filter(Condition);
 #[derive(Clone, Debug, PartialEq)]
 enum Condition {
     OneOf(String, Vec<Value>),
-    Range(String, Option<f64>, Option<f64>),
+    Range(String, Option<Value>, Option<Value>),
     All(Vec<Filter>),
     Any(Vec<Filter>),
     Not(Box<Filter>),
@@ -53,15 +54,19 @@ impl Filter {
         Self(Condition::OneOf(key.into(), values.into_iter().map(Into::into).collect()))
     }
 
-    /// Rooms that list a number in this range under `key`.
-    pub fn range<T: Into<f64> + Copy>(key: impl Into<String>, range: impl RangeBounds<T>) -> Self {
-        let close = |bound: Bound<&T>, inwards: fn(f64) -> f64| match bound {
+    /// Rooms that list a number in this range under `key`. Integers and floats compare by their
+    /// exact worth. A filter with a bound that is no number is `invalid`.
+    pub fn range<T: Into<Value> + Copy>(
+        key: impl Into<String>,
+        range: impl RangeBounds<T>,
+    ) -> Self {
+        let close = |bound: Bound<&T>, inwards: Ordering| match bound {
             Bound::Included(&end) => Some(end.into()),
-            Bound::Excluded(&end) => Some(inwards(end.into())),
+            Bound::Excluded(&end) => Some(next_number(end.into(), inwards)),
             Bound::Unbounded => None,
         };
-        let (least, most) =
-            (close(range.start_bound(), f64::next_up), close(range.end_bound(), f64::next_down));
+        let least = close(range.start_bound(), Ordering::Greater);
+        let most = close(range.end_bound(), Ordering::Less);
         Self(Condition::Range(key.into(), least, most))
     }
 
@@ -93,10 +98,11 @@ impl Filter {
                 values.contains(room.properties.value(key).unwrap_or(&Value::Nil))
             }
             Condition::Range(key, least, most) => {
-                number(room.properties.value(key)).is_some_and(|value| {
-                    least.is_none_or(|least| least <= value)
-                        && most.is_none_or(|most| value <= most)
-                })
+                let value = room.properties.value(key).unwrap_or(&Value::Nil);
+                let is_in_order = |a: &Value, b| a.compare_numbers(b).is_some_and(Ordering::is_le);
+                value.nearest_float().is_some()
+                    && least.as_ref().is_none_or(|least| is_in_order(least, value))
+                    && most.as_ref().is_none_or(|most| is_in_order(value, most))
             }
             Condition::All(all) => all.iter().all(|filter| filter.matches(room)),
             Condition::Any(any) => any.iter().any(|filter| filter.matches(room)),
@@ -126,11 +132,24 @@ impl Filter {
         self.parts().iter().any(|part| levels == 0 || part.is_deeper_than(levels - 1))
     }
 
+    /// The key of a range that has a bound which is no number.
+    fn bad_range(&self) -> Option<&str> {
+        let Condition::Range(key, least, most) = &self.0 else {
+            return self.parts().iter().find_map(Self::bad_range);
+        };
+        least.iter().chain(most).any(|bound| bound.nearest_float().is_none()).then_some(key)
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         /// Far more than any room lists.
         const LONGEST: usize = 8 * 1024;
         if self.is_deeper_than(DEEPEST) {
             return Err(too_nested());
+        }
+        if let Some(key) = self.bad_range() {
+            return Err(Error::invalid(format!(
+                "the range of {key:?} must have numbers as bounds"
+            )));
         }
         let mut bytes = Vec::new();
         self.write(&mut bytes);
@@ -155,9 +174,9 @@ impl Filter {
             |reader: &mut Reader<'_>| (0..operands).map(|_| part(reader)).collect::<Result<_, _>>();
         let bound = |reader: &mut Reader<'_>| match reader.token()? {
             Token::Nil => Ok(None),
-            Token::Uint(value) => Ok(Some(value as f64)),
-            Token::Int(value) => Ok(Some(value as f64)),
-            Token::Float(value) => Ok(Some(value)),
+            Token::Uint(value) => Ok(Some(Value::from(value))),
+            Token::Int(value) => Ok(Some(Value::Int(value))),
+            Token::Float(value) => Ok(Some(Value::Float(value))),
             other => Err(other.unexpected("a number")),
         };
         Ok(Self(match (reader.uint()?, operands) {
@@ -176,13 +195,17 @@ fn too_nested() -> Error {
     Error::invalid(format!("a filter may nest {DEEPEST} deep; flatten it"))
 }
 
-fn number(value: Option<&Value>) -> Option<f64> {
-    match *value? {
-        Value::Int(value) => Some(value as f64),
-        Value::Uint(value) => Some(value as f64),
-        Value::Float(value) => Some(value),
-        _ => None,
-    }
+/// The closest number on one `side` of `end`, be it a float or an integer. A range's bounds are
+/// included on the wire, so this stands for one that is excluded.
+fn next_number(end: Value, side: Ordering) -> Value {
+    let Some(nearest) = end.nearest_float() else { return end };
+    let float = Value::Float(match side {
+        _ if Value::Float(nearest).compare_numbers(&end) == Some(side) => nearest,
+        Ordering::Greater => nearest.next_up(),
+        _ => nearest.next_down(),
+    });
+    let integer = end.whole_number().and_then(|whole| Value::integer(whole + side as i128));
+    integer.filter(|integer| float.compare_numbers(integer) == Some(side)).unwrap_or(float)
 }
 
 /// Rooms that do not match.
@@ -213,7 +236,8 @@ impl Field for Filter {
             }
             Condition::Range(key, least, most) => {
                 key.write(out);
-                [least, most].into_iter().for_each(|&bound| Value::from(bound).write(out));
+                least.as_ref().unwrap_or(&Value::Nil).write(out);
+                most.as_ref().unwrap_or(&Value::Nil).write(out);
             }
             Condition::FreeSeats(seats) => seats.write(out),
             _ => self.parts().iter().for_each(|part| part.write(out)),

@@ -26,11 +26,19 @@ impl Properties {
         Self::default()
     }
 
-    /// These properties and one more.
+    /// These properties and one more. For a struct or an enum, use [`Properties::try_with`].
     #[must_use]
     pub fn with(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.insert(key, value);
         self
+    }
+
+    /// These properties and one more, of any serde type. It fails as [`Value::encode`] does, with
+    /// an error that names the key.
+    pub fn try_with(self, key: impl Into<String>, value: impl Serialize) -> Result<Self, Error> {
+        let key = key.into();
+        let value = Value::encode(&value).map_err(|e| e.within(&format!("property {key:?}")))?;
+        Ok(self.with(key, value))
     }
 
     /// Sets one key. Nil is kept as it is, which is how a patch says "delete".

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::codec::{Field, Reader};
+use crate::{Error, Value};
 
 macro_rules! point_in_time {
     ($name:ident) => {
@@ -68,6 +68,10 @@ impl Moment {
 
 /// A time on a room's clock, which starts at the room's creation. Time stamps that have been
 /// through the relay are in whole milliseconds.
+///
+/// In a property or a payload it is a plain number: the **microseconds** since the room's creation.
+/// A client in another language divides that by 1,000 to compare it with the relay's time stamps,
+/// and may write it as an integer or as a whole float.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -76,6 +80,12 @@ pub struct RoomTime(u64);
 
 point_in_time!(Moment);
 point_in_time!(RoomTime);
+
+impl From<RoomTime> for Value {
+    fn from(time: RoomTime) -> Self {
+        time.0.into()
+    }
+}
 
 /// Whole milliseconds, which keeps a stamp to five bytes for a room's first 49 days.
 impl Field for RoomTime {

@@ -1,5 +1,6 @@
 //! The plain values that properties hold.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -7,7 +8,7 @@ use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::codec::{Field, Reader, Token, too_deep, write};
-use crate::{Error, MAX_DEPTH};
+use crate::{Error, MAX_DEPTH, payload};
 
 /// A property's value.
 ///
@@ -40,19 +41,14 @@ pub enum Value {
 impl Value {
     /// Converts any serde type. Structs become maps; a map whose keys are not text is `invalid`.
     pub fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Self, Error> {
-        let bytes = rmp_serde::to_vec_named(value).map_err(|e| Error::invalid(e.to_string()))?;
-        Self::read(&mut Reader::new(&bytes, MAX_DEPTH))
+        Self::read(&mut Reader::new(&payload::encode(value)?, MAX_DEPTH))
     }
 
     /// Converts to any serde type. A whole float reads as an integer, and an integer as a float.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let mut bytes = Vec::new();
-        self.write_with(&mut bytes, false);
-        rmp_serde::from_slice(&bytes).or_else(|_| {
-            bytes.clear();
-            self.write_with(&mut bytes, true);
-            rmp_serde::from_slice(&bytes).map_err(|error| Error::invalid(error.to_string()))
-        })
+        self.write(&mut bytes);
+        payload::decode_trusted(&bytes)
     }
 
     /// Whether this is [`Value::Nil`].
@@ -78,7 +74,8 @@ impl Value {
         }
     }
 
-    fn whole_number(&self) -> Option<i128> {
+    /// Its exact worth, if it is a number with no fraction.
+    pub(crate) fn whole_number(&self) -> Option<i128> {
         match *self {
             Self::Int(value) => Some(value.into()),
             Self::Uint(value) => Some(value.into()),
@@ -87,30 +84,29 @@ impl Value {
         }
     }
 
-    fn write_with(&self, out: &mut Vec<u8>, whole_floats_as_ints: bool) {
-        match self {
-            Self::Nil => write::nil(out),
-            Self::Bool(value) => write::boolean(out, *value),
-            Self::Int(value) => write::int(out, *value),
-            Self::Uint(value) => write::uint(out, *value),
-            Self::Float(value) => match self.whole_number().map(i64::try_from) {
-                Some(Ok(whole)) if whole_floats_as_ints => write::int(out, whole),
-                _ => write::float(out, *value),
-            },
-            Self::Text(value) => write::text(out, value),
-            Self::Bytes(value) => write::bin(out, value),
-            Self::Array(items) => {
-                write::array(out, items.len());
-                items.iter().for_each(|item| item.write_with(out, whole_floats_as_ints));
-            }
-            Self::Map(entries) => {
-                write::map(out, entries.len());
-                for (key, value) in entries {
-                    write::text(out, key);
-                    value.write_with(out, whole_floats_as_ints);
-                }
-            }
+    /// The integer of this worth, if 64 bits can hold it.
+    pub(crate) fn integer(whole: i128) -> Option<Self> {
+        match i64::try_from(whole) {
+            Ok(signed) => Some(Self::Int(signed)),
+            Err(_) => u64::try_from(whole).ok().map(Self::Uint),
         }
+    }
+
+    /// The float that is nearest to it, if it is a number.
+    pub(crate) fn nearest_float(&self) -> Option<f64> {
+        match *self {
+            Self::Int(value) => Some(value as f64),
+            Self::Uint(value) => Some(value as f64),
+            Self::Float(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Orders two numbers by their exact worth. `None` if either is NaN or no number.
+    pub(crate) fn compare_numbers(&self, other: &Self) -> Option<Ordering> {
+        let roughly = self.nearest_float()?.partial_cmp(&other.nearest_float()?)?;
+        // Different integers above 2^53 can round to the same float.
+        Some(roughly.then_with(|| self.whole_number().cmp(&other.whole_number())))
     }
 
     fn read_nested(reader: &mut Reader<'_>, levels: usize) -> Result<Self, Error> {
@@ -149,7 +145,28 @@ impl Value {
 
 impl Field for Value {
     fn write(&self, out: &mut Vec<u8>) {
-        self.write_with(out, false);
+        match self {
+            Self::Nil => write::nil(out),
+            Self::Bool(value) => write::boolean(out, *value),
+            Self::Int(value) => write::int(out, *value),
+            Self::Uint(value) => write::uint(out, *value),
+            Self::Float(value) => write::float(out, *value),
+            Self::Text(value) => write::text(out, value),
+            Self::Bytes(value) => write::bin(out, value),
+            Self::Array(items) => {
+                write::array(out, items.len());
+                for item in items {
+                    item.write(out);
+                }
+            }
+            Self::Map(entries) => {
+                write::map(out, entries.len());
+                for (key, value) in entries {
+                    write::text(out, key);
+                    value.write(out);
+                }
+            }
+        }
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {
@@ -197,6 +214,12 @@ from!(Array: Vec<Value>);
 impl From<u64> for Value {
     fn from(value: u64) -> Self {
         i64::try_from(value).map_or(Self::Uint(value), Self::Int)
+    }
+}
+
+impl From<usize> for Value {
+    fn from(value: usize) -> Self {
+        (value as u64).into()
     }
 }
 

@@ -6,7 +6,8 @@ use serde::Serialize;
 use super::Client;
 use crate::core::Occasion;
 use crate::{
-    ActorId, Cache, Callee, Error, Group, ObjectId, Owner, Properties, RequestId, Rpc, Spawn, Value,
+    ActorId, Cache, Callee, Callers, Error, Group, ObjectId, Owner, Properties, RequestId, Rpc,
+    Spawn,
 };
 
 /// Objects. Unlike other sends, these do not wait for a join: an object's id holds its spawner's
@@ -48,12 +49,22 @@ impl Client {
     /// Call it every frame: the newest state goes out on the beat, and one that has stopped
     /// changing is sent once more, reliably, and then costs nothing.
     pub fn set_state(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        self.core.set_state(object, payload::encode(state)?.into(), false)
+        self.core.set_state(object, payload::encode_positional(state)?.into(), false)
     }
 
     /// As [`Client::set_state`], for a jump: nobody is shown the way there.
     pub fn teleport(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        self.core.set_state(object, payload::encode(state)?.into(), true)
+        self.core.set_state(object, payload::encode_positional(state)?.into(), true)
+    }
+
+    /// As [`Client::set_state`], for a state that the game has encoded itself.
+    pub fn set_state_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
+        self.core.set_state(object, state.into(), false)
+    }
+
+    /// As [`Client::teleport`], for a state that the game has encoded itself.
+    pub fn teleport_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
+        self.core.set_state(object, state.into(), true)
     }
 
     /// Sets one of an object's properties. State authority only. As with
@@ -64,10 +75,7 @@ impl Client {
         key: &str,
         value: impl Serialize,
     ) -> Result<Option<RequestId>, Error> {
-        self.core.set_once(
-            Some(Owner::Object(object)),
-            Properties::new().with(key, Value::encode(&value)?),
-        )
+        self.core.set_once(Some(Owner::Object(object)), Properties::new().try_with(key, value)?)
     }
 
     /// Asks to own an object. Under [`Transfer::Takeover`](crate::Transfer::Takeover) the first of
@@ -152,19 +160,31 @@ impl Client {
         cache: Option<Cache>,
     ) -> Result<RequestId, Error> {
         const { crate::check_event_codes(&[T::CODE]) };
+        self.call_bytes(object, T::CODE, T::CALLERS, payload::encode(call)?, callee, cache)
+    }
+
+    /// Makes a call that the game has encoded itself. It fails with `forbidden` unless this client
+    /// has one of the roles in `callers`.
+    pub fn call_bytes(
+        &mut self,
+        object: ObjectId,
+        code: u16,
+        callers: Callers,
+        payload: Vec<u8>,
+        callee: impl Into<Callee>,
+        cache: Option<Cache>,
+    ) -> Result<RequestId, Error> {
         self.core.joined_room()?;
         self.core().send_states(|id| id == object, Occasion::Prelude)?;
-        let (time, epoch, payload) =
-            (self.core.stamp(), self.epoch_for(cache.as_ref()), payload::encode(call)?.into());
         self.core.request(&ClientMessage::Call {
             object,
-            code: T::CODE,
-            callee,
-            callers: T::CALLERS,
-            time,
-            payload,
+            code,
+            callee: callee.into(),
+            callers,
+            time: self.core.stamp(),
+            payload: payload.into(),
+            epoch: self.epoch_for(cache.as_ref()),
             cache,
-            epoch,
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Client;
-use crate::{Error, Owner, Properties, RequestId, Value};
+use crate::{Error, Owner, Properties, RequestId};
 
 /// Properties. A write shows in the mirror when the relay has echoed it. Nil, which `None` and
 /// `()` become, deletes its key.
@@ -17,7 +17,7 @@ impl Client {
         key: &str,
         value: impl Serialize,
     ) -> Result<Option<RequestId>, Error> {
-        self.set_properties(Properties::new().with(key, Value::encode(&value)?))
+        self.set_properties(Properties::new().try_with(key, value)?)
     }
 
     /// As [`Client::set_property`], for several keys that change together.
@@ -40,7 +40,7 @@ impl Client {
         key: &str,
         value: impl Serialize,
     ) -> Result<RequestId, Error> {
-        self.write(Owner::Room, Properties::new().with(key, Value::encode(&value)?))
+        self.write(Owner::Room, Properties::new().try_with(key, value)?)
     }
 
     /// Writes the properties of the room, an actor or an object, if this client may.

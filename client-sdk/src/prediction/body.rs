@@ -44,7 +44,7 @@ impl<G: Game> Body<G> {
     }
 
     pub(super) fn encode(&self) -> Result<Vec<u8>, Error> {
-        let state = payload::encode(&self.state)?;
+        let state = payload::encode_positional(&self.state)?;
         Ok([&[self.teleports][..], &self.held.to_le_bytes(), &state].concat())
     }
 

@@ -106,7 +106,7 @@ pub(super) const MOST_SAMPLE: usize = HEADER + MOST_INPUT;
 
 impl<I: Serialize + DeserializeOwned> Sample<I> {
     pub(super) fn encode(&self) -> Result<Vec<u8>, Error> {
-        let value = payload::encode(&self.value)?;
+        let value = payload::encode_positional(&self.value)?;
         if value.len() > MOST_INPUT {
             let why = format!("an input takes {} bytes; the limit is {MOST_INPUT}", value.len());
             return Err(Error::new(ErrorCode::TooLarge, why));

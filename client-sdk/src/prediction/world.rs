@@ -177,7 +177,7 @@ impl<'a, G: Game> World<'a, G> {
             return Err(Error::new(ErrorCode::Quota, why));
         }
         // A state that nobody could read would stop every snapshot, so find that out here.
-        payload::decode::<G::State>(&payload::encode(&state)?)?;
+        payload::decode::<G::State>(&payload::encode_positional(&state)?)?;
         let spawn = options(Spawn::new(archetype, &(MARK, &state)));
         let spawn = spawn.owned_by_room().transfer(Transfer::Fixed).sync(SyncMode::Off);
         let object = self.registry.spawn(spawn, player)?;

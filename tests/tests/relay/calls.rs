@@ -85,11 +85,38 @@ fn a_limited_call_is_judged_by_the_relays_view_and_not_the_callers_word() {
             call.caller.0,
             call.is::<Fire>(),
             call.decode::<Fire>().err().map(|error| error.code),
+            call.payload(Fire::CALLERS).err().map(|error| error.code),
         )),
         _ => None,
     };
     let verdicts: Vec<_> = world[master].log.iter().filter_map(verdict).collect();
-    assert_eq!(verdicts, [(2, true, None), (3, false, Some(ErrorCode::Forbidden))]);
+    let forbidden = Some(ErrorCode::Forbidden);
+    assert_eq!(verdicts, [(2, true, None, None), (3, false, forbidden.clone(), forbidden)]);
+}
+
+#[test]
+fn states_and_calls_can_be_bytes_that_the_game_has_encoded() {
+    let mut world = World::simulated();
+    let [owner, other] = world.party(steady());
+    let car = spawn(&mut world, owner, Spawn::from_bytes("car", vec![0xc1, 1]));
+    let honk = |client: &mut roomwire::Client| {
+        client.call_bytes(car, 7, Callers::OWNER, vec![0xc1], Callee::Others, None)
+    };
+    world[owner].set_state_bytes(car, vec![0xc1, 2]).unwrap();
+    honk(&mut world[owner]).unwrap();
+    world[owner].teleport_bytes(car, vec![0xc1, 3]).unwrap();
+    world.ask(owner, |client| client.despawn(car)).unwrap();
+    world.settle();
+
+    let heard = |event: &Event| match event {
+        Event::ObjectState(update) => Some((update.bytes().to_vec(), update.motion.teleported)),
+        Event::Called(call) => Some((call.payload(Callers::OWNER).unwrap().to_vec(), false)),
+        _ => None,
+    };
+    assert_eq!(
+        world[other].log.iter().filter_map(heard).collect::<Vec<_>>(),
+        [(vec![0xc1, 1], true), (vec![0xc1, 2], false), (vec![0xc1], false), (vec![0xc1, 3], true)]
+    );
 }
 
 #[test]

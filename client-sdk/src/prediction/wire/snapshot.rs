@@ -55,7 +55,7 @@ pub(in crate::prediction) enum Entry<G: Game> {
 
 impl<G: Game> Entry<G> {
     pub(in crate::prediction) fn public(body: &Body<G>) -> Result<Bytes, Error> {
-        let public = payload::encode(&G::public(&body.state))?;
+        let public = payload::encode_positional(&G::public(&body.state))?;
         Ok([&[0, body.teleports][..], &public].concat().into())
     }
 
