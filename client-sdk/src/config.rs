@@ -30,7 +30,8 @@ pub struct Config {
 
 impl Config {
     /// `url` is a full `ws://` or `wss://` address, or `host` or `host:port`, which mean `ws://` and
-    /// port 4585. `app` names the game: clients with different app ids never meet.
+    /// port 4585. `http://` and `https://` are taken as `ws://` and `wss://`. `app` names the game:
+    /// clients with different app ids never meet.
     pub fn new(url: impl Into<String>, app: impl Into<String>) -> Self {
         Self {
             relays: vec![url.into()],
@@ -72,7 +73,8 @@ impl Config {
         Self { trusted: Some(pem.into()), ..self }
     }
 
-    /// How long the first connection may take, over all relays; 10 s by default.
+    /// How long the first connection may take, over all relays; 10 s by default. A host that
+    /// answers 502, 503 or 504, as one does while it wakes, is tried again until then.
     pub fn connect_timeout(self, timeout: Duration) -> Self {
         Self { connect_timeout: timeout, ..self }
     }

@@ -15,24 +15,37 @@ pub(crate) struct RelayUrl {
 }
 
 impl RelayUrl {
-    /// Reads `host`, `host:port`, or a full URL, whose default port is its scheme's.
+    /// Reads `host`, `host:port`, or a full URL, whose default port is its scheme's. `http` and
+    /// `https` mean `ws` and `wss`, as hosting platforms show a program's address that way.
     pub(crate) fn parse(typed: &str) -> Result<Self, Error> {
+        let text = typed.trim();
+        // A fragment is never sent to a server.
+        let text = text.split_once('#').map_or(text, |(before, _)| before);
+        // A password or a query may be a secret.
+        let shown = match typed.contains('@') {
+            true => "the text".to_owned(),
+            false => format!("{:?}", text.split_once('?').map_or(text, |(before, _)| before)),
+        };
         let bad = |why: &str| {
             Error::invalid(format!(
-                "{typed:?} is not a relay's address: {why}; write host, host:port or ws://host:port"
+                "{shown} is not a relay's address: {why}; write host, host:port or ws://host:port"
             ))
         };
-        let text = typed.trim();
         let (secure, default_port, rest) = match text.split_once("://") {
             None => (false, DEFAULT_PORT, text),
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("ws") => (false, 80, rest),
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("wss") => (true, 443, rest),
-            Some(_) => return Err(bad("its scheme is not ws or wss")),
+            Some((scheme, rest)) => match &*scheme.to_ascii_lowercase() {
+                "ws" | "http" => (false, 80, rest),
+                "wss" | "https" => (true, 443, rest),
+                _ => return Err(bad("its scheme is not ws, wss, http or https")),
+            },
         };
         if rest.contains(|c: char| !c.is_ascii_graphic()) {
             return Err(bad("it has spaces or characters outside ASCII"));
         }
         let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        if authority.contains('@') {
+            return Err(bad("it has a user name or password, where a relay takes a token"));
+        }
         let (host, port) = match authority.rsplit_once(':') {
             Some((host, port))
                 if !port.ends_with(']') && authority.parse::<Ipv6Addr>().is_err() =>
@@ -76,6 +89,10 @@ mod tests {
             (" localhost:9000\n", "ws://localhost:9000"),
             ("WS://example.org/game?x=1", "ws://example.org:80/game?x=1"),
             ("wss://example.org?x=1", "wss://example.org:443/?x=1"),
+            ("https://relay.example.org", "wss://relay.example.org:443"),
+            ("HTTPS://example.org:8443/game/#top", "wss://example.org:8443/game/"),
+            ("http://localhost:4585/", "ws://localhost:4585/"),
+            ("http://example.org#top", "ws://example.org:80"),
             ("::1", "ws://[::1]:4585"),
             ("[::1]", "ws://[::1]:4585"),
             ("ws://[::1]:7/", "ws://[::1]:7/"),
@@ -89,13 +106,15 @@ mod tests {
         for (typed, cause) in [
             ("", "no host"),
             ("ws://:80", "no host"),
-            ("http://example.org", "scheme"),
+            ("ftp://example.org?key=hunter2", "scheme"),
+            ("wss://ada:hunter2@example.org", "user name or password"),
             ("example.org:port", "port is not a number"),
             ("example.org:70000", "port is not a number"),
             ("my relay", "spaces"),
         ] {
             let error = RelayUrl::parse(typed).unwrap_err();
             assert!(error.message.contains(cause), "{typed:?}: {error}");
+            assert!(!error.message.contains("hunter2"), "{error}");
         }
     }
 }

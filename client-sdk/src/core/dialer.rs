@@ -11,6 +11,9 @@ use crate::{Error, ErrorCode};
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 
+/// The longest wait between two tries of a host that is waking.
+const WAKING_BACKOFF: Duration = Duration::from_secs(1);
+
 /// How long one attempt to reconnect may take. A new attempt beats TCP's own, ever slower, retries.
 const ATTEMPT: Duration = Duration::from_secs(5);
 
@@ -42,8 +45,10 @@ pub(super) struct Dialer {
     attempt: u64,
     dialed_at: Moment,
     has_connected: bool,
-    /// Why each relay tried so far failed the first connection.
-    first_failures: Vec<String>,
+    /// When the first connection must be made by, once it has been started.
+    first_deadline: Option<Moment>,
+    /// Why each relay tried so far failed the first connection, in the order of the game's list.
+    first_failures: Vec<Error>,
     outage_since: Option<Moment>,
     failures: u32,
     /// Whether the relay has said `restarting` in this outage.
@@ -61,6 +66,7 @@ impl Dialer {
             attempt: 0,
             dialed_at: Moment::default(),
             has_connected: false,
+            first_deadline: None,
             first_failures: Vec::new(),
             outage_since: None,
             failures: 0,
@@ -102,9 +108,12 @@ impl Dialer {
         let time = if self.has_connected {
             ATTEMPT
         } else {
-            self.connect_timeout / self.route.relays() as u32
+            let deadline = *self.first_deadline.get_or_insert(now + self.connect_timeout);
+            let share = self.connect_timeout / self.route.relays() as u32;
+            if self.failures == 0 { share } else { share.min(deadline - now).max(FIRST_BACKOFF) }
         };
-        (self.phase, self.dialed_at) = (Phase::Greeting { until: now + time }, now);
+        self.phase = Phase::Greeting { until: now + time };
+        self.dialed_at = now;
         self.attempt += 1;
         self.url().to_string()
     }
@@ -113,6 +122,9 @@ impl Dialer {
     pub(super) fn handle_welcome(&mut self, key: Secret) -> bool {
         self.phase = Phase::Open;
         self.jitter.seed(u128::from_le_bytes(key.0) as u64);
+        if !self.has_connected {
+            self.failures = 0;
+        }
         !std::mem::replace(&mut self.has_connected, true)
     }
 
@@ -136,12 +148,7 @@ impl Dialer {
         was_dismissed: bool,
     ) -> Outcome {
         if !self.has_connected {
-            self.first_failures.push(cause.message);
-            if self.route.is_last_relay() {
-                return Outcome::GiveUp(Error::new(cause.code, self.first_failures.join("; ")));
-            }
-            self.route.next_relay();
-            return Outcome::Next;
+            return self.fail_first_connection(now, cause);
         }
         match self.outage_since {
             // Only an attempt begun too late counts, so that a game that froze gets its try.
@@ -164,15 +171,52 @@ impl Dialer {
         if !must_stay && has_had_its_tries && self.route.relays() > 1 {
             self.route.next_relay();
         }
-        let longest = (FIRST_BACKOFF * (1 << self.failures.min(10))).min(LONGEST_BACKOFF);
-        let wait = longest.mul_f64(0.5 + self.jitter.f64() / 2.0);
+        let wait = self.backoff().mul_f64(0.5 + self.jitter.f64() / 2.0);
         let last_chance = self.outage_since.unwrap_or(now) + patience;
         self.phase = Phase::Waiting { until: (now + wait).min(last_chance) };
         self.failures += 1;
         Outcome::Wait
     }
 
+    /// Each relay gets one try. While any is only `unavailable`, they all get more until the deadline.
+    fn fail_first_connection(&mut self, now: Moment, cause: Error) -> Outcome {
+        let is_waking = |failure: &Error| failure.code == ErrorCode::Unavailable;
+        // A game that was loading hears the first answer late, and still gets its tries.
+        if self.failures == 0 && is_waking(&cause) && self.first_deadline <= Some(now) {
+            self.first_deadline = Some(now + self.connect_timeout);
+        }
+        let mut code = cause.code.clone();
+        match self.first_failures.get_mut(self.route.relay()) {
+            None => self.first_failures.push(cause),
+            // An attempt that the deadline cut short says less than the answer before it.
+            Some(_) if code == ErrorCode::Timeout => {}
+            Some(earlier) => *earlier = cause,
+        }
+        if !self.route.is_last_relay() {
+            self.route.next_relay();
+            return Outcome::Next;
+        }
+        if self.first_failures.iter().any(is_waking) {
+            code = ErrorCode::Unavailable;
+            let time_left = self.first_deadline.unwrap_or(now) - now;
+            if time_left > FIRST_BACKOFF {
+                let wait = self.backoff().min(WAKING_BACKOFF).min(time_left / 2);
+                self.phase = Phase::Waiting { until: now + wait };
+                self.failures += 1;
+                self.route.next_relay();
+                return Outcome::Wait;
+            }
+        }
+        let causes: Vec<_> = self.first_failures.iter().map(|failure| &*failure.message).collect();
+        Outcome::GiveUp(Error::new(code, causes.join("; ")))
+    }
+
+    fn backoff(&self) -> Duration {
+        (FIRST_BACKOFF * (1 << self.failures.min(10))).min(LONGEST_BACKOFF)
+    }
+
     pub(super) fn suspend(&mut self) {
+        self.first_deadline = None;
         self.phase = Phase::Suspended;
     }
 
@@ -181,6 +225,7 @@ impl Dialer {
         (self.phase, self.has_connected) = (Phase::Ended, false);
         self.route.start_at(0);
         (self.outage_since, self.failures, self.awaits_restart) = (None, 0, false);
+        self.first_deadline = None;
         self.first_failures.clear();
     }
 }

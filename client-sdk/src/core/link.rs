@@ -43,7 +43,8 @@ impl Core {
         let must_stay = self.stays.front().is_some_and(|stay| stay.step != Step::Unsent);
         match self.dialer.fail(self.now, cause.clone(), self.patience(), must_stay, was_dismissed) {
             Outcome::Next => self.dial(),
-            Outcome::Wait => self.announce_outage(cause),
+            Outcome::Wait if self.dialer.has_connected() => self.announce_outage(cause),
+            Outcome::Wait => {}
             Outcome::GiveUp(reason) => self.end(reason),
         }
     }

@@ -50,6 +50,11 @@ impl Route {
         self.relays.len()
     }
 
+    /// The place in the game's list of the relay that is in use.
+    pub(super) fn relay(&self) -> usize {
+        self.relay
+    }
+
     pub(super) fn is_last_relay(&self) -> bool {
         self.relay + 1 == self.relays.len()
     }

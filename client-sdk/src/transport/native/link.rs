@@ -13,12 +13,13 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
-use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
+use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::{self, Message};
-use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use super::dial::dial;
+use super::http::upgrade;
 use super::mailbox::{Ending, Mailbox};
+use super::proxy::Proxy;
 use super::tls::Trust;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
@@ -30,7 +31,7 @@ const KEEP_ALIVE: Duration = Duration::from_millis(2500);
 /// How long a link that the game is done with may take to finish.
 const LINGER: Duration = Duration::from_secs(5);
 
-type Socket = WebSocketStream<Box<dyn Stream>>;
+pub(super) type Socket = WebSocketStream<Box<dyn Stream>>;
 
 /// A connection, with or without TLS.
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -61,32 +62,28 @@ pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
             mailbox.fail(Error::new(ErrorCode::LinkLost, format!("the link to {url} ended: {why}")));
         }
         () = write => {}
-        () = linger => {}
+        () = linger => mailbox.note_closed(),
     }
 }
 
 async fn open(url: &str, trust: &Trust, mailbox: &Arc<Mailbox>) -> Result<Socket, Error> {
-    let parsed = RelayUrl::parse(url)?;
-    let stream = dial(&parsed).await?;
-    if let Ok(peer) = stream.peer_addr() {
-        mailbox.peer.get_or_init(|| (parsed.host.clone(), peer.ip()));
+    let url = RelayUrl::parse(url)?;
+    let watch = |stream| Box::new(Watched { stream, mailbox: Arc::clone(mailbox) });
+    let mut stream: Box<dyn Stream> = match Proxy::for_relay(&url)? {
+        // The mailbox gets no peer, so no datagram goes round the proxy.
+        Some(proxy) => proxy.tunnel(watch(proxy.dial().await?), &url).await?,
+        None => {
+            let stream = dial(&url).await?;
+            if let Ok(peer) = stream.peer_addr() {
+                mailbox.peer.get_or_init(|| (url.host.clone(), peer.ip()));
+            }
+            watch(stream)
+        }
+    };
+    if url.secure {
+        stream = trust.secure(&url, stream).await?;
     }
-    let mut stream: Box<dyn Stream> = Box::new(Watched { stream, mailbox: Arc::clone(mailbox) });
-    if parsed.secure {
-        stream = trust.secure(&parsed, stream).await?;
-    }
-    let config =
-        WebSocketConfig::default().read_buffer_size(16 * 1024).max_message_size(Some(16 << 20));
-    let (socket, _) =
-        client_async_with_config(url, stream, Some(config)).await.map_err(|error| {
-            let remedy = match &error {
-                tungstenite::Error::Http(answer) if answer.status() == 426 => "it needs wss://",
-                _ => "check that it is a Roomwire relay",
-            };
-            let why = format!("{url} did not open a WebSocket ({error}); {remedy}");
-            Error::new(ErrorCode::LinkLost, why)
-        })?;
-    Ok(socket)
+    upgrade(&url, stream).await
 }
 
 /// Delivers messages until the link ends, and says why it did.

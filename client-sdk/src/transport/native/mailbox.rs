@@ -104,6 +104,12 @@ impl Mailbox {
         let is_busy = |queues: &mut Queues| queues.is_open && queues.unwritten > 0;
         self.written.wait_while_for(&mut self.queues.lock(), is_busy, most);
     }
+
+    /// Waits until the relay has answered the link's close, and so has read all that came before.
+    pub(super) fn wait_until_closed(&self, deadline: Instant) {
+        let is_busy = |queues: &mut Queues| queues.is_open && queues.ending == Some(Ending::Close);
+        self.written.wait_while_until(&mut self.queues.lock(), is_busy, deadline);
+    }
 }
 
 /// The task's side.
@@ -170,9 +176,13 @@ impl Mailbox {
         });
     }
 
-    pub(super) fn fail(&self, cause: Error) {
+    pub(super) fn note_closed(&self) {
         self.queues.lock().is_open = false;
         self.written.notify_all();
+    }
+
+    pub(super) fn fail(&self, cause: Error) {
+        self.note_closed();
         self.tell_game(|queues| queues.failure = Some(cause));
     }
 

@@ -4,9 +4,12 @@
 #[cfg(feature = "datagrams")]
 mod datagrams;
 mod dial;
+mod exit;
+mod http;
 mod io_thread;
 mod link;
 mod mailbox;
+mod proxy;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 mod tls;
 
@@ -22,9 +25,9 @@ use super::{Incoming, Moment, Transport};
 use crate::config::Wake;
 use crate::{Config, Error};
 
-/// How long a dropped client waits for its last bytes to be written, in case the process is
-/// about to end. It takes that long only on a link that is blocked.
-const LAST_WRITE: Duration = Duration::from_millis(100);
+/// How long a dropped client waits for its last bytes to be written, in case an embedded relay is
+/// dropped next. It is well under a frame: a blocked link goes on by itself, and holds only the exit.
+const LAST_WRITE: Duration = Duration::from_millis(4);
 
 pub(crate) struct WebSocket {
     io: Arc<IoThread>,
@@ -90,6 +93,7 @@ impl Transport for WebSocket {
     fn connect(&mut self, url: &str) {
         let mailbox = Arc::new(Mailbox::new(self.origin, self.wake.clone()));
         self.end_link(Ending::Abandon);
+        exit::finish_before_exit(&mailbox);
         self.link = Some(Arc::clone(&mailbox));
         self.io.spawn(link::run(url.to_owned(), self.trust.clone(), mailbox));
     }

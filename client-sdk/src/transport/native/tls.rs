@@ -1,4 +1,4 @@
-//! TLS for `wss://`, trusting the system's roots or the certificates that the game names.
+//! TLS for `wss://`, trusting what the system trusts or the certificates that the game names.
 
 use std::io;
 use std::sync::Arc;
@@ -30,7 +30,7 @@ impl Trust {
         let given = given.ok().filter(|given| !given.is_empty()).ok_or_else(|| {
             Error::invalid("what is to be trusted holds no certificate; give it in PEM form")
         })?;
-        Ok(Self(Some(connector(given.clone(), given))))
+        Ok(Self(Some(connector(chains_to(&given), given))))
     }
 
     pub(super) async fn secure(
@@ -41,8 +41,7 @@ impl Trust {
         /// Reading the system's roots takes milliseconds, so it is done once, off the IO thread.
         static SYSTEM: OnceCell<TlsConnector> = OnceCell::const_new();
         let system = || async {
-            let load =
-                tokio::task::spawn_blocking(|| rustls_native_certs::load_native_certs().certs);
+            let load = tokio::task::spawn_blocking(system_verifier);
             connector(load.await.unwrap_or_default(), Vec::new())
         };
         let connector = match &self.0 {
@@ -60,9 +59,7 @@ fn explain(url: &RelayUrl, error: &io::Error) -> Error {
     let (code, why) = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(fault)) => (
             ErrorCode::Certificate,
-            format!(
-                "the certificate of {url} is not trusted: {fault}; renew it, or have the game trust it"
-            ),
+            format!("the certificate of {url} is not trusted: {fault}; {}", remedy(fault)),
         ),
         Some(fault) => (
             ErrorCode::Certificate,
@@ -75,19 +72,56 @@ fn explain(url: &RelayUrl, error: &io::Error) -> Error {
     Error::new(code, why)
 }
 
+fn remedy(fault: &CertificateError) -> &'static str {
+    use CertificateError as Fault;
+    match fault {
+        Fault::Expired | Fault::ExpiredContext { .. } => {
+            "renew it, or set this device's clock right"
+        }
+        Fault::NotValidYet | Fault::NotValidYetContext { .. } => "set this device's clock right",
+        Fault::NotValidForName | Fault::NotValidForNameContext { .. } => {
+            "connect by a name that it was made for"
+        }
+        Fault::Revoked => "replace it",
+        _ => {
+            "serve a full chain from an authority that this system knows, or have the game trust it"
+        }
+    }
+}
+
 /// The provider is named, so that it does not matter which others a game links. ring has no
 /// post-quantum key exchange, but builds in seconds with any C compiler.
 #[allow(deprecated)]
+fn provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// Windows fetches roots when they are first needed and iOS does not list its own, so the system
+/// must do the verifying.
+#[cfg(not(target_os = "android"))]
+fn system_verifier() -> Option<Arc<dyn ServerCertVerifier>> {
+    Some(Arc::new(rustls_platform_verifier::Verifier::new(provider()).ok()?))
+}
+
+/// Android's verifier is in Java, and calling it panics unless the app has set that up. Mozilla's
+/// roots need nothing of the app.
+#[cfg(target_os = "android")]
+fn system_verifier() -> Option<Arc<dyn ServerCertVerifier>> {
+    chains_to(webpki_root_certs::TLS_SERVER_ROOT_CERTS)
+}
+
+/// `None` if none of `roots` can be one.
+fn chains_to(roots: &[CertificateDer<'static>]) -> Option<Arc<dyn ServerCertVerifier>> {
+    let mut store = RootCertStore::empty();
+    store.add_parsable_certificates(roots.iter().cloned());
+    Some(WebPkiServerVerifier::builder_with_provider(store.into(), provider()).build().ok()?)
+}
+
 fn connector(
-    roots: Vec<CertificateDer<'static>>,
+    chains: Option<Arc<dyn ServerCertVerifier>>,
     pinned: Vec<CertificateDer<'static>>,
 ) -> TlsConnector {
-    let (provider, mut store) =
-        (Arc::new(rustls::crypto::ring::default_provider()), RootCertStore::empty());
-    store.add_parsable_certificates(roots);
-    let chains = WebPkiServerVerifier::builder_with_provider(store.into(), Arc::clone(&provider))
-        .build()
-        .ok();
+    let provider = provider();
     let config = ClientConfig::builder_with_provider(Arc::clone(&provider))
         .with_safe_default_protocol_versions()
         .expect("ring has the default versions")
@@ -103,7 +137,7 @@ fn connector(
 struct Verifier {
     pinned: Vec<CertificateDer<'static>>,
     /// `None` on a system with no roots.
-    chains: Option<Arc<WebPkiServerVerifier>>,
+    chains: Option<Arc<dyn ServerCertVerifier>>,
     provider: Arc<CryptoProvider>,
 }
 
