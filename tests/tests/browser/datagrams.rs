@@ -74,3 +74,21 @@ fn a_page_that_is_no_secure_context_plays_by_websocket() {
     until_mirrored(&mut stage, native, &[1]);
     stage.assert_clean_console();
 }
+
+#[test]
+#[ignore = "needs Chromium and the wasm target"]
+fn a_browser_that_overstates_its_datagram_size_is_not_believed_and_gets_the_current_names() {
+    let mut stage = Stage::new();
+    stage.before_page(
+        "const stream = WebTransportDatagramDuplexStream.prototype;
+         Object.defineProperty(stream, 'maxDatagramSize', { get: () => 65535 });
+         window.buffers = [];
+         for (const name of ['incomingMaxBufferedDatagrams', 'outgoingMaxBufferedDatagrams']) {
+           Object.defineProperty(stream, name, { set: (count) => buffers.push(count) });
+         }",
+    );
+    let native = stage.meet();
+    until_path(&mut stage, true);
+    until_mirrored(&mut stage, native, &[1; 5000]);
+    assert_eq!(stage.browser.eval::<Vec<u32>>("buffers.slice(0, 2)"), [128, 128]);
+}

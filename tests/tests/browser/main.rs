@@ -5,6 +5,7 @@ mod datagrams;
 mod driver;
 mod hidden;
 mod links;
+mod outages;
 mod platform;
 mod secure;
 mod stage;

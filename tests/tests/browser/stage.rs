@@ -34,6 +34,12 @@ impl Stage {
         fs::write(self.folder.path().join("settings.txt"), format!("{relay} {mode}")).unwrap();
     }
 
+    /// Runs `script` in each page that is opened from now on, before the page's own.
+    pub fn before_page(&self, script: &str) {
+        let parameters = serde_json::json!({ "source": script });
+        self.browser.devtools("Page.addScriptToEvaluateOnNewDocument", parameters);
+    }
+
     pub fn open(&self, relay: &str, mode: &str) {
         self.configure(relay, mode);
         self.browser.open(&format!("http://{}/", self.world.net.relay.addresses()[0]));

@@ -9,6 +9,7 @@ const BLOCKED: u32 = 3;
 const TEXT: u32 = 5;
 const OVERFLOWED: u32 = 6;
 const PAGE_LEFT: u32 = 7;
+const UNAVAILABLE: u32 = 9;
 
 pub(super) fn cause(kind: u32, url: &str, detail: &str) -> Error {
     let ended =
@@ -23,6 +24,20 @@ pub(super) fn cause(kind: u32, url: &str, detail: &str) -> Error {
                  (the browser's console has the cause)"
             );
             Error::new(ErrorCode::ConnectionRefused, why)
+        }
+        // A page cannot read the HTTP status of another origin.
+        UNAVAILABLE if detail.is_empty() => {
+            let why = format!(
+                "{url} answers but opens no WebSocket; the relay behind that address is down, still \
+                 starting, or does not list this page's origin (the browser's console has the cause)"
+            );
+            Error::new(ErrorCode::Unavailable, why)
+        }
+        UNAVAILABLE => {
+            let why = format!(
+                "{url} answers {detail}; the relay behind that address is down, busy or still starting"
+            );
+            Error::new(ErrorCode::Unavailable, why)
         }
         OFFLINE => {
             Error::new(ErrorCode::LinkLost, format!("cannot reach {url}: the browser is offline"))

@@ -25,6 +25,7 @@
     OVERFLOWED: 6,
     PAGE_LEFT: 7,
     DATAGRAM: 8,
+    UNAVAILABLE: 9,
   };
 
   /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Item */
@@ -99,6 +100,12 @@
   const MOST_DATAGRAMS = 128;
   const STALE = 500;
 
+  /**
+   * What fits the 1,200-byte packet that every QUIC path carries. Safari reports 65,535, and a
+   * datagram that is too large is lost with no error.
+   */
+  const LARGEST_DATAGRAM = 1140;
+
   const ignore = () => {};
 
   /** One WebTransport session, for a link's datagrams. However it fails, it just has no size. */
@@ -135,7 +142,13 @@
       /** @type {WebTransportDatagramDuplexStream & { createWritable?: () => WritableStream }} */
       const datagrams = session.datagrams;
       // By default a browser may keep only the newest datagram of a burst.
-      datagrams.incomingHighWaterMark = datagrams.outgoingHighWaterMark = MOST_DATAGRAMS;
+      Object.assign(datagrams, {
+        incomingMaxBufferedDatagrams: MOST_DATAGRAMS,
+        outgoingMaxBufferedDatagrams: MOST_DATAGRAMS,
+        // The same two, as browsers from before 2026 call them.
+        incomingHighWaterMark: MOST_DATAGRAMS,
+        outgoingHighWaterMark: MOST_DATAGRAMS,
+      });
       datagrams.outgoingMaxAge = STALE;
       this.#writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
       const reader = datagrams.readable.getReader();
@@ -145,7 +158,8 @@
     }
 
     size() {
-      return this.#writer ? this.#session?.datagrams.maxDatagramSize : 0;
+      if (!this.#writer || !this.#session) return 0;
+      return Math.min(this.#session.datagrams.maxDatagramSize, LARGEST_DATAGRAM);
     }
 
     /** @param {Uint8Array} bytes A view that is good only during the call. */
@@ -178,6 +192,54 @@
    */
   const cancelled = new Set();
 
+  /** How many milliseconds a host has to answer a request. It is less than an attempt to reconnect. */
+  const PATIENCE = 3000;
+
+  /** What a gateway answers while the server behind it is starting or busy, as in `native/http.rs`. */
+  const TEMPORARY = [429, 502, 503, 504, 521, 522, 523, 524];
+
+  /**
+   * A relay's address, and what plain requests to it have shown.
+   *
+   * Firefox delays each new WebSocket after one has failed, by up to a minute, which can outlast a
+   * seat. Failed requests cost nothing, so after a failure the next WebSocket waits for an answer.
+   */
+  class Host {
+    /** @type {Map<string, Host>} */
+    static #known = new Map();
+    #url;
+    /** Until a request has been answered, a failed one may only mean that the page may not make it. */
+    hasAnswered = false;
+    /** Whether the last WebSocket failed to open. */
+    hasFailed = false;
+
+    /** @param {string} url */
+    constructor(url) {
+      this.#url = url;
+    }
+
+    /** @param {string} url */
+    static of(url) {
+      const host = Host.#known.get(url) ?? new Host(url);
+      Host.#known.set(url, host);
+      return host;
+    }
+
+    /** The HTTP status of the health check: 0 if another origin hides it, and none with no answer. */
+    async status() {
+      try {
+        const check = new URL(this.#url.replace(/^ws/, "http"));
+        check.pathname = check.pathname.replace(/\/?$/, "/healthz");
+        const signal = AbortSignal.timeout(PATIENCE);
+        const { status } = await fetch(check, { mode: "no-cors", cache: "no-store", signal });
+        this.hasAnswered = true;
+        return status;
+      } catch {
+        return undefined;
+      }
+    }
+  }
+
   /** One WebSocket to a relay. */
   class Link {
     /** @type {WebSocket | undefined} */
@@ -188,6 +250,8 @@
      */
     #early = [];
     #hasOpened = false;
+    #isClosed = false;
+    #host;
     /** @type {Path | undefined} */
     path;
 
@@ -197,6 +261,29 @@
      */
     constructor(url, waker) {
       this.inbox = new Inbox(waker);
+      this.#host = Host.of(url);
+      if (this.#host.hasFailed) this.#openIfUp(url);
+      else this.#open(url);
+    }
+
+    /** @param {string} url */
+    async #openIfUp(url) {
+      const status = await this.#host.status();
+      const isDown = status === undefined ? this.#host.hasAnswered : TEMPORARY.includes(status);
+      if (isDown) this.#fail(status);
+      else if (!this.#isClosed) this.#open(url);
+    }
+
+    /** @param {number | undefined} status What the host answers to a plain request. */
+    #fail(status) {
+      if (!navigator.onLine) this.inbox.end(Kind.OFFLINE);
+      else if (status === 0) this.inbox.end(Kind.UNAVAILABLE);
+      else if (status && TEMPORARY.includes(status)) this.inbox.end(Kind.UNAVAILABLE, String(status));
+      else this.inbox.end(Kind.UNREACHABLE);
+    }
+
+    /** @param {string} url */
+    #open(url) {
       cancelled.forEach((socket) => socket.close());
       try {
         this.#socket = this.#listen(new WebSocket(url));
@@ -210,6 +297,8 @@
       socket.binaryType = "arraybuffer";
       socket.onopen = () => {
         this.#hasOpened = true;
+        this.#host.hasFailed = false;
+        if (!this.#host.hasAnswered) this.#host.status();
         this.#early.splice(0).forEach((bytes) => socket.send(bytes));
       };
       socket.onmessage = ({ data }) => {
@@ -217,8 +306,9 @@
         else this.inbox.end(Kind.TEXT);
       };
       socket.onclose = ({ code, reason }) => {
+        this.#host.hasFailed = !this.#hasOpened;
         if (!navigator.onLine) this.inbox.end(Kind.OFFLINE);
-        else if (!this.#hasOpened) this.inbox.end(Kind.UNREACHABLE);
+        else if (!this.#hasOpened) this.#host.status().then((status) => this.#fail(status));
         else this.inbox.end(Kind.CLOSED, `${code} ${reason}`.trim());
       };
       return socket;
@@ -246,6 +336,7 @@
 
     /** @param {boolean} isAbandoned Whether the relay should see no drop yet. */
     close(isAbandoned) {
+      this.#isClosed = true;
       this.path?.close();
       const socket = this.#socket;
       if (!socket) return;

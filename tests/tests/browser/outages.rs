@@ -1,0 +1,83 @@
+//! A page whose relay is down, or is still starting behind a gateway.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use roomwire_tests::{Network, Proxy};
+
+use crate::stage::Stage;
+
+/// Counts the page's WebSockets, and its health checks that were answered and that failed.
+const COUNT: &str = "
+    window.counts = { sockets: 0, answered: 0, failed: 0 };
+    window.WebSocket = class extends WebSocket {
+      constructor(url) { super(url); counts.sockets++; }
+    };
+    const plainFetch = fetch;
+    window.fetch = (url, options) => {
+      const answer = plainFetch(url, options);
+      if (String(url).endsWith('/healthz')) answer.then(() => counts.answered++, () => counts.failed++);
+      return answer;
+    };";
+
+fn behind_proxy(script: &str) -> (Stage, Proxy) {
+    let mut stage = Stage::new();
+    stage.before_page(&format!("{COUNT}{script}"));
+    let proxy = Proxy::start(stage.world.net.relay.addresses()[0]);
+    stage.meet_at(&proxy.url(), "frames");
+    (stage, proxy)
+}
+
+#[test]
+#[ignore = "needs Chromium and the wasm target"]
+fn while_the_relay_is_down_only_one_websocket_fails() {
+    let (mut stage, proxy) = behind_proxy("");
+    stage.browser.wait_for("counts.answered === 1");
+    proxy.outage();
+    stage.browser.wait_for("counts.failed >= 4");
+    assert_eq!(stage.browser.eval::<u32>("counts.sockets"), 2);
+    proxy.heal();
+    stage.until_logged("resumed");
+}
+
+#[test]
+#[ignore = "needs Chromium and the wasm target"]
+fn a_page_whose_policy_allows_only_the_websocket_still_resumes() {
+    let (mut stage, proxy) = behind_proxy(
+        "addEventListener('DOMContentLoaded', () => {
+           const policy = document.createElement('meta');
+           policy.httpEquiv = 'Content-Security-Policy';
+           policy.content = `connect-src 'self' ws:`;
+           document.head.append(policy);
+         });",
+    );
+    proxy.outage();
+    stage.browser.wait_for("counts.sockets >= 4");
+    proxy.heal();
+    stage.until_logged("resumed");
+    assert_eq!(stage.browser.eval::<u32>("counts.answered"), 0);
+}
+
+#[test]
+#[ignore = "needs Chromium and the wasm target"]
+fn a_waking_host_is_tried_again() {
+    let mut stage = Stage::new();
+    let gateway = TcpListener::bind("127.0.0.1:0").unwrap();
+    let asleep = format!("ws://{}", gateway.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut client in gateway.incoming().flatten() {
+            let _ = client.read(&mut [0; 4096]);
+            let _ = client.write_all(b"HTTP/1.1 503 Waking\r\nContent-Length: 0\r\n\r\n");
+        }
+    });
+    // The host wakes after two WebSockets: the page's later ones reach the relay.
+    stage.before_page(&format!(
+        "let tries = 0;
+         window.WebSocket = class extends WebSocket {{
+           constructor(url) {{ super(++tries > 2 ? '{}' : url); }}
+         }};",
+        stage.world.net.url()
+    ));
+    stage.meet_at(&asleep, "frames");
+    assert!(!stage.log().iter().any(|line| line.starts_with("reconnecting")));
+}
