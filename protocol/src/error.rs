@@ -99,7 +99,7 @@ error_codes! {
     Kicked = "kicked",
     /// Another connection has taken the seat with its ticket.
     Replaced = "replaced",
-    /// The client cannot keep up with the room.
+    /// The client goes on making requests, and does not acknowledge the answers.
     TooSlow = "too_slow",
     /// The client sent more than its rate allows for too long.
     RateLimited = "rate_limited",
