@@ -6,6 +6,7 @@ mod throttle;
 use std::sync::Arc;
 
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{Layer, fmt};
@@ -35,7 +36,11 @@ impl Log {
         };
         // Who asks for the debug log wants all of it.
         let throttle = (level < LevelFilter::DEBUG).then(|| Throttle::new(Arc::clone(&queue)));
-        tracing_subscriber::registry().with(lines).with(throttle).with(level).init();
+        // Libraries' debug lines would bury the relay's, and show secrets such as datagram keys.
+        let sources = Targets::new()
+            .with_target("roomwire_relay", level)
+            .with_default(level.min(LevelFilter::WARN));
+        tracing_subscriber::registry().with(lines).with(throttle).with(sources).init();
         // The usual hook would write straight to standard error, under a room's lock.
         std::panic::set_hook(Box::new(|panic| {
             let (at, cause) = (panic.location().map(ToString::to_string), panic.payload_as_str());
