@@ -9,7 +9,8 @@ RUN useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin roomwire \
     && install -d -o roomwire -m 700 /var/lib/roomwire
 COPY --from=build /source/target/release/roomwire-relay /usr/local/bin/
 USER 10001
-ENV ROOMWIRE_LISTEN=0.0.0.0:4585 ROOMWIRE_STATE_DIR=/var/lib/roomwire
+# A hosting platform sets its own PORT, which replaces this one.
+ENV PORT=4585 ROOMWIRE_STATE_DIR=/var/lib/roomwire
 VOLUME /var/lib/roomwire
 EXPOSE 4585/tcp 4585/udp
 # No shell in between, so that `docker stop` reaches the relay and it saves its rooms.

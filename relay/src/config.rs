@@ -145,6 +145,11 @@ pub struct Access {
     /// Every client needs a [`Token`](crate::Token) signed with one of these, each at least 32
     /// bytes long. Several let a secret be replaced while its tokens are still about.
     pub token_secrets: Vec<String>,
+    /// What a token's `aud` must name. With none, a token that has an `aud` is refused, as it is
+    /// meant for another service.
+    pub token_audience: Option<String>,
+    /// What a token's `iss` must be. With none, it is not checked.
+    pub token_issuer: Option<String>,
 }
 
 /// Leaves the secrets out.
@@ -153,6 +158,8 @@ impl fmt::Debug for Access {
         f.debug_struct("Access")
             .field("apps", &self.apps)
             .field("origins", &self.origins)
+            .field("token_audience", &self.token_audience)
+            .field("token_issuer", &self.token_issuer)
             .finish_non_exhaustive()
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use roomwire_protocol::Error;
+use serde::Serialize;
 
-use crate::gate::{Claims, check_secret};
+use crate::gate::{LATEST, check_secret, choose_crypto_provider};
 use crate::net::wall_clock;
 
 /// Lets one user into a relay that has [`Access::token_secrets`](crate::Access::token_secrets).
@@ -20,23 +21,47 @@ use crate::net::wall_clock;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Token(Claims);
+pub struct Token(Payload);
+
+#[derive(Clone, Debug, Default, Serialize)]
+struct Payload {
+    sub: String,
+    exp: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    app: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    room: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aud: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    iss: Option<String>,
+}
 
 impl Token {
     /// A token for `user` that expires `valid_for` from now. A seat outlasts it.
     pub fn new(user: impl Into<String>, valid_for: Duration) -> Self {
-        let exp = wall_clock().saturating_add(valid_for).as_secs_f64();
-        Self(Claims { sub: user.into(), exp, nbf: None, app: None, room: None })
+        let exp = wall_clock().saturating_add(valid_for).as_secs_f64().ceil() as u64;
+        Self(Payload { sub: user.into(), exp: exp.min(LATEST), ..Payload::default() })
     }
 
     /// Makes it good for this app id only.
     pub fn app(self, app: impl Into<String>) -> Self {
-        Self(Claims { app: Some(app.into()), ..self.0 })
+        Self(Payload { app: Some(app.into()), ..self.0 })
     }
 
     /// Makes it good for the room with this name only.
     pub fn room(self, room: impl Into<String>) -> Self {
-        Self(Claims { room: Some(room.into()), ..self.0 })
+        Self(Payload { room: Some(room.into()), ..self.0 })
+    }
+
+    /// Sets its `aud`, for a relay with [`Access::token_audience`](crate::Access::token_audience).
+    pub fn audience(self, audience: impl Into<String>) -> Self {
+        Self(Payload { aud: Some(audience.into()), ..self.0 })
+    }
+
+    /// Sets its `iss`, for a relay with [`Access::token_issuer`](crate::Access::token_issuer).
+    pub fn issuer(self, issuer: impl Into<String>) -> Self {
+        Self(Payload { iss: Some(issuer.into()), ..self.0 })
     }
 
     /// The text that a client presents.
@@ -45,8 +70,9 @@ impl Token {
         if self.0.sub.is_empty() {
             return Err(Error::invalid("a token's user cannot be empty"));
         }
-        let key = EncodingKey::from_secret(secret.as_bytes());
-        jsonwebtoken::encode(&Header::new(Algorithm::HS256), &self.0, &key)
+        choose_crypto_provider();
+        EncodingKey::from_secret(secret.as_bytes())
+            .and_then(|key| jsonwebtoken::encode(&Header::new(Algorithm::HS256), &self.0, &key))
             .map_err(|error| Error::invalid(format!("cannot sign the token: {error}")))
     }
 }

@@ -75,6 +75,11 @@ impl Cluster {
 
     pub(super) fn client(&self) -> Result<Client, StartError> {
         // No error quotes the URL, which may hold a password.
+        if has_unescaped_password(&self.redis) {
+            let why = "its user or password has a /, # or ?, which ends the host in a URL; write \
+                       them as %2F, %23 and %3F, and % as %25";
+            return Err(StartError::setting("cluster.redis", why));
+        }
         let address = self.redis.trim().into_connection_info().map_err(|_| {
             StartError::setting(
                 "cluster.redis",
@@ -94,6 +99,13 @@ impl Cluster {
         Client::build_with_tls(address, TlsCertificates { client_tls: None, root_cert })
             .map_err(|error| bad(&error))
     }
+}
+
+/// Whether the part before the `@` has a character that a URL parser would end the host at.
+fn has_unescaped_password(url: &str) -> bool {
+    let Some((scheme, rest)) = url.split_once("://") else { return false };
+    let credentials = rest.rsplit_once('@').map_or("", |(credentials, _)| credentials);
+    !scheme.ends_with("unix") && credentials.contains(['/', '#', '?'])
 }
 
 /// Leaves the Redis URL out.

@@ -159,7 +159,7 @@ pub fn command(program: &str) -> Command {
             command.env_remove(name);
         }
     }
-    command.stdin(Stdio::null());
+    command.env_remove("PORT").stdin(Stdio::null());
     command
 }
 

@@ -3,14 +3,16 @@
 use std::fs;
 
 use roomwire::{ErrorCode, Join};
+use roomwire_relay::Token;
 use roomwire_tests::APP;
 
 use crate::files::{Folder, SECRET};
 use crate::http::send;
-use crate::process::{BINARY, Exit, Process, command, run};
+use crate::process::{BINARY, Exit, FREE_PORT, PATIENCE, Process, command, run};
 use crate::stage::{Stage, on_free_ports, steady};
 
 const OTHER: &str = "hunter2, and a comma, and more to make it long";
+const COMMENT: &str = "# The relay's token secrets, with the newest first";
 
 #[track_caller]
 fn assert_discreet(exit: &Exit) {
@@ -54,7 +56,11 @@ fn a_secret_that_went_missing_does_not_leave_the_relay_open() {
         ("ROOMWIRE_ACCESS_TOKEN_SECRETS", " ".into()),
         ("ROOMWIRE_TOKEN_SECRET_FILE", String::new()),
         ("ROOMWIRE_TOKEN_SECRET_FILE", folder.write("empty", "\n")),
+        ("ROOMWIRE_TOKEN_SECRET_FILE", folder.write("comment", COMMENT)),
         ("ROOMWIRE_ADMIN_TOKEN", String::new()),
+        ("ROOMWIRE_ACCESS_APPS", String::new()),
+        ("ROOMWIRE_ACCESS_ORIGINS", String::new()),
+        ("ROOMWIRE_TOKEN_ISSUER", String::new()),
     ] {
         let exit = Process::spawn(on_free_ports(&mut command(BINARY)).env(name, value)).finish();
         exit.failed(&[name, "it is empty"]);
@@ -99,15 +105,16 @@ fn neither_the_help_nor_a_check_nor_a_stray_argument_shows_a_secret() {
         (&["--admin-tokn=hunter2"], 2),
         (&["--admin-tokn", "hunter2"], 2),
     ] {
-        let secrets = [
-            ("ROOMWIRE_ADMIN_TOKEN", SECRET),
-            ("ROOMWIRE_TOKEN_SECRET", SECRET),
-            ("ROOMWIRE_ADMIN_TOKN", SECRET),
-        ];
+        let secrets = [("ROOMWIRE_ADMIN_TOKEN", SECRET), ("ROOMWIRE_TOKEN_SECRET", SECRET)];
         let exit = Process::spawn(command(BINARY).envs(secrets).args(arguments)).finish();
         assert_eq!(exit.code, Some(code), "{exit:?}");
         assert_discreet(&exit);
     }
+    let mut misspelt = command(BINARY);
+    misspelt.env("ROOMWIRE_ADMIN_TOKN", SECRET).args(["check-config", &file]);
+    let exit = Process::spawn(&mut misspelt).finish();
+    exit.failed(&["ROOMWIRE_ADMIN_TOKN"]);
+    assert_discreet(&exit);
 }
 
 #[test]
@@ -126,6 +133,7 @@ fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
     assert_eq!(stage.world.enter(bea, join("hunter2?")), Err(ErrorCode::WrongPassword));
     assert_eq!(stage.world.enter(forger, join("hunter2")), Err(ErrorCode::Unauthorized));
     let ticket = stage.world[ada].mirror().ticket().to_string();
+    stage.world.until(|world| world[ada].stats().on_datagrams);
 
     let mut seen = String::new();
     for (path, token, status) in [
@@ -142,10 +150,87 @@ fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
     stage.relay.signal("TERM");
     let exit = stage.relay.finish();
     assert!(exit.stderr.contains("DEBUG") && exit.stderr.contains("saved"), "{exit:?}");
+    // QUIC's libraries would log the datagram key, as the path of a request.
+    let own = ["starting", "connection refused further service"];
+    for line in exit.stderr.lines().filter(|line| line.contains("DEBUG")) {
+        assert!(own.iter().any(|message| line.contains(message)), "{line}");
+    }
     seen += &exit.stderr;
     for secret in ["hunter2", &ticket, &tokens[0], &tokens[1]] {
         assert!(!seen.contains(secret), "{secret} is in {seen}");
     }
     let saved = fs::read(folder.path("state/rooms.saved")).unwrap();
     assert!(!String::from_utf8_lossy(&saved).contains(SECRET));
+}
+
+#[test]
+fn a_comment_among_the_secrets_signs_nothing() {
+    let folder = Folder::new();
+    let text = format!("{COMMENT}\r\n\r\n{SECRET}\r\n\u{feff}  #{OTHER}\r\n");
+    let file = folder.write("secrets", &text);
+    for flags in [["--token-secret-file", &file], ["--token-secret", &text]] {
+        let mut stage = Stage::start(&flags);
+        for (secret, outcome) in [
+            (SECRET, Ok(())),
+            (COMMENT, Err(ErrorCode::Unauthorized)),
+            (&format!("#{OTHER}"), Err(ErrorCode::Unauthorized)),
+        ] {
+            let token = Token::new("ada", PATIENCE).sign(secret).unwrap();
+            let player = stage.world.add_with(stage.world.config().token(token));
+            assert_eq!(stage.world.enter(player, Join::or_create("den")), outcome, "{secret}");
+        }
+    }
+}
+
+#[test]
+fn a_line_that_may_not_be_meant_as_a_secret_stops_the_start() {
+    let folder = Folder::new();
+    for (line, advice) in [
+        (COMMENT.replace('#', "//"), "start a comment with #"),
+        (COMMENT.replace('#', ";"), "start a comment with #"),
+        ("=".repeat(40), "start a comment with #"),
+        (format!("{SECRET} # the old one"), "a line of its own"),
+        ("-----BEGIN OPENSSH PRIVATE KEY-----".into(), "PEM"),
+    ] {
+        let file = folder.write("secrets", format!("{SECRET}\n{line}\n"));
+        let exit = run(&["--listen", FREE_PORT, "--token-secret-file", &file]);
+        exit.failed(&["line 2", advice]);
+        assert_discreet(&exit);
+    }
+}
+
+#[test]
+fn the_command_mints_for_the_relays_audience_and_each_refusal_is_logged_with_its_cause() {
+    let parties = ["--token-audience", "relay", "--token-issuer", "login"];
+    let flags = [&["--token-secret", SECRET], &parties[..]].concat();
+    let mut stage = Stage::start(&flags);
+    let minted = run(&[&["token", "ada"], &flags[..]].concat()).succeeded();
+    let player = stage.world.add_with(stage.world.config().token(minted));
+    assert_eq!(stage.world.enter(player, Join::or_create("den")), Ok(()));
+    let token = |valid_for| Token::new("bea", valid_for).issuer("login");
+    for (token, cause) in [
+        (token(PATIENCE).audience("shop"), r#"`aud` is "shop""#),
+        (token(PATIENCE).audience("relay").room("other"), r#"for the room "other" only"#),
+    ] {
+        let player = stage.world.add_with(stage.world.config().token(token.sign(SECRET).unwrap()));
+        assert_eq!(stage.world.enter(player, Join::existing("den")), Err(ErrorCode::Unauthorized));
+        stage.relay.log_with(cause);
+    }
+    run(&[&["--listen", FREE_PORT], &parties[..]].concat()).failed(&["asks for no token"]);
+}
+
+#[test]
+fn a_redis_password_that_breaks_its_url_is_named_as_the_cause() {
+    let folder = Folder::new();
+    let check = |credentials: &str| {
+        let redis = format!("redis://{credentials}@127.0.0.1");
+        let line = format!("cluster = {{ redis = '{redis}', public_url = 'relay.test' }}");
+        run(&["check-config", &folder.write("relay.toml", line)])
+    };
+    for credentials in [":hunter2/x", ":hunter2#x", "user:12?hunter2", "user:12#hunter2"] {
+        let exit = check(credentials);
+        exit.failed(&["password", "%2F"]);
+        assert_discreet(&exit);
+    }
+    check(":hunter2%2F%23@x").succeeded();
 }

@@ -91,6 +91,12 @@ fn a_mistake_is_named_with_its_line_and_the_way_out() {
         (r#"web = "C:\Users\game""#, "'single quotes'"),
         (r#"web = "C:\new""#, "'single quotes'"),
         ("state_dir = '~/rooms'", "the whole path"),
+        ("drain\u{a0}= '1s'", "a no-break space (U+00A0)"),
+        ("drain =\u{a0}'1s'", "a no-break space"),
+        ("\u{a0}\u{a0}drain = '1s'", "a no-break space"),
+        ("drain = '1s'\u{200b}", "an invisible character (U+200B); delete it"),
+        ("drain = “1s”", "a curly quote"),
+        ("drain = 30s # half\u{a0}a minute", r#"in "quotes""#),
         ("threads = 0", "more than zero"),
         ("log.level = 'loud'", r#""warn", "info""#),
         ("tls.key = 'key.pem'", "needs tls.certificate too"),
@@ -131,15 +137,63 @@ fn a_bad_variable_or_flag_is_named_and_a_beaten_value_must_still_be_of_its_kind(
     run(&["--config", "no-such.toml"]).failed(&["cannot read the settings in no-such.toml"]);
 }
 
-#[test]
-fn an_unknown_variable_does_not_stop_it_and_a_near_miss_is_warned_of() {
+/// Checks a file of these `contents` with these variables.
+fn check_with(variables: &[(&str, &str)], contents: &str) -> Exit {
+    let folder = Folder::new();
     let mut command = command(BINARY);
-    on_free_ports(&mut command).envs([("ROOMWIRE_SEED", "7"), ("ROOMWIRE_STATEDIR", "rooms")]);
-    let mut stage = Stage::around(Process::spawn(&mut command));
-    let warning = stage.relay.log_with("is no setting");
-    assert!(warning.contains("ROOMWIRE_STATEDIR") && warning.contains("ROOMWIRE_STATE_DIR?"));
-    stage.relay.child.kill().unwrap();
-    assert!(!stage.relay.finish().stderr.contains("ROOMWIRE_SEED"));
+    command.args(["check-config", &folder.write("relay.toml", contents)]);
+    Process::spawn(command.envs(variables.iter().copied())).finish()
+}
+
+#[test]
+fn a_variable_that_seems_meant_as_a_setting_stops_the_start() {
+    for (name, advice) in [
+        ("ROOMWIRE_TOKEN_SECRETS", "ROOMWIRE_TOKEN_SECRET?"),
+        ("ROOMWIRE_STATEDIR", "ROOMWIRE_STATE_DIR?"),
+        ("ROOMWIRE_APPS", "ROOMWIRE_ACCESS_APPS?"),
+        ("ROOMWIER_TOKEN_SECRET", "ROOMWIRE_TOKEN_SECRET?"),
+        ("roomwire_token_secret", "ROOMWIRE_TOKEN_SECRET?"),
+        ("ROOMWIRE_CONFG", "ROOMWIRE_CONFIG?"),
+        ("ROOMWIRE_CONFIG_FILE", "ROOMWIRE_CONFIG?"),
+        ("ROOMWIRE_JWT_KEY", "--help"),
+        ("ROOMWIRE_ALLOWED_ORIGINS", "--help"),
+    ] {
+        let exit = Process::spawn(on_free_ports(&mut command(BINARY)).env(name, SECRET)).finish();
+        exit.failed(&[name, advice]);
+    }
+}
+
+#[test]
+fn the_variables_of_kubernetes_and_of_other_programs_do_no_harm() {
+    let names = [
+        "ROOMWIRE_PORT",
+        "ROOMWIRE_PORT_4585_TCP_ADDR",
+        "ROOMWIRE_SERVICE_HOST",
+        "ROOMWIRE_SERVICE_PORT_ADMIN",
+        "ROOMWIRE_ADMIN_PORT",
+        "ROOMWIRE_AUTH_SERVICE_HOST",
+        "ROOMWIRE_REDIS_PORT",
+        "ROOMWIRE_SEED",
+        "OTHER_TOKEN_SECRET",
+    ];
+    let exit = check_with(&names.map(|name| (name, "tcp://10.0.0.1:4585")), "");
+    assert_eq!(exit.stderr, "");
+    assert_eq!(exit.succeeded().lines().count(), 1);
+}
+
+#[test]
+fn a_hosting_platforms_port_is_opened_to_all_unless_an_address_is_set() {
+    let listen = |port, contents| {
+        check_with(&[("PORT", port)], contents).succeeded().lines().nth(1).map(String::from)
+    };
+    assert_eq!(listen("8080", "").unwrap(), r#"listen = ["0.0.0.0:8080"] # from PORT"#);
+    assert_eq!(listen("", ""), None);
+    for port in ["8080", "http"] {
+        assert_eq!(listen(port, "listen = '4000'").unwrap(), r#"listen = ["4000"]"#);
+    }
+    check_with(&[("PORT", "http")], "").failed(&["PORT: ", "is no port"]);
+    let image = include_str!("../../deploy/Dockerfile");
+    assert!(image.contains("ENV PORT=4585") && !image.contains("ROOMWIRE_LISTEN"));
 }
 
 /// A folder with all that the example and the guide refer to.

@@ -22,7 +22,7 @@ fn with_tokens() -> roomwire_relay::Config {
 
 /// As a login service would mint it. The virtual wall clock starts at zero.
 fn mint_with(algorithm: Algorithm, secret: &str, claims: Value) -> String {
-    let key = EncodingKey::from_secret(secret.as_bytes());
+    let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
     jsonwebtoken::encode(&Header::new(algorithm), &claims, &key).unwrap()
 }
 
@@ -57,8 +57,20 @@ fn a_bad_token_is_refused_with_its_cause_and_never_quoted() {
     for (token, cause) in [
         (None, "needs a token"),
         (Some("gibberish".into()), "no JWT"),
-        (Some(format!("eyJhbGciOiJub25lIn0.{body}.")), "no JWT"),
-        (Some(mint_with(Algorithm::HS512, SECRET, good.clone())), "no JWT"),
+        (Some(format!("eyJhbGciOiJub25lIn0.{body}.")), r#"algorithm is "none""#),
+        (Some(mint_with(Algorithm::HS512, SECRET, good.clone())), r#"algorithm is "HS512""#),
+        (Some(format!("eyJhbGciOiJSUzI1NiJ9.{body}.c2ln")), r#"algorithm is "RS256""#),
+        (Some(mint(good.clone()) + "="), "unpadded base64url"),
+        (Some("\t".into()), "needs a token"),
+        (Some(mint(json!({"exp": 2000}))), "no `sub`"),
+        (Some(mint(json!({"sub": 1.5, "exp": 2000}))), "`sub` must be text"),
+        (Some(mint(json!({"sub": 1e17, "exp": 2000}))), "`sub` must be text"),
+        (Some(mint(json!({"sub": "ada", "exp": 1_700_000_000_000u64}))), "milliseconds"),
+        (Some(mint(json!({"sub": "ada", "exp": 1e300}))), "in seconds"),
+        (Some(mint(json!({"sub": "ada", "exp": 2000, "nbf": 1.7e12}))), "`nbf` looks like milli"),
+        (Some(mint(json!({"sub": "ada", "exp": 2000, "room": ["a"]}))), "`room` must be text"),
+        (Some(mint(json!({"sub": "ada", "exp": 2000, "aud": "shop"}))), "--token-audience"),
+        (Some(mint(json!({"sub": "ada", "exp": 2000, "aud": ["shop"]}))), "--token-audience"),
         (Some(mint_with(Algorithm::HS256, "another secret", good)), "not signed with"),
         (Some(mint(json!({"sub": "ada"}))), "`exp`"),
         (Some(mint(json!({"sub": "ada", "exp": "2000"}))), "`exp`"),
@@ -76,10 +88,53 @@ fn a_bad_token_is_refused_with_its_cause_and_never_quoted() {
         );
         assert_eq!(world[id].log.len(), 1, "it never counts as connected");
     }
-    let old =
-        mint_with(Algorithm::HS256, OLD_SECRET, json!({"sub": "ada", "exp": 1e300, "aud": "x"}));
+    let in_9999 = json!({"sub": "ada", "exp": 253_402_300_799u64, "iss": "anyone"});
+    let old = mint_with(Algorithm::HS256, OLD_SECRET, in_9999);
     let id = world.add_with(world.config().token(old));
     assert_eq!(join(&mut world, id), Ok(()));
+}
+
+#[test]
+fn a_numeric_user_and_a_bearer_prefix_are_taken_as_meant() {
+    let mut world = World::simulated_on(with_tokens());
+    for (prefix, sub, user) in [
+        ("", json!(42), "42"),
+        ("", json!(43.0), "43"),
+        ("", json!(u64::MAX), "18446744073709551615"),
+        ("Bearer ", json!("ada"), "ada"),
+        (" bearer  ", json!(-7), "-7"),
+    ] {
+        let token = format!("{prefix}{}\n", mint(json!({"sub": sub, "exp": 100})));
+        let id = world.add_with(world.config().token(token));
+        assert_eq!(world.enter(id, Join::or_create("room")), Ok(()), "{user}");
+        assert_eq!(world[id].mirror().actor(world[id].actor()).unwrap().user(), Some(user));
+    }
+}
+
+#[test]
+fn a_token_must_name_the_audience_and_the_issuer_that_are_set() {
+    let mut config = with_tokens();
+    config.access.token_audience = Some("relay".into());
+    config.access.token_issuer = Some("login".into());
+    let mut world = World::simulated_on(config);
+    for (aud, iss, cause) in [
+        (json!("shop"), json!("login"), r#"`aud` is "shop""#),
+        (json!(["shop"]), json!("login"), r#"needs "relay""#),
+        (Value::Null, json!("login"), "`aud` is missing"),
+        (json!("relay"), json!("other"), r#"`iss` is "other""#),
+        (json!("relay"), Value::Null, "`iss` is missing"),
+    ] {
+        let token = mint(json!({"sub": "ada", "exp": 100, "aud": aud, "iss": iss}));
+        let id = world.add_with(world.config().token(token));
+        assert_eq!(world.until_disconnect(id), ErrorCode::Unauthorized);
+        assert!(world[id].disconnect().unwrap().message.contains(cause), "{:?}", world[id].log);
+    }
+    let for_ever = Token::new("bo", std::time::Duration::MAX).audience("relay").issuer("login");
+    let shared = json!({"sub": "ada", "exp": 100, "aud": ["shop", "relay"], "iss": "login"});
+    for token in [for_ever.sign(SECRET).unwrap(), mint(shared)] {
+        let id = world.add_with(world.config().token(token));
+        assert_eq!(join(&mut world, id), Ok(()));
+    }
 }
 
 #[test]

@@ -7,11 +7,9 @@ use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::mint;
-use crate::settings::{SPELLINGS, Spelling};
+use crate::settings::{CONFIG, SPELLINGS, Spelling};
 
-const CONFIG: &str = "ROOMWIRE_CONFIG";
-
-/// The settings file. As with all variables, an empty one counts as unset.
+/// The settings file. An empty variable counts as unset.
 pub fn config_file(arguments: &ArgMatches) -> Option<PathBuf> {
     let variable = || env::var_os(CONFIG).filter(|path| !path.is_empty()).map(PathBuf::from);
     arguments.get_one("config").cloned().or_else(variable)
@@ -43,7 +41,8 @@ fn has_secret_flag() -> bool {
 }
 
 fn command() -> Command {
-    let signing = SPELLINGS.iter().filter(|spelling| spelling.setting.key == mint::SECRETS);
+    let signing =
+        SPELLINGS.iter().filter(|spelling| mint::SETTINGS.contains(&spelling.setting.key));
     let token = Command::new("token")
         .about("Print a token that lets one user in, signed with the first of the relay's secrets")
         .args(mint::arguments())
@@ -57,7 +56,8 @@ fn command() -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .about(
             "A room relay for multiplayer games.\n\n\
-             With no arguments it serves on port 4585, to this machine only.",
+             With no arguments it serves on port 4585, to this machine only. If the \
+             variable PORT is set, it serves on that port, to all.",
         )
         .after_help(
             "Flags beat ROOMWIRE_* variables, which beat the file. --state-dir is \

@@ -36,9 +36,6 @@ fn sources(arguments: &ArgMatches) -> Result<Sources, Failure> {
 /// Lists what the file and the variables set.
 fn check_config(arguments: &ArgMatches) -> Result<String, Failure> {
     let mut loaded = sources(arguments)?.load()?;
-    for warning in &loaded.warnings {
-        let _ = writeln!(io::stderr(), "roomwire-relay: warning: {warning}");
-    }
     Ok(format!("# These settings are valid. All others have their defaults.\n{}", loaded.list()))
 }
 

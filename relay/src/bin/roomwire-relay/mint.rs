@@ -7,8 +7,9 @@ use roomwire_relay::Token;
 
 use crate::settings::{Failure, parse_duration};
 
-/// The one setting that it reads.
-pub const SECRETS: &str = "access.token_secrets";
+/// The settings that it reads.
+pub const SETTINGS: &[&str] =
+    &["access.token_secrets", "access.token_audience", "access.token_issuer"];
 
 pub fn arguments() -> [Arg; 4] {
     let flag = |name, hint, help| Arg::new(name).long(name).value_name(hint).help(help);
@@ -24,7 +25,7 @@ pub fn arguments() -> [Arg; 4] {
 
 pub fn token(arguments: &ArgMatches) -> Result<String, Failure> {
     // Whoever mints tokens need not be able to read the relay's other files.
-    let config = crate::sources(arguments)?.only(SECRETS).load()?.settings.relay;
+    let config = crate::sources(arguments)?.only(SETTINGS).load()?.settings.relay;
     let Some(secret) = config.access.token_secrets.first() else {
         let why = "there is no secret to sign with; give the relay's own by --config, \
                    --token-secret-file or ROOMWIRE_TOKEN_SECRET";
@@ -35,5 +36,7 @@ pub fn token(arguments: &ArgMatches) -> Result<String, Failure> {
     let token = Token::new(text("user").expect("it is required"), valid_for);
     let token = text("app").into_iter().fold(token, Token::app);
     let token = text("room").into_iter().fold(token, Token::room);
+    let token = config.access.token_audience.iter().fold(token, Token::audience);
+    let token = config.access.token_issuer.iter().fold(token, Token::issuer);
     token.sign(secret).map(|token| token + "\n").map_err(|error| error.message.into())
 }

@@ -27,13 +27,17 @@ pub fn run(loaded: Loaded) -> ExitCode {
 fn serve(loaded: &Loaded) -> Result<(), Failure> {
     let config = &loaded.settings.relay;
     // Before any room is restored, so that no signal finds the relay unprepared.
-    let signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
-    loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let mut signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
     raise_file_limit(config.limits.connections);
     allocator::keep_trimmed();
     tracing::debug!(?config, "starting");
     let relay = Relay::start_with(config.clone()).map_err(|error| loaded.trace(&error))?;
     announce(&relay, config);
+    if loaded.follows_port_variable() {
+        tracing::info!(
+            "the variable PORT is set, so other machines can connect; --listen overrides it"
+        );
+    }
 
     signals.until_stop();
     let usage = relay.usage();

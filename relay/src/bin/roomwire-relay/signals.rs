@@ -9,20 +9,21 @@ use tokio::runtime::{Builder, Runtime};
 pub struct Signals {
     runtime: Runtime,
     stop: Pin<Box<dyn Future<Output = ()>>>,
+    /// Never polled. `stop` drops its listeners when it ends, and on Windows a signal that has no
+    /// listener ends the process.
+    _listeners: Pin<Box<dyn Future<Output = ()>>>,
 }
 
 impl Signals {
     pub fn catch() -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        let stop = {
-            let _inside = runtime.enter();
-            Box::pin(stop()?)
-        };
-        Ok(Self { runtime, stop })
+        let _inside = runtime.enter();
+        Ok(Self { stop: Box::pin(stop()?), _listeners: Box::pin(stop()?), runtime })
     }
 
-    pub fn until_stop(self) {
-        self.runtime.block_on(self.stop);
+    /// Waits for the first signal. Later ones are ignored until this is dropped.
+    pub fn until_stop(&mut self) {
+        self.runtime.block_on(&mut self.stop);
     }
 }
 

@@ -26,7 +26,7 @@ fn comment(spelling: &Spelling) -> String {
     let file = match (spelling.is_file, spelling.setting.is_list) {
         (false, _) => "",
         (true, false) => " The file holds it.",
-        (true, true) => " The file has one on each line.",
+        (true, true) => " The file has one on each line, and # starts a comment line.",
     };
     let mut lines = vec![String::from("#")];
     for word in format!("{}.{file}", spelling.setting.help).split(' ') {

@@ -62,6 +62,14 @@ impl Reader<'_> {
 
     fn syntax_error(&self, error: &toml::de::Error) -> String {
         let offset = error.span().map_or(0, |span| span.start);
+        if let Some((line, character)) = self.lookalike_at(offset) {
+            let (name, plain) = lookalike(character).expect("it was found as one");
+            let origin = Origin::File { path: self.path.into(), line };
+            let code = u32::from(character);
+            let advice =
+                if plain.is_empty() { "delete it".into() } else { format!("type `{plain}` there") };
+            return format!("{origin}: this is not TOML: it has {name} (U+{code:04X}); {advice}");
+        }
         let advice = match error.message() {
             why if why.contains("duplicate") => "keep one of the two",
             why if why.contains("escape") || why.contains("unicode") => {
@@ -70,6 +78,24 @@ impl Reader<'_> {
             _ => r#"write key = value, with text, sizes and durations in "quotes""#,
         };
         format!("{}: this is not TOML: {}; {advice}", self.origin(offset), error.message())
+    }
+
+    /// The line of the syntax error at `offset`, and the look-alike character that causes it, if the
+    /// line is sound without such characters.
+    fn lookalike_at(&self, offset: usize) -> Option<(usize, char)> {
+        let line = line_at(self.text.as_bytes(), offset);
+        let character =
+            self.text.lines().nth(line - 1)?.chars().find(|&c| lookalike(c).is_some())?;
+        let mut retyped = String::new();
+        for c in self.text.chars() {
+            match lookalike(c) {
+                Some((_, plain)) => retyped.push_str(plain),
+                None => retyped.push(c),
+            }
+        }
+        let error = DeTable::parse(&retyped).err().and_then(|error| error.span());
+        let is_cured = error.is_none_or(|span| line_at(retyped.as_bytes(), span.start) != line);
+        is_cured.then_some((line, character))
     }
 
     fn walk(&mut self, prefix: &str, table: &DeTable) {
@@ -91,6 +117,20 @@ impl Reader<'_> {
                 (None, _) => self.contents.faults.push((origin, unknown(&key, is_table))),
             }
         }
+    }
+}
+
+/// For a character that web pages and word processors put in: its name, and what it stands for.
+fn lookalike(character: char) -> Option<(&'static str, &'static str)> {
+    match character {
+        '\u{a0}' | '\u{202f}' => Some(("a no-break space", " ")),
+        '\u{2000}'..='\u{200a}' | '\u{3000}' => Some(("a typographic space", " ")),
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {
+            Some(("an invisible character", ""))
+        }
+        '“' | '”' | '„' => Some(("a curly quote", "\"")),
+        '‘' | '’' => Some(("a curly quote", "'")),
+        _ => None,
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use tracing::level_filters::LevelFilter;
 
+use super::secrets::without_comments;
 use crate::logging::Format;
 
 /// A value as it was given. It may be a secret, so it has no `Debug`.
@@ -148,7 +149,15 @@ pub(super) fn secrets() -> Kind<Vec<String>> {
     let show = |secrets: &Vec<String>| {
         (!secrets.is_empty()).then(|| format!("[{}]", vec![HIDDEN; secrets.len()].join(", ")))
     };
-    Kind { is_list: true, is_secret: true, ..Kind::new("SECRET", |raw| raw.list('\n'), show) }
+    let parse = |raw: &Raw| {
+        let mut raw = Raw { items: raw.items.clone(), folder: PathBuf::new(), ..*raw };
+        // A variable or a flag with several lines holds a file's contents.
+        for text in raw.items.iter_mut().filter(|text| text.trim().contains('\n')) {
+            *text = without_comments(text)?;
+        }
+        raw.list('\n')
+    };
+    Kind { is_list: true, is_secret: true, ..Kind::new("SECRET", parse, show) }
 }
 
 pub(super) fn file() -> Kind<PathBuf> {

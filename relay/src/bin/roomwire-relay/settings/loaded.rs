@@ -8,17 +8,12 @@ use super::{Failure, SPELLINGS, Settings, Spelling};
 
 pub struct Loaded {
     pub settings: Settings,
-    pub warnings: Vec<String>,
     given: Vec<Given>,
 }
 
 impl Loaded {
-    pub(super) fn check(
-        settings: Settings,
-        given: Vec<Given>,
-        warnings: Vec<String>,
-    ) -> Result<Self, Failure> {
-        let loaded = Self { settings, warnings, given };
+    pub(super) fn check(settings: Settings, given: Vec<Given>) -> Result<Self, Failure> {
+        let loaded = Self { settings, given };
         let is_missing = |other: &&Spelling| loaded.find(other.setting.key).is_none();
         for Setting { key, needs, .. } in loaded.given.iter().map(|given| given.spelling.setting) {
             let needed = SPELLINGS.iter().find(|other| Some(other.setting.key) == *needs);
@@ -28,6 +23,11 @@ impl Loaded {
         }
         loaded.settings.relay.check().map_err(|error| loaded.trace(&error))?;
         Ok(loaded)
+    }
+
+    /// Whether the variable `PORT` chose the address.
+    pub fn follows_port_variable(&self) -> bool {
+        self.given.iter().any(|given| given.origin == Origin::Port)
     }
 
     fn find(&self, key: &str) -> Option<&Given> {

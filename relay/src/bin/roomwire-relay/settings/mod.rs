@@ -9,10 +9,12 @@ mod loaded;
 #[cfg(test)]
 mod manual;
 mod quantities;
+mod secrets;
 mod setting;
 mod sources;
 mod suggest;
 mod table;
+mod variables;
 
 use std::time::Duration;
 
@@ -25,6 +27,7 @@ pub use self::loaded::Loaded;
 pub use self::quantities::parse_duration;
 pub use self::setting::{SPELLINGS, Spelling};
 pub use self::sources::Sources;
+pub use self::variables::CONFIG;
 use crate::logging::Format;
 
 pub struct Settings {

@@ -110,7 +110,9 @@ impl Spelling {
         match (self.is_file, self.setting.is_list) {
             (false, _) => self.setting.help,
             (true, false) => "The same, from a file",
-            (true, true) => "The same, from a file with one on each line",
+            (true, true) => {
+                "The same, from a file with one on each line. A line that starts with # is a comment"
+            }
         }
     }
 

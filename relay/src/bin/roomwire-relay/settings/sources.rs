@@ -7,13 +7,17 @@ use std::{fmt, io, mem};
 use clap::ArgMatches;
 
 use super::kinds::Raw;
-use super::suggest::nearest;
-use super::{Failure, Loaded, SPELLINGS, Settings, Spelling, file};
+use super::{Failure, Loaded, SPELLINGS, Settings, Spelling, file, secrets, variables};
 
 /// Where a value came from, the weakest first.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
-    File { path: PathBuf, line: usize },
+    /// The variable `PORT`, by which hosting platforms tell a program where to listen.
+    Port,
+    File {
+        path: PathBuf,
+        line: usize,
+    },
     Variable(String),
     Flag(&'static str),
 }
@@ -21,6 +25,7 @@ pub(super) enum Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Port => f.write_str("PORT"),
             Self::File { path, line } => write!(f, "{}, line {line}", path.display()),
             Self::Variable(name) => f.write_str(name),
             Self::Flag(flag) => write!(f, "--{flag}"),
@@ -56,7 +61,9 @@ impl Given {
             }
             _ => format!("cannot read {}: {error}", path.display()),
         })?;
-        write(settings, &Raw::typed(vec![text])).map_err(|why| format!("{}: {why}", path.display()))
+        secrets::without_comments(&text)
+            .and_then(|text| write(settings, &Raw::typed(vec![text])))
+            .map_err(|why| format!("{}: {why}", path.display()))
     }
 }
 
@@ -65,7 +72,6 @@ pub struct Sources {
     /// The weakest first.
     given: Vec<Given>,
     faults: Vec<(Origin, String)>,
-    warnings: Vec<String>,
 }
 
 impl Sources {
@@ -76,8 +82,15 @@ impl Sources {
     ) -> Result<Self, Failure> {
         let file::Contents { given, faults } =
             file.map(file::read).transpose()?.unwrap_or_default();
-        let mut sources = Self { given, faults, warnings: Vec::new() };
-        variables.for_each(|(name, value)| sources.add_variable(&name.to_string_lossy(), value));
+        let mut sources = Self { given, faults };
+        let mut port = None;
+        for (name, value) in variables {
+            if name == "PORT" {
+                port = Some(value);
+            } else {
+                sources.add_variable(&name.to_string_lossy(), value);
+            }
+        }
         for spelling in SPELLINGS.iter() {
             if let Ok(Some(values)) = flags.try_get_many::<String>(&spelling.key) {
                 let raw = Raw::typed(values.cloned().collect());
@@ -88,38 +101,54 @@ impl Sources {
                 });
             }
         }
+        if let Some(port) = port {
+            sources.add_port(port.to_string_lossy().trim());
+        }
         Ok(sources)
     }
 
     fn add_variable(&mut self, name: &str, value: OsString) {
-        let Some(rest) = name.strip_prefix("ROOMWIRE_") else { return };
-        let known = SPELLINGS.iter().find(|spelling| spelling.variables().any(|own| own == name));
-        let Some(spelling) = known else {
-            // Other programs share the prefix, so only a near miss is worth a word.
-            let meant = nearest(rest).map(Spelling::variable);
-            let warn =
-                |meant| format!("{name} is no setting, and is ignored; did you mean {meant}?");
-            return self.warnings.extend(meant.map(warn));
-        };
         let origin = Origin::Variable(name.into());
+        let Some(spelling) = variables::find(name) else {
+            if let Some(advice) = variables::mistake(name) {
+                self.faults.push((origin, format!("it is no setting; {advice}")));
+            }
+            return;
+        };
+        let restricts = spelling.setting.is_secret || spelling.key.starts_with("access.");
         match value.into_string() {
-            // Container tools pass unset variables as empty. A secret that went missing so must not
-            // leave the relay open.
-            Ok(text) if text.is_empty() && !spelling.setting.is_secret => {}
+            // Container tools pass unset variables as empty. A restriction that went missing so must
+            // not leave the relay open.
+            Ok(text) if text.is_empty() && !restricts => {}
             Ok(text) => self.given.push(Given { spelling, raw: Raw::typed(vec![text]), origin }),
             Err(_) => self.faults.push((origin, "its value is not UTF-8".into())),
         }
     }
 
-    /// Forgets all but one setting.
-    pub fn only(mut self, key: &str) -> Self {
-        self.given.retain(|given| given.spelling.setting.key == key);
+    /// Listens where a hosting platform asks, unless the relay's own settings name an address.
+    fn add_port(&mut self, port: &str) {
+        let spelling = variables::find("ROOMWIRE_LISTEN").expect("it is in the table");
+        if port.is_empty() || self.given.iter().any(|given| given.spelling.key == spelling.key) {
+            return;
+        }
+        if port.parse::<u16>().is_err() {
+            let why = format!("{port:?} is no port; give a number up to 65535, or use --listen");
+            return self.faults.push((Origin::Port, why));
+        }
+        let raw = Raw::typed(vec![format!("0.0.0.0:{port}")]);
+        self.given.insert(0, Given { spelling, raw, origin: Origin::Port });
+    }
+
+    /// Forgets all but these settings.
+    pub fn only(mut self, keys: &[&str]) -> Self {
+        self.given.retain(|given| keys.contains(&given.spelling.setting.key));
+        self.faults.retain(|(origin, _)| *origin != Origin::Port);
         self
     }
 
     /// Reads and checks every value. One that is beaten must still be of the right kind.
     pub fn load(self) -> Result<Loaded, Failure> {
-        let Self { given: mut all, mut faults, warnings } = self;
+        let Self { given: mut all, mut faults } = self;
         let (mut settings, mut winners) = (Settings::default(), Vec::<Given>::new());
         while let Some(given) = all.pop() {
             let key = given.spelling.setting.key;
@@ -139,6 +168,6 @@ impl Sources {
         }
         faults.sort();
         Failure::unless_empty(faults.iter().map(|(at, why)| format!("{at}: {why}")).collect())?;
-        Loaded::check(settings, winners, warnings)
+        Loaded::check(settings, winners)
     }
 }

@@ -18,7 +18,8 @@ pub(super) fn nearest(name: &str) -> Option<&'static Spelling> {
     candidates.min_by_key(|&(distance, _)| distance).map(|(_, spelling)| spelling)
 }
 
-fn typos(typed: &str, meant: &str) -> Option<usize> {
+/// How many slips turn `meant` into `typed`, if that is few for its length.
+pub(super) fn typos(typed: &str, meant: &str) -> Option<usize> {
     let most = (meant.len() / 4).clamp(1, 3);
     Some(strsim::osa_distance(typed, meant)).filter(|&typos| typos <= most)
 }

@@ -28,7 +28,7 @@ macro_rules! entry {
 #[rustfmt::skip]
 pub(super) fn table() -> Vec<Setting> {
     vec![
-        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
+        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, 0.0.0.0 at the port in the variable PORT, or else port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
         entry!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
         entry!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
         entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies whose X-Forwarded-For is believed").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
@@ -45,6 +45,8 @@ pub(super) fn table() -> Vec<Setting> {
         entry!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
         entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. Native games are not affected").example(r#"["https://example.org"]"#),
         entry!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
+        entry!(access.token_audience, text("NAME"), "What a token's aud must name. With none, a token that has an aud is refused").short("token-audience").example(r#""roomwire""#),
+        entry!(access.token_issuer, text("NAME"), "What a token's iss must be. With none, it is not checked").short("token-issuer").example(r#""https://login.example.org""#),
 
         entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here. Off loopback it needs a token").short("admin").example(r#""127.0.0.1:4586""#),
         entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
