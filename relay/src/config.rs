@@ -36,8 +36,14 @@ pub struct Config {
     pub web: Option<PathBuf>,
     /// Serves `wss://` and `https://` in place of `ws://` and `http://`.
     pub tls: Option<Tls>,
-    /// The addresses or ranges, such as `10.0.0.0/8`, whose `X-Forwarded-For` is believed.
+    /// The addresses or ranges, such as `10.0.0.0/8`, of the proxies that are believed when they
+    /// name a client's address. With none, those on loopback are.
     pub trusted_proxies: Vec<String>,
+    /// The header in which they name it, such as `Fly-Client-IP`. By default it is the first of
+    /// `X-Forwarded-For`, `Forwarded` and `X-Real-IP` that a request has.
+    pub client_address_header: Option<String>,
+    /// Whether they start each connection with a PROXY protocol header, as TCP balancers can.
+    pub proxy_protocol: bool,
     /// Who may connect; by default anyone.
     pub access: Access,
     /// A folder in which the rooms are saved when the relay stops, and found when it starts.
@@ -89,6 +95,8 @@ impl Config {
 pub struct Datagrams {
     /// Whether to listen on UDP.
     pub enabled: bool,
+    /// The one `HOST:PORT` to listen on for UDP. By default it is every address of the WebSocket.
+    pub listen: Option<String>,
     /// The `HOST:PORT` at which clients reach the UDP port. By default they try the host and port
     /// of their WebSocket, which is wrong behind a proxy that forwards only TCP.
     pub public_address: Option<String>,
@@ -96,7 +104,7 @@ pub struct Datagrams {
 
 impl Default for Datagrams {
     fn default() -> Self {
-        Self { enabled: true, public_address: None }
+        Self { enabled: true, listen: None, public_address: None }
     }
 }
 
@@ -139,8 +147,8 @@ impl Tls {
 pub struct Access {
     /// The app ids that the relay serves.
     pub apps: Vec<String>,
-    /// The web pages that may connect, such as `https://example.org`. Native games have no origin,
-    /// and are not affected.
+    /// The web pages that may connect, such as `https://example.org`, or `https://*.example.org`
+    /// for all its subdomains. Native games have no origin, and are not affected.
     pub origins: Vec<String>,
     /// Every client needs a [`Token`](crate::Token) signed with one of these, each at least 32
     /// bytes long. Several let a secret be replaced while its tokens are still about.

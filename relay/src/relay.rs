@@ -40,7 +40,7 @@ impl Relay {
         let (door, has_tls) = (config.checked_door()?, config.tls.is_some());
         // Before the ports, as it waits for a relay that is still saving, and so still has them.
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
-        let sockets = bind_all(&config.listen, door.has_datagrams)?;
+        let sockets = bind_all(&config.listen, door.pairs_udp_with_tcp())?;
         #[cfg(feature = "admin")]
         let admin = crate::admin::AdminServer::bind(&config.admin)?;
         #[cfg(feature = "admin")]

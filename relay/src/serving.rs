@@ -98,7 +98,7 @@ async fn start(
     if let Some(certificates) = door.tls.clone() {
         tokio::spawn(certificates.watch());
     }
-    Ok((Arc::new(Front { hub, clock, door }), membership))
+    Ok((Front::new(hub, clock, door), membership))
 }
 
 async fn stop(

@@ -1,26 +1,31 @@
 //! Takes a connection from its first byte to its WebSocket, and decides who gets in.
 
-use std::io;
-use std::net::{IpAddr, Ipv4Addr};
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roomwire_protocol::Error;
+use bytes::Bytes;
+use futures_util::FutureExt;
 use socket2::SockRef;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
+use super::admission::Admission;
 use super::http::Opened;
+use super::origins::Origins;
+use super::permits::Permits;
 use super::proxies::Proxies;
 use super::tls::Certificates;
 use super::web::Web;
-use super::{Clock, websocket};
-use crate::hub::{Hub, Pass};
+use super::{Clock, listeners, proxy_protocol, websocket};
+use crate::hub::Hub;
 use crate::{Config, StartError};
 
 /// How many refused connections may be kept open at once to tell them why.
 const REFUSALS: usize = 64;
+const REFUSALS_PER_ADDRESS: usize = 8;
 
 /// Out of file descriptors, `accept` fails at once and for as long as anyone waits.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -30,20 +35,28 @@ pub(crate) struct Door {
     pub(crate) tls: Option<Arc<Certificates>>,
     pub(super) web: Option<Web>,
     pub(super) proxies: Proxies,
-    pub(super) origins: Vec<String>,
-    pub(crate) has_datagrams: bool,
+    pub(super) origins: Origins,
+    pub(super) has_datagrams: bool,
+    /// The one UDP address, if the operator has chosen it.
+    pub(super) udp_address: Option<SocketAddr>,
 }
 
 impl Door {
     pub(crate) fn new(config: &Config) -> Result<Self, StartError> {
-        let origins = config.access.origins.iter().map(|origin| super::http::parse_origin(origin));
+        let udp_address = config.datagrams.listen.as_deref().map(listeners::resolve_udp);
         Ok(Self {
             tls: config.tls.clone().map(Certificates::load).transpose()?,
-            web: config.web.as_deref().map(Web::open).transpose()?,
-            proxies: Proxies::parse(&config.trusted_proxies)?,
-            origins: origins.collect::<Result<_, _>>()?,
+            web: config.web.as_deref().map(|web| Web::open(web, &config.limits)).transpose()?,
+            proxies: Proxies::new(config)?,
+            origins: Origins::parse(&config.access.origins)?,
             has_datagrams: cfg!(feature = "datagrams") && config.datagrams.enabled,
+            udp_address: udp_address.transpose()?,
         })
+    }
+
+    /// Whether each TCP listener has a UDP socket with the same address.
+    pub(crate) fn pairs_udp_with_tcp(&self) -> bool {
+        self.has_datagrams && self.udp_address.is_none()
     }
 }
 
@@ -52,11 +65,15 @@ pub(crate) struct Front {
     pub(crate) hub: Arc<Hub>,
     pub(crate) clock: Clock,
     pub(crate) door: Door,
+    pub(super) refusals: Arc<Permits>,
 }
 
 impl Front {
+    pub(crate) fn new(hub: Arc<Hub>, clock: Clock, door: Door) -> Arc<Self> {
+        Arc::new(Self { hub, clock, door, refusals: Permits::new(REFUSALS, REFUSALS_PER_ADDRESS) })
+    }
+
     pub(super) async fn accept_forever(self: Arc<Self>, listener: TcpListener) {
-        let refusals = Arc::new(Semaphore::new(REFUSALS));
         let mut failing = false;
         loop {
             let (stream, peer) = match listener.accept().await {
@@ -70,14 +87,11 @@ impl Front {
                 }
             };
             failing = false;
-            // Until a proxy has said whom a connection is for, it counts against no address.
-            let is_proxy = self.door.proxies.trusts(peer.ip());
-            let admission =
-                self.hub.admit(if is_proxy { Ipv4Addr::LOCALHOST.into() } else { peer.ip() });
-            let permit = admission.is_err().then(|| Arc::clone(&refusals).try_acquire_owned());
-            let (Ok(permit), Ok(())) = (permit.transpose(), tune(&stream)) else { continue };
-            let visit =
-                Visit { front: Arc::clone(&self), peer: peer.ip(), admission, _permit: permit };
+            let admission = Admission::new(&self, peer.ip());
+            if !admission.may_stay() || tune(&stream).is_err() {
+                continue;
+            }
+            let visit = Visit { front: Arc::clone(&self), admission };
             // Two kinds of task, so that a plain connection does not carry the space for TLS.
             match self.door.tls.clone() {
                 None => tokio::spawn(visit.serve_plain(stream)),
@@ -89,48 +103,72 @@ impl Front {
 
 struct Visit {
     front: Arc<Front>,
-    peer: IpAddr,
-    admission: Result<Pass, Error>,
-    _permit: Option<OwnedSemaphorePermit>,
+    admission: Admission,
 }
 
 impl Visit {
-    async fn serve_plain(mut self, stream: TcpStream) {
+    async fn serve_plain(mut self, mut stream: TcpStream) {
+        let opening = async {
+            self.read_proxy_header(&mut stream).await?;
+            self.front.answer(stream, &mut self.admission, false).await
+        };
         // Boxed, so that the task does not carry the space for HTTP all its life.
-        if let Some(opened) = Box::pin(self.front.answer(stream, self.peer, false)).await {
-            let Opened { stream, early, .. } = self.locate(opened);
-            websocket::serve(&self.front, stream.into_split(), early, self.admission.as_ref())
-                .await;
+        if let Some(Opened { stream, early }) = Box::pin(opening).await {
+            self.serve_websocket(stream.into_split(), early).await;
         }
     }
 
-    async fn serve_tls(mut self, stream: TcpStream, tls: Arc<Certificates>) {
+    async fn serve_tls(mut self, mut stream: TcpStream, tls: Arc<Certificates>) {
         /// The first byte of a TLS handshake.
         const HANDSHAKE: u8 = 22;
         let opening = async {
+            self.read_proxy_header(&mut stream).await?;
             let (mut first, time) = ([0], self.front.hub.limits.handshake);
             timeout(time, stream.peek(&mut first)).await.ok()?.ok()?;
             if first[0] != HANDSHAKE {
-                return self.front.answer(stream, self.peer, true).await.and(None);
+                return self.front.answer(stream, &mut self.admission, true).await.and(None);
             }
             let stream = timeout(time, tls.accept(stream)).await.ok()?.ok()?;
-            self.front.answer(stream, self.peer, false).await
+            self.front.answer(stream, &mut self.admission, false).await
         };
-        if let Some(opened) = Box::pin(opening).await {
-            let Opened { stream, early, .. } = self.locate(opened);
-            let halves = tokio::io::split(stream);
-            websocket::serve(&self.front, halves, early, self.admission.as_ref()).await;
+        if let Some(Opened { stream, early }) = Box::pin(opening).await {
+            self.serve_websocket(tokio::io::split(stream), early).await;
         }
     }
 
-    /// Counts a proxy's connection against the address of the client behind it.
-    fn locate<S>(&mut self, opened: Opened<S>) -> Opened<S> {
-        if let (Ok(pass), true) = (&mut self.admission, self.front.door.proxies.trusts(self.peer))
-            && let Err(why) = pass.move_to(opened.client)
-        {
-            self.admission = Err(why);
+    /// Learns the client's address from a balancer that sends it first. `None` ends the connection.
+    async fn read_proxy_header(&mut self, stream: &mut TcpStream) -> Option<()> {
+        if !(self.front.door.proxies.send_proxy_header && self.admission.is_from_proxy()) {
+            return Some(());
         }
-        opened
+        let time = self.front.hub.limits.handshake;
+        match timeout(time, proxy_protocol::read_source(stream)).await.ok()? {
+            Ok(Some(source)) => self.admission.handle_source(&self.front, source),
+            Ok(None) => {}
+            Err(error) => {
+                if error.kind() == ErrorKind::InvalidData {
+                    let peer = self.admission.address();
+                    tracing::warn!(%peer, "a trusted proxy sent no PROXY header, and proxy_protocol is on");
+                }
+                return None;
+            }
+        }
+        self.admission.may_stay().then_some(())
+    }
+
+    /// No `async fn`, which would hold the space for a second copy of the halves.
+    fn serve_websocket(
+        &self,
+        halves: (impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static),
+        early: Bytes,
+    ) -> impl Future<Output = ()> {
+        let serving = websocket::serve(&self.front, halves, early, self.admission.verdict());
+        if self.admission.may_stay() {
+            return serving.left_future();
+        }
+        // One poll writes the refusal, and nothing waits for the client to read it.
+        let _ = serving.now_or_never();
+        std::future::ready(()).right_future()
     }
 }
 

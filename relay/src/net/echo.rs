@@ -10,6 +10,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::{Builder, Handle};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 
+use super::admission::Admission;
 use super::http::Opened;
 use super::reader::{End, Message, Reader};
 use super::writer::{Change, Writer};
@@ -26,7 +27,7 @@ pub(super) fn start(max_message: usize) -> SocketAddr {
         runtime.block_on(async {
             let (config, clock) = (Config::default(), Clock::start());
             let hub = Hub::new(&config, TokioDriver { clock, runtime: Handle::current() }).unwrap();
-            let front = Arc::new(Front { hub, clock, door: Door::new(&config).unwrap() });
+            let front = Front::new(hub, clock, Door::new(&config).unwrap());
             while let Ok((stream, _)) = listener.accept().await {
                 tokio::spawn(echo(Arc::clone(&front), stream, max_message));
             }
@@ -37,8 +38,8 @@ pub(super) fn start(max_message: usize) -> SocketAddr {
 
 async fn echo(front: Arc<Front>, stream: TcpStream, max_message: usize) {
     stream.set_nodelay(true).unwrap();
-    let peer = stream.peer_addr().unwrap().ip();
-    let Some(Opened { stream, early, .. }) = front.answer(stream, peer, false).await else {
+    let mut admission = Admission::new(&front, stream.peer_addr().unwrap().ip());
+    let Some(Opened { stream, early }) = front.answer(stream, &mut admission, false).await else {
         return;
     };
     let ((input, output), budget) = (stream.into_split(), &front.hub.budget);

@@ -1,28 +1,29 @@
 //! The HTTP in front of the WebSocket: the upgrade, and an answer for everyone else.
 
 use std::convert::Infallible;
-use std::net::IpAddr;
 use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Either;
 use hyper::body::Incoming;
-use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue, ORIGIN, UPGRADE};
+use hyper::header::{
+    CONNECTION, CONTENT_TYPE, HeaderName, HeaderValue, ORIGIN, RETRY_AFTER, SEC_WEBSOCKET_PROTOCOL,
+    UPGRADE,
+};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Request, Response, StatusCode};
+use hyper::{HeaderMap, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
+use roomwire_protocol::{Error, ErrorCode};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use super::Front;
-use super::web::File;
-use crate::StartError;
+use super::admission::Admission;
+use super::web::{Download, File};
 
 /// The most that a request's head may take. Browsers send their cookies for the host along.
 const MAX_HEAD: usize = 32 * 1024;
@@ -37,8 +38,6 @@ pub(super) struct Opened<S> {
     pub(super) stream: S,
     /// What was read past the handshake.
     pub(super) early: Bytes,
-    /// Whose it is, behind any trusted proxies.
-    pub(super) client: IpAddr,
 }
 
 impl Front {
@@ -46,25 +45,25 @@ impl Front {
     pub(super) async fn answer<S>(
         &self,
         stream: S,
-        peer: IpAddr,
+        admission: &mut Admission,
         lacks_tls: bool,
     ) -> Option<Opened<S>>
     where
         S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
     {
-        let (pending, is_download) = (&Mutex::new(None), &AtomicBool::new(false));
+        let admission = &Mutex::new(admission);
+        let pending = &Mutex::new(None);
+        // Kept until the connection ends, as its buffers are.
+        let download = &Mutex::new(None);
         let service = service_fn(|mut request: Request<Incoming>| async move {
+            admission.lock().handle_headers(self, request.headers());
             let answer = match self.respond(&request, lacks_tls) {
                 Some(response) if response.status() == StatusCode::SWITCHING_PROTOCOLS => {
-                    let client = self.door.proxies.client(peer, request.headers());
-                    *pending.lock() = Some((hyper::upgrade::on(&mut request), client));
+                    *pending.lock() = Some(hyper::upgrade::on(&mut request));
                     return Ok::<_, Infallible>(response.map(Either::Left));
                 }
                 Some(response) => response.map(Either::Left),
-                None => {
-                    is_download.store(true, Relaxed);
-                    self.fetch(request).await
-                }
+                None => self.fetch(request, admission, download).await,
             };
             Ok(closing(answer))
         });
@@ -73,22 +72,23 @@ impl Front {
         let mut serving =
             pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
         match timeout(self.hub.limits.handshake, &mut serving).await {
-            Err(_) if is_download.load(Relaxed) => timeout(DOWNLOAD, serving).await,
+            Err(_) if download.lock().is_some() => timeout(DOWNLOAD, serving).await,
             served => served,
         }
         .ok()?
         .ok()?;
-        let (upgrade, client) = pending.lock().take()?;
+        let upgrade = pending.lock().take()?;
         let parts = upgrade.await.ok()?.downcast::<TokioIo<S>>().ok()?;
         // A copy, because even an empty slice would pin hyper's whole buffer.
         let early = Bytes::copy_from_slice(&parts.read_buf);
-        Some(Opened { stream: parts.io.into_inner(), early, client })
+        Some(Opened { stream: parts.io.into_inner(), early })
     }
 
     /// The answer to anything but a request for a file.
     fn respond(&self, request: &Request<Incoming>, lacks_tls: bool) -> Option<Response<String>> {
         let (headers, path) = (request.headers(), request.uri().path());
-        let is_upgrade = headers.contains_key(UPGRADE);
+        // Any other offer, such as `h2c`, is one that a server may ignore.
+        let is_upgrade = items(headers, UPGRADE).any(|to| to.eq_ignore_ascii_case("websocket"));
         // Under any path, for a proxy that leaves its prefix on.
         Some(match path.rsplit('/').next() {
             Some("healthz") if !is_upgrade => text(StatusCode::OK, "ok"),
@@ -99,18 +99,11 @@ impl Front {
             _ if lacks_tls => {
                 text(StatusCode::UPGRADE_REQUIRED, "This port speaks TLS; use wss://.")
             }
-            _ if is_upgrade && !self.allows(headers.get(ORIGIN)) => text(
+            _ if is_upgrade && !self.door.origins.admit(headers.get(ORIGIN)) => text(
                 StatusCode::FORBIDDEN,
                 "This page's origin is not among the relay's access.origins.",
             ),
-            _ if is_upgrade => {
-                create_response_with_body(request, String::new).unwrap_or_else(|error| {
-                    text(
-                        StatusCode::BAD_REQUEST,
-                        &format!("This is not a WebSocket handshake: {error}"),
-                    )
-                })
-            }
+            _ if is_upgrade => accept_websocket(request),
             _ if self.door.web.is_some() => return None,
             _ if path == "/" => {
                 text(StatusCode::OK, "This is a Roomwire relay. Games connect to it by WebSocket.")
@@ -122,43 +115,57 @@ impl Front {
         })
     }
 
-    /// Only browsers send an origin, and only they can be believed.
-    fn allows(&self, origin: Option<&HeaderValue>) -> bool {
-        let allowed = &self.door.origins;
-        let is_listed = |origin: &HeaderValue| {
-            allowed.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
-        };
-        allowed.is_empty() || origin.is_none_or(is_listed)
-    }
-
-    async fn fetch(&self, request: Request<Incoming>) -> Answer {
-        let file = match &self.door.web {
-            Some(web) => web.fetch((Arc::clone(&self.hub.meter), self.clock), request).await,
-            None => None,
-        };
+    /// Answers a request for a file, and leaves its share of the limits in `download`.
+    async fn fetch(
+        &self,
+        request: Request<Incoming>,
+        admission: &Mutex<&mut Admission>,
+        download: &Mutex<Option<Download>>,
+    ) -> Answer {
         let not_found = || text(StatusCode::NOT_FOUND, "Not found.").map(Either::Left);
+        let Some(web) = &self.door.web else { return not_found() };
+        let admitted = web.admit(&self.hub, &admission.lock());
+        match admitted {
+            Ok(admitted) => *download.lock() = Some(admitted),
+            Err(why) => return refusal(&why).map(Either::Left),
+        }
+        let file = web.fetch(&self.hub, self.clock, request).await;
         file.map_or_else(not_found, |file| file.map(Either::Right))
     }
 }
 
-/// An allowed origin, in the form that browsers send it.
-pub(super) fn parse_origin(typed: &str) -> Result<String, StartError> {
-    let origin = typed.trim().trim_end_matches('/').to_ascii_lowercase();
-    let bare = match origin.split_once("://") {
-        Some(("http", host)) => host.strip_suffix(":80"),
-        Some(("https", host)) => host.strip_suffix(":443"),
-        _ => None,
+fn accept_websocket(request: &Request<Incoming>) -> Response<String> {
+    let mut response = match create_response_with_body(request, String::new) {
+        Ok(response) => response,
+        Err(error) => {
+            let why = format!("This is not a WebSocket handshake: {error}");
+            return text(StatusCode::BAD_REQUEST, &why);
+        }
     };
-    match origin.split_once("://") {
-        Some((scheme, host)) if !host.is_empty() && !host.contains(['/', '*', '?', ' ']) => {
-            Ok(format!("{scheme}://{}", bare.unwrap_or(host)))
-        }
-        _ => {
-            let why =
-                format!("{typed:?} is no origin; write it as https://example.org, with no path");
-            Err(StartError::setting("access.origins", why))
-        }
+    // A client that offers subprotocols hangs up unless one is chosen. Some libraries always offer
+    // one, and the relay speaks the same whatever its name.
+    let offers = || items(request.headers(), SEC_WEBSOCKET_PROTOCOL);
+    let chosen = offers().find(|&offer| offer == "binary").or_else(|| offers().next());
+    if let Some(Ok(chosen)) = chosen.map(HeaderValue::from_str) {
+        response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, chosen);
     }
+    response
+}
+
+/// The items of a header that is a list, with commas or on several lines.
+pub(super) fn items(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
+    let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
+    lines.flat_map(|line| line.split(',')).map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn refusal(why: &Error) -> Response<String> {
+    let status = match why.code {
+        ErrorCode::AddressLimit => StatusCode::TOO_MANY_REQUESTS,
+        _ => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    let mut response = text(status, &why.message);
+    response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("5"));
+    response
 }
 
 /// One request to a connection keeps the limits on connections and their time simple.

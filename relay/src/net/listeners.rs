@@ -30,6 +30,7 @@ struct Twin {
 /// The listening sockets, and the tasks that accept on them.
 pub(crate) struct Listeners {
     front: Arc<Front>,
+    /// Serves UDP at each listener's address. `None` if datagrams are off or have their own.
     quic: Option<Arc<Quic>>,
     runtime: Handle,
     addresses: Vec<SocketAddr>,
@@ -39,7 +40,14 @@ pub(crate) struct Listeners {
 
 impl Listeners {
     pub(crate) fn new(front: Arc<Front>, runtime: Handle) -> Self {
-        Self { quic: Quic::start(&front), front, runtime, addresses: Vec::new(), tasks: Vec::new() }
+        let mut quic = Quic::start(&front);
+        if let Some(address) = front.door.udp_address
+            && let Some(quic) = quic.take()
+        {
+            let _runtime = runtime.enter();
+            runtime.spawn(quic.serve((address, false), bind_udp(address, false).ok()));
+        }
+        Self { quic, front, runtime, addresses: Vec::new(), tasks: Vec::new() }
     }
 
     pub(crate) fn addresses(&self) -> &[SocketAddr] {
@@ -150,6 +158,15 @@ pub(super) fn bind_udp(address: SocketAddr, is_only_v6: bool) -> io::Result<UdpS
     let _ = (socket.set_recv_buffer_size(BUFFER), socket.set_send_buffer_size(BUFFER));
     socket.bind(&address.into())?;
     Ok(socket.into())
+}
+
+/// The address of the setting `datagrams.listen`.
+pub(super) fn resolve_udp(address: &str) -> Result<SocketAddr, StartError> {
+    let bad = |why: String| StartError::setting("datagrams.listen", why);
+    match resolve(address).map_err(|error| bad(error.to_string()))? {
+        address if address.port() == 0 => Err(bad("clients must know the port; choose one".into())),
+        address => Ok(address),
+    }
 }
 
 pub(crate) fn resolve(address: &str) -> Result<SocketAddr, StartError> {

@@ -1,18 +1,23 @@
 //! The hub on tokio: listeners, TLS, HTTP, WebSockets, QUIC and the tasks that run rooms.
 
 mod accept;
+mod admission;
 mod driver;
 #[cfg(test)]
 mod echo;
 mod http;
 mod listeners;
+mod origins;
+mod permits;
 mod proxies;
+mod proxy_protocol;
 #[cfg_attr(not(feature = "datagrams"), path = "no_quic.rs")]
 mod quic;
 mod reader;
 mod rhythm;
 mod tls;
 mod web;
+mod web_cache;
 mod websocket;
 mod writer;
 

@@ -1,49 +1,108 @@
 //! Finds a client's address behind the proxies that the operator trusts.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Once;
 
 use hyper::HeaderMap;
+use hyper::header::{FORWARDED, HeaderName};
 use ipnet::IpNet;
 
-use crate::StartError;
+use crate::{Config, StartError};
 
-pub(super) struct Proxies(Vec<IpNet>);
+/// The proxies that are trusted when the operator names none.
+const LOOPBACK: [&str; 2] = ["127.0.0.0/8", "::1"];
+
+/// The headers in which proxies name a client. The first that a request has counts.
+const USUAL_HEADERS: [HeaderName; 3] =
+    [HeaderName::from_static("x-forwarded-for"), FORWARDED, HeaderName::from_static("x-real-ip")];
+
+pub(super) struct Proxies {
+    ranges: Vec<IpNet>,
+    headers: Vec<HeaderName>,
+    pub(super) send_proxy_header: bool,
+    untrusted_warning: Once,
+}
 
 impl Proxies {
-    pub(super) fn parse(ranges: &[String]) -> Result<Self, StartError> {
-        let parse = |range: &String| {
-            let text = range.trim();
-            text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).map_err(|_| {
-                let why =
-                    format!("{range:?} is no address or range, such as 10.0.0.1 or 10.0.0.0/8");
-                StartError::setting("trusted_proxies", why)
-            })
+    pub(super) fn new(config: &Config) -> Result<Self, StartError> {
+        let ranges: Result<_, _> = match &config.trusted_proxies[..] {
+            [] => LOOPBACK.into_iter().map(parse_range).collect(),
+            ranges => ranges.iter().map(|range| parse_range(range)).collect(),
         };
-        ranges.iter().map(parse).collect::<Result<_, _>>().map(Self)
+        let headers = match &config.client_address_header {
+            None => USUAL_HEADERS.into(),
+            Some(name) => vec![name.trim().parse().map_err(|_| {
+                let why = format!("{name:?} is no header's name, such as Fly-Client-IP");
+                StartError::setting("client_address_header", why)
+            })?],
+        };
+        Ok(Self {
+            ranges: ranges?,
+            headers,
+            send_proxy_header: config.proxy_protocol,
+            untrusted_warning: Once::new(),
+        })
     }
 
     pub(super) fn trusts(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|range| range.contains(&address.to_canonical()))
+        self.ranges.iter().any(|range| range.contains(&address.to_canonical()))
     }
 
     /// Each proxy appends the address that it saw, and whatever stands left of that may be made up.
     /// So the client is the first from the right that is no trusted proxy.
     pub(super) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
-        let lines = headers.get_all("x-forwarded-for").iter().rev();
+        let Some(name) = self.header_in(headers) else { return peer };
+        let parse = if name == FORWARDED { parse_forwarded } else { parse_hop };
+        let lines = headers.get_all(name).iter().rev();
         let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
         let mut client = peer;
         while self.trusts(client)
-            && let Some(hop) = hops.next().and_then(parse_hop)
+            && let Some(hop) = hops.next().and_then(|hop| parse(str::from_utf8(hop).ok()?))
         {
             client = hop;
         }
         client
     }
+
+    /// Tells the operator, once, of what seems to be a proxy on the relay's own network.
+    pub(super) fn warn_if_untrusted(&self, peer: IpAddr, headers: &HeaderMap) {
+        let is_near = match peer.to_canonical() {
+            IpAddr::V4(peer) => peer.is_private() || peer.is_loopback() || peer.is_link_local(),
+            IpAddr::V6(peer) => peer.is_unique_local() || peer.is_loopback(),
+        };
+        if is_near && self.header_in(headers).is_some() {
+            self.untrusted_warning.call_once(|| {
+                tracing::warn!(
+                    %peer,
+                    "a proxy is not among trusted_proxies, so all its players count as its address"
+                );
+            });
+        }
+    }
+
+    fn header_in(&self, headers: &HeaderMap) -> Option<&HeaderName> {
+        self.headers.iter().find(|name| headers.contains_key(*name))
+    }
 }
 
-fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
-    let hop = str::from_utf8(hop).ok()?.trim();
-    hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
+fn parse_range(range: &str) -> Result<IpNet, StartError> {
+    let text = range.trim();
+    text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).map_err(|_| {
+        let why = format!("{range:?} is no address or range, such as 10.0.0.1 or 10.0.0.0/8");
+        StartError::setting("trusted_proxies", why)
+    })
+}
+
+/// One proxy's part of a `Forwarded` header, such as `for="[2001:db8::1]:80";proto=https`.
+fn parse_forwarded(hop: &str) -> Option<IpAddr> {
+    let mut pairs = hop.split(';').filter_map(|pair| pair.trim().split_once('='));
+    let (_, address) = pairs.find(|(key, _)| key.eq_ignore_ascii_case("for"))?;
+    parse_hop(address.trim_matches('"'))
+}
+
+fn parse_hop(hop: &str) -> Option<IpAddr> {
+    let with_port = hop.trim().parse().map(|address: SocketAddr| address.ip());
+    with_port.or_else(|_| hop.trim().trim_matches(['[', ']']).parse()).ok()
 }
 
 #[cfg(test)]
@@ -54,7 +113,8 @@ mod tests {
 
     #[test]
     fn the_client_is_the_first_untrusted_address_from_the_right() {
-        let proxies = Proxies::parse(&["10.0.0.0/8".into(), "::1".into()]).unwrap();
+        let trusted_proxies = vec!["10.0.0.0/8".into(), "::1".into()];
+        let proxies = Proxies::new(&Config { trusted_proxies, ..Config::default() }).unwrap();
         for (peer, lines, client) in [
             ("192.0.2.1", &[&b"198.51.100.7"[..]][..], "192.0.2.1"),
             ("10.0.0.1", &[], "10.0.0.1"),

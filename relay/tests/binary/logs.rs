@@ -88,3 +88,13 @@ fn a_flood_of_one_line_is_cut_short_and_counted() {
     assert!(dropped > 0 && dropped + written == 2400, "{dropped} dropped, {written} written");
     assert!(log.contains("stopping"));
 }
+
+#[test]
+fn a_refused_origin_and_a_proxy_that_is_not_trusted_are_logged() {
+    let flags = ["--access-origins", "https://*.example.org", "--trusted-proxies", "10.0.0.0/8"];
+    let stage = Stage::start(&flags);
+    let headers = [("Origin", "https://example.com"), ("X-Forwarded-For", "192.0.2.1")];
+    assert!(roomwire_tests::RawClient::open_with(stage.game, &headers).is_none());
+    assert!(stage.relay.log_with("trusted_proxies").contains("127."));
+    assert!(stage.relay.log_with("access.origins").contains("https://example.com"));
+}

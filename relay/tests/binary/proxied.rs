@@ -45,8 +45,7 @@ fn greet(address: std::net::SocketAddr, headers: &[(&str, &str)]) -> Result<RawC
 #[test]
 #[ignore = "needs nginx"]
 fn three_hundred_players_come_through_one_proxy_under_a_sub_path_and_a_forged_address_is_ignored() {
-    let mut stage =
-        Stage::start(&["--trusted-proxies", "127.0.0.1", "--limits-connections-per-address", "2"]);
+    let mut stage = Stage::start(&["--limits-connections-per-address", "2"]);
     let nginx = proxy_for_the_world(&stage);
     let players: Vec<_> = (0..300)
         .map(|number| {

@@ -1,8 +1,8 @@
 //! What the game port does besides plain WebSockets: TLS, origins, proxies, checks and files.
 
 use std::fs;
-use std::io::{Read, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::io::{ErrorKind, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::path::Path;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
@@ -34,6 +34,29 @@ fn with_tls(folder: &Path) -> Config {
 fn try_join(world: &mut World<Real>, config: roomwire::Config) -> Result<(), ErrorCode> {
     let id = world.add_with(config);
     world.enter(id, Join::or_create("room").options(steady()))
+}
+
+/// The headers of a WebSocket's handshake.
+const UPGRADE: &str = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
+                       Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n";
+
+/// Sends a GET. Each of `headers` ends with its line break.
+pub fn request(address: SocketAddr, path: &str, headers: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.set_read_timeout(Some(secs(60))).unwrap();
+    let request = format!("GET {path} HTTP/1.1\r\nHost: relay\r\n{headers}\r\n");
+    stream.write_all(request.as_bytes()).unwrap();
+    stream
+}
+
+/// The head of an answer, and none of its body.
+pub fn read_head(stream: &mut TcpStream) -> String {
+    let mut head = String::new();
+    let mut byte = [0];
+    while !head.ends_with("\r\n\r\n") && stream.read_exact(&mut byte).is_ok() {
+        head.push(byte[0].into());
+    }
+    head
 }
 
 /// The whole answer to a plain request.
@@ -128,12 +151,24 @@ fn a_bad_certificate_file_stops_the_start_and_is_named() {
 #[test]
 fn only_the_listed_origins_and_native_games_get_in() {
     let mut config = Config::default();
-    config.access.origins = vec!["https://Game.example:443/".into()];
+    config.access.origins =
+        vec!["https://Game.example:443/".into(), "https://*.pages.example".into()];
     let mut world = World::new(Real::start(config));
     let address = world.net.relay.addresses()[0];
     let opens = |origin| RawClient::open_with(address, &[("Origin", origin)]).is_some();
-    assert!(opens("https://game.example"));
-    for origin in ["http://game.example", "https://game.example.evil.example", "null"] {
+    for origin in ["https://game.example", "https://a.pages.example", "https://a.b.pages.example"] {
+        assert!(opens(origin), "{origin}");
+    }
+    for origin in [
+        "http://game.example",
+        "https://game.example.evil.example",
+        "null",
+        "https://pages.example",
+        "https://evilpages.example",
+        "http://a.pages.example",
+        "https://a.pages.example:8443",
+        "https://a.pages.example.evil.example",
+    ] {
         assert!(!opens(origin), "{origin}");
     }
     world.join(steady());
@@ -178,9 +213,18 @@ fn the_web_folder_is_served_and_nothing_outside_or_hidden_is() {
     assert!(get(address, "/?room=K7WQ4M").ends_with("page"));
     let module = get(address, "/a.wasm");
     assert!(module.contains("application/wasm") && module.ends_with("module"), "{module}");
-    for path in
-        ["/../key", "/%2e%2e/key", "/..%2Fkey", "/.git/config", "/%2Egit/config", "/missing"]
-    {
+    for path in [
+        "/../key",
+        "/%2e%2e/key",
+        "/..%2Fkey",
+        "/.git/config",
+        "/%2Egit/config",
+        "/missing",
+        "/..%5Ckey",
+        "/a.wasm/",
+        "/a%00",
+        "/%ff",
+    ] {
         assert!(get(address, path).starts_with("HTTP/1.1 404"), "{path}");
     }
     world.join(steady());
@@ -255,4 +299,150 @@ fn a_broken_tls_record_costs_the_link_and_not_the_seat() {
     world.settle();
     made.recv().unwrap().write_all(&[[23, 3, 3, 0, 32].as_slice(), &[0; 32]].concat()).unwrap();
     world.until_event(id, |event| *event == roomwire::Event::Resumed);
+}
+
+#[test]
+fn an_offered_subprotocol_is_echoed_and_another_upgrade_is_ignored() {
+    let relay = Relay::start("127.0.0.1:0").unwrap();
+    let address = relay.addresses()[0];
+    for (offer, chosen) in [("binary", "binary"), ("base64, binary", "binary"), ("a,b", "a")] {
+        let offer = format!("Sec-WebSocket-Protocol: {offer}\r\n");
+        let head = read_head(&mut request(address, "/", &(offer + UPGRADE)));
+        assert!(head.contains(&format!("sec-websocket-protocol: {chosen}\r\n")), "{head}");
+    }
+    assert!(!read_head(&mut request(address, "/", UPGRADE)).contains("sec-websocket-protocol"));
+    for path in ["/healthz", "/readyz", "/"] {
+        let mut stream = request(address, path, "Connection: Upgrade\r\nUpgrade: h2c\r\n");
+        assert!(read_head(&mut stream).starts_with("HTTP/1.1 200"), "{path}");
+    }
+}
+
+/// A relay that allows each address one connection.
+fn one_each(mut config: Config) -> Relay {
+    config.limits.connections_per_address = 1;
+    Relay::start_with(config.listen("127.0.0.1:0")).unwrap()
+}
+
+#[test]
+fn a_proxy_on_loopback_is_believed_by_default_in_each_usual_header() {
+    let relay = one_each(Config::default());
+    let open = |header| RawClient::open_with(relay.addresses()[0], &[header]).unwrap();
+    let _held = open(("X-Forwarded-For", "2001:db8::1")).greeted();
+    for header in [
+        ("X-Forwarded-For", "2001:db8::1"),
+        ("X-Real-IP", "2001:db8::1"),
+        ("Forwarded", r#"for=192.0.2.1, proto=https;For="[2001:db8::1]""#),
+    ] {
+        assert_eq!(open(header).closed().0.code, ErrorCode::AddressLimit, "{header:?}");
+    }
+}
+
+#[test]
+fn a_header_that_the_operator_names_is_the_only_one_that_counts() {
+    let mut config = Config::default();
+    config.client_address_header = Some("Fly-Client-IP".into());
+    let relay = one_each(config);
+    let open = |client| {
+        let headers = [("Fly-Client-IP", client), ("X-Forwarded-For", "203.0.113.9")];
+        RawClient::open_with(relay.addresses()[0], &headers).unwrap()
+    };
+    let _held = [open("192.0.2.1").greeted(), open("192.0.2.2").greeted()];
+    assert_eq!(open("192.0.2.1").closed().0.code, ErrorCode::AddressLimit);
+}
+
+/// A connection from a TCP balancer, which sends its header in two pieces.
+fn balanced(relay: &Relay, header: &[u8]) -> TcpStream {
+    let mut stream = TcpStream::connect(relay.addresses()[0]).unwrap();
+    stream.set_nodelay(true).and(stream.set_read_timeout(Some(secs(60)))).unwrap();
+    for piece in [&header[..9], &header[9..]] {
+        stream.write_all(piece).unwrap();
+    }
+    stream
+}
+
+fn proxy_line(client: u8) -> Vec<u8> {
+    format!("PROXY TCP4 192.0.2.{client} 127.0.0.1 50000 4585\r\n").into()
+}
+
+/// The status of a request for the page, or nothing if the relay hangs up.
+fn status_of_page(mut stream: TcpStream, headers: &str) -> String {
+    _ = write!(stream, "GET / HTTP/1.1\r\nHost: relay\r\n{headers}\r\n");
+    read_head(&mut stream).chars().skip(9).take(3).collect()
+}
+
+fn behind_a_balancer(web: &Path) -> Config {
+    fs::write(web.join("index.html"), "page").unwrap();
+    let mut config = Config::default().web(web);
+    config.proxy_protocol = true;
+    config.limits.handshake = secs(600);
+    config
+}
+
+#[test]
+fn a_trusted_balancer_names_its_client_by_either_version_of_the_proxy_protocol() {
+    let web = tempdir().unwrap();
+    let relay = one_each(behind_a_balancer(web.path()));
+    let mut held = balanced(&relay, &proxy_line(1));
+    write!(held, "GET / HTTP/1.1\r\nHost: relay\r\n{UPGRADE}\r\n").unwrap();
+    assert!(read_head(&mut held).starts_with("HTTP/1.1 101"));
+    let binary = |rest: &[u8]| [b"\r\n\r\n\0\r\nQUIT\n", rest].concat();
+    for (header, status) in [
+        (proxy_line(1), "429"),
+        (proxy_line(2), "200"),
+        (binary(&[0x21, 0x11, 0, 12, 192, 0, 2, 1, 127, 0, 0, 1, 9, 9, 9, 9]), "429"),
+        (binary(&[0x21, 0x11, 0, 12, 192, 0, 2, 3, 127, 0, 0, 1, 9, 9, 9, 9]), "200"),
+        // The balancer's own health check.
+        (binary(&[0x20, 0, 0, 0]), "200"),
+    ] {
+        let forged = "X-Forwarded-For: 192.0.2.99\r\n";
+        assert_eq!(status_of_page(balanced(&relay, &header), forged), status, "{header:?}");
+    }
+    assert_eq!(status_of_page(TcpStream::connect(relay.addresses()[0]).unwrap(), ""), "");
+
+    let mut config = behind_a_balancer(web.path());
+    config.trusted_proxies = vec!["10.0.0.0/8".into()];
+    let relay = one_each(config);
+    assert_eq!(status_of_page(TcpStream::connect(relay.addresses()[0]).unwrap(), ""), "200");
+    assert_ne!(status_of_page(balanced(&relay, &proxy_line(1)), ""), "200");
+}
+
+#[test]
+fn an_address_over_its_limit_leaves_others_their_refusals() {
+    let web = tempdir().unwrap();
+    let relay = one_each(behind_a_balancer(web.path()));
+    let silent: Vec<_> = (0..100).map(|_| balanced(&relay, &proxy_line(1))).collect();
+    let is_open = |mut stream: &TcpStream| {
+        stream.set_nonblocking(true).unwrap();
+        stream.read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    };
+    let open = || silent.iter().filter(|stream| is_open(stream)).count();
+    wait_until("one is admitted and eight wait to be refused", || open() == 9);
+    let mut held = balanced(&relay, &proxy_line(2));
+    write!(held, "GET / HTTP/1.1\r\nHost: relay\r\n{UPGRADE}\r\n").unwrap();
+    assert!(read_head(&mut held).starts_with("HTTP/1.1 101"));
+    assert_eq!(status_of_page(balanced(&relay, &proxy_line(2)), ""), "429");
+}
+
+#[test]
+fn behind_a_proxy_every_refused_websocket_is_told_why() {
+    let relay = one_each(Config::default());
+    let open =
+        || RawClient::open_with(relay.addresses()[0], &[("X-Real-IP", "192.0.2.1")]).unwrap();
+    let _held = open().greeted();
+    let mut refused: Vec<_> = (0..30).map(|_| open()).collect();
+    for client in &mut refused {
+        assert_eq!(client.closed().0.code, ErrorCode::AddressLimit);
+    }
+}
+
+#[test]
+fn datagrams_can_have_an_address_of_their_own() {
+    let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    let mut config = Config::default();
+    config.datagrams.listen = Some(address.clone());
+    config.datagrams.public_address = Some(address);
+    let mut world = World::new(Real::start(config));
+    let id = world.add_with(world.config().datagrams(true));
+    assert_eq!(world.enter(id, Join::create("room").options(steady())), Ok(()));
+    world.until(|world| world[id].stats().on_datagrams);
 }

@@ -37,6 +37,7 @@ mod sockets;
 mod stage;
 mod timeline;
 mod udp;
+mod web;
 mod write_path;
 
 use std::time::Duration;

@@ -1,0 +1,81 @@
+//! Counts a connection against the relay's limits, and against its client's address as soon as that
+//! is known.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use hyper::HeaderMap;
+use roomwire_protocol::Error;
+
+use super::Front;
+use super::permits::Permit;
+use crate::hub::Pass;
+
+pub(super) struct Admission {
+    /// The client, or the trusted proxy that has yet to name it.
+    address: IpAddr,
+    awaits_client: bool,
+    verdict: Result<Pass, Error>,
+    /// Lets a refused connection stay open while it is told why.
+    refusal: Option<Permit>,
+}
+
+impl Admission {
+    pub(super) fn new(front: &Front, peer: IpAddr) -> Self {
+        let awaits_client = front.door.proxies.trusts(peer);
+        // Until a proxy has said whom a connection is for, it counts against no address.
+        let counted = if awaits_client { Ipv4Addr::LOCALHOST.into() } else { peer };
+        let verdict = front.hub.admit(counted);
+        let refusal = if verdict.is_err() { front.refusals.take(counted) } else { None };
+        Self { address: peer, awaits_client, verdict, refusal }
+    }
+
+    pub(super) fn address(&self) -> IpAddr {
+        self.address
+    }
+
+    pub(super) fn is_from_proxy(&self) -> bool {
+        self.awaits_client
+    }
+
+    pub(super) fn verdict(&self) -> Result<&Pass, &Error> {
+        self.verdict.as_ref()
+    }
+
+    /// Whether the relay may wait for this connection. If not, it must be closed at once.
+    pub(super) fn may_stay(&self) -> bool {
+        self.verdict.is_ok() || self.refusal.is_some()
+    }
+
+    /// A balancer's PROXY header names `source`, which may be another trusted proxy.
+    pub(super) fn handle_source(&mut self, front: &Front, source: IpAddr) {
+        if front.door.proxies.trusts(source) {
+            self.address = source;
+        } else {
+            self.count_against(front, source);
+        }
+    }
+
+    /// A request has arrived, whose headers name the client if a trusted proxy sent it.
+    pub(super) fn handle_headers(&mut self, front: &Front, headers: &HeaderMap) {
+        if self.awaits_client {
+            self.count_against(front, front.door.proxies.client(self.address, headers));
+        } else {
+            front.door.proxies.warn_if_untrusted(self.address, headers);
+        }
+    }
+
+    fn count_against(&mut self, front: &Front, client: IpAddr) {
+        self.address = client;
+        self.awaits_client = false;
+        if let Ok(pass) = &mut self.verdict
+            && let Err(why) = pass.move_to(client)
+        {
+            self.verdict = Err(why);
+        }
+        if self.verdict.is_err() {
+            // Given back first, as it may be the last one.
+            self.refusal = None;
+            self.refusal = front.refusals.take(client);
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Each served file's hash and compressed copy, made once for as long as the file stays the same.
+
+use std::collections::HashMap;
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use bytes::Bytes;
+use flate2::Compression;
+use flate2::read::GzEncoder;
+use parking_lot::Mutex;
+use ring::digest::{Context, SHA256};
+
+use crate::memory::Charge;
+
+/// A smaller file fits in a packet as it is.
+const SMALLEST_TO_COMPRESS: usize = 1024;
+
+/// A file system's clock may tick this slowly, so a newer file can change again with no trace.
+const CLOCK_TICK: Duration = Duration::from_secs(1);
+
+pub(super) struct WebCache {
+    /// The most that the compressed copies may take. Past it, files are sent as they are.
+    capacity: usize,
+    /// By canonical path, so that other spellings of a path add no entries.
+    files: Mutex<HashMap<PathBuf, Version>>,
+    /// Files are read one at a time, which takes at most one core from the games.
+    turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+pub(super) struct Content {
+    pub(super) hash: String,
+    pub(super) gzip: Option<Bytes>,
+}
+
+#[derive(Clone)]
+struct Version {
+    /// `None` if only reading the file again can tell whether it has changed.
+    stamp: Option<Stamp>,
+    hash: String,
+    gzip: Gzip,
+}
+
+#[derive(Clone)]
+enum Gzip {
+    Untried,
+    /// The file is too small, too large or compressed already.
+    Useless,
+    Made(Bytes),
+}
+
+/// A file's size, inode number and time of last change, which no tool can set back.
+type Stamp = (u64, u64, SystemTime);
+
+/// A compressed copy counts against the budget until its last download ends.
+struct Charged {
+    bytes: Vec<u8>,
+    _memory: Charge,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl WebCache {
+    pub(super) fn new(capacity: usize) -> Arc<Self> {
+        Arc::new(Self { capacity, files: Mutex::default(), turn: Arc::default() })
+    }
+
+    /// What the file holds now. `reserve` gives the memory for a compressed copy, if there is any.
+    pub(super) async fn content(
+        self: &Arc<Self>,
+        path: &Path,
+        wants_gzip: bool,
+        reserve: impl FnOnce(usize) -> Option<Charge> + Send + 'static,
+    ) -> io::Result<Content> {
+        let path = tokio::fs::canonicalize(path).await?;
+        let metadata = tokio::fs::metadata(&path).await?;
+        if !metadata.is_file() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        let is_complete = |known: &Version| !(wants_gzip && matches!(known.gzip, Gzip::Untried));
+        let version = match self.unchanged(&path, stamp(&metadata)).filter(is_complete) {
+            Some(known) => known,
+            None => {
+                let turn = Arc::clone(&self.turn).lock_owned().await;
+                let cache = Arc::clone(self);
+                // It runs to its end even if the client leaves, so the work is never done twice.
+                let refresh = move || {
+                    let _turn = turn;
+                    cache.refresh(path, wants_gzip, reserve)
+                };
+                tokio::task::spawn_blocking(refresh).await??
+            }
+        };
+        let gzip = match version.gzip {
+            Gzip::Made(bytes) if wants_gzip => Some(bytes),
+            _ => None,
+        };
+        Ok(Content { hash: version.hash, gzip })
+    }
+
+    fn unchanged(&self, path: &Path, stamp: Option<Stamp>) -> Option<Version> {
+        self.files.lock().get(path).filter(|known| stamp.is_some() && known.stamp == stamp).cloned()
+    }
+
+    fn refresh(
+        &self,
+        path: PathBuf,
+        wants_gzip: bool,
+        reserve: impl FnOnce(usize) -> Option<Charge>,
+    ) -> io::Result<Version> {
+        let metadata = path.metadata()?;
+        let stamp = stamp(&metadata);
+        let mut version = match self.unchanged(&path, stamp) {
+            Some(known) => known,
+            None => {
+                let hash = hash(&path)?;
+                let same = self.files.lock().remove(&path).filter(|old| old.hash == hash);
+                Version { stamp, hash, gzip: same.map_or(Gzip::Untried, |old| old.gzip) }
+            }
+        };
+        if wants_gzip && matches!(version.gzip, Gzip::Untried) {
+            let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
+            if !(SMALLEST_TO_COMPRESS..=self.capacity).contains(&size) {
+                version.gzip = Gzip::Useless;
+            } else if self.forget_deleted_and_measure() + size <= self.capacity
+                && let Some(memory) = reserve(size)
+            {
+                version.gzip = compress(&path, size, memory)?;
+            }
+        }
+        self.files.lock().insert(path, version.clone());
+        Ok(version)
+    }
+
+    /// Drops the copies of an earlier build's files, and returns the size of those that stay.
+    fn forget_deleted_and_measure(&self) -> usize {
+        let copy_size = |(path, version): (&PathBuf, &Version)| match &version.gzip {
+            Gzip::Made(bytes) => Some((path.clone(), bytes.len())),
+            _ => None,
+        };
+        let copies: Vec<_> = self.files.lock().iter().filter_map(copy_size).collect();
+        let mut total = 0;
+        for (path, size) in copies {
+            if path.exists() {
+                total += size;
+            } else {
+                self.files.lock().remove(&path);
+            }
+        }
+        total
+    }
+}
+
+fn hash(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let mut context = Context::new(&SHA256);
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(BASE64_URL_SAFE_NO_PAD.encode(context.finish())),
+            read => context.update(&buffer[..read]),
+        }
+    }
+}
+
+/// `memory` covers the file's whole `size`. A copy that saves less than a tenth is not kept.
+fn compress(path: &Path, size: usize, mut memory: Charge) -> io::Result<Gzip> {
+    let worthwhile = size - size / 10;
+    let mut bytes = Vec::with_capacity(size);
+    let encoder = GzEncoder::new(File::open(path)?, Compression::default());
+    if encoder.take(worthwhile as u64).read_to_end(&mut bytes)? == worthwhile {
+        return Ok(Gzip::Useless);
+    }
+    bytes.shrink_to_fit();
+    memory.set(bytes.len());
+    Ok(Gzip::Made(Bytes::from_owner(Charged { bytes, _memory: memory })))
+}
+
+fn stamp(metadata: &Metadata) -> Option<Stamp> {
+    let (inode, changed) = inode_and_change(metadata)?;
+    let is_settled = changed.elapsed().is_ok_and(|age| age > CLOCK_TICK);
+    is_settled.then_some((metadata.len(), inode, changed))
+}
+
+#[cfg(unix)]
+fn inode_and_change(metadata: &Metadata) -> Option<(u64, SystemTime)> {
+    use std::os::unix::fs::MetadataExt;
+    let seconds = metadata.ctime().try_into().ok()?;
+    let since_1970 = Duration::new(seconds, metadata.ctime_nsec().try_into().ok()?);
+    Some((metadata.ino(), SystemTime::UNIX_EPOCH + since_1970))
+}
+
+/// Other systems show only times that a copy can keep, so every request hashes the file.
+#[cfg(not(unix))]
+fn inode_and_change(_: &Metadata) -> Option<(u64, SystemTime)> {
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Budget;
+
+    #[tokio::test]
+    async fn a_file_is_compressed_once_and_a_deleted_one_makes_room() {
+        let folder = tempfile::tempdir().unwrap();
+        let budget = Budget::new(usize::MAX);
+        let cache = WebCache::new(10_000);
+        let gzip_of = async |name: &str| {
+            let path = folder.path().join(name);
+            std::fs::write(&path, [7; 10_000]).unwrap();
+            let memory = budget.charge();
+            cache.content(&path, true, |_| Some(memory)).await.unwrap().gzip
+        };
+        let first = gzip_of("old").await.unwrap();
+        assert_eq!(gzip_of("old").await.unwrap().as_ptr(), first.as_ptr());
+        assert!(budget.used() >= first.len());
+        assert!(gzip_of("new").await.is_none());
+        std::fs::remove_file(folder.path().join("old")).unwrap();
+        assert!(gzip_of("new").await.is_some());
+    }
+}
