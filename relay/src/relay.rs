@@ -24,7 +24,7 @@ pub struct Relay {
     hub: Arc<Hub>,
     has_tls: bool,
     #[cfg(feature = "admin")]
-    admin_address: Option<SocketAddr>,
+    admin_access: Option<(SocketAddr, String)>,
     running: Option<Running>,
 }
 
@@ -42,9 +42,9 @@ impl Relay {
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
         let sockets = bind_all(&config.listen, door.pairs_udp_with_tcp())?;
         #[cfg(feature = "admin")]
-        let admin = crate::admin::AdminServer::bind(&config.admin)?;
+        let admin = crate::admin::AdminServer::bind(&config.admin, config.state_dir.as_deref())?;
         #[cfg(feature = "admin")]
-        let admin_address = admin.as_ref().map(|admin| admin.address);
+        let admin_access = admin.as_ref().map(|admin| (admin.address, admin.token.clone()));
         #[cfg(feature = "cluster")]
         let config = config.with_port(sockets[0].0.port());
         let (stop, stopped) = oneshot::channel();
@@ -73,7 +73,7 @@ impl Relay {
             hub,
             has_tls,
             #[cfg(feature = "admin")]
-            admin_address,
+            admin_access,
             running: Some((stop, thread)),
         };
         sockets.into_iter().try_for_each(|socket| relay.listeners.serve(socket))?;
@@ -94,19 +94,28 @@ impl Relay {
     /// The address of the dashboard, if [`Config::admin`] asks for one.
     #[cfg(feature = "admin")]
     pub fn admin_address(&self) -> Option<SocketAddr> {
-        self.admin_address
+        self.admin_access.as_ref().map(|(address, _)| *address)
+    }
+
+    /// The token that the dashboard and its API ask for: the one that was set, or the relay's own.
+    #[cfg(feature = "admin")]
+    pub fn admin_token(&self) -> Option<&str> {
+        self.admin_access.as_ref().map(|(_, token)| token.as_str())
+    }
+
+    /// A link that opens the dashboard on this machine and signs in. It holds the token.
+    #[cfg(feature = "admin")]
+    pub fn admin_url(&self) -> Option<String> {
+        let (address, token) = self.admin_access.as_ref()?;
+        let token =
+            percent_encoding::utf8_percent_encode(token, percent_encoding::NON_ALPHANUMERIC);
+        // A browser sends no fragment, so the token reaches no proxy's log.
+        Some(format!("http://{}/#token={token}", reachable(*address)))
     }
 
     /// The URL at which a client on this machine reaches it.
     pub fn url(&self) -> String {
-        let mut address = self.addresses()[0];
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() {
-                Ipv4Addr::LOCALHOST.into()
-            } else {
-                Ipv6Addr::LOCALHOST.into()
-            });
-        }
+        let address = reachable(self.addresses()[0]);
         format!("{}://{address}", if self.has_tls { "wss" } else { "ws" })
     }
 
@@ -190,6 +199,18 @@ impl Drop for Relay {
             tracing::error!(%error, "the relay did not stop cleanly");
         }
     }
+}
+
+/// Where this machine reaches a listener that has this address.
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    address
 }
 
 fn died() -> StartError {

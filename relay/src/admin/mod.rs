@@ -12,6 +12,7 @@ mod rooms;
 mod routes;
 mod server;
 mod status;
+mod token;
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -19,9 +20,6 @@ use std::net::SocketAddr;
 pub(crate) use self::server::AdminServer;
 use crate::StartError;
 use crate::net::resolve;
-
-/// A shorter token could be found by trying.
-const SHORTEST_TOKEN: usize = 32;
 
 /// The operator's port, which serves the dashboard, its JSON API and `/metrics` over plain HTTP.
 ///
@@ -31,7 +29,7 @@ const SHORTEST_TOKEN: usize = 32;
 /// let mut config = Config::default().listen("127.0.0.1:0");
 /// config.admin.listen = Some("127.0.0.1:0".into());
 /// let relay = Relay::start_with(config)?;
-/// println!("the dashboard is on http://{}", relay.admin_address().unwrap());
+/// println!("the dashboard is at {}", relay.admin_url().unwrap());
 /// # Ok::<(), roomwire_relay::StartError>(())
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -39,35 +37,20 @@ const SHORTEST_TOKEN: usize = 32;
 pub struct Admin {
     /// Where to serve it: `HOST:PORT`, or a port of loopback. By default it is off.
     pub listen: Option<String>,
-    /// What a request must present as `Authorization: Bearer`, at least 32 characters long. It is
-    /// needed off loopback and behind a proxy. Without it, any user of this machine is an operator.
+    /// What a request must present as `Authorization: Bearer`, at least 32 characters long. With
+    /// none the relay makes one, keeps it in its state folder if it has one, and gives it out as
+    /// [`Relay::admin_token`](crate::Relay::admin_token).
     pub token: Option<String>,
 }
 
 impl Admin {
     /// Checks the settings, and returns the address to serve on if there is one.
     pub(crate) fn check(&self) -> Result<Option<SocketAddr>, StartError> {
-        let is_sound = |token: &String| {
-            token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        if !self.token.iter().all(is_sound) {
-            let why = format!(
-                "a token has at least {SHORTEST_TOKEN} ASCII characters and no spaces; make one \
-                 with `openssl rand -hex 32`"
-            );
-            return Err(StartError::setting("admin.token", why));
+        if let Some(token) = &self.token {
+            token::check(token).map_err(|why| StartError::setting("admin.token", why))?;
         }
         let Some(listen) = &self.listen else { return Ok(None) };
-        let address = resolve(listen.trim().trim_start_matches("http://")).map_err(bad_address)?;
-        if self.token.is_none() && !address.ip().to_canonical().is_loopback() {
-            let why = format!(
-                "other machines can reach {address}, so it needs a token; set admin.token \
-                 (--admin-token-file), or use 127.0.0.1:{}",
-                address.port()
-            );
-            return Err(StartError::setting("admin.listen", why));
-        }
-        Ok(Some(address))
+        resolve(listen.trim().trim_start_matches("http://")).map(Some).map_err(bad_address)
     }
 }
 

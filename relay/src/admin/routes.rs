@@ -51,9 +51,8 @@ impl Routes {
                 Err(why) => line(StatusCode::SERVICE_UNAVAILABLE, &why.message),
             }),
             "/metrics" if is_read => allow(Clearance::Metrics).map(|()| metrics::scrape(hub)),
-            _ if is_read && let Some(file) = page::file(path) => {
-                allow(Clearance::Page).map(|()| file)
-            }
+            // The dashboard's own files are the same on every relay.
+            _ if is_read && let Some(file) = page::file(path) => Ok(file),
             _ => {
                 allow(Clearance::Operator)?;
                 self.api(request, body).await

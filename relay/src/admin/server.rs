@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -19,7 +20,7 @@ use tokio::time::{sleep, timeout};
 
 use super::guard::Guard;
 use super::routes::Routes;
-use super::{Admin, bad_address};
+use super::{Admin, bad_address, token};
 use crate::StartError;
 use crate::hub::Hub;
 
@@ -39,13 +40,17 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Holds the port until it is dropped.
 pub(crate) struct AdminServer {
     pub(crate) address: SocketAddr,
+    pub(crate) token: String,
     /// Hands the hub over, and ends the thread when it is dropped.
     running: Option<(mpsc::Sender<Arc<Hub>>, JoinHandle<()>)>,
 }
 
 impl AdminServer {
     /// Does all that can fail, so that no restored room depends on it. Requests wait for a hub.
-    pub(crate) fn bind(admin: &Admin) -> Result<Option<Self>, StartError> {
+    pub(crate) fn bind(
+        admin: &Admin,
+        state_dir: Option<&Path>,
+    ) -> Result<Option<Self>, StartError> {
         let Some(address) = admin.check()? else { return Ok(None) };
         let cannot_listen = |source| bad_address(StartError::Listen { address, source });
         let listener = std::net::TcpListener::bind(address).map_err(cannot_listen)?;
@@ -54,7 +59,8 @@ impl AdminServer {
         if !is_loopback {
             tracing::warn!(%address, "the admin port has no TLS; keep it to a network that you trust");
         }
-        let guard = Guard::new(admin.token.as_deref(), is_loopback);
+        let token = admin.token.clone().map_or_else(|| token::load_or_make(state_dir), Ok)?;
+        let guard = Guard::new(&token, is_loopback);
         let (sender, hubs) = mpsc::channel(1);
         let (report, started) = std::sync::mpsc::sync_channel(1);
         let run = move || match open(listener) {
@@ -66,7 +72,7 @@ impl AdminServer {
         };
         let thread = thread::Builder::new().name("roomwire-admin".into()).spawn(run);
         let server =
-            Self { address, running: Some((sender, thread.map_err(StartError::threads)?)) };
+            Self { address, token, running: Some((sender, thread.map_err(StartError::threads)?)) };
         let started = started.recv().unwrap_or_else(|error| Err(io::Error::other(error)));
         started.map(|()| Some(server)).map_err(StartError::threads)
     }

@@ -4,30 +4,64 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 
 use crate::files::{Folder, SECRET};
-use crate::http::{JSON, get, send};
-use crate::process::{FREE_PORT, PATIENCE, run};
+use crate::http::{JSON, bearer, get, send};
+use crate::process::{ADMIN_TOKEN, FREE_PORT, PATIENCE, Process, run};
 use crate::stage::Stage;
 
 const CLOSE: &str = "POST /api/close HTTP/1.1";
 const DEN: &str = r#"{"app":"tests","room":"den"}"#;
 
+/// A relay that is given no admin token, and the link that it prints.
+pub fn with_its_own_token(flags: &[&str]) -> (Stage, String) {
+    let ports = ["--listen", FREE_PORT, "--admin", FREE_PORT];
+    let stage = Stage::around(Process::start(&[&ports, flags].concat()));
+    let line = stage.relay.stdout.recv_timeout(PATIENCE).unwrap();
+    (stage, line.strip_prefix("sign in at ").unwrap().into())
+}
+
 #[test]
-fn off_loopback_it_needs_a_token_and_a_long_one() {
-    let folder = Folder::new();
-    for address in ["0.0.0.0:0", "[::]:0"] {
-        let file = folder.write("relay.toml", format!("admin.listen = '{address}'"));
-        run(&["check-config", &file]).failed(&["line 1", "needs a token"]);
-        let file = folder
-            .write("relay.toml", format!("admin = {{ listen = '{address}', token = '{SECRET}' }}"));
-        run(&["check-config", &file]).succeeded();
-    }
-    run(&["--listen", FREE_PORT, "--admin", "0.0.0.0:0"]).failed(&["--admin: ", "needs a token"]);
+fn a_short_token_is_refused() {
     run(&["--listen", FREE_PORT, "--admin-token", "short"])
         .failed(&["--admin-token: ", "at least 32"]);
 }
 
 #[test]
-fn with_no_token_it_refuses_other_pages_other_names_and_proxies() {
+fn with_no_token_set_it_makes_one_and_keeps_it_with_the_state() {
+    let folder = Folder::new();
+    let start = |state: &str| {
+        let (mut stage, link) = with_its_own_token(&["--state-dir", &folder.path(state)]);
+        let token = link.strip_prefix(&format!("http://{}/#token=", stage.admin)).unwrap();
+        let status = |headers| send(stage.admin, "GET /api/rooms HTTP/1.1", headers, "").status;
+        assert_eq!(status(&[]), 401);
+        assert_eq!(send(stage.admin, "GET /api/rooms HTTP/1.1", &[&bearer(token)], "").status, 200);
+        assert_eq!(get(stage.admin, "/metrics").status, 200);
+        stage.relay.child.kill().unwrap();
+        assert!(!stage.relay.finish().stderr.contains(token));
+        token.to_owned()
+    };
+    let token = start("state");
+    assert_eq!(start("state"), token);
+    assert_ne!(start("other"), token);
+    let file = folder.path("state/admin-token");
+    assert_eq!(std::fs::read_to_string(&file).unwrap().trim(), token);
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&std::fs::metadata(&file).unwrap()) & 0o77, 0);
+
+    folder.write("state/admin-token", "");
+    run(&["--listen", FREE_PORT, "--admin", FREE_PORT, "--state-dir", &folder.path("state")])
+        .failed(&["admin-token", "Delete it"]);
+}
+
+#[test]
+fn a_token_that_was_set_is_not_printed() {
+    let mut stage = Stage::start(&[]);
+    assert_eq!(get(stage.admin, "/api/status").status, 200);
+    stage.relay.child.kill().unwrap();
+    assert!(!format!("{:?}", stage.relay.finish()).contains(ADMIN_TOKEN));
+}
+
+#[test]
+fn without_the_token_it_refuses_other_pages_other_names_and_proxies_even_the_metrics() {
     let mut stage = Stage::start(&[]);
     stage.seat("den");
     let port = stage.admin.port();
@@ -54,14 +88,17 @@ fn with_no_token_it_refuses_other_pages_other_names_and_proxies() {
             "OPTIONS /api/close HTTP/1.1",
         ] {
             let reply = send(stage.admin, line, &[headers, &[JSON]].concat(), DEN);
-            assert_eq!(reply.status, 403, "{line} with {headers:?}");
+            assert_eq!(reply.status, 401, "{line} with {headers:?}");
             assert!(!reply.head.contains("access-control-allow"));
         }
     }
-    // What a form can send, from a browser too old to say where it is.
+    let token = bearer(ADMIN_TOKEN);
     for kind in ["text/plain", "application/x-www-form-urlencoded", "text/plain; application/json"]
     {
-        assert_eq!(send(stage.admin, CLOSE, &[&format!("Content-Type: {kind}")], DEN).status, 415);
+        assert_eq!(
+            send(stage.admin, CLOSE, &[&format!("Content-Type: {kind}"), &token], DEN).status,
+            415
+        );
     }
     assert_eq!(get(stage.admin, "/api/status").json()["usage"]["rooms"], 1);
 
@@ -70,7 +107,8 @@ fn with_no_token_it_refuses_other_pages_other_names_and_proxies() {
         200
     );
     let tunnel = ["Host: localhost:9000", "Origin: http://localhost:9000", JSON];
-    assert_eq!(send(stage.admin, CLOSE, &tunnel, DEN).status, 200);
+    assert_eq!(send(stage.admin, "GET /metrics HTTP/1.1", &tunnel, "").status, 200);
+    assert_eq!(send(stage.admin, CLOSE, &tunnel, DEN).status, 401);
 }
 
 #[test]

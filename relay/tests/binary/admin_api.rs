@@ -4,7 +4,8 @@ use roomwire::{ErrorCode, Event, Join, Spawn};
 use roomwire_tests::{APP, Note, Player};
 use serde_json::{Value, json};
 
-use crate::http::{JSON, get, post, send};
+use crate::http::{JSON, bearer, get, post, send};
+use crate::process::ADMIN_TOKEN;
 use crate::stage::{Stage, steady};
 
 /// No path could name this room.
@@ -116,7 +117,8 @@ fn a_wrong_request_is_refused_with_its_cause_and_does_nothing() {
         ("GET /api/rooms?limit=0", "", 400, "from 1 to 1000"),
         ("GET /api/rooms?after_room=a", "", 400, "`after_app`"),
     ] {
-        let reply = send(stage.admin, &format!("{request} HTTP/1.1"), &[JSON], body);
+        let reply =
+            send(stage.admin, &format!("{request} HTTP/1.1"), &[JSON, &bearer(ADMIN_TOKEN)], body);
         let says_why = reply.json()["message"].as_str().unwrap().contains(cause);
         assert!(reply.status == status && says_why, "{request}: {reply:?}");
     }

@@ -38,6 +38,8 @@ impl Trio {
             "127.0.0.1:0",
             "--admin",
             "127.0.0.1:0",
+            "--admin-token",
+            crate::process::ADMIN_TOKEN,
             "--public-url",
             "ws://127.0.0.1:0",
         ]);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::files::{Folder, SECRET};
 use crate::http::get;
-use crate::process::{FREE_PORT, Process};
+use crate::process::{ADMIN_TOKEN, FREE_PORT, Process};
 use crate::stage::Stage;
 
 const HOSTILE: &str = r#"<img src=x onerror="window.owned=1"> & </a>"#;
@@ -32,7 +32,7 @@ pub fn sign_in(browser: &Browser, token: &str) {
 fn open(stage: &Stage) -> Browser {
     let browser = Browser::start();
     browser.resize(1280, 1100);
-    browser.open(&format!("http://{}/", stage.admin));
+    browser.open(&format!("http://{}/#token={ADMIN_TOKEN}", stage.admin));
     browser
 }
 
@@ -100,6 +100,9 @@ fn it_asks_for_the_token_pages_and_finds_rooms_and_outlasts_a_restart() {
     let mut stage = Stage::start(&flags);
     stage.leave_rooms_behind((0..60).map(|number| format!("room-{number:02}")));
     let browser = open(&stage);
+    // The link held another relay's token.
+    wait_for_text(&browser, "#sign-in-error", "not this relay's token");
+    browser.reload();
     sign_in(&browser, "wrong");
     wait_for_text(&browser, "#sign-in-error", "not this relay's token");
     sign_in(&browser, SECRET);
@@ -165,7 +168,7 @@ fn a_foreign_page_cannot_read_drive_or_frame_it() {
         "'/api/close', {{method: 'POST', headers: {{'Content-Type': 'application/json'}}, body: {body}}}"
     );
     for request in ["'/api/rooms'", &close] {
-        assert_eq!(browser.eval::<u16>(&format!("fetch({request}).then((it) => it.status)")), 403);
+        assert_eq!(browser.eval::<u16>(&format!("fetch({request}).then((it) => it.status)")), 401);
     }
     assert_eq!(get(stage.admin, "/api/status").json()["usage"]["rooms"], 1);
 }
@@ -176,8 +179,15 @@ fn it_lists_the_nodes_of_a_cluster() {
     let redis = Redis::start();
     let url = redis.url();
     let flags = ["--redis", &url, "--public-url", "ws://127.0.0.1:0", "--listen", FREE_PORT];
-    let start =
-        || Process::start(&[&flags[..], &["--admin", FREE_PORT, "--cluster-lease", "2s"]].concat());
+    let start = || {
+        Process::start(
+            &[
+                &flags[..],
+                &["--admin", FREE_PORT, "--admin-token", ADMIN_TOKEN, "--cluster-lease", "2s"],
+            ]
+            .concat(),
+        )
+    };
     let [one, two] = [start(), start()].map(Stage::around);
     let browser = open(&one);
     wait_for_text(&browser, "#nodes", &format!("ws://{} this one", one.game));
@@ -185,4 +195,17 @@ fn it_lists_the_nodes_of_a_cluster() {
     assert!(get(one.admin, "/metrics").body.contains("\nroomwire_nodes 2\n"));
     drop(two);
     browser.wait_for("document.querySelectorAll('#nodes tbody tr').length === 1");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_printed_link_signs_in_and_leaves_no_token_in_the_address() {
+    let (stage, link) = crate::admin_access::with_its_own_token(&[]);
+    let browser = Browser::start();
+    browser.open(&format!("http://{}/", stage.admin));
+    wait_for_text(&browser, "#sign-in", "Sign in");
+    // Pasted into a tab that has the page already, a link does not load it again.
+    browser.open(&link);
+    wait_for_text(&browser, "#rooms", "No rooms yet");
+    assert_eq!(browser.eval::<String>("location.href"), format!("http://{}/", stage.admin));
 }

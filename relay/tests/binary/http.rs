@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream};
 
 use serde_json::Value;
 
-use crate::process::PATIENCE;
+use crate::process::{ADMIN_TOKEN, PATIENCE};
 
 #[derive(Debug)]
 pub struct Reply {
@@ -44,14 +44,27 @@ pub fn send(address: SocketAddr, line: &str, headers: &[&str], body: &str) -> Re
     Reply { status, head: head.to_lowercase(), body: body.into() }
 }
 
+/// The header that presents an admin token.
+pub fn bearer(token: &str) -> String {
+    format!("Authorization: Bearer {token}")
+}
+
+/// Presents [`ADMIN_TOKEN`] to the API, and to nothing else.
 #[track_caller]
 pub fn get(address: SocketAddr, path: &str) -> Reply {
-    send(address, &format!("GET {path} HTTP/1.1"), &[], "")
+    let token = bearer(ADMIN_TOKEN);
+    let headers: &[&str] = if path.starts_with("/api/") { &[&token] } else { &[] };
+    send(address, &format!("GET {path} HTTP/1.1"), headers, "")
 }
 
 pub const JSON: &str = "Content-Type: application/json";
 
 #[track_caller]
 pub fn post(address: SocketAddr, path: &str, body: &Value) -> Reply {
-    send(address, &format!("POST {path} HTTP/1.1"), &[JSON], &body.to_string())
+    send(
+        address,
+        &format!("POST {path} HTTP/1.1"),
+        &[JSON, &bearer(ADMIN_TOKEN)],
+        &body.to_string(),
+    )
 }

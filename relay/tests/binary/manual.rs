@@ -4,7 +4,7 @@ use roomwire_tests::manual::transcript;
 
 use crate::files::Folder;
 use crate::http::{JSON, send};
-use crate::process::{BINARY, Process, command};
+use crate::process::{ADMIN_TOKEN, BINARY, Process, command};
 use crate::stage::Stage;
 
 #[test]
@@ -22,8 +22,11 @@ fn mistakes_in_a_file_are_reported_as_shown() {
 fn the_request_to_the_api_is_answered_as_shown() {
     let (commands, output) = transcript("docs/admin.md");
     let words: Vec<&str> = commands[0].iter().map(String::as_str).collect();
-    let ["curl", url, "--json", body] = words[..] else { panic!("no POST: {words:?}") };
+    let ["curl", url, "-H", header, "--json", body] = words[..] else {
+        panic!("no POST: {words:?}")
+    };
     let line = format!("POST {} HTTP/1.1", url.strip_prefix("localhost:4586").unwrap());
+    let header = header.replace("$TOKEN", ADMIN_TOKEN);
     let stage = Stage::start(&[]);
-    assert_eq!(send(stage.admin, &line, &[JSON], body).body.trim_end(), output.trim_end());
+    assert_eq!(send(stage.admin, &line, &[JSON, &header], body).body.trim_end(), output.trim_end());
 }

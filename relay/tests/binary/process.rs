@@ -11,6 +11,7 @@ use roomwire_tests::wait_until;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_roomwire-relay");
 pub const FREE_PORT: &str = "127.0.0.1:0";
+pub const ADMIN_TOKEN: &str = "the-admin-token-of-most-of-the-tests";
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The process is killed when this is dropped.

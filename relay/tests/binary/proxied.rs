@@ -119,18 +119,23 @@ fn idle_clients_stay_connected_behind_a_proxy_that_cuts_silent_links() {
 #[test]
 #[ignore = "needs nginx and Chromium"]
 fn behind_a_proxy_the_dashboard_works_under_a_sub_path_with_a_token_and_not_without() {
-    let (open, mut guarded) = (Stage::start(&[]), Stage::start(&["--admin-token", SECRET]));
+    let (open, _) = crate::admin_access::with_its_own_token(&[]);
+    let mut guarded = Stage::start(&["--admin-token", SECRET]);
     guarded.seat("den");
     let locations = format!(
         "location /bare/ {{ proxy_pass http://{0}/; proxy_http_version 1.0; }}
+         location /traceless/ {{ proxy_pass http://{0}/; proxy_http_version 1.1; }}
          location /usual/ {{ proxy_pass http://{0}/; proxy_http_version 1.1; {2} }}
          location /guarded/ {{ proxy_pass http://{1}/; {2} }}",
         open.admin, guarded.admin, "proxy_set_header X-Forwarded-For $remote_addr;",
     );
     let nginx = Nginx::start(FREE_PORT, &locations, "");
-    for (path, status) in
-        [("/bare/api/rooms", 403), ("/usual/api/rooms", 403), ("/guarded/metrics", 401)]
-    {
+    for (path, status) in [
+        ("/bare/api/rooms", 401),
+        ("/traceless/api/rooms", 401),
+        ("/usual/api/rooms", 401),
+        ("/guarded/metrics", 401),
+    ] {
         assert_eq!(
             send(nginx.address, &format!("GET {path} HTTP/1.1"), &[], "").status,
             status,

@@ -9,7 +9,7 @@ use roomwire::{Client, Config, Join, RoomOptions};
 use roomwire_relay::engine::Hub;
 use roomwire_tests::{Network, PlayerId, World};
 
-use crate::process::{BINARY, FREE_PORT, Process, command, own_port};
+use crate::process::{ADMIN_TOKEN, BINARY, FREE_PORT, Process, command, own_port};
 
 /// The way to a relay in another process.
 pub struct Remote {
@@ -68,7 +68,8 @@ impl Stage {
     #[track_caller]
     pub fn start_next(&mut self, flags: &[&str]) {
         let ports = ["--listen", &self.game.to_string(), "--admin", FREE_PORT];
-        let next = Self::around(Process::start(&[&ports, flags].concat()));
+        let token = ["--admin-token", ADMIN_TOKEN];
+        let next = Self::around(Process::start(&[&ports[..], &token, flags].concat()));
         (self.relay, self.admin) = (next.relay, next.admin);
     }
 
@@ -99,5 +100,7 @@ impl Stage {
 }
 
 pub fn on_free_ports(command: &mut Command) -> &mut Command {
-    command.args(["--listen", &own_port(), "--admin", FREE_PORT])
+    command
+        .args(["--listen", &own_port(), "--admin", FREE_PORT])
+        .env("ROOMWIRE_ADMIN_TOKEN", ADMIN_TOKEN)
 }

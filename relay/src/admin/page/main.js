@@ -61,7 +61,17 @@ function askForToken() {
   field("token").focus();
 }
 
+/** Takes the token from the link that the relay prints, and keeps it out of the tab's history. */
+function signInByLink() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token === null) return;
+  // Any other character could not be sent in a header.
+  setToken(token.replace(/[^!-~]/g, ""));
+  history.replaceState(null, "", location.pathname + location.search);
+}
+
 async function refresh() {
+  signInByLink();
   const mine = ++round;
   clearTimeout(timer);
   try {

@@ -75,6 +75,10 @@ fn announce(relay: &Relay, config: &Config) {
     if let Some(address) = relay.admin_address() {
         let _ = writeln!(lines, "dashboard on http://{address}");
     }
+    // A token that the operator set is never shown.
+    if let Some(link) = relay.admin_url().filter(|_| config.admin.token.is_none()) {
+        let _ = writeln!(lines, "sign in at {link}");
+    }
     // A closed standard output is no reason not to serve.
     let _ = io::stdout().write_all(lines.as_bytes());
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "ready");

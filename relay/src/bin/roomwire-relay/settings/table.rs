@@ -51,8 +51,8 @@ pub(super) fn table() -> Vec<Setting> {
         entry!(access.token_audience, text("NAME"), "What a token's aud must name. With none, a token that has an aud is refused").short("token-audience").example(r#""roomwire""#),
         entry!(access.token_issuer, text("NAME"), "What a token's iss must be. With none, it is not checked").short("token-issuer").example(r#""https://login.example.org""#),
 
-        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here. Off loopback it needs a token").short("admin").example(r#""127.0.0.1:4586""#),
-        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
+        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here").short("admin").example(r#""127.0.0.1:4586""#),
+        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters. With none, the relay makes one and prints a link that holds it").example(r#""/etc/roomwire/admin-token""#),
 
         Setting::new("cluster.redis", secret("URL"), |s| &mut cluster(s).redis, "Join the cluster on this Redis: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS").short("redis").example(r#""/etc/roomwire/redis-url""#).needs("cluster.public_url"),
         Setting::new("cluster.public_url", text("URL"), |s| &mut cluster(s).public_url, "The address at which clients reach this node and no other. Port 0 stands for the one that it listens on").short("public-url").example(r#""wss://relay-1.example.org""#).needs("cluster.redis"),
