@@ -209,3 +209,80 @@ fn the_printed_link_signs_in_and_leaves_no_token_in_the_address() {
     wait_for_text(&browser, "#rooms", "No rooms yet");
     assert_eq!(browser.eval::<String>("location.href"), format!("http://{}/", stage.admin));
 }
+
+/// The dashboard on the room `den`.
+fn open_den(stage: &Stage) -> Browser {
+    let browser = open(stage);
+    wait_for_text(&browser, "#rooms", "den");
+    browser.click("#rooms a");
+    wait_for_text(&browser, "#actors", "#1");
+    browser
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn integers_of_64_bits_are_shown_exactly() {
+    let mut stage = Stage::start(&[]);
+    let ada = stage.seat("den");
+    stage.world[ada].set_room_property("odd", 9_007_199_254_740_993i64).unwrap();
+    stage.world[ada].set_room_property("half", 0.5).unwrap();
+    stage.world[ada].set_property("id", u64::MAX).unwrap();
+    stage.world[ada].set_property("list", [i64::MIN + 1, 7]).unwrap();
+    stage.world.settle();
+    let browser = open_den(&stage);
+    wait_for_text(&browser, "#properties", "odd 9007199254740993");
+    wait_for_text(&browser, "#properties", "half 0.5");
+    wait_for_text(&browser, "#actors", "id 18446744073709551615");
+    wait_for_text(&browser, "#actors", "list [-9223372036854775807,7]");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_button_stays_with_its_player_when_one_above_leaves_and_the_dialog_names_them() {
+    let mut stage = Stage::start(&[]);
+    let [ada, bea, cy] = [(); 3].map(|()| stage.seat("den"));
+    stage.world[bea].set_property("name", HOSTILE).unwrap();
+    stage.world.settle();
+    let browser = open_den(&stage);
+    browser.run("document.querySelector('[data-do=ban][data-actor=\"2\"]').focus()");
+    assert_eq!(stage.world.ask(ada, |client| client.leave()), Ok(()));
+    browser.wait_for("document.querySelectorAll('#actors tbody tr').length === 2");
+    browser.press("Enter");
+    wait_for_text(&browser, "#dialog", &format!("Ban actor #2, “{HOSTILE}”?"));
+    browser.click("#dialog-confirm");
+    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert!(stage.world[cy].room().is_some());
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs Chromium"]
+fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
+    let mut stage = Stage::start(&[]);
+    let ada = stage.seat("den");
+    let browser = open_den(&stage);
+    // The page's own clock, which the delays of the test's driver do not move.
+    browser.run(
+        "new MutationObserver(() => {
+           const health = document.getElementById('health').textContent;
+           if (health === 'Ready') window.readyAt = performance.now();
+           else window.staleAfter ??= performance.now() - window.readyAt;
+         }).observe(document.getElementById('health'), {childList: true})",
+    );
+    browser.wait_for("window.readyAt > 0");
+    stage.relay.signal("STOP");
+    wait_for_text(&browser, "#health", "Stale");
+    let stale_after = browser.eval::<f64>("window.staleAfter");
+    assert!(stale_after < 3000.0, "{stale_after} ms");
+
+    browser.click("[data-do=kick]");
+    browser.click("#dialog-confirm");
+    for _ in 0..3 {
+        browser.press("Escape");
+    }
+    assert!(browser.eval::<bool>("document.querySelector('dialog[open] #dialog-cancel').disabled"));
+    stage.relay.signal("CONT");
+    assert_eq!(stage.world.until_disconnect(ada), ErrorCode::Kicked);
+    wait_for_text(&browser, "#health", "Ready");
+    browser.wait_for("!document.getElementById('dialog').open");
+}

@@ -26,6 +26,18 @@ export function dropToken() {
 }
 
 /**
+ * Keeps an integer that is too large for a number as its digits, which `JSON.stringify` writes back.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{source?: string}} [context]
+ */
+function keepDigits(_key, value, context) {
+  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  // @ts-expect-error TypeScript does not know `rawJSON` yet.
+  return isRounded && context?.source ? JSON.rawJSON(context.source) : value;
+}
+
+/**
  * @param {string} path
  * @param {RequestInit} request
  * @returns {Promise<unknown>}
@@ -37,7 +49,7 @@ async function send(path, request) {
   const response = await fetch(`api/${path}`, { ...request, headers, signal: AbortSignal.timeout(PATIENCE) });
   // A proxy whose relay is down answers with a page of its own.
   if (response.headers.get("Content-Type") !== "application/json") throw new Error(`HTTP ${response.status}`);
-  const answer = await response.json();
+  const answer = JSON.parse(await response.text(), keepDigits);
   if (!response.ok) throw new Refusal(answer);
   return answer;
 }

@@ -19,9 +19,13 @@ import { byId, field, onSubmit, refreshNow } from "./dom.js";
 const TOAST = 3000;
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
-const [input, confirm] = [field("dialog-input"), field("dialog-confirm")];
+const input = field("dialog-input");
+const confirm = field("dialog-confirm");
+const cancel = field("dialog-cancel");
 /** @type {Deed | undefined} */
 let pending;
+/** Whether a request is on its way. Nothing can call it back, so the dialog offers no way out. */
+let isSending = false;
 let toastTimer = 0;
 
 /** @param {Deed} deed */
@@ -32,6 +36,7 @@ export function ask(deed) {
   byId("dialog-error").textContent = input.value = "";
   input.hidden = input.disabled = !deed.needsLine;
   confirm.textContent = deed.button;
+  cancel.textContent = "Cancel";
   confirm.className = deed.needsLine ? "primary" : "danger";
   dialog.showModal();
 }
@@ -48,17 +53,30 @@ export function askToAnnounce(whom, room) {
 
 /** @param {Deed} deed */
 async function carryOut(deed) {
-  confirm.disabled = true;
+  showSending(true, "Waiting for the relay…");
+  byId("dialog-error").textContent = "";
   try {
     await post(deed.path, deed.needsLine ? { ...deed.body, text: input.value } : deed.body);
     dialog.close();
     toast(deed.done);
     (deed.then ?? refreshNow)();
   } catch (error) {
-    byId("dialog-error").textContent =
-      error instanceof Refusal ? `Refused: ${error.message}` : "The relay did not answer, so this may not have been done.";
+    if (error instanceof Refusal) {
+      byId("dialog-error").textContent = `Refused: ${error.message}`;
+    } else {
+      byId("dialog-error").textContent = "The relay did not answer. It may have done this, or may still do it.";
+      cancel.textContent = "Close";
+    }
   }
-  confirm.disabled = false;
+  showSending(false, deed.button);
+}
+
+/** @type {(sending: boolean, label: string) => void} */
+function showSending(sending, label) {
+  isSending = sending;
+  confirm.disabled = sending;
+  cancel.disabled = sending;
+  confirm.textContent = label;
 }
 
 /** @param {string} text */
@@ -69,4 +87,8 @@ function toast(text) {
 }
 
 onSubmit("dialog-form", () => pending && carryOut(pending));
-byId("dialog-cancel").addEventListener("click", () => dialog.close());
+cancel.addEventListener("click", () => dialog.close());
+// A browser lets a page refuse only the first Escape as a `cancel`, and every one as a key.
+addEventListener("keydown", (event) => isSending && event.key === "Escape" && event.preventDefault());
+dialog.addEventListener("cancel", (event) => isSending && event.preventDefault());
+dialog.addEventListener("close", () => isSending && dialog.showModal());

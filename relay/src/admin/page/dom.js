@@ -28,18 +28,24 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 /** @param {string} id */
 export const field = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
+/** @param {Node | undefined} node */
+const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+
 /**
  * Gives `parent` these children by changing only what differs, so that a refresh disturbs no
- * click, focus or selection.
+ * click, focus or selection. An element with a `data-key` is never reused for another key.
  * @param {Element} parent
  * @param {Node[]} wanted
  */
 export function show(parent, wanted) {
-  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
-  wanted.forEach((node, index) => {
+  const keys = new Set(wanted.map(keyOf));
+  for (const child of [...parent.children]) {
+    if (keyOf(child) !== null && !keys.has(keyOf(child))) child.remove();
+  }
+  for (const [index, node] of wanted.entries()) {
     const old = parent.childNodes[index];
-    if (!old) {
-      parent.append(node);
+    if (!old || keyOf(old) !== keyOf(node)) {
+      parent.insertBefore(node, old ?? null);
     } else if (old instanceof Element && node instanceof Element && old.tagName === node.tagName) {
       for (const { name } of [...old.attributes]) if (!node.hasAttribute(name)) old.removeAttribute(name);
       for (const { name, value } of node.attributes) {
@@ -49,7 +55,8 @@ export function show(parent, wanted) {
     } else if (!old.isEqualNode(node)) {
       old.replaceWith(node);
     }
-  });
+  }
+  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
 
 /**
@@ -77,14 +84,15 @@ export const heading = (title) => html("div", { class: "bar" }, html("h2", {}, t
 /**
  * @template Row
  * @param {Row[]} rows
+ * @param {(row: Row) => string} key What tells a row from the others, from one refresh to the next.
  * @param {[title: string, style: string, cell: (row: Row) => Child][]} columns
  * @param {string} whenEmpty
  */
-export function table(rows, columns, whenEmpty) {
+export function table(rows, key, columns, whenEmpty) {
   if (rows.length === 0) return html("p", { class: "empty" }, whenEmpty);
   const head = columns.map(([title, style]) => html("th", { class: style, scope: "col" }, title));
   const body = rows.map((row) =>
-    html("tr", {}, ...columns.map(([, style, cell]) => html("td", { class: style }, cell(row)))),
+    html("tr", { "data-key": key(row) }, ...columns.map(([, style, cell]) => html("td", { class: style }, cell(row)))),
   );
   const parts = [html("thead", {}, html("tr", {}, ...head)), html("tbody", {}, ...body)];
   return html("div", { class: "scroll" }, html("table", {}, ...parts));
@@ -106,7 +114,7 @@ export function pager(label, hasPrevious, hasNext) {
 }
 
 /**
- * Handles the buttons inside `parent` by their `data-do`, as a refresh may reuse one for another row.
+ * Handles the buttons inside `parent` by their `data-do`, as a refresh may replace them.
  * @param {HTMLElement} parent
  * @param {Record<string, (data: DOMStringMap) => void>} handlers
  */

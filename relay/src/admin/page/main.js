@@ -11,6 +11,9 @@ import { loadRooms } from "./rooms.js";
 /** Between refreshes, in milliseconds. */
 const PERIOD = 1000;
 
+/** How long an answer may take before the page says that it is out of date, in milliseconds. */
+const LATE = 1500;
+
 /** A look at the rooms is followed by this many times as long a rest, as it costs the relay work. */
 const REST = 20;
 const LONGEST_REST = 15_000;
@@ -19,6 +22,8 @@ const LONGEST_REST = 15_000;
 let round = 0;
 let timer = 0;
 let roomsDueAt = 0;
+/** Runs from the oldest request that has had no answer since. */
+let lateTimer = 0;
 
 /** @param {"sign-in" | "overview" | "room"} view */
 function switchTo(view) {
@@ -33,15 +38,32 @@ function showHealth(text, tone, trouble = "") {
   document.querySelector("main")?.classList.toggle("stale", trouble !== "");
 }
 
+/**
+ * Waits for an answer. A frozen relay or a dead link fails no request for a long time.
+ * @template T
+ * @param {Promise<T>} request
+ */
+async function watch(request) {
+  lateTimer ||= setTimeout(() => {
+    showHealth("Stale", "bad", "The relay does not answer, so this page is out of date. Still waiting…");
+  }, LATE);
+  try {
+    return await request;
+  } finally {
+    clearTimeout(lateTimer);
+    lateTimer = 0;
+  }
+}
+
 /** Fetches all that the view needs, and returns what shows it. */
 async function load() {
   const address = new URLSearchParams(location.hash.slice(1));
   const [app, room] = [address.get("app"), address.get("room")];
   const place = app !== null && room !== null ? { app, room } : undefined;
-  const status = /** @type {import("./overview.js").Status} */ (await get("status"));
-  const history = place ? undefined : /** @type {import("./overview.js").History} */ (await get("history"));
+  const status = /** @type {import("./overview.js").Status} */ (await watch(get("status")));
+  const history = place ? undefined : /** @type {import("./overview.js").History} */ (await watch(get("history")));
   const start = performance.now();
-  const showRooms = start < roomsDueAt ? undefined : await (place ? loadRoom(place) : loadRooms());
+  const showRooms = start < roomsDueAt ? undefined : await watch(place ? loadRoom(place) : loadRooms());
   const rest = Math.min(REST * (performance.now() - start), LONGEST_REST);
   return () => {
     showHealth(status.ready ? "Ready" : "Not ready", status.ready ? "good" : "second");

@@ -55,6 +55,7 @@ export function showStatus({ usage, limits, traffic, nodes }) {
 
   const rows = table(
     nodes,
+    ({ url }) => url,
     [
       ["Node", "wide", ({ url, is_this }) => html("span", {}, written(url), " ", is_this ? tag("this one", "first") : "")],
       ["New rooms", "", ({ accepts_rooms }) => (accepts_rooms ? tag("accepted", "good") : tag("refused", "second"))],

@@ -52,14 +52,18 @@ const TONES = { active: "good", stalled: "second", inactive: "bad" };
 
 /** @type {Place} The room that is on the screen, which is what the buttons act on. */
 let shown = { app: "", room: "" };
+/** @type {Actor[]} Its actors, as they are on the screen. */
+let shownActors = [];
 let offset = 0;
+
+/** @param {string} text */
+const clip = (text) => (text.length > CHARACTERS ? `${text.slice(0, CHARACTERS)}…` : text);
 
 /** @param {Properties} properties */
 function pairs(properties) {
   const entries = Object.entries(properties);
   const items = entries.slice(0, KEYS).map(([key, value]) => {
-    const text = JSON.stringify(value);
-    const clipped = text.length > CHARACTERS ? `${text.slice(0, CHARACTERS)}…` : text;
+    const clipped = clip(JSON.stringify(value));
     return html("code", {}, html("span", { class: "quiet" }, written(key), " "), written(clipped));
   });
   const rest = entries.length > KEYS ? `and ${count(entries.length - KEYS)} more` : "";
@@ -78,6 +82,7 @@ function actorTable({ actors, master }) {
   };
   return table(
     actors,
+    ({ actor }) => `${actor}`,
     [
       ["Actor", "", ({ actor }) => html("b", {}, `#${actor} `, actor === master ? tag("master", "first") : "")],
       ["User", "", ({ user }) => (user === null ? html("span", { class: "quiet" }, "anonymous") : written(user))],
@@ -96,6 +101,7 @@ function actorTable({ actors, master }) {
 function objectTable({ objects, object_count }) {
   const rows = table(
     objects,
+    ({ object }) => object,
     [
       ["Object", "", ({ object }) => object],
       ["Archetype", "wide", ({ archetype }) => written(archetype)],
@@ -146,27 +152,44 @@ export async function loadRoom(place) {
   if (place.app !== shown.app || place.room !== shown.room) offset = 0;
   /** @type {Node[]} */
   let content;
+  /** @type {Actor[]} */
+  let actors = [];
   try {
-    const room = await get("room", { ...place, offset: `${offset}`, limit: `${OBJECTS}` });
-    content = details(place, /** @type {Room} */ (room));
+    const room = /** @type {Room} */ (await get("room", { ...place, offset: `${offset}`, limit: `${OBJECTS}` }));
+    content = details(place, room);
+    actors = room.actors;
   } catch (error) {
     if (!(error instanceof Refusal && error.code === "no_such_room")) throw error;
     content = [title(place), html("p", { class: "card empty" }, "There is no such room here. It may have closed.")];
   }
   return () => {
     shown = place;
+    shownActors = actors;
     show(byId("room"), content);
   };
 }
 
-/** @type {(actor: string | undefined, ban: boolean) => void} */
-function askToKick(actor, ban) {
+/**
+ * What the operator knows a player by: the property `name`, which games commonly set, and the user.
+ * @param {Actor} actor
+ */
+function namesOf({ properties: { name }, user }) {
+  const parts = [];
+  if (typeof name === "string" && name.trim()) parts.push(", “", written(clip(name)), "”");
+  if (user !== null) parts.push(", user ", written(user));
+  return parts;
+}
+
+/** @type {(number: string | undefined, ban: boolean) => void} */
+function askToKick(number, ban) {
+  const chosen = shownActors.find(({ actor }) => `${actor}` === number);
+  if (!chosen) return;
   const [verb, done] = ban ? ["Ban", "Banned"] : ["Kick", "Kicked"];
   const text = ban
     ? "The seat ends. The player cannot join this room again."
     : "The seat ends. The player can join again.";
-  const body = { ...shown, actor: Number(actor), ban };
-  ask({ title: [`${verb} actor #${actor}?`], text, button: verb, path: "kick", body, done });
+  const body = { ...shown, actor: chosen.actor, ban };
+  ask({ title: [`${verb} actor #${chosen.actor}`, ...namesOf(chosen), "?"], text, button: verb, path: "kick", body, done });
 }
 
 /** @param {number} pages */

@@ -34,6 +34,7 @@ export async function loadRooms() {
   const none = onlyApp ? "That app has no rooms here." : "No rooms yet. They appear here as players create them.";
   const rooms = table(
     page.rooms,
+    ({ app, room }) => linkTo(app, room),
     [
       ["Room", "wide", ({ app, room }) => html("a", { href: linkTo(app, room) }, written(room))],
       ["App", "wide", ({ app, app_version }) => html("span", {}, written(app), " ", html("span", { class: "quiet" }, written(app_version)))],
