@@ -5,7 +5,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -15,6 +15,7 @@ use flate2::read::GzEncoder;
 use parking_lot::Mutex;
 use ring::digest::{Context, SHA256};
 
+use super::wall_clock;
 use crate::memory::Charge;
 
 /// A smaller file fits in a packet as it is.
@@ -54,7 +55,7 @@ enum Gzip {
 }
 
 /// A file's size, inode number and time of last change, which no tool can set back.
-type Stamp = (u64, u64, SystemTime);
+type Stamp = (u64, u64, Duration);
 
 /// A compressed copy counts against the budget until its last download ends.
 struct Charged {
@@ -186,21 +187,21 @@ fn compress(path: &Path, size: usize, mut memory: Charge) -> io::Result<Gzip> {
 
 fn stamp(metadata: &Metadata) -> Option<Stamp> {
     let (inode, changed) = inode_and_change(metadata)?;
-    let is_settled = changed.elapsed().is_ok_and(|age| age > CLOCK_TICK);
+    let is_settled = wall_clock().saturating_sub(changed) > CLOCK_TICK;
     is_settled.then_some((metadata.len(), inode, changed))
 }
 
 #[cfg(unix)]
-fn inode_and_change(metadata: &Metadata) -> Option<(u64, SystemTime)> {
+fn inode_and_change(metadata: &Metadata) -> Option<(u64, Duration)> {
     use std::os::unix::fs::MetadataExt;
     let seconds = metadata.ctime().try_into().ok()?;
     let since_1970 = Duration::new(seconds, metadata.ctime_nsec().try_into().ok()?);
-    Some((metadata.ino(), SystemTime::UNIX_EPOCH + since_1970))
+    Some((metadata.ino(), since_1970))
 }
 
 /// Other systems show only times that a copy can keep, so every request hashes the file.
 #[cfg(not(unix))]
-fn inode_and_change(_: &Metadata) -> Option<(u64, SystemTime)> {
+fn inode_and_change(_: &Metadata) -> Option<(u64, Duration)> {
     None
 }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::net::TcpStream;
-use std::time::{Instant, SystemTime};
+use std::time::{Instant, UNIX_EPOCH};
 
 use flate2::read::GzDecoder;
 use roomwire_relay::{Config, Relay};
@@ -48,7 +48,7 @@ impl Site {
         let path = self.folder.path().join(name);
         fs::write(&path, content).unwrap();
         let file = File::options().write(true).open(path).unwrap();
-        file.set_modified(SystemTime::UNIX_EPOCH + secs(1)).unwrap();
+        file.set_modified(UNIX_EPOCH + secs(1)).unwrap();
     }
 
     fn get(&self, path: &str, headers: &str) -> Reply {
