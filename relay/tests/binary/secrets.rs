@@ -188,6 +188,7 @@ fn a_line_that_may_not_be_meant_as_a_secret_stops_the_start() {
     for (line, advice) in [
         (COMMENT.replace('#', "//"), "start a comment with #"),
         (COMMENT.replace('#', ";"), "start a comment with #"),
+        (format!("\x1b[32m{COMMENT}\x1b[0m"), "control characters"),
         ("=".repeat(40), "start a comment with #"),
         (format!("{SECRET} # the old one"), "a line of its own"),
         ("-----BEGIN OPENSSH PRIVATE KEY-----".into(), "PEM"),

@@ -66,8 +66,11 @@ impl Reader<'_> {
             let (name, plain) = lookalike(character).expect("it was found as one");
             let origin = Origin::File { path: self.path.into(), line };
             let code = u32::from(character);
-            let advice =
-                if plain.is_empty() { "delete it".into() } else { format!("type `{plain}` there") };
+            let advice = match plain {
+                "" => "delete it",
+                " " => "type a plain space in its place",
+                _ => "type a straight one in its place",
+            };
             return format!("{origin}: this is not TOML: it has {name} (U+{code:04X}); {advice}");
         }
         let advice = match error.message() {

@@ -30,6 +30,8 @@ fn doubt(line: &str) -> Option<&'static str> {
         && FOREIGN_COMMENTS.iter().any(|start| line.starts_with(start));
     if line.starts_with("-----BEGIN") {
         Some("starts a PEM key; give a secret such as `openssl rand -hex 32` prints")
+    } else if line.contains(|c: char| c.is_control() && c != '\t') {
+        Some("has control characters, such as a terminal's colour codes; remove them")
     } else if is_foreign_comment || !line.contains(char::is_alphanumeric) {
         Some("looks like a comment; start a comment with #")
     } else if line.split_whitespace().any(|word| word.starts_with('#')) {
