@@ -169,7 +169,7 @@ fn a_password_and_tls_in_the_redis_url_work_and_are_never_quoted() {
     for (password, is_trusted, cause) in [
         ("hunter3", true, "refuses"),
         ("hunter%2F2", false, "certificate"),
-        ("hunter/2", true, "no Redis URL"),
+        ("hunter/2", true, "write them as %2F"),
     ] {
         let error = start(password, is_trusted).unwrap_err().to_string();
         assert!(error.contains(cause) && !error.contains("hunter"), "{error}");
