@@ -45,8 +45,7 @@ fn greet(address: std::net::SocketAddr, headers: &[(&str, &str)]) -> Result<RawC
 #[test]
 #[ignore = "needs nginx"]
 fn three_hundred_players_come_through_one_proxy_under_a_sub_path_and_a_forged_address_is_ignored() {
-    let mut stage =
-        Stage::start(&["--trusted-proxies", "127.0.0.1", "--limits-connections-per-address", "2"]);
+    let mut stage = Stage::start(&["--limits-connections-per-address", "2"]);
     let nginx = proxy_for_the_world(&stage);
     let players: Vec<_> = (0..300)
         .map(|number| {
@@ -120,18 +119,23 @@ fn idle_clients_stay_connected_behind_a_proxy_that_cuts_silent_links() {
 #[test]
 #[ignore = "needs nginx and Chromium"]
 fn behind_a_proxy_the_dashboard_works_under_a_sub_path_with_a_token_and_not_without() {
-    let (open, mut guarded) = (Stage::start(&[]), Stage::start(&["--admin-token", SECRET]));
+    let (open, _) = crate::admin_access::with_its_own_token(&[]);
+    let mut guarded = Stage::start(&["--admin-token", SECRET]);
     guarded.seat("den");
     let locations = format!(
         "location /bare/ {{ proxy_pass http://{0}/; proxy_http_version 1.0; }}
+         location /traceless/ {{ proxy_pass http://{0}/; proxy_http_version 1.1; }}
          location /usual/ {{ proxy_pass http://{0}/; proxy_http_version 1.1; {2} }}
          location /guarded/ {{ proxy_pass http://{1}/; {2} }}",
         open.admin, guarded.admin, "proxy_set_header X-Forwarded-For $remote_addr;",
     );
     let nginx = Nginx::start(FREE_PORT, &locations, "");
-    for (path, status) in
-        [("/bare/api/rooms", 403), ("/usual/api/rooms", 403), ("/guarded/metrics", 401)]
-    {
+    for (path, status) in [
+        ("/bare/api/rooms", 401),
+        ("/traceless/api/rooms", 401),
+        ("/usual/api/rooms", 401),
+        ("/guarded/metrics", 401),
+    ] {
         assert_eq!(
             send(nginx.address, &format!("GET {path} HTTP/1.1"), &[], "").status,
             status,

@@ -28,26 +28,31 @@ macro_rules! entry {
 #[rustfmt::skip]
 pub(super) fn table() -> Vec<Setting> {
     vec![
-        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
+        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, 0.0.0.0 at the port in the variable PORT, or else port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
         entry!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
         entry!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
-        entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies whose X-Forwarded-For is believed").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
+        entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies that are believed when they name a client's address. With none, those on loopback").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
+        entry!(client_address_header, text("NAME"), "The header in which they name it. With none, the first of X-Forwarded-For, Forwarded and X-Real-IP that a request has").example(r#""Fly-Client-IP""#),
+        entry!(proxy_protocol, switch(), "Whether they start each connection with a PROXY protocol header, as TCP balancers can: true or false"),
         entry!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
         Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits, and rooms that are not saved yet are lost"),
         entry!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
 
         entry!(datagrams.enabled, switch(), "Also listen on UDP, at the same addresses, for unreliable data: true or false").short("datagrams"),
+        entry!(datagrams.listen, text("HOST:PORT"), "Listen on UDP at this one address instead").example(r#""0.0.0.0:4585""#),
         entry!(datagrams.public_address, text("HOST:PORT"), "Where clients reach that UDP port, if not at the host and port of their WebSocket").example(r#""play.example.org:4585""#),
 
         Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#).needs("tls.key"),
         Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#).needs("tls.certificate"),
 
         entry!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
-        entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. Native games are not affected").example(r#"["https://example.org"]"#),
+        entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. A host may start with *. for all its subdomains. Native games are not affected").example(r#"["https://example.org"]"#),
         entry!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
+        entry!(access.token_audience, text("NAME"), "What a token's aud must name. With none, a token that has an aud is refused").short("token-audience").example(r#""roomwire""#),
+        entry!(access.token_issuer, text("NAME"), "What a token's iss must be. With none, it is not checked").short("token-issuer").example(r#""https://login.example.org""#),
 
-        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here. Off loopback it needs a token").short("admin").example(r#""127.0.0.1:4586""#),
-        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters").example(r#""/etc/roomwire/admin-token""#),
+        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here").short("admin").example(r#""127.0.0.1:4586""#),
+        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters. With none, the relay makes one and prints a link that holds it").example(r#""/etc/roomwire/admin-token""#),
 
         Setting::new("cluster.redis", secret("URL"), |s| &mut cluster(s).redis, "Join the cluster on this Redis: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS").short("redis").example(r#""/etc/roomwire/redis-url""#).needs("cluster.public_url"),
         Setting::new("cluster.public_url", text("URL"), |s| &mut cluster(s).public_url, "The address at which clients reach this node and no other. Port 0 stands for the one that it listens on").short("public-url").example(r#""wss://relay-1.example.org""#).needs("cluster.redis"),
