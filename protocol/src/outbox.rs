@@ -206,6 +206,11 @@ impl<T> Outbox<T> {
         self.acknowledged
     }
 
+    /// How many reliable messages the present link has been given, or had no need of.
+    pub fn sent(&self) -> u64 {
+        self.sent
+    }
+
     /// How many reliable messages are sent and not acknowledged.
     pub fn in_flight(&self) -> usize {
         (self.sent - self.acknowledged) as usize

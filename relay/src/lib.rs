@@ -44,6 +44,7 @@ mod hub;
 mod limits;
 mod lobby;
 mod memory;
+mod memory_cap;
 mod net;
 mod relay;
 mod report;
@@ -72,7 +73,7 @@ pub use token::Token;
 /// of the stable API.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::hub::{Claim, Driver, HostedRoom, Hub, Link, Pass, Session};
+    pub use crate::hub::{Claim, Driver, HostedRoom, Hub, Link, Operated, Pass, Session};
     pub use crate::room::Path;
     pub use crate::saved::Unreadable;
 }

@@ -22,6 +22,9 @@ const STEP: usize = 4096;
 /// for those who are playing.
 const LASTING: usize = 60;
 
+/// The percentage from which what clients can do without is given up.
+const SPARE: usize = 50;
+
 /// The percentage up to which connections and their buffers may be added.
 const HELD: usize = 85;
 
@@ -119,7 +122,12 @@ impl Budget {
     /// Whether what clients can do without must be given back, before [`Pressure::Full`] costs
     /// anyone a seat.
     pub(crate) fn wants_spare_back(&self) -> bool {
-        self.free_below(50) == 0
+        !self.can_spare(0)
+    }
+
+    /// Whether `bytes` more would not call for that.
+    pub(crate) fn can_spare(&self, bytes: usize) -> bool {
+        self.free_below(SPARE) > bytes
     }
 
     /// The pressure on a client at this address; loopback has none. An address may hold half as much

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::{fmt, io};
 
-use roomwire_protocol::{ActorId, Error};
+use roomwire_protocol::{ActorId, Ban, Error};
 use tokio::sync::oneshot;
 
 use crate::hub::Hub;
@@ -36,7 +36,8 @@ impl Relay {
     }
 
     /// Starts a relay with these settings.
-    pub fn start_with(config: Config) -> Result<Self, StartError> {
+    pub fn start_with(mut config: Config) -> Result<Self, StartError> {
+        config.limits.fit_memory_to_cap();
         let (door, has_tls) = (config.checked_door()?, config.tls.is_some());
         // Before the ports, as it waits for a relay that is still saving, and so still has them.
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
@@ -147,22 +148,37 @@ impl Relay {
 
     /// Removes an actor from a room, as its master could. It may join again.
     pub fn kick(&self, app: &str, room: &str, actor: ActorId) -> Result<(), Error> {
-        self.hub.kick(app, room, actor)
+        self.hub.operate(app, room)?.kick(actor)
     }
 
-    /// Removes an actor from a room and keeps its client out of it, as the master could.
+    /// Bans an actor's player from a room, as the master could. [`Relay::try_ban`] also says whether
+    /// that holds.
     pub fn ban(&self, app: &str, room: &str, actor: ActorId) -> Result<(), Error> {
-        self.hub.ban(app, room, actor).map(drop)
+        self.try_ban(app, room, actor).map(drop)
+    }
+
+    /// As [`Relay::ban`]. The result says whom else it removed, and why it may not hold, if so.
+    pub fn try_ban(&self, app: &str, room: &str, actor: ActorId) -> Result<Ban, Error> {
+        self.hub.operate(app, room)?.ban(actor)
+    }
+
+    /// Lifts one of [`RoomReport::bans`], by the actor that was banned.
+    pub fn unban(&self, app: &str, room: &str, actor: ActorId) -> Result<(), Error> {
+        self.hub.operate(app, room)?.unban(actor)
     }
 
     /// Ends a room, and disconnects its actors with `room_closed`.
     pub fn close_room(&self, app: &str, room: &str) -> Result<(), Error> {
-        self.hub.close_room(app, room)
+        self.hub.operate(app, room)?.close()
     }
 
-    /// Sends a line of up to 1 KiB to the actors of one room, given by app id and name, or of all.
+    /// Sends a line of up to 1 KiB to the actors of one room, given by app id and name, or of all:
+    /// in a cluster, of every node.
     pub fn announce(&self, room: Option<(&str, &str)>, text: &str) -> Result<(), Error> {
-        self.hub.announce(room, text)
+        match room {
+            Some((app, name)) => self.hub.operate(app, name)?.announce(text),
+            None => self.hub.announce(text),
+        }
     }
 
     /// Stops it, and returns with its ports free. With [`Config::state_dir`] it saves its rooms, and

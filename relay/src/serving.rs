@@ -73,6 +73,8 @@ fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
         if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     builder
         .worker_threads(threads)
+        // These read the files of `web`. Each has a stack, which no budget counts.
+        .max_blocking_threads(8)
         .thread_name("roomwire-relay")
         .on_thread_park(before_waiting)
         .enable_all()

@@ -1,5 +1,5 @@
 //! What each request costs the relay at the usual size, and with ten times the message, the stored
-//! data or the seats. A cost in step with its job grows tenfold at most, and a quadratic one a
+//! data, the seats or the backlog of a seat that is away. A cost in step with its job grows tenfold at most, and a quadratic one a
 //! hundredfold.
 
 use std::process::ExitCode;
@@ -24,9 +24,11 @@ struct Size {
     /// The room's properties, cached events and objects, each.
     stored: usize,
     seats: usize,
+    /// The events that wait for one more seat.
+    backlog: usize,
 }
 
-const USUAL: Size = Size { message: 100, stored: 500, seats: 16 };
+const USUAL: Size = Size { message: 100, stored: 500, seats: 16, backlog: 10_000 };
 
 #[derive(Serialize, Deserialize)]
 struct Poke(String);
@@ -69,7 +71,15 @@ impl Scene {
             let cache = Cache::keyed(index.to_string()).outlives_level();
             world[master].raise_bytes(1, vec![0], Target::Others, Some(cache)).expect("it fits");
         }
-        world.settle();
+        let away = world.join(options());
+        let actor = world[away].actor();
+        world.remove_keeping_seat(away);
+        for _ in 0..size.backlog / 1000 {
+            for _ in 0..1000 {
+                world[master].raise_bytes(2, vec![0], actor, None).expect("it fits");
+            }
+            world.settle();
+        }
         Self { world, size, master, guest, objects, round: 0, spent: Duration::ZERO }
     }
 
@@ -121,8 +131,10 @@ impl Scene {
     }
 }
 
+type Request = fn(&mut Scene);
+
 /// Each leaves the room as large as it found it.
-const REQUESTS: &[(&str, fn(&mut Scene))] = &[
+const REQUESTS: &[(&str, Request)] = &[
     ("raise, ack, ping", |it| {
         let payload = it.payload();
         it.by_guest(|client| client.raise_bytes(2, payload, Target::Others, None));
@@ -237,19 +249,19 @@ const REQUESTS: &[(&str, fn(&mut Scene))] = &[
     }),
 ];
 
-/// The median cost of a request in each scene. They take turns, so that a busy machine slows all.
-fn measure(scenes: &mut [Scene; 4], request: fn(&mut Scene)) -> [f64; 4] {
-    let mut times = [(); 4].map(|()| Vec::new());
+/// The least cost of a request in each scene. They take turns, so that a busy machine slows all.
+fn measure(scenes: &mut [Scene; 5], request: Request) -> [f64; 5] {
+    let mut least = [Duration::MAX; 5];
     for _ in 0..ROUNDS {
-        for (scene, times) in scenes.iter_mut().zip(&mut times) {
+        for (scene, least) in scenes.iter_mut().zip(&mut least) {
             scene.round += 1;
             scene.spent = Duration::ZERO;
             request(scene);
-            times.push(scene.spent);
+            *least = scene.spent.min(*least);
             scene.world.forget();
         }
     }
-    times.map(|mut times| times.select_nth_unstable(ROUNDS / 2).1.as_secs_f64())
+    least.map(|time| time.as_secs_f64())
 }
 
 fn main() -> ExitCode {
@@ -258,18 +270,20 @@ fn main() -> ExitCode {
         Size { message: 10 * USUAL.message, ..USUAL },
         Size { stored: 10 * USUAL.stored, ..USUAL },
         Size { seats: 10 * USUAL.seats, ..USUAL },
+        Size { backlog: 10 * USUAL.backlog, ..USUAL },
     ];
     let mut scenes = sizes.map(Scene::new);
     println!(
-        "{:<26}{:>10}{:>14}{:>14}{:>14}",
-        "", "usual, µs", "10x message", "10x stored", "10x seats"
+        "{:<26}{:>10}{:>10}{:>10}{:>10}{:>10}",
+        "", "usual, µs", "message", "stored", "seats", "backlog"
     );
     let mut worst = 0.0f64;
     for (name, request) in REQUESTS {
         let [usual, larger @ ..] = measure(&mut scenes, *request);
-        let [message, stored, seats] = larger.map(|time| time / usual);
-        println!("{name:<26}{:>10.0}{message:>14.1}{stored:>14.1}{seats:>14.1}", usual * 1e6);
-        worst = worst.max(message).max(stored).max(seats);
+        let ratios = larger.map(|time| time / usual);
+        let columns: String = ratios.iter().map(|ratio| format!("{ratio:>9.1}x")).collect();
+        println!("{name:<26}{:>10.0}{columns}", usual * 1e6);
+        worst = ratios.into_iter().fold(worst, f64::max);
     }
     println!("The largest ratio is {worst:.1}, and the limit {MOST_RATIO}.");
     if worst <= MOST_RATIO { ExitCode::SUCCESS } else { ExitCode::FAILURE }

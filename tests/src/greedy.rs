@@ -4,8 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use roomwire_protocol::{
-    Archetype, Cache, ClientMessage, Group, JoinMode, MAX_DEPTH, Message, ObjectRules, Properties,
-    RelayMessage, RoomOptions, Secret, Target, VERSION, split,
+    ActorId, Archetype, Cache, ClientMessage, Group, JoinMode, MAX_DEPTH, Message, ObjectId,
+    ObjectRules, Properties, RelayMessage, RoomOptions, Secret, Target, VERSION, split,
 };
 use tokio_tungstenite::tungstenite::{self, Error::Io};
 
@@ -82,6 +82,8 @@ pub enum Vice {
     NeverAcknowledges,
     /// The same, and does not read its socket either.
     NeverReads,
+    /// Makes requests that are refused, and acknowledges nothing.
+    HoardsRefusals,
     /// Caches events and spawns objects, large and then small, however often it is refused.
     FillsStorage,
     /// Takes seat after seat, sends events from each, and drops it.
@@ -93,11 +95,12 @@ pub enum Vice {
 
 impl Vice {
     /// Every one.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::FloodsEvents,
         Self::FloodsChanges,
         Self::NeverAcknowledges,
         Self::NeverReads,
+        Self::HoardsRefusals,
         Self::FillsStorage,
         Self::HoldsSeats,
         Self::PilesUpRooms,
@@ -247,7 +250,7 @@ impl Greedy {
                 }
             }
         }
-        if matches!(self.vice, Vice::NeverAcknowledges | Vice::NeverReads) {
+        if matches!(self.vice, Vice::NeverAcknowledges | Vice::NeverReads | Vice::HoardsRefusals) {
             feedback.clear();
         } else if self.received > before {
             feedback.push(ClientMessage::Ack { count: self.received });
@@ -271,6 +274,9 @@ impl Greedy {
         match self.vice {
             Vice::FloodsEvents | Vice::HoldsSeats => raise(Target::Others, size, None),
             Vice::NeverAcknowledges | Vice::NeverReads => raise(Target::All, size, None),
+            Vice::HoardsRefusals => ClientMessage::Take {
+                object: ObjectId { spawner: ActorId(u32::MAX), serial: number },
+            },
             Vice::FloodsChanges => ClientMessage::Set {
                 owner: None,
                 time: None,

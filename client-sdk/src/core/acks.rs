@@ -34,13 +34,34 @@ pub(super) struct Acks {
     /// The messages up to `handled`, and those after.
     owed: Owed,
     held: Owed,
+    /// Whether any of the latter is for the master.
+    holds_masters: bool,
+    awaits: Option<Answers>,
+}
+
+/// The game's answers to events for the master, which have yet to be sent. If the acknowledgement
+/// went first and the game then died, nobody would have either.
+#[derive(Clone, Copy)]
+struct Answers {
+    /// The number of the last of them, among the client's messages.
+    through: u64,
+    /// How many messages may be acknowledged without them.
+    count_before: u64,
 }
 
 impl Acks {
     /// The first is due at once: the relay holds a seat only briefly until it hears from its client.
     pub(super) fn new(now: Moment) -> Self {
         let owed = Owed { bytes: 0, due: now };
-        Self { received: 0, handled: 0, acknowledged: 0, owed, held: Owed::NOTHING }
+        Self {
+            received: 0,
+            handled: 0,
+            acknowledged: 0,
+            owed,
+            held: Owed::NOTHING,
+            holds_masters: false,
+            awaits: None,
+        }
     }
 
     pub(super) fn received(&self) -> u64 {
@@ -59,17 +80,31 @@ impl Acks {
         self.received += 1;
     }
 
-    /// What is held back must be acknowledged as soon as it is released, with the game's answer.
+    /// What is held back must be acknowledged as soon as it is released.
     pub(super) fn hurry(&mut self, now: Moment) {
         self.held.due = now;
+    }
+
+    /// The newest message is for the master.
+    pub(super) fn note_for_master(&mut self, now: Moment) {
+        self.holds_masters = true;
+        self.hurry(now);
     }
 
     pub(super) fn is_holding(&self) -> bool {
         self.handled < self.received
     }
 
-    /// The game has had every event so far.
-    pub(super) fn release(&mut self, now: Moment) {
+    /// The game has had every event so far, and its answers are its messages up to `answers`.
+    /// With `None`, nothing waits for answers.
+    pub(super) fn release(&mut self, now: Moment, answers: Option<u64>) {
+        if self.awaits.is_some() && answers.is_some() {
+            return;
+        }
+        let holds_masters = std::mem::take(&mut self.holds_masters);
+        self.awaits = answers
+            .filter(|_| holds_masters)
+            .map(|through| Answers { through, count_before: self.handled });
         self.handled = self.received;
         self.owed.add(now, std::mem::replace(&mut self.held, Owed::NOTHING));
     }
@@ -81,12 +116,19 @@ impl Acks {
 
     /// When what is held back should have been released, and sent.
     pub(super) fn release_due(&self) -> Moment {
-        self.held.due
+        if self.awaits.is_some() { Moment::NEVER } else { self.held.due }
     }
 
     pub(super) fn take(&mut self) -> Option<ClientMessage> {
         self.owed = Owed::NOTHING;
-        let before = std::mem::replace(&mut self.acknowledged, self.handled);
-        (self.handled > before).then_some(ClientMessage::Ack { count: self.handled })
+        let count = self.awaits.map_or(self.handled, |answers| answers.count_before);
+        (count > std::mem::replace(&mut self.acknowledged, count))
+            .then_some(ClientMessage::Ack { count })
+    }
+
+    /// The acknowledgement that has waited for answers, if the first `sent` messages include them.
+    pub(super) fn take_behind(&mut self, sent: u64) -> Option<ClientMessage> {
+        self.awaits.take_if(|answers| answers.through <= sent)?;
+        self.take()
     }
 }

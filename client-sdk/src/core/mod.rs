@@ -159,9 +159,11 @@ impl Core {
 
     /// The game is done with the events that it has been given, so they may be acknowledged.
     pub(crate) fn release_acks(&mut self) {
-        let seat = self.stays.front_mut().and_then(|stay| stay.seat.as_mut());
-        if let Some(seat) = seat.filter(|_| !self.master_events.is_withholding()) {
-            seat.acks.release(self.now);
+        let Some(stay) = self.stays.front_mut() else { return };
+        let answers = stay.last_before_handover();
+        if let Some(seat) = stay.seat.as_mut().filter(|_| !self.master_events.is_withholding()) {
+            // Until the resync the relay acknowledges nothing, so the answers may not get out.
+            seat.acks.release(self.now, (!seat.has_gap).then_some(answers));
         }
     }
 

@@ -84,7 +84,13 @@ impl Core {
         let size = if self.path.works(now) { self.path.size } else { 0 };
         let header = |first| ClientMessage::Datagram { stay, first };
         let mut packer = Packer::new(size, &mut self.path.sent, header);
-        if let Some(Stay { outbox, .. }) = attached {
+        if let Some(Stay { outbox, seat: Some(seat), .. }) = attached {
+            let mut acknowledge = |sent, out: &mut Batches| {
+                if let Some(ack) = seat.acks.take_behind(sent) {
+                    out.add(&ack.to_bytes());
+                }
+            };
+            acknowledge(outbox.sent(), &mut out);
             // In their order, so that at the limit of the rate neither kind starves the other.
             while link_backlog + out.bytes < LINK_BACKLOG && self.pacer.ready_at(outbox) <= now {
                 let Some(next) = outbox.peek() else { break };
@@ -94,6 +100,7 @@ impl Core {
                     out.add(next.bytes());
                 }
                 outbox.advance();
+                acknowledge(outbox.sent(), &mut out);
             }
             // A WebSocket that takes no more does not hold datagrams up.
             if size > 0 {
@@ -189,7 +196,9 @@ impl Core {
             && let Some(stay) = self.stays.front_mut()
         {
             let seat = stay.seat.as_mut().filter(|_| stay.step == Step::Attached);
-            if let Some(ack) = seat.and_then(|seat| seat.acks.take()) {
+            if let Some(ack) =
+                seat.and_then(|seat| seat.acks.take_behind(u64::MAX).or_else(|| seat.acks.take()))
+            {
                 out.add(&ack.to_bytes());
             }
             // Before `resumed` there is no telling which messages the room has. Before `joined`

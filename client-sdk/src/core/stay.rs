@@ -185,6 +185,15 @@ impl Stay {
         is_whole && (self.leave.is_some() || self.outbox.acknowledged() < self.handover)
     }
 
+    /// The number of its last message ahead of any that gives the master's role up.
+    pub(super) fn last_before_handover(&self) -> u64 {
+        if self.handover > self.outbox.sent() {
+            self.handover - 1
+        } else {
+            self.outbox.queued() - u64::from(self.leave.is_some())
+        }
+    }
+
     /// How many of its requests and reliable states have not ended.
     pub(super) fn pending(&self) -> usize {
         usize::from(!self.has_joined) + (self.outbox.queued() - self.outbox.acknowledged()) as usize

@@ -74,7 +74,7 @@ impl Core {
                     live
                 {
                     self.master_events.note(events, room.master_epoch());
-                    seat.acks.hurry(self.now);
+                    seat.acks.note_for_master(self.now);
                 }
                 match live {
                     In::Event { sender, code, time, payload, cache_id, .. } => {

@@ -2,30 +2,74 @@
 //!
 //! Unknown fields are refused: a misspelt `room` must not turn into an announcement to everyone.
 
-use roomwire_protocol::{ActorId, Error};
+use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::answer::{Answer, Refusal, json};
-use crate::hub::Hub;
+use crate::hub::{Hub, Operated};
+
+/// The room of this name, if it is still the one with the `id` that the operator was shown.
+fn find<'a>(
+    hub: &'a Hub,
+    (app, room): (&str, &str),
+    id: Option<String>,
+) -> Result<Operated<'a>, Error> {
+    let found = hub.operate(app, room)?;
+    if id.is_some_and(|id| id != found.id()) {
+        let why =
+            format!("that room has ended, and {room:?} is another room now; look at it again");
+        return Err(Error::new(ErrorCode::NoSuchRoom, why));
+    }
+    Ok(found)
+}
+
+pub(super) fn ban_json(Ban { actor, user, also_removed, caveat, .. }: &Ban) -> serde_json::Value {
+    json!({"actor": actor, "user": user, "also_removed": also_removed, "caveat": caveat})
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Kick {
     app: String,
     room: String,
+    id: Option<String>,
     actor: ActorId,
     #[serde(default)]
     ban: bool,
 }
 
-pub(super) fn kick(hub: &Hub, Kick { app, room, actor, ban }: Kick) -> Result<Answer, Refusal> {
-    if ban {
-        hub.ban(&app, &room, actor)?;
+pub(super) fn kick(hub: &Hub, Kick { app, room, id, actor, ban }: Kick) -> Result<Answer, Refusal> {
+    let found = find(hub, (&app, &room), id)?;
+    let answer = if ban {
+        json(&json!({"done": true, "ban": ban_json(&found.ban(actor)?)}))
     } else {
-        hub.kick(&app, &room, actor)?;
-    }
+        found.kick(actor)?;
+        done()
+    };
     tracing::info!(app, room, actor = actor.0, ban, "the operator kicked an actor");
+    Ok(answer)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Seat {
+    app: String,
+    room: String,
+    id: Option<String>,
+    actor: ActorId,
+}
+
+pub(super) fn preview_ban(
+    hub: &Hub,
+    Seat { app, room, id, actor }: Seat,
+) -> Result<Answer, Refusal> {
+    Ok(json(&ban_json(&find(hub, (&app, &room), id)?.preview_ban(actor)?)))
+}
+
+pub(super) fn unban(hub: &Hub, Seat { app, room, id, actor }: Seat) -> Result<Answer, Refusal> {
+    find(hub, (&app, &room), id)?.unban(actor)?;
+    tracing::info!(app, room, actor = actor.0, "the operator lifted a ban");
     Ok(done())
 }
 
@@ -34,10 +78,11 @@ pub(super) fn kick(hub: &Hub, Kick { app, room, actor, ban }: Kick) -> Result<An
 pub(super) struct Close {
     app: String,
     room: String,
+    id: Option<String>,
 }
 
-pub(super) fn close(hub: &Hub, Close { app, room }: Close) -> Result<Answer, Refusal> {
-    hub.close_room(&app, &room)?;
+pub(super) fn close(hub: &Hub, Close { app, room, id }: Close) -> Result<Answer, Refusal> {
+    find(hub, (&app, &room), id)?.close()?;
     tracing::info!(app, room, "the operator closed a room");
     Ok(done())
 }
@@ -47,17 +92,23 @@ pub(super) fn close(hub: &Hub, Close { app, room }: Close) -> Result<Answer, Ref
 pub(super) struct Announce {
     app: Option<String>,
     room: Option<String>,
+    id: Option<String>,
     text: String,
 }
 
 pub(super) fn announce(
     hub: &Hub,
-    Announce { app, room, text }: Announce,
+    Announce { app, room, id, text }: Announce,
 ) -> Result<Answer, Refusal> {
-    if app.is_some() != room.is_some() {
-        return Err(Error::invalid("give both `app` and `room`, or neither for every room").into());
+    match (&app, &room) {
+        (Some(app), Some(room)) => find(hub, (app, room), id)?.announce(&text)?,
+        (None, None) if id.is_none() => hub.announce(&text)?,
+        _ => {
+            return Err(
+                Error::invalid("give both `app` and `room`, or neither for every room").into()
+            );
+        }
     }
-    hub.announce(app.as_deref().zip(room.as_deref()), &text)?;
     tracing::info!(app, room, text, "the operator made an announcement");
     Ok(done())
 }

@@ -1,11 +1,12 @@
 //! Rooms as JSON. They are named in the query, as a name such as `..` cannot be part of a path.
 
 use roomwire_protocol::{
-    ActorId, Error, ErrorCode, Group, ObjectId, Presence, Properties, RoomSettings, Writers,
+    ActorId, Error, Group, ObjectId, Presence, Properties, RoomSettings, Writers,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::actions::ban_json;
 use super::answer::{Answer, Refusal, json};
 use crate::hub::Hub;
 use crate::{ActorReport, ObjectReport, RoomSummary};
@@ -90,6 +91,8 @@ pub(super) struct Show {
 struct Room<'a> {
     app: &'a str,
     room: &'a str,
+    id: String,
+    bans: Vec<serde_json::Value>,
     master: Option<ActorId>,
     level: u64,
     cached_events: usize,
@@ -127,12 +130,13 @@ struct Object<'a> {
 
 pub(super) fn show(hub: &Hub, query: Show) -> Result<Answer, Refusal> {
     let (Show { app, room, offset, .. }, limit) = (&query, page_size(query.limit)?);
-    let report = hub.room(app, room).ok_or_else(|| {
-        Error::new(ErrorCode::NoSuchRoom, format!("the app {app:?} has no room {room:?} here"))
-    })?;
+    let found = hub.operate(app, room)?;
+    let report = found.report()?;
     Ok(json(&Room {
         app,
         room,
+        id: found.id(),
+        bans: report.bans.iter().map(ban_json).collect(),
         master: report.master,
         level: report.level,
         cached_events: report.cached_events,
@@ -156,7 +160,7 @@ fn actor<'a>((&actor, report): (&ActorId, &'a ActorReport)) -> Actor<'a> {
         },
         round_trip_ms: report.round_trip.map(|time| time.as_micros() as f64 / 1000.0),
         on_datagrams: report.on_datagrams,
-        backlog: report.backlog,
+        backlog: report.backlog + report.pending_changes,
         groups: &report.groups,
         properties: &report.properties,
     }

@@ -67,6 +67,8 @@ impl Routes {
             ("GET", "/api/rooms") => self.visit(rooms::list, query(request)?).await,
             ("GET", "/api/room") => self.visit(rooms::show, query(request)?).await,
             ("POST", "/api/kick") => self.visit(actions::kick, read(request, body).await?).await,
+            ("GET", "/api/ban") => self.visit(actions::preview_ban, query(request)?).await,
+            ("POST", "/api/unban") => self.visit(actions::unban, read(request, body).await?).await,
             ("POST", "/api/close") => self.visit(actions::close, read(request, body).await?).await,
             ("POST", "/api/announce") => {
                 self.visit(actions::announce, read(request, body).await?).await
@@ -74,8 +76,8 @@ impl Routes {
             _ => Err(Refusal::new(
                 StatusCode::NOT_FOUND,
                 "not_found",
-                "the API has GET /api/status, history, rooms and room, and POST /api/kick, close \
-                 and announce",
+                "the API has GET /api/status, history, rooms, room and ban, and POST /api/kick, \
+                 unban, close and announce",
             )),
         }
     }

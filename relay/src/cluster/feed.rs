@@ -143,6 +143,7 @@ impl Feed {
                     .for_each(|asker| _ = asker.send(url.clone()));
             }
             Some(Note::Unsure { serial }) => drop(self.node.asked.lock().remove(&serial)),
+            Some(Note::Announce { text }) => self.hub.announce_here(&text),
             Some(Note::Reserve(ask)) => {
                 let (from, serial) = (ask.from, ask.serial);
                 let url = self.reserve(*ask).map(|()| self.node.url.clone());

@@ -91,6 +91,10 @@ pub(super) enum Note {
     Unsure {
         serial: u64,
     },
+    /// A line from the operator, for every room.
+    Announce {
+        text: String,
+    },
 }
 
 /// Asks a node to keep seats in one of its rooms.

@@ -35,6 +35,10 @@ impl Peers {
         self.urls() != before
     }
 
+    pub(super) fn ids(&self) -> Vec<NodeId> {
+        self.others.iter().map(|(peer, _)| peer.id).collect()
+    }
+
     pub(super) fn urls(&self) -> Vec<String> {
         let staying = self.others.iter().filter(|(peer, _)| !peer.state.is_stopping);
         staying.take(NAMED).map(|(peer, _)| peer.state.url.clone()).collect()

@@ -195,6 +195,15 @@ impl Cluster for Node {
         Box::pin(self.ask_for_seats(room, referral))
     }
 
+    fn announce(&self, text: &str) -> Result<(), Error> {
+        self.store.is_up().then_some(()).ok_or_else(unreachable)?;
+        let others = self.peers.lock().ids();
+        for node in others {
+            self.tell(node, &Note::Announce { text: text.into() });
+        }
+        Ok(())
+    }
+
     fn peers(&self) -> Vec<String> {
         self.peers.lock().urls()
     }

@@ -56,6 +56,10 @@ pub(crate) enum Timer {
     Expired(Error),
 }
 
+fn expired() -> Error {
+    unauthorized("the token has expired; get a new one")
+}
+
 /// The game that a connection's hello named.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Game {
@@ -127,11 +131,9 @@ impl Connection {
         self.claims.as_deref()
     }
 
-    fn check_token(&self, now: Moment) -> Result<(), Error> {
-        match self.claims().map(|claims| claims.time_left(self.wall + (now - self.accepted))) {
-            Some(Duration::ZERO) => Err(unauthorized("the token has expired; get a new one")),
-            _ => Ok(()),
-        }
+    fn has_expired_token(&self, now: Moment) -> bool {
+        self.claims()
+            .is_some_and(|claims| claims.time_left(self.wall + (now - self.accepted)).is_zero())
     }
 
     pub(crate) fn handle_message(&mut self, now: Moment, raw: &RawMessage, seated: bool) -> Action {
@@ -152,7 +154,8 @@ impl Connection {
             _ => self.owes_resume,
         };
         self.owes_resume = false;
-        if needs_token && let Err(why) = self.check_token(now) {
+        if needs_token && self.has_expired_token(now) {
+            let why = expired();
             return if seated { fail(why) } else { Action::Fail(why) };
         }
         let message = match message {
@@ -223,8 +226,9 @@ impl Connection {
         }
         let claims = self.gate.check(self.wall, &app, token.as_deref(), self.limits.client.name)?;
         self.claims = claims.map(Box::new);
-        if let Err(why) = self.check_token(now) {
-            self.owes_resume = resuming.then_some(true).ok_or(why)?;
+        self.owes_resume = self.has_expired_token(now);
+        if self.owes_resume && !resuming {
+            return Err(expired());
         }
         self.game = Some(Game { app, app_version });
         capabilities.retain(|name| name == DATAGRAMS);

@@ -75,6 +75,9 @@ pub(crate) trait Cluster: Send + Sync {
     /// Has another node's room keep seats, and returns that node's URL if it does.
     fn refer<'a>(&'a self, room: &'a Entry, referral: Referral<'a>) -> Asking<'a, Option<String>>;
 
+    /// Has the other nodes send a line to all of their rooms. This does not wait for them.
+    fn announce(&self, text: &str) -> Result<(), Error>;
+
     /// The URLs of other nodes, for clients to fall back on.
     fn peers(&self) -> Vec<String>;
 

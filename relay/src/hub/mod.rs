@@ -36,6 +36,7 @@ pub(crate) use self::link::dismiss;
 pub(crate) use self::meter::Meter;
 pub use self::offers::Claim;
 use self::offers::Offers;
+pub use self::operator::Operated;
 pub use self::passes::Pass;
 pub(crate) use self::passes::Tally;
 pub use self::session::Session;

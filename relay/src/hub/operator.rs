@@ -53,50 +53,91 @@ impl Hub {
         self.cluster().map(|cluster| cluster.nodes()).unwrap_or_default()
     }
 
-    /// Removes an actor as its master could.
-    pub fn kick(&self, app: &str, name: &str, actor: ActorId) -> Result<(), Error> {
-        self.operate(app, name, |room| room.remove(actor, OPERATOR))?
+    /// One room, to act on.
+    pub fn operate(&self, app: &str, name: &str) -> Result<Operated<'_>, Error> {
+        let room = self.directory.named(app, name).ok_or_else(|| no_such_room(app, name))?;
+        Ok(Operated { hub: self, room })
     }
 
-    /// Bans a player as its master could. The ban says whom else it removed, and whether it holds.
-    pub fn ban(&self, app: &str, name: &str, actor: ActorId) -> Result<Ban, Error> {
-        self.operate(app, name, |room| room.ban(actor, OPERATOR))?
+    /// Sends a line to the actors of all rooms, on every node of the cluster.
+    pub fn announce(&self, text: &str) -> Result<(), Error> {
+        check_announcement(text)?;
+        if let Some(cluster) = self.cluster() {
+            cluster.announce(text)?;
+        }
+        self.announce_here(text);
+        Ok(())
+    }
+
+    pub(crate) fn announce_here(&self, text: &str) {
+        for room in self.directory.all() {
+            room.with(self.now(), |room| room.announce(text));
+        }
+    }
+}
+
+fn check_announcement(text: &str) -> Result<(), Error> {
+    if (1..=ANNOUNCEMENT).contains(&text.len()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("an announcement has 1 to {ANNOUNCEMENT} bytes")))
+}
+
+fn no_such_room(app: &str, name: &str) -> Error {
+    Error::new(ErrorCode::NoSuchRoom, format!("the app {app:?} has no room {name:?} here"))
+}
+
+/// A room that the operator has picked. If it ends, a later one of its name is not this.
+pub struct Operated<'a> {
+    hub: &'a Hub,
+    room: Arc<HostedRoom>,
+}
+
+impl Operated<'_> {
+    /// What tells it from earlier and later rooms of its name.
+    pub fn id(&self) -> String {
+        self.room.identity.id.simple().to_string()
+    }
+
+    /// Its state.
+    pub fn report(&self) -> Result<RoomReport, Error> {
+        self.act(|room| room.report()).map(|make| make())
+    }
+
+    /// Removes an actor as its master could.
+    pub fn kick(&self, actor: ActorId) -> Result<(), Error> {
+        self.act(|room| room.remove(actor, OPERATOR))?
+    }
+
+    /// Bans a player as its master could.
+    pub fn ban(&self, actor: ActorId) -> Result<Ban, Error> {
+        self.act(|room| room.ban(actor, OPERATOR))?
+    }
+
+    /// What [`Operated::ban`] would do now.
+    pub fn preview_ban(&self, actor: ActorId) -> Result<Ban, Error> {
+        self.act(|room| room.preview_ban(actor))?
     }
 
     /// Lifts the ban of the player who was this actor.
-    pub fn unban(&self, app: &str, name: &str, actor: ActorId) -> Result<(), Error> {
-        self.operate(app, name, |room| room.unban(actor))?
+    pub fn unban(&self, actor: ActorId) -> Result<(), Error> {
+        self.act(|room| room.unban(actor))?
     }
 
-    /// Ends a room, and disconnects its actors with `room_closed`.
-    pub fn close_room(&self, app: &str, name: &str) -> Result<(), Error> {
-        let why = Error::new(ErrorCode::RoomClosed, "the relay's operator closed the room");
-        self.operate(app, name, |room| room.close(&why))
+    /// Ends it, and disconnects its actors with `room_closed`.
+    pub fn close(&self) -> Result<(), Error> {
+        let why = Error::new(ErrorCode::RoomClosed, format!("{OPERATOR} closed the room"));
+        self.act(|room| room.close(&why))
     }
 
-    /// Sends a line to the actors of one room, named by app id and name, or of all.
-    pub fn announce(&self, room: Option<(&str, &str)>, text: &str) -> Result<(), Error> {
-        if !(1..=ANNOUNCEMENT).contains(&text.len()) {
-            return Err(Error::invalid(format!("an announcement has 1 to {ANNOUNCEMENT} bytes")));
-        }
-        let Some((app, name)) = room else {
-            for room in self.directory.all() {
-                room.with(self.now(), |room| room.announce(text));
-            }
-            return Ok(());
-        };
-        self.operate(app, name, |room| room.announce(text))
+    /// Sends a line to its actors.
+    pub fn announce(&self, text: &str) -> Result<(), Error> {
+        check_announcement(text)?;
+        self.act(|room| room.announce(text))
     }
 
-    fn operate<T>(
-        &self,
-        app: &str,
-        name: &str,
-        act: impl FnOnce(&mut Room) -> T,
-    ) -> Result<T, Error> {
-        let done = self.directory.named(app, name).and_then(|room| room.with(self.now(), act));
-        done.ok_or_else(|| {
-            Error::new(ErrorCode::NoSuchRoom, format!("the app {app:?} has no room {name:?} here"))
-        })
+    fn act<T>(&self, act: impl FnOnce(&mut Room) -> T) -> Result<T, Error> {
+        let (app, name) = self.room.identity.key();
+        self.room.with(self.hub.now(), act).ok_or_else(|| no_such_room(app, name))
     }
 }

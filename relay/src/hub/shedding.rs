@@ -30,29 +30,31 @@ impl Hub {
         // Other threads wait here, and so add no more meanwhile.
         let _turn = self.shedding.lock();
         if self.budget.is_overrun() {
+            tracing::warn!("memory is short; shedding what waits, from the address that has most");
             while !self.budget.is_relieved() && self.shed_from_heaviest(now) {}
         }
     }
 
     /// Halves what the heaviest holders have. Returns whether that dropped anything.
     fn shed_from_heaviest(&self, now: Moment) -> bool {
-        let holders = self.holders();
-        let most = holders.first().map_or(0, |holder| holder.weight);
-        let mut has_shed = false;
-        for Holder { weight, holdings } in holders {
-            // By now the heaviest may weigh more than this one again.
-            if has_shed && weight <= most / 2 {
+        // The weight of the heaviest that had anything to drop, or zero.
+        let mut most = 0;
+        for Holder { weight, holdings } in self.holders() {
+            // By now that one may weigh more than this again.
+            if weight <= most / 2 {
                 break;
             }
             let largest = holdings.iter().map(|(_, it)| it.bytes).max().unwrap_or(0);
             for (room, holding) in holdings.iter().filter(|(_, it)| it.bytes > largest / 4) {
-                has_shed |= room.with(now, |room| room.shed(holding)).unwrap_or(false);
+                if room.with(now, |room| room.shed(holding)) == Some(true) {
+                    most = most.max(weight);
+                }
                 if self.budget.is_relieved() {
                     return true;
                 }
             }
         }
-        has_shed
+        most > 0
     }
 
     /// The heaviest first.

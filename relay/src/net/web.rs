@@ -164,11 +164,10 @@ impl Web {
     }
 }
 
-/// Files get memory only while half of the budget is free, so that they never cost a player a seat.
+/// Files get memory only while less than half of the budget is held, so that they never cost a player a seat.
 fn spare_memory(hub: &Hub, bytes: usize) -> Option<Charge> {
     let mut memory = hub.budget.charge();
-    let is_spare = hub.budget.used().saturating_add(bytes) < hub.limits.memory / 2;
-    (is_spare && memory.try_set(bytes)).then_some(memory)
+    (hub.budget.can_spare(bytes) && memory.try_set(bytes)).then_some(memory)
 }
 
 /// The address is relative, because a proxy may serve the folder under a path of its own.

@@ -213,7 +213,7 @@ mod tests {
     #[tokio::test]
     async fn a_file_is_compressed_once_and_a_deleted_one_makes_room() {
         let folder = tempfile::tempdir().unwrap();
-        let budget = Budget::new(usize::MAX);
+        let budget = Budget::new(&crate::Limits::default());
         let cache = WebCache::new(10_000);
         let gzip_of = async |name: &str| {
             let path = folder.path().join(name);

@@ -152,7 +152,9 @@ impl Room {
             }
             self.take_over(actor, applicant, arrival)?;
             if brings_others || (seats == 1 && self.reservations.has(party)) {
-                self.seats[actor].party = Some(party);
+                if let Some(former) = self.seats[actor].party.replace(party) {
+                    self.release_if_deserted(former);
+                }
                 self.note_arrival(actor, entrance.need);
                 self.review_timers();
             }
@@ -349,6 +351,7 @@ impl Room {
     /// Makes the applicant the seat's connection, in place of any that still looks alive.
     fn attach(&mut self, actor: ActorId, applicant: &Applicant, greeting: &RelayMessage) {
         let seat = &mut self.seats[actor];
+        self.effort += self.delivery.search_effort(seat.reader);
         self.delivery.detach(seat.reader, Some((replaced(), false)));
         self.delivery.attach(seat.reader, (applicant.connection, applicant.origin), greeting);
         seat.tenant.attempt = applicant.attempt;

@@ -29,6 +29,8 @@ struct Entry {
     subject: Subject,
     key: Option<String>,
     outlives_level: bool,
+    /// Whether its sender could write for the room. Only then can the room inherit it.
+    is_endorsed: bool,
     /// The very bytes that were sent live.
     bytes: Bytes,
 }
@@ -126,7 +128,9 @@ impl EventCache {
     ) -> Items {
         let mut outdated = Vec::new();
         for (&id, entry) in &mut self.entries {
-            if entry.owner == Owner::Actor(actor) && entry.subject.object.is_some_and(&is_inherited)
+            if entry.owner == Owner::Actor(actor)
+                && entry.is_endorsed
+                && entry.subject.object.is_some_and(&is_inherited)
             {
                 entry.slot().and_then(|slot| self.keys.remove(&slot));
                 entry.owner = Owner::Room;
@@ -165,6 +169,7 @@ impl EventCache {
             object: entry.subject.object,
             key: entry.key.clone(),
             outlives_level: entry.outlives_level,
+            is_unendorsed: !entry.is_endorsed,
             message: shelf.put(&entry.bytes),
         };
         self.entries.iter().map(save).collect()
@@ -192,6 +197,7 @@ impl EventCache {
                 subject,
                 key,
                 outlives_level,
+                is_endorsed: !saved.is_unendorsed,
                 bytes: shelf.get(saved.message)?,
             };
             cache.keys.extend(entry.slot().map(|slot| (slot, id)));
@@ -218,7 +224,8 @@ impl Room {
             _ => Owner::Actor(audience.sender),
         };
         let Cache { key, outlives_level, .. } = cache;
-        let entry = Entry { audience, owner, subject, key, outlives_level, bytes };
+        let is_endorsed = self.require_room_writer(audience.sender, None).is_ok();
+        let entry = Entry { audience, owner, subject, key, outlives_level, is_endorsed, bytes };
         let slot = entry.slot();
         let replaced = slot.as_ref().and_then(|slot| self.cache.keys.get(slot)).copied();
         let freed = replaced.iter().map(|id| self.cache.entries[id].item()).collect();

@@ -44,7 +44,7 @@ impl Room {
     /// Bans the player who has the seat `whom`, and frees every seat and reservation that it holds.
     pub(crate) fn ban(&mut self, whom: ActorId, by: &str) -> Result<Ban, Error> {
         let banned = self.prepare_ban(whom)?;
-        let mut ban = banned.ban.clone();
+        let ban = banned.ban.clone();
         self.bans.add(banned);
         let is_removed = |actor| actor == whom || ban.also_removed.contains(&actor);
         self.drop_reservations(|reservation| is_removed(reservation.holder));
@@ -57,11 +57,12 @@ impl Room {
             self.expel(actor, LeaveReason::Kicked, why);
         }
         self.send_bans();
-        if self.closed {
-            ban.caveat =
-                Some("the room has closed without this player, and its bans went with it".into());
-        }
         Ok(ban)
+    }
+
+    /// What [`Room::ban`] would do now.
+    pub(crate) fn preview_ban(&self, whom: ActorId) -> Result<Ban, Error> {
+        self.prepare_ban(whom).map(|banned| banned.ban)
     }
 
     fn prepare_ban(&self, whom: ActorId) -> Result<Banned, Error> {
@@ -86,7 +87,14 @@ impl Room {
                 spared += 1;
             }
         }
-        if visitor.user.is_none() && visitor.origin == Origin::Local {
+        let is_emptied = banned.ban.also_removed.len() + 1 == self.seats.len();
+        if (is_emptied && self.settings.empty_ttl.is_zero())
+            || (master.is_none() && self.settings.dedicated_master)
+        {
+            let why = "the room closes without this player and its bans go with it, so the player \
+                       can make it again";
+            banned.ban.caveat = Some(why.into());
+        } else if visitor.user.is_none() && visitor.origin == Origin::Local {
             let why = "this player is on the relay's own machine, so it has no address to ban, and \
                        can come back by restarting its game; close the room, or give it a password";
             banned.ban.caveat = Some(why.into());

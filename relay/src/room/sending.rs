@@ -71,7 +71,7 @@ impl Room {
     ) {
         let seats =
             self.seats.iter().filter(|seat| seat.presence == Presence::Active && wanted(seat));
-        self.delivery.offer(sender, seats.map(|seat| seat.reader), bytes, due);
+        self.delivery.offer(self.sender(sender), seats.map(|seat| seat.reader), bytes, due);
     }
 
     /// When unreliable broadcasts are next written.
@@ -82,11 +82,18 @@ impl Room {
     /// Runs the timers that are due, then gives one batch to each connection that is due one.
     pub(crate) fn drain(&mut self, outlet: &mut impl Outlet) {
         self.run_timers();
+        self.expel_hopeless();
+        self.delivery.drain(self.clock(), outlet, |id| self.cache.contains(id));
+    }
+
+    /// Returns whether there was anyone to expel.
+    fn expel_hopeless(&mut self) -> bool {
+        let seats = self.seats.len();
         while let Some(actor) = self.delivery.hopeless() {
             let why = "this client keeps making requests, and does not acknowledge the answers";
             self.expel(actor, LeaveReason::Removed, Error::new(ErrorCode::TooSlow, why));
         }
-        self.delivery.drain(self.clock(), outlet, |id| self.cache.contains(id));
+        self.seats.len() < seats
     }
 
     /// The bytes of the messages that only the seats' streams keep alive.
@@ -131,6 +138,7 @@ impl Room {
 
     /// Drops about half of a holding, as the relay is short of memory. Returns whether it could.
     pub(crate) fn shed(&mut self, holding: &Holding) -> bool {
-        self.delivery.shed(holding, self.pinned(), |id| self.cache.contains(id))
+        let has_shed = self.delivery.shed(holding, self.pinned(), |id| self.cache.contains(id));
+        self.expel_hopeless() || has_shed
     }
 }

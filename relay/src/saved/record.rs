@@ -220,6 +220,8 @@ pub(crate) struct Cached {
     pub(crate) object: Option<ObjectId>,
     pub(crate) key: Option<String>,
     pub(crate) outlives_level: bool,
+    #[serde(default)]
+    pub(crate) is_unendorsed: bool,
     pub(crate) message: Shelved,
 }
 

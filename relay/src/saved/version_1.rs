@@ -1,7 +1,7 @@
 //! Brings a room of format version 1 up to date. There each seat had a queue of its own, and no
 //! stored item named its author.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, MAX_DEPTH, Message, RelayMessage, split};
@@ -13,29 +13,23 @@ use super::record::{Entry, Kind, Log, Room, Stream, TakenKey};
 const UNCOUNTED: u64 = 1 << 53;
 
 pub(super) fn migrate(room: &mut Room) -> Result<(), Unreadable> {
-    let mut log = Log::default();
-    let mut bytes = Vec::new();
-    let mut addresses = BTreeMap::new();
+    let (mut queues, mut addresses) = (BTreeMap::new(), BTreeMap::new());
     for seat in &mut room.seats {
         let Some(RelayMessage::SnapshotActor { actor, .. }) = decode(&seat.head) else {
             return Err(damaged("a seat has no actor"));
         };
-        addresses.insert(actor, seat.address);
+        let mut queue = VecDeque::new();
         for (place, applied, _) in std::mem::take(&mut seat.stream.unacknowledged) {
-            let message =
-                room.messages.get(place.0).ok_or_else(|| damaged("a message is missing"))?;
-            if applied.is_none() {
-                seat.stream.snapshot.push(place);
-                continue;
+            match applied {
+                Some(_) => queue.push_back(place.0),
+                None => seat.stream.snapshot.push(place),
             }
-            let (kind, sender) = classify(message, actor);
-            log.entries.push(Entry(kind, sender, log.audiences.len(), 1, message.len()));
-            bytes.extend_from_slice(message);
         }
-        log.audiences.push(vec![actor]);
         migrate_counts(&mut seat.stream);
+        queues.insert(actor, queue);
+        addresses.insert(actor, seat.address);
     }
-    log.bytes = bytes.into();
+    let mut log = merge(queues, &room.messages)?;
     log.addresses = addresses.iter().filter_map(|(&actor, &it)| Some((actor, it?))).collect();
     room.log = log;
     room.author_addresses = addresses;
@@ -47,6 +41,43 @@ pub(super) fn migrate(room: &mut Room) -> Result<(), Unreadable> {
         ban.actor = ActorId(number);
     }
     Ok(())
+}
+
+/// Makes one log of the seats' queues of places in `messages`, in which what they share stands once.
+fn merge(
+    mut queues: BTreeMap<ActorId, VecDeque<usize>>,
+    messages: &[Bytes],
+) -> Result<Log, Unreadable> {
+    let mut uses = vec![0; messages.len()];
+    for &place in queues.values().flatten() {
+        *uses.get_mut(place).ok_or_else(|| damaged("a message is missing"))? += 1;
+    }
+    let (mut log, mut bytes, mut audiences) = (Log::default(), Vec::new(), BTreeMap::new());
+    loop {
+        let mut fronts = BTreeMap::<_, Vec<_>>::new();
+        for (&actor, queue) in &queues {
+            if let Some(&place) = queue.front() {
+                fronts.entry(place).or_default().push(actor);
+            }
+        }
+        // A message is next once it is at the front of every queue that has it. None is if a seat
+        // was sent one twice, and then the one that fewest wait for goes first.
+        let ready = fronts.iter().min_by_key(|&(&place, actors)| uses[place] - actors.len());
+        let Some((&place, actors)) = ready else { break };
+        uses[place] -= actors.len();
+        for actor in actors {
+            queues.get_mut(actor).and_then(VecDeque::pop_front);
+        }
+        let audience = *audiences.entry(actors.clone()).or_insert_with(|| {
+            log.audiences.push(actors.clone());
+            log.audiences.len() - 1
+        });
+        let (kind, sender) = classify(&messages[place], actors[0]);
+        log.entries.push(Entry(kind, sender, audience, 1, messages[place].len()));
+        bytes.extend_from_slice(&messages[place]);
+    }
+    log.bytes = bytes.into();
+    Ok(log)
 }
 
 fn migrate_counts(stream: &mut Stream) {
@@ -75,5 +106,27 @@ fn classify(message: &Bytes, reader: ActorId) -> (Kind, ActorId) {
         Some(RelayMessage::Announcement { .. }) => (Kind::Event, ActorId::ROOM),
         Some(RelayMessage::Refused { .. }) => (Kind::Refusal, reader),
         _ => (Kind::Change, ActorId::ROOM),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_seats_share_stands_once_and_each_keeps_its_order() {
+        let messages: Vec<_> = (0..5).map(|number| Bytes::from(vec![number])).collect();
+        let queues = [(1, vec![3, 4, 0, 4]), (2, vec![0]), (3, vec![2, 3, 1, 4, 0])];
+        let log = merge(
+            queues.iter().map(|(actor, it)| (ActorId(*actor), it.clone().into())).collect(),
+            &messages,
+        )
+        .unwrap();
+        assert_eq!(log.bytes.len(), 6);
+        for (actor, queue) in queues {
+            let entries = log.entries.iter().zip(log.bytes.iter());
+            let own = entries.filter(|(entry, _)| log.audiences[entry.2].contains(&ActorId(actor)));
+            assert_eq!(own.map(|(_, &byte)| usize::from(byte)).collect::<Vec<_>>(), queue);
+        }
     }
 }

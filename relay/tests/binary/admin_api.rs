@@ -89,7 +89,12 @@ fn the_operator_announces_kicks_bans_and_closes() {
     assert_eq!(announcements(&stage.world[elsewhere]), ["everywhere"]);
 
     ask("/api/kick", json!({"app": APP, "room": ODD, "actor": 2}));
-    ask("/api/kick", json!({"app": APP, "room": ODD, "actor": 3, "ban": true}));
+    let banned =
+        post(admin, "/api/kick", &json!({"app": APP, "room": ODD, "actor": 3, "ban": true})).json();
+    assert_eq!((&banned["done"], &banned["ban"]["actor"]), (&json!(true), &json!(3)));
+    // Everyone here has one address, so the ban says what it cannot do.
+    assert_eq!(banned["ban"]["also_removed"], json!([]));
+    assert!(banned["ban"]["caveat"].is_string());
     for (player, return_) in [(bea, Ok(())), (cy, Err(ErrorCode::Banned))] {
         assert_eq!(stage.world.until_disconnect(player), ErrorCode::Kicked);
         assert_eq!(stage.world.enter(player, Join::existing(ODD)), return_);
@@ -112,7 +117,7 @@ fn a_wrong_request_is_refused_with_its_cause_and_does_nothing() {
         ("POST /api/announce", "text=hi", 400, "the body is wrong"),
         ("POST /api/kick", r#"{"app":"tests","room":"den","actor":9}"#, 404, "9"),
         ("POST /api/close", r#"{"app":"other","room":"den"}"#, 404, "no room"),
-        ("GET /api/close?app=tests&room=den", "", 404, "POST /api/kick, close"),
+        ("GET /api/close?app=tests&room=den", "", 404, "POST /api/kick, unban, close"),
         ("GET /api/room?app=tests", "", 400, "missing field `room`"),
         ("GET /api/rooms?limit=0", "", 400, "from 1 to 1000"),
         ("GET /api/rooms?after_room=a", "", 400, "`after_app`"),

@@ -286,3 +286,38 @@ fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
     wait_for_text(&browser, "#health", "Ready");
     browser.wait_for("!document.getElementById('dialog').open");
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_dialog_says_why_a_ban_may_not_hold_and_the_ban_can_be_lifted() {
+    let mut stage = Stage::start(&[]);
+    let [ada, bea] = [(); 2].map(|()| stage.seat("den"));
+    let browser = open_den(&stage);
+    browser.click("[data-do=ban][data-actor=\"2\"]");
+    wait_for_text(&browser, "#dialog", "may not hold: this player is on the relay's own machine");
+    browser.click("#dialog-confirm");
+    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    wait_for_text(&browser, "#bans", "Perhaps not");
+    browser.click("[data-do=unban]");
+    wait_for_text(&browser, "#dialog", "Lift the ban of actor #2?");
+    browser.click("#dialog-confirm");
+    stage.world.until(|world| world[ada].mirror().bans().is_empty());
+    browser.wait_for("!document.getElementById('bans')");
+    browser.click("[data-do=ban]");
+    wait_for_text(&browser, "#dialog", "may not hold: the room closes");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_dialog_that_outlasts_its_room_does_not_touch_the_next_room_of_that_name() {
+    let mut stage = Stage::start(&[]);
+    let ada = stage.seat("den");
+    let browser = open_den(&stage);
+    browser.click("[data-do=ban]");
+    wait_for_text(&browser, "#dialog", "Ban actor #1");
+    assert_eq!(stage.world.ask(ada, |client| client.leave()), Ok(()));
+    let newcomer = stage.seat("den");
+    browser.click("#dialog-confirm");
+    wait_for_text(&browser, "#dialog-error", "is another room now");
+    assert_eq!(stage.world.ask(newcomer, |client| client.raise(&Note(1))), Ok(()));
+}

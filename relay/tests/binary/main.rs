@@ -15,6 +15,7 @@ mod http;
 #[cfg(unix)]
 mod logs;
 mod manual;
+mod memory_cap;
 mod process;
 #[cfg(target_os = "linux")]
 mod proxied;

@@ -65,8 +65,8 @@ fn at_the_masters_own_address_it_spares_those_who_are_seated_and_says_so() {
 fn the_operator_is_told_when_the_room_ends_with_its_last_player() {
     let mut world = World::simulated();
     join_at(&mut world, 9, steady());
-    let told = world.net.hub().ban(APP, "room", ActorId(1)).unwrap();
-    assert!(told.caveat.unwrap().contains("the room has closed"));
+    let told = world.net.hub().operate(APP, "room").unwrap().ban(ActorId(1)).unwrap();
+    assert!(told.caveat.unwrap().contains("the room closes"));
 }
 
 #[test]
@@ -130,4 +130,19 @@ fn a_seated_user_cannot_bring_a_party_into_a_closed_room() {
     let with_party = || Join::existing("room").party(Party::new("gang", 4));
     assert_eq!(enter_as(&mut world, "bo", with_party()).1, Ok(()), "the seat is still its own");
     assert_eq!(enter_as(&mut world, "cy", with_party()).1, Err(ErrorCode::RoomClosed));
+}
+
+#[test]
+fn a_user_who_joins_with_another_party_gives_up_the_seats_of_the_first() {
+    let mut world = with_tokens();
+    enter_as(&mut world, "ada", Join::create("room").options(steady().max_actors(6))).1.unwrap();
+    for (party, size) in [("first", 4), ("second", 2)] {
+        enter_as(&mut world, "bo", Join::existing("room").party(Party::new(party, size)))
+            .1
+            .unwrap();
+    }
+    assert_eq!(
+        ["cy", "di", "ed"].map(|user| enter_as(&mut world, user, Join::existing("room")).1),
+        [Ok(()), Ok(()), Ok(())]
+    );
 }

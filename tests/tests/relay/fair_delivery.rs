@@ -220,6 +220,33 @@ fn a_slow_reader_keeps_its_seat_and_the_hosts_events_beside_a_flood() {
 }
 
 #[test]
+fn and_beside_one_that_comes_in_pulses() {
+    let longest =
+        flood_a_slow_reader(false, |guest, step| (step % 400 < 100 && junk(guest, 36_000)).into());
+    assert!(longest < secs(15), "{longest:?}");
+}
+
+#[test]
+fn a_guests_flood_costs_a_player_who_is_catching_up_none_of_the_hosts_events() {
+    let mut world = world();
+    let [host, guest, away] =
+        [1, 2, 3].map(|address| join_at(&mut world, address, steady().actor_ttl(secs(99))));
+    world.net.route(away).bytes_per_second = 1_200_000;
+    world.net.outage(away, secs(28));
+    let (mut heard, mut sent) = (Heard::default(), 0);
+    play(&mut world, secs(50), &[host, guest], |world, step| {
+        sent += u64::from(junk(&mut world[host], 20_000));
+        if (1750..2250).contains(&step) {
+            sent += u64::from(junk(&mut world[guest], 36_000));
+        }
+        heard.collect(world, away);
+    });
+    world.net.route(away).bytes_per_second = 1 << 30;
+    heard.account_for(&mut world, away, sent);
+    assert!(!heard.lost.contains_key(&ActorId(1)));
+}
+
+#[test]
 fn and_beside_a_flood_of_changes() {
     let longest = flood_a_slow_reader(false, |guest, step| {
         _ = guest.set_property("junk", format!("{step:0>40000}"));
@@ -331,4 +358,17 @@ fn many_seats_do_not_shrink_anothers_share_of_the_rooms_rate() {
         }
     });
     assert!(world[host].stats().pending_requests < 20, "{:?}", world[host].stats());
+}
+
+#[test]
+fn seats_that_only_listen_slow_themselves_and_not_the_sender() {
+    let mut world = World::simulated_with(|limits| limits.room_bytes_per_second = 1_000_000);
+    world.net.step = ms(20);
+    let [host, friend] = [1, 2].map(|address| join_at(&mut world, address, steady()));
+    let crowd: Vec<_> = (0..60).map(|_| join_at(&mut world, 9, steady())).collect();
+    let (_, before) = world.net.writes();
+    // To all 61 that is three times the room's rate.
+    play(&mut world, secs(10), &crowd, |world, _| assert!(junk(&mut world[host], 1000)));
+    assert!(world[friend].raised().count() >= 498);
+    assert!(world.net.writes().1 - before < 16_000_000);
 }

@@ -153,3 +153,23 @@ fn coming_and_going_is_slowed_for_the_address_that_makes_the_relay_work_and_for_
     assert!(times[219] > ms(20), "{:?}", times[219]);
     assert!(visit(2) < ms(10));
 }
+
+#[test]
+fn seats_that_hoard_refusals_end_before_anyone_else_loses_anything() {
+    let mut world = World::simulated_with(|limits| limits.memory = 4 << 20);
+    world.net.step = ms(20);
+    let [host, away] =
+        [1, 2].map(|address| join_at(&mut world, address, RoomOptions::turn_based()));
+    world[away].suspend();
+    for number in 0..100 {
+        world[host].raise(&Note(number)).unwrap();
+    }
+    let appetite = Appetite { payload: 0, messages: 90, steps_a_seat: 0, seats: 0 };
+    let mut gang: Vec<_> =
+        (0..4).map(|id| Greedy::new(id, Vice::HoardsRefusals, appetite, (APP, "room"))).collect();
+    assert!((3 << 20..=4 << 20).contains(&run(&mut world, &mut gang, 300)));
+    assert!(world[host].count(|event| matches!(event, Event::ActorLeft { .. })) > 0);
+    world[away].reconnect_now();
+    world.until(|world| world[away].notes().len() == 100);
+    assert_eq!(world[away].stats().resyncs, 0);
+}

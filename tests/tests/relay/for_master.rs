@@ -133,3 +133,21 @@ fn they_wait_in_an_empty_room_and_through_a_restart_for_the_next_master() {
     world.settle();
     assert_eq!(world[next].notes(), [1]);
 }
+
+#[test]
+fn an_acknowledgement_does_not_leave_ahead_of_an_answer_that_has_to_wait() {
+    let mut world = World::simulated();
+    let [master, heir, player] = world.party(steady());
+    for _ in 0..60 {
+        world[master].raise_bytes(2, vec![0; 60_000], ActorId(3), None).unwrap();
+    }
+    tell_master(&mut world, player, 1);
+    world.until(|world| world[master].notes() == [1]);
+    world[master].set_room_property("done", 1).unwrap();
+    world.run_for(ms(300));
+    world.net.outage(master, secs(99));
+    world.until(|world| world[heir].is_master());
+    world.settle();
+    assert!(!world[heir].mirror().properties().contains("done"));
+    assert_eq!(world[heir].notes(), [1]);
+}

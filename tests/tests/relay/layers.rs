@@ -16,7 +16,7 @@ const RELAY: &[&str] = &[
     "lobby",
     "connection",
     "gate",
-    "config error limits memory report",
+    "config error limits memory memory_cap report",
 ];
 const SDK: &[&str] = &[
     "prediction",

@@ -92,7 +92,7 @@ fn a_watch_holds_256_rooms_and_fills_the_places_that_come_free() {
     assert_eq!(watched(&world, id), Vec::from_iter(300..556));
     assert_eq!(world[id].count(|event| matches!(event, Event::RoomsChanged { more: true, .. })), 1);
     for name in ["0300", "0301", "0302"] {
-        world.net.shared_hub().close_room(roomwire_tests::APP, name).unwrap();
+        world.net.shared_hub().operate(roomwire_tests::APP, name).unwrap().close().unwrap();
     }
     world.until_event(id, |event| matches!(event, Event::RoomsChanged { more: false, .. }));
     assert_eq!(watched(&world, id), Vec::from_iter(303..558));
@@ -134,7 +134,7 @@ fn a_watch_tells_just_the_difference_after_an_outage() {
         (Err(ErrorCode::Interrupted), Ok(()))
     );
     world.net.outage(id, secs(3));
-    world.net.shared_hub().close_room(roomwire_tests::APP, "0001").unwrap();
+    world.net.shared_hub().operate(roomwire_tests::APP, "0001").unwrap().close().unwrap();
     make_rooms(&mut world, 3..4);
     world.until(|world| watched(world, id) == [0, 2, 3]);
     let is_difference = |event: &Event| matches!(event, Event::RoomsChanged { changed, removed, .. } if changed.len() == 1 && *removed == ["0001"]);

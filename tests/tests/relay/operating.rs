@@ -23,12 +23,13 @@ fn an_operator_sees_announces_kicks_and_closes() {
     assert_eq!(names(Some((APP, "another"))), [("room".into(), 2)]);
     assert!(world.report().actors[&ActorId(2)].round_trip.unwrap().abs_diff(ms(80)) < ms(10));
 
-    hub.announce(Some((APP, "room")), "one").unwrap();
-    hub.announce(None, "all").unwrap();
-    hub.kick(APP, "room", ActorId(1)).unwrap();
-    assert_eq!(hub.kick(APP, "room", ActorId(1)).unwrap_err().code, ErrorCode::NoSuchActor);
-    hub.close_room(APP, "room").unwrap();
-    assert_eq!(hub.close_room(APP, "room").unwrap_err().code, ErrorCode::NoSuchRoom);
+    let room = hub.operate(APP, "room").unwrap();
+    room.announce("one").unwrap();
+    hub.announce("all").unwrap();
+    room.kick(ActorId(1)).unwrap();
+    assert_eq!(room.kick(ActorId(1)).unwrap_err().code, ErrorCode::NoSuchActor);
+    room.close().unwrap();
+    assert_eq!(room.close().unwrap_err().code, ErrorCode::NoSuchRoom);
     assert_eq!(world.until_disconnect(master), ErrorCode::Kicked);
     assert_eq!(world.until_disconnect(guest), ErrorCode::RoomClosed);
     let heard = |id: roomwire_tests::PlayerId| {
@@ -151,4 +152,22 @@ fn a_host_s_ban_keeps_a_client_out_and_its_kick_does_not() {
         assert_eq!(world.until_disconnect(id), ErrorCode::Kicked);
         assert_eq!(world.enter(id, Join::existing("room")), result);
     }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_announcement_to_all_reaches_the_players_of_every_node_once() {
+    let mut world = World::cluster(3);
+    let players = [(); 6].map(|()| {
+        let id = world.add();
+        world.enter(id, roomwire::Join::with_code()).unwrap();
+        id
+    });
+    assert!(world.net.hub().usage().rooms < 6, "some are on other nodes");
+    world.until(|world| world.net.hub().nodes().len() == 3);
+    world.net.hub().announce("all").unwrap();
+    let is_announcement = |event: &Event| matches!(event, Event::Announcement { .. });
+    world.until(|world| players.iter().all(|&id| world[id].count(is_announcement) > 0));
+    world.settle();
+    assert_eq!(players.map(|id| world[id].count(is_announcement)), [1; 6]);
 }

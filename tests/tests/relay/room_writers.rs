@@ -86,3 +86,16 @@ fn where_anyone_may_write_a_key_is_first_come() {
     spawn(&mut world, guest, ball().key("ball"));
     assert_eq!(try_spawn(&mut world, master, ball().key("ball")), Err(ErrorCode::KeyExists));
 }
+
+#[test]
+fn a_masters_cached_calls_pass_to_the_room_though_it_drops_and_so_loses_the_role_first() {
+    let mut world = World::simulated();
+    let [master, _] = world.party(strict().actor_ttl(secs(1)));
+    let ball = spawn(&mut world, master, ball());
+    world
+        .ask(master, |client| client.call_cached(ball, &Paint, Callee::Others, Cache::append()))
+        .unwrap();
+    world[master].suspend();
+    world.until(|world| world.usage().actors == 1);
+    assert_eq!((world.report().objects.len(), world.report().cached_events), (1, 1));
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use roomwire::{ActorId, Cache, ErrorCode, Event, Group, Join, RoomOptions, Spawn, Target};
 use roomwire_protocol::{ClientMessage, RelayMessage};
 use roomwire_relay::{Config, Relay, StartError, StopError};
-use roomwire_tests::{APP, Network, Note, Real, World};
+use roomwire_tests::{APP, Note, Real, World};
 use tempfile::tempdir;
 
 use crate::{one, secs, spawn, steady};
@@ -53,7 +53,7 @@ fn assert_holds_that_room(folder: &Path, ticket: &str) {
     assert_eq!((room.level, room.master, room.actors.len()), (1, Some(ActorId(1)), 2));
     assert_eq!((room.settings.max_actors, room.settings.actor_ttl), (4, secs(3 * 24 * 3600)));
     assert_eq!(room.bans.len(), 1);
-    assert_eq!(world.net.hub().unban(APP, "room", room.bans[0].actor), Ok(()));
+    assert_eq!(world.net.relay.unban(APP, "room", room.bans[0].actor), Ok(()));
     assert!(room.actors[&ActorId(2)].backlog > 0, "the event that it missed waits for it");
 
     let (guest, late) = (world.add(), world.add());

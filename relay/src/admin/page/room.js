@@ -32,7 +32,17 @@ import { optionTags } from "./rooms.js";
  */
 
 /**
+ * @typedef {object} Ban
+ * @property {number} actor
+ * @property {string | null} user
+ * @property {number[]} also_removed
+ * @property {string | null} caveat
+ */
+
+/**
  * @typedef {object} Room
+ * @property {string} id
+ * @property {Ban[]} bans
  * @property {number | null} master
  * @property {number} cached_events
  * @property {number} stored
@@ -50,7 +60,7 @@ const [KEYS, CHARACTERS] = [40, 160];
 
 const TONES = { active: "good", stalled: "second", inactive: "bad" };
 
-/** @type {Place} The room that is on the screen, which is what the buttons act on. */
+/** @type {Place & {id?: string}} The room that is on the screen, which is what the buttons act on. */
 let shown = { app: "", room: "" };
 /** @type {Actor[]} Its actors, as they are on the screen. */
 let shownActors = [];
@@ -98,6 +108,21 @@ function actorTable({ actors, master }) {
 }
 
 /** @param {Room} room */
+function banTable({ bans }) {
+  return table(
+    bans,
+    ({ actor }) => `${actor}`,
+    [
+      ["Was actor", "", ({ actor }) => html("b", {}, `#${actor}`)],
+      ["User", "", ({ user }) => (user === null ? html("span", { class: "quiet" }, "anonymous") : written(user))],
+      ["Holds", "wide", ({ caveat }) => (caveat === null ? "Yes" : `Perhaps not: ${caveat}`)],
+      ["", "", ({ actor }) => html("div", { class: "buttons" }, button("unban", "Lift", { "data-actor": `${actor}` }))],
+    ],
+    "Nobody is banned.",
+  );
+}
+
+/** @param {Room} room */
 function objectTable({ objects, object_count }) {
   const rows = table(
     objects,
@@ -138,6 +163,7 @@ function details(place, room) {
     title(place, button("announce", "Announce"), button("close", "Close room", { class: "danger" })),
     html("div", { class: "tiles" }, ...tiles),
     card("actors", "Actors", actorTable(room)),
+    ...(room.bans.length ? [card("bans", "Bans", banTable(room))] : []),
     card("properties", "Room properties", pairs(room.properties)),
     card("objects", "Objects", ...objectTable(room)),
     card("options", "Options", pairs(room.options)),
@@ -154,16 +180,18 @@ export async function loadRoom(place) {
   let content;
   /** @type {Actor[]} */
   let actors = [];
+  let found = place;
   try {
     const room = /** @type {Room} */ (await get("room", { ...place, offset: `${offset}`, limit: `${OBJECTS}` }));
     content = details(place, room);
     actors = room.actors;
+    found = Object.assign({ id: room.id }, place);
   } catch (error) {
     if (!(error instanceof Refusal && error.code === "no_such_room")) throw error;
     content = [title(place), html("p", { class: "card empty" }, "There is no such room here. It may have closed.")];
   }
   return () => {
-    shown = place;
+    shown = found;
     shownActors = actors;
     show(byId("room"), content);
   };
@@ -180,15 +208,30 @@ function namesOf({ properties: { name }, user }) {
   return parts;
 }
 
-/** @type {(number: string | undefined, ban: boolean) => void} */
-function askToKick(number, ban) {
+/**
+ * What a ban would do, as the relay foresees it.
+ * @param {Record<string, string>} seat
+ */
+async function foreseeBan(seat) {
+  try {
+    const { also_removed: others, caveat } = /** @type {Ban} */ (await get("ban", seat));
+    const company = others.map((actor) => `#${actor}`).join(", ");
+    return [
+      others.length ? `The seat ends, and so do those of ${company}, who have its address.` : "The seat ends.",
+      caveat === null ? "The player cannot join this room again." : `The ban may not hold: ${caveat}.`,
+    ].join(" ");
+  } catch (error) {
+    return error instanceof Refusal ? `The relay will refuse: ${error.message}.` : "The relay did not say what this would do.";
+  }
+}
+
+/** @type {(number: string | undefined, ban: boolean) => Promise<void>} */
+async function askToKick(number, ban) {
   const chosen = shownActors.find(({ actor }) => `${actor}` === number);
   if (!chosen) return;
   const [verb, done] = ban ? ["Ban", "Banned"] : ["Kick", "Kicked"];
-  const text = ban
-    ? "The seat ends. The player cannot join this room again."
-    : "The seat ends. The player can join again.";
   const body = { ...shown, actor: chosen.actor, ban };
+  const text = ban ? await foreseeBan({ ...shown, actor: `${chosen.actor}` }) : "The seat ends. The player can join again.";
   ask({ title: [`${verb} actor #${chosen.actor}`, ...namesOf(chosen), "?"], text, button: verb, path: "kick", body, done });
 }
 
@@ -203,6 +246,15 @@ onButtons(byId("room"), {
   next: () => turn(1),
   kick: ({ actor }) => askToKick(actor, false),
   ban: ({ actor }) => askToKick(actor, true),
+  unban: ({ actor }) =>
+    ask({
+      title: [`Lift the ban of actor #${actor}?`],
+      text: "The player can join this room again.",
+      button: "Lift",
+      path: "unban",
+      body: { ...shown, actor: Number(actor) },
+      done: "Ban lifted",
+    }),
   announce: () => askToAnnounce(written(shown.room), shown),
   close: () =>
     ask({

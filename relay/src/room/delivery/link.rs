@@ -69,6 +69,8 @@ pub(super) struct Link {
     /// When it must next be written to.
     pub(super) due: Moment,
     pub(super) pace: Pace,
+    /// Whether it is one of a [crowd](super::crowds).
+    pub(super) is_in_crowd: bool,
     /// The answer to the join or resume, until it has been written.
     greeting: Option<Bytes>,
     /// The newest ping and when it came, until it has been answered.
@@ -83,6 +85,7 @@ impl Link {
             connection,
             due: Moment::NEVER,
             pace: Pace::default(),
+            is_in_crowd: false,
             greeting: Some(greeting),
             ping: None,
             lane: None,
@@ -108,14 +111,15 @@ impl Link {
         self.lane.as_deref().filter(is_in_use)?.newest.path.upgrade()
     }
 
-    /// Sends the unreliable messages that fit datagrams, however much reliable data waits.
+    /// Sends the unreliable messages that fit datagrams, however much reliable data waits. Returns
+    /// their bytes.
     pub(super) fn send_datagrams(
         &mut self,
         now: Moment,
         stream: &mut Stream,
         outlet: &mut impl Outlet,
-    ) {
-        let (Some(path), Some(lane)) = (self.path(now), &mut self.lane) else { return };
+    ) -> usize {
+        let (Some(path), Some(lane)) = (self.path(now), &mut self.lane) else { return 0 };
         let Probed { size, stay, .. } = lane.newest;
         let before = lane.sent;
         let header = |first| RelayMessage::Datagram { stay, first };
@@ -123,9 +127,11 @@ impl Link {
         stream.unreliable.drop_stale(now);
         stream.unreliable.divert(|message| packer.add(message));
         let datagrams = packer.finish();
-        if !datagrams.is_empty() {
+        let bytes = datagrams.iter().map(Vec::len).sum();
+        if bytes > 0 {
             outlet.send_datagrams(path, datagrams, (lane.sent - before) as usize);
         }
+        bytes
     }
 
     /// Builds the next WebSocket message, with the room's clock at `clock`. Returns whether more

@@ -42,6 +42,13 @@ pub(in crate::room) enum Kind {
     Refusal,
 }
 
+impl Kind {
+    /// Whether dropping it is a loss.
+    pub(super) fn is_event(self) -> bool {
+        matches!(self, Self::Event | Self::ForMaster)
+    }
+}
+
 /// [`Kind`] in one byte. A cache id is kept in front of the message.
 #[derive(Clone, Copy)]
 enum Tag {

@@ -3,6 +3,7 @@
 //! This knows no rule of the game. The room says what [`Kind`] of message it sends, and to which
 //! [`Readers`].
 
+mod crowds;
 mod fairness;
 mod link;
 mod log;
@@ -21,11 +22,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, BATCH_BYTES, Error, Message, Moment, RelayMessage};
 
+use self::crowds::Crowds;
 pub use self::link::Path;
 pub(crate) use self::link::{Farewell, Outlet, Probed};
 use self::link::{Link, PONG_WAIT};
 pub(super) use self::log::{Kind, Sender};
 use self::log::{Log, Queued};
+use self::pace::Level;
 pub(super) use self::readers::{Reader, Readers};
 use self::shedding::{Share, Shedding};
 pub(super) use self::stream::Snapshot;
@@ -73,6 +76,11 @@ struct Recipient {
 }
 
 impl Recipient {
+    /// Whether a sender at `from` pays for this seat's copy of its message.
+    fn is_charged_to(&self, from: Origin) -> bool {
+        self.link.as_ref().is_some_and(|link| !link.is_in_crowd || self.origin == from)
+    }
+
     /// The memory that waits for it. Of the messages outside the log, only `pinned` bytes are not
     /// the room's stored data, which dropping would not free.
     fn memory(stream: &Stream, pinned: usize) -> usize {
@@ -86,8 +94,8 @@ impl Recipient {
 struct Run {
     sender: Sender,
     readers: Readers,
-    /// How many of the readers have a connection.
-    linked: usize,
+    /// How many of the readers its sender pays for.
+    copies: usize,
     bytes: Vec<u8>,
     messages: u16,
 }
@@ -102,6 +110,7 @@ pub(super) struct Delivery {
     /// It ends before anything else is queued or looked at.
     run: Option<Run>,
     farewells: Vec<Farewell>,
+    crowds: Crowds,
     backlog: usize,
     failed_resyncs: u32,
     now: Moment,
@@ -128,6 +137,7 @@ impl Delivery {
             master: None,
             run: None,
             farewells: Vec::new(),
+            crowds: Crowds::new(limits.room_rate()),
             backlog: limits.backlog,
             failed_resyncs: limits.failed_resyncs,
             now,
@@ -207,7 +217,14 @@ impl Delivery {
         while self.recipients.pop_if(|last| last.is_none()).is_some() {}
         self.recipients.shrink_to(2 * self.recipients.len());
         self.deadline = self.now;
+        self.recount_crowds();
         recipient
+    }
+
+    fn recount_crowds(&mut self) {
+        let seats = self.recipients.iter_mut().flatten();
+        let links = seats.filter_map(|it| Some((it.origin, &mut it.link.as_mut()?.is_in_crowd)));
+        self.crowds.recount(self.now, links);
     }
 
     pub(super) fn connection(&self, reader: Reader) -> Option<ConnectionId> {
@@ -224,6 +241,7 @@ impl Delivery {
         let recipient = seated(&mut self.recipients, reader);
         recipient.origin = origin;
         recipient.link = Some(Link::new(connection, greeting.to_bytes()));
+        self.recount_crowds();
         self.write_by(reader, self.now);
     }
 
@@ -234,6 +252,7 @@ impl Delivery {
         if let Some(Link { connection, .. }) = recipient.link.take().filter(|_| close.is_some()) {
             self.farewells.push(Farewell { connection, batches: Vec::new(), close });
         }
+        self.recount_crowds();
     }
 
     pub(super) fn take_farewells(&mut self) -> Vec<Farewell> {
@@ -304,6 +323,11 @@ impl Delivery {
         seated(&mut self.recipients, reader).stream.rewind(&mut self.log, received)
     }
 
+    /// The work of going through what waits for a seat, as a new link or a new master has to.
+    pub(super) fn search_effort(&self, reader: Reader) -> usize {
+        4 * self.get(reader).stream.span(&self.log)
+    }
+
     /// Whether the seat needs a snapshot, and has none under way.
     pub(super) fn needs_snapshot(&self, reader: Reader) -> bool {
         let stream = &self.get(reader).stream;
@@ -363,20 +387,20 @@ impl Delivery {
         self.fan_out += self.append(queued, sender.origin, readers) * message.len();
     }
 
-    /// Returns how many of the readers have a connection.
+    /// Returns how many of the readers its sender pays for.
     fn append(&mut self, queued: Queued, origin: Origin, mut readers: Readers) -> usize {
         let (now, position) = (self.now, self.log.head());
-        let mut linked = 0;
+        let mut copies = 0;
         readers.retain(|reader| {
-            let Recipient { stream, shedding, link, .. } = seated(&mut self.recipients, reader);
-            let is_admitted = shedding.admits(now, stream, &queued);
+            let recipient = seated(&mut self.recipients, reader);
+            let is_admitted = recipient.shedding.admits(now, &mut recipient.stream, &queued);
             if is_admitted {
-                stream.push(position, &queued);
+                recipient.stream.push(position, &queued);
+                copies += usize::from(recipient.is_charged_to(origin));
             }
-            if let Some(link) = link.as_mut().filter(|_| is_admitted) {
+            if let Some(link) = recipient.link.as_mut().filter(|_| is_admitted) {
                 link.due = link.due.min(now);
                 link.pace.note_queued(queued.bytes.len());
-                linked += 1;
             }
             is_admitted
         });
@@ -384,7 +408,7 @@ impl Delivery {
             self.log.append(queued, origin, readers);
         }
         self.deadline = self.deadline.min(now);
-        linked
+        copies
     }
 
     /// Queues `event` reliably for everyone but its sender, who is `own`.
@@ -392,19 +416,19 @@ impl Delivery {
         let goes_on = |run: &Run| run.sender.actor == sender.actor && run.bytes.len() < RUN_BYTES;
         if !self.run.as_ref().is_some_and(goes_on) {
             self.end_run();
-            let (mut readers, mut linked) = (Readers::default(), 0);
+            let (mut readers, mut copies) = (Readers::default(), 0);
             for (reader, other) in self.all().filter(|&(reader, _)| reader != own) {
                 readers.insert(reader);
-                linked += usize::from(other.link.is_some());
+                copies += usize::from(other.is_charged_to(sender.origin));
             }
             let bytes = Vec::with_capacity(RUN_BYTES / 4);
-            self.run = Some(Run { sender, readers, linked, bytes, messages: 0 });
+            self.run = Some(Run { sender, readers, copies, bytes, messages: 0 });
         }
         let run = self.run.as_mut().expect("it goes on, or has just begun");
         let before = run.bytes.len();
         event.encode(&mut run.bytes);
         run.messages += 1;
-        self.fan_out += run.linked * (run.bytes.len() - before);
+        self.fan_out += run.copies * (run.bytes.len() - before);
         self.deadline = self.now;
     }
 
@@ -420,19 +444,21 @@ impl Delivery {
     /// Queues `message` unreliably, to be written by `due`.
     pub(super) fn offer(
         &mut self,
-        sender: ActorId,
+        sender: Sender,
         readers: impl Iterator<Item = Reader>,
         message: &Bytes,
         due: Moment,
     ) {
         self.end_run();
         for reader in readers {
-            if let Recipient { stream, link: Some(link), .. } = seated(&mut self.recipients, reader)
-            {
-                stream.push_unreliable(self.now, message, sender);
+            let recipient = seated(&mut self.recipients, reader);
+            if recipient.is_charged_to(sender.origin) {
+                self.fan_out += message.len();
+            }
+            if let Some(link) = &mut recipient.link {
+                recipient.stream.push_unreliable(self.now, message, sender.actor);
                 link.due = link.due.min(due);
                 self.deadline = self.deadline.min(due);
-                self.fan_out += message.len();
             }
         }
     }
@@ -457,17 +483,19 @@ impl Delivery {
     }
 
     /// Makes `heir` the reader of events for the master, and queues for it those that the last one
-    /// has not acknowledged. Returns their bytes.
+    /// has not acknowledged. Returns the work that this took, reckoned in bytes.
     pub(super) fn set_master(&mut self, heir: Reader) -> usize {
         self.end_run();
         let Some(former) = self.master.replace(heir) else { return 0 };
+        let has_events = self.get(former).stream.waiting().for_master > 0;
+        let effort = if has_events { self.search_effort(former) } else { 0 };
         let Recipient { actor, stream, .. } = seated(&mut self.recipients, former);
         let is_stand_in = *actor == ActorId::ROOM;
         let (mut events, mut bytes) = (Vec::new(), Vec::new());
-        if stream.waiting().for_master > 0 {
+        if has_events {
             let senders: BTreeMap<_, _> =
                 self.log.senders().map(|(sender, _)| (sender.actor, sender)).collect();
-            stream.remove(&mut self.log, |queued| {
+            stream.remove(&mut self.log, |_, queued| {
                 if queued.kind != Kind::ForMaster {
                     return Fate::Keep;
                 }
@@ -484,7 +512,7 @@ impl Delivery {
         for (sender, span) in events {
             self.send(Kind::ForMaster, sender, heir.into(), &bytes[span]);
         }
-        bytes.len()
+        effort + bytes.len()
     }
 }
 
@@ -516,7 +544,9 @@ impl Delivery {
         self.deadline = Moment::NEVER;
         self.stream_memory = 0;
         for (index, recipient) in self.recipients.iter_mut().enumerate() {
-            let Some(Recipient { stream, shedding, link, .. }) = recipient else { continue };
+            let Some(Recipient { origin, stream, shedding, link, .. }) = recipient else {
+                continue;
+            };
             // Shedding searches the log, so other rooms get a turn after each seat.
             if shedding.is_due(now, stream, self.backlog) {
                 if !std::mem::replace(&mut has_shed, true) {
@@ -530,20 +560,35 @@ impl Delivery {
             self.deadline = self.deadline.min(shedding.report_at(stream));
             self.stream_memory += stream.memory();
             let Some(link) = link else { continue };
+            if stream.unreliable.cost() > UNRELIABLE_BACKLOG
+                && (link.is_in_crowd || outlet.is_congested(link.connection))
+            {
+                congested.push(Reader(index));
+            }
+            let mut allowance = link.is_in_crowd.then(|| self.crowds.allowance(*origin)).flatten();
+            if let Some(allowance) = &allowance {
+                link.due = link.due.max(allowance.ready_at());
+            }
+            let mut spend = |bytes| {
+                if let Some(allowance) = &mut allowance {
+                    allowance.spend(now, bytes);
+                }
+            };
             if link.due <= now {
-                link.send_datagrams(now, stream, outlet);
+                spend(link.send_datagrams(now, stream, outlet));
                 if outlet.is_congested(link.connection) {
-                    if stream.unreliable.cost() > UNRELIABLE_BACKLOG {
-                        congested.push(Reader(index));
-                    }
                     continue;
                 }
                 batch.bytes.clear();
                 batch.messages = 0;
                 let more = link.fill((now, clock), stream, &mut self.log, &mut batch);
                 link.due = if more { now } else { Moment::NEVER };
-                if let Some(rate) = link.pace.note_write(now, batch.bytes.len(), more) {
-                    shedding.note_slow_link(rate);
+                spend(batch.bytes.len());
+                let left = Level { bytes: stream.waiting().bytes(), head: self.log.head() };
+                if let Some(lag) =
+                    link.pace.note_write(now, batch.bytes.len(), more.then_some(left))
+                {
+                    shedding.note_lag(lag);
                 }
                 if !batch.bytes.is_empty() {
                     outlet.send(link.connection, &batch.bytes, batch.messages);

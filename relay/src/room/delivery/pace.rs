@@ -4,40 +4,88 @@ use std::time::Duration;
 
 use roomwire_protocol::Moment;
 
-/// A link is judged on two such periods in a row, so that one stall is not taken for slowness.
+use super::log::Position;
+
 const PERIOD: Duration = Duration::from_millis(2500);
 
-#[derive(Default)]
-pub(super) struct Pace {
-    /// When this period began; `None` while the link keeps up.
-    since: Option<Moment>,
-    /// The bytes queued for the link in this period, and written to it.
+/// A link is first judged once it has been behind for this many periods, so that one burst or one
+/// stall is not taken for slowness.
+const PERIODS: u32 = 3;
+
+/// How much waited for a link, and where the log's head was then.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Level {
+    pub(super) bytes: usize,
+    pub(super) head: Position,
+}
+
+/// A link that is losing ground.
+#[derive(Clone, Copy)]
+pub(super) struct Lag {
+    pub(super) bytes_per_second: f64,
+    /// The least that has waited since it fell behind. What it had then is not why it is losing.
+    pub(super) lowest: Level,
+}
+
+/// A link that has had more to write ever since it fell behind.
+struct Behind {
+    periods: u32,
+    lowest: Level,
+    /// The bytes a second of the period before.
+    rate_before: f64,
+    /// When this period began, and the bytes queued for the link and written to it since.
+    since: Moment,
     queued: usize,
     written: usize,
-    /// The bytes a second of the period before, if the link lost ground in it.
-    rate_before: Option<f64>,
 }
+
+#[derive(Default)]
+pub(super) struct Pace(Option<Box<Behind>>);
 
 impl Pace {
     pub(super) fn note_queued(&mut self, bytes: usize) {
-        self.queued += bytes;
+        if let Some(behind) = &mut self.0 {
+            behind.queued += bytes;
+        }
     }
 
-    /// Notes a write, after which more waits or not. If the link has now lost ground for two
-    /// periods, returns the bytes a second that it took in the better one.
-    pub(super) fn note_write(&mut self, now: Moment, bytes: usize, more: bool) -> Option<f64> {
-        let Some(since) = self.since.filter(|_| more) else {
-            *self = Self { since: more.then_some(now), ..Self::default() };
+    /// Notes a write, after which `left` waits, if anything does that the link has not had.
+    pub(super) fn note_write(
+        &mut self,
+        now: Moment,
+        bytes: usize,
+        left: Option<Level>,
+    ) -> Option<Lag> {
+        let (Some(behind), Some(level)) = (&mut self.0, left) else {
+            let begin = |lowest| Behind {
+                periods: 0,
+                lowest,
+                rate_before: 0.0,
+                since: now,
+                queued: 0,
+                written: 0,
+            };
+            self.0 = left.map(begin).map(Box::new);
             return None;
         };
-        self.written += bytes;
-        if now - since < PERIOD {
+        behind.written += bytes;
+        if level.bytes <= behind.lowest.bytes {
+            behind.lowest = level;
+        }
+        if now - behind.since < PERIOD {
             return None;
         }
-        let rate = self.written as f64 / (now - since).as_secs_f64();
-        let rate = (self.queued > self.written).then_some(rate);
-        let verdict = rate.zip(self.rate_before).map(|(rate, before)| rate.max(before));
-        *self = Self { since: Some(now), rate_before: rate, ..Self::default() };
-        verdict
+        let rate = behind.written as f64 / (now - behind.since).as_secs_f64();
+        let lag = Lag { bytes_per_second: rate.max(behind.rate_before), lowest: behind.lowest };
+        let is_losing = behind.queued > behind.written;
+        **behind = Behind {
+            periods: behind.periods + 1,
+            rate_before: rate,
+            since: now,
+            queued: 0,
+            written: 0,
+            ..**behind
+        };
+        (is_losing && behind.periods >= PERIODS).then_some(lag)
     }
 }

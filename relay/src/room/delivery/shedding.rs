@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use roomwire_protocol::{ActorId, Moment};
 
-use super::log::{Kind, Log, Queued};
+use super::log::{Kind, Log, Position, Queued};
+use super::pace::Lag;
 use super::stream::{Fate, Stream};
 
-/// A link that loses ground is relieved once it would need this long for what waits...
+/// A link that loses ground is relieved once it would need this long for what it has lost...
 const MOST_LAG: Duration = Duration::from_secs(30);
 
 /// ...but not of a burst up to this size, however slow it is.
@@ -27,18 +28,14 @@ const MUTED_FOR: Duration = Duration::from_secs(5);
 /// Losses are reported once there has been none for this long, or else every [`MOST_LAG`].
 const CALM: Duration = Duration::from_secs(1);
 
-fn is_event(kind: Kind) -> bool {
-    matches!(kind, Kind::Event | Kind::ForMaster)
-}
-
 /// One seat's part in that.
 #[derive(Default)]
 pub(super) struct Shedding {
     /// The bytes of cached events that were left when changes were last dropped. The room's
     /// storage bounds those.
     kept_changes: usize,
-    /// The bytes a second that its link takes, if that has just been found too few.
-    slow_link: Option<f64>,
+    /// If its link has just been found to be losing ground.
+    lag: Option<Lag>,
     /// The senders whose events it gets only when its link has nothing else to do.
     muted: Vec<ActorId>,
     last_drop: Moment,
@@ -58,7 +55,7 @@ impl Shedding {
     pub(super) fn admits(&mut self, now: Moment, stream: &mut Stream, queued: &Queued) -> bool {
         match queued.kind {
             Kind::Change => !stream.is_outdated(),
-            kind if !is_event(kind) || self.muted.is_empty() => true,
+            kind if !kind.is_event() || self.muted.is_empty() => true,
             _ if now - self.last_drop > MUTED_FOR => {
                 self.muted = Vec::new();
                 true
@@ -72,14 +69,14 @@ impl Shedding {
         }
     }
 
-    pub(super) fn note_slow_link(&mut self, bytes_per_second: f64) {
-        self.slow_link = Some(bytes_per_second);
+    pub(super) fn note_lag(&mut self, lag: Lag) {
+        self.lag = Some(lag);
     }
 
     /// The next link may be faster.
     pub(super) fn forget_link(&mut self) {
         self.muted = Vec::new();
-        self.slow_link = None;
+        self.lag = None;
     }
 
     pub(super) fn note_snapshot(&mut self, now: Moment, stream: &Stream) {
@@ -119,7 +116,7 @@ impl Shedding {
         self.kept_changes = self.kept_changes.min(waiting.changes);
         waiting.events > limit
             || waiting.changes - self.kept_changes > limit
-            || self.slow_link.is_some()
+            || self.lag.is_some()
             || self.report_at(stream) <= now
     }
 
@@ -133,18 +130,19 @@ impl Shedding {
     ) {
         let waiting = stream.waiting();
         let changes = waiting.changes - self.kept_changes;
-        let is_lagging = self.slow_link.take().is_some_and(|rate| {
-            changes + waiting.events > LEAST_SHED.max((rate * MOST_LAG.as_secs_f64()) as usize)
+        let lag = self.lag.take().filter(|lag| {
+            let bearable = LEAST_SHED.max((lag.bytes_per_second * MOST_LAG.as_secs_f64()) as usize);
+            waiting.bytes() > lag.lowest.bytes + bearable
         });
-        if is_lagging || changes.max(waiting.events) > limit || self.report_at(stream) <= now {
+        if lag.is_some() || changes.max(waiting.events) > limit || self.report_at(stream) <= now {
             self.drop_changes(stream, log, is_cached);
         }
-        if is_lagging {
-            let amounts = stream.amounts(log, is_event);
-            let (senders, bytes) = amounts.heaviest(|actor| log.sent_by(actor).0);
+        if let Some(since) = lag.map(|lag| lag.lowest.head) {
+            let (senders, bytes) =
+                stream.amounts(log, since).heaviest(|actor| log.sent_by(actor).0);
             if bytes > changes {
                 let cuts = senders.iter().map(|&sender| (sender, usize::MAX)).collect();
-                self.drop_events(now, stream, log, cuts);
+                self.drop_events(now, (stream, log), cuts, since);
                 self.muted.retain(|sender| !senders.contains(sender));
                 self.muted.extend(senders);
             }
@@ -194,7 +192,7 @@ impl Shedding {
     ) {
         self.drop_changes(stream, log, is_cached);
         if events > changes {
-            self.drop_events(now, stream, log, BTreeMap::from([(sender, events.div_ceil(2))]));
+            self.drop_events(now, (stream, log), BTreeMap::from([(sender, events.div_ceil(2))]), 0);
         }
     }
 
@@ -209,21 +207,21 @@ impl Shedding {
     }
 
     fn cut_events(&mut self, now: Moment, stream: &mut Stream, log: &mut Log, limit: usize) {
-        let cuts = stream.amounts(log, is_event).cuts(limit, |actor| log.sent_by(actor).0);
-        self.drop_events(now, stream, log, cuts);
+        let cuts = stream.amounts(log, 0).cuts(limit, |actor| log.sent_by(actor).0);
+        self.drop_events(now, (stream, log), cuts, 0);
     }
 
-    /// Drops so many bytes of each sender's oldest events.
+    /// Drops so many bytes of each sender's oldest events from `since` on.
     fn drop_events(
         &mut self,
         now: Moment,
-        stream: &mut Stream,
-        log: &mut Log,
+        (stream, log): (&mut Stream, &mut Log),
         mut cuts: BTreeMap<ActorId, usize>,
+        since: Position,
     ) {
         self.last_drop = now;
-        stream.remove(log, |queued| match cuts.get_mut(&queued.sender) {
-            Some(cut @ 1..) if is_event(queued.kind) => {
+        stream.remove(log, |position, queued| match cuts.get_mut(&queued.sender) {
+            Some(cut @ 1..) if position >= since && queued.kind.is_event() => {
                 *cut = cut.saturating_sub(queued.bytes.len());
                 Fate::Lose
             }

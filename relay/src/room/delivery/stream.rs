@@ -257,6 +257,9 @@ impl Stream {
             let why = format!("the peer counts {count} messages, but {} were sent", self.sent);
             return Err(Error::protocol(why));
         }
+        if count <= self.acknowledged {
+            return Ok(());
+        }
         while self.acknowledged < count
             && let Some(message) = self.snapshot.pop_front()
         {
@@ -337,8 +340,13 @@ impl Stream {
     }
 
     /// Takes entries out of the stream, be they sent or not.
-    pub(super) fn remove(&mut self, log: &mut Log, mut fate: impl FnMut(&Queued) -> Fate) {
+    pub(super) fn remove(
+        &mut self,
+        log: &mut Log,
+        mut fate: impl FnMut(Position, &Queued) -> Fate,
+    ) {
         let mut holes = std::mem::take(&mut self.holes);
+        let mut first_kept = self.end;
         let mut number = self.acknowledged + self.snapshot.len() as u64 + 1;
         log.scan(self.reader, self.oldest..self.end, |position, queued| {
             while let Some(hole) = holes.take_at(number, u64::MAX) {
@@ -348,8 +356,11 @@ impl Stream {
             let acknowledged = if position == self.oldest { self.oldest_acknowledged } else { 0 };
             let (first, messages) = (number, u64::from(queued.messages - acknowledged));
             number += messages;
-            let sender = match fate(&queued) {
-                Fate::Keep => return Step::Keep,
+            let sender = match fate(position, &queued) {
+                Fate::Keep => {
+                    first_kept = first_kept.min(position);
+                    return Step::Keep;
+                }
                 Fate::Drop => None,
                 Fate::Lose => Some(queued.sender),
             };
@@ -365,15 +376,23 @@ impl Stream {
         for hole in holes.iter() {
             self.holes.push(hole);
         }
+        self.oldest = first_kept;
+        self.next = self.next.max(first_kept);
     }
 
-    /// The bytes of each sender's entries that are `wanted`.
-    pub(super) fn amounts(&self, log: &mut Log, wanted: impl Fn(Kind) -> bool) -> Amounts {
+    /// At most how many of the log's entries a search for its own looks at.
+    pub(super) fn span(&self, log: &Log) -> usize {
+        (self.end - self.oldest).min((log.memory() / ENTRY_MEMORY) as u64) as usize
+    }
+
+    /// The bytes of each sender's events and calls from `since` on.
+    pub(super) fn amounts(&self, log: &mut Log, since: Position) -> Amounts {
         let mut amounts = Amounts::default();
-        self.visit(log, |queued| {
-            if wanted(queued.kind) {
+        log.scan(self.reader, self.oldest.max(since)..self.end, |_, queued| {
+            if queued.kind.is_event() {
                 amounts.add(queued.sender, queued.bytes.len());
             }
+            Step::Keep
         });
         amounts
     }
@@ -390,7 +409,7 @@ impl Stream {
     pub(super) fn drop_changes(&mut self, log: &mut Log, is_cached: impl Fn(u64) -> bool) {
         self.mark_outdated();
         if self.waiting.changes > 0 {
-            self.remove(log, |queued| match queued.kind {
+            self.remove(log, |_, queued| match queued.kind {
                 Kind::Change => Fate::Drop,
                 Kind::Cached(id) if !is_cached(id) => Fate::Drop,
                 _ => Fate::Keep,
@@ -423,7 +442,7 @@ impl Stream {
         self.resend_all();
         if self.waiting.refusals > 0 {
             let fate = |kind| if kind == Kind::Refusal { Fate::Drop } else { Fate::Keep };
-            self.remove(log, |queued| fate(queued.kind));
+            self.remove(log, |_, queued| fate(queued.kind));
         }
         self.acknowledged = 0;
         self.sent = 0;
@@ -470,7 +489,7 @@ impl Stream {
             });
             while cached.pop_if(|(id, _)| queued_ids.contains(id)).is_some() {}
             let newest = cached.last().map_or(0, |(id, _)| *id);
-            self.remove(log, |queued| match queued.kind {
+            self.remove(log, |_, queued| match queued.kind {
                 Kind::Cached(id) if id <= newest => Fate::Drop,
                 _ => Fate::Keep,
             });

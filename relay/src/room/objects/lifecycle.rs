@@ -166,11 +166,9 @@ impl Room {
             }
         }
         self.despawn_all(&doomed, DespawnReason::OwnerLeft, actor);
-        if was_writer {
-            let is_inherited =
-                |id| self.objects.all.get(&id).is_some_and(|it| it.roles.owner == Some(actor));
-            self.storage.release(self.cache.pass_calls_to_room(actor, is_inherited));
-        }
+        let is_inherited =
+            |id| self.objects.all.get(&id).is_some_and(|it| it.roles.owner == Some(actor));
+        self.storage.release(self.cache.pass_calls_to_room(actor, is_inherited));
     }
 
     /// Removes the objects of a level that has ended. Clients do the same by themselves.
