@@ -105,7 +105,7 @@ fn a_mistake_is_named_with_its_line_and_the_way_out() {
         ("cluster.lease = '2s'", "needs cluster.redis too"),
         // The relay itself finds these.
         ("limits.connections = 0", "limits.connections: must be more than zero"),
-        ("limits.backlog = '100 KiB'", "limits.backlog must be at least twice"),
+        ("limits.backlog = '100 KiB'", "limits.backlog: must be at least twice"),
         ("trusted_proxies = ['10.0.0.0/40']", "10.0.0.0/8"),
         ("access.origins = ['example.org']", "https://example.org"),
         ("access.origins = ['https://*']", "https://*.example.org"),

@@ -160,6 +160,8 @@ impl Simulation {
     }
 
     fn check_bounds(&mut self) {
+        // A room that a closing link has just woken holds its seats to their bounds in that turn.
+        self.net.run_rooms(self.net.now());
         for room in ROOMS.iter().filter_map(|name| self.net.hub().room(APP, name)) {
             // Past the limit there are only the reserves of its masters and seats.
             assert!(room.stored <= 2 * self.limits.room_storage, "the room stores too much");

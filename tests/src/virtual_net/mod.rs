@@ -315,7 +315,7 @@ impl Virtual {
     }
 
     /// Gives each room its turn, until it has nothing more to do now.
-    fn run_rooms(&mut self, now: Moment) {
+    pub(crate) fn run_rooms(&mut self, now: Moment) {
         self.shared.rooms.lock().retain(|room| {
             for _ in 0..10_000 {
                 match room.deadline() {

@@ -231,6 +231,7 @@ fn a_guests_flood_costs_a_player_who_is_catching_up_none_of_the_hosts_events() {
     let mut world = world();
     let [host, guest, away] =
         [1, 2, 3].map(|address| join_at(&mut world, address, steady().actor_ttl(secs(99))));
+    world.settle();
     world.net.route(away).bytes_per_second = 1_200_000;
     world.net.outage(away, secs(28));
     let (mut heard, mut sent) = (Heard::default(), 0);

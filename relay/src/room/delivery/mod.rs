@@ -8,14 +8,15 @@ mod fairness;
 mod link;
 mod log;
 mod losses;
+mod memory;
 mod pace;
 mod readers;
 mod results;
+mod saving;
 mod shedding;
 mod stream;
 mod unreliable;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -28,15 +29,14 @@ pub(crate) use self::link::{Farewell, Outlet, Probed};
 use self::link::{Link, PONG_WAIT};
 pub(super) use self::log::{Kind, Sender};
 use self::log::{Log, Queued};
+pub(crate) use self::memory::{Holding, Role};
 use self::pace::Level;
 pub(super) use self::readers::{Reader, Readers};
-use self::shedding::{Share, Shedding};
+use self::shedding::Shedding;
 pub(super) use self::stream::Snapshot;
 use self::stream::{Batch, Fate, Stream};
 use crate::Limits;
 use crate::connection::{ConnectionId, Origin};
-use crate::saved::record::{self, Shelf};
-use crate::saved::{Unreadable, damaged};
 
 /// How many batches of its backlog a seat still gets when it ends. That is all of it, unless the
 /// client was far behind.
@@ -47,24 +47,6 @@ const UNRELIABLE_BACKLOG: usize = 256 * 1024;
 
 /// A run ends once it has this many bytes.
 const RUN_BYTES: usize = 4096;
-
-/// The two parties to data that waits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Role {
-    Sender,
-    Reader,
-}
-
-/// What one actor has sent that still waits, or what waits for it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Holding {
-    pub(crate) actor: ActorId,
-    pub(crate) origin: Origin,
-    pub(crate) role: Role,
-    pub(crate) bytes: usize,
-    /// What it adds to its address's total, in which shared bytes count once.
-    pub(crate) weight: usize,
-}
 
 /// A seat, as far as delivery knows it.
 struct Recipient {
@@ -79,13 +61,6 @@ impl Recipient {
     /// Whether a sender at `from` pays for this seat's copy of its message.
     fn is_charged_to(&self, from: Origin) -> bool {
         self.link.as_ref().is_some_and(|link| !link.is_in_crowd || self.origin == from)
-    }
-
-    /// The memory that waits for it. Of the messages outside the log, only `pinned` bytes are not
-    /// the room's stored data, which dropping would not free.
-    fn memory(stream: &Stream, pinned: usize) -> usize {
-        let shared = stream.snapshot_bytes() + stream.unreliable.cost();
-        stream.waiting().memory() + stream.memory() + shared.min(pinned)
     }
 }
 
@@ -611,190 +586,5 @@ impl Delivery {
         let is_hopeless =
             |it: &&Recipient| it.shedding.is_hopeless(&it.stream, self.failed_resyncs);
         self.recipients.iter().flatten().find(is_hopeless).map(|recipient| recipient.actor)
-    }
-}
-
-/// The relay's memory. `pinned` is the bytes of the messages that only streams keep alive, outside
-/// the log: unreliable ones, and the parts of snapshots that the room does not store.
-impl Delivery {
-    /// What waits for the seats, `pinned` aside.
-    pub(super) fn memory(&self) -> usize {
-        self.log.memory() + self.stream_memory
-    }
-
-    /// Who has sent what waits, and who has not read it.
-    pub(super) fn holdings(&self, pinned: usize) -> Vec<Holding> {
-        let sent = self.log.senders().map(|(Sender { actor, origin }, bytes)| Holding {
-            actor,
-            origin,
-            role: Role::Sender,
-            bytes,
-            weight: bytes,
-        });
-        let mut holdings: Vec<_> = sent.collect();
-        let mut unread = BTreeMap::<_, usize>::new();
-        for (_, Recipient { origin, stream, .. }) in self.all() {
-            *unread.entry(*origin).or_default() += Recipient::memory(stream, pinned);
-        }
-        let all = self.memory() + pinned;
-        for (_, &Recipient { actor, origin, ref stream, .. }) in self.all() {
-            let bytes = Recipient::memory(stream, pinned);
-            // Seats mostly wait for the same messages, so an address weighs at most all of them.
-            let weight = match origin {
-                Origin::Network(_) if unread[&origin] > all => {
-                    (bytes as f64 * all as f64 / unread[&origin] as f64) as usize
-                }
-                _ => bytes,
-            };
-            if bytes > 0 {
-                holdings.push(Holding { actor, origin, role: Role::Reader, bytes, weight });
-            }
-        }
-        holdings
-    }
-
-    /// Drops about half of a holding, unless much of it has gone since it was measured. Returns
-    /// whether any seat has less waiting now.
-    pub(super) fn shed(
-        &mut self,
-        holding: &Holding,
-        pinned: usize,
-        is_cached: impl Fn(u64) -> bool,
-    ) -> bool {
-        let unread = |all: &Self| -> usize {
-            all.all().map(|(_, it)| Recipient::memory(&it.stream, pinned)).sum()
-        };
-        let before = unread(self);
-        let Holding { actor, bytes, .. } = *holding;
-        match holding.role {
-            Role::Sender => self.shed_sent(actor, bytes / 2, &is_cached),
-            Role::Reader => {
-                let memory = |stream: &Stream| Recipient::memory(stream, pinned);
-                let is_it =
-                    |it: &&mut Recipient| it.actor == actor && memory(&it.stream) > bytes / 4 * 3;
-                if let Some(it) = self.recipients.iter_mut().flatten().find(is_it) {
-                    it.shedding.halve(
-                        self.now,
-                        (&mut it.stream, &mut self.log),
-                        memory,
-                        &is_cached,
-                    );
-                }
-            }
-        }
-        self.log.compact();
-        self.stream_memory = 0;
-        for Recipient { stream, link, .. } in self.recipients.iter_mut().flatten() {
-            self.stream_memory += stream.memory();
-            if let Some(link) = link.as_mut().filter(|_| stream.is_outdated()) {
-                link.due = self.now;
-            }
-        }
-        self.deadline = self.now;
-        unread(self) < before
-    }
-
-    /// Drops a sender's messages until they take only `goal`. The seats that have most of them go
-    /// first, as it may be they who are at fault.
-    fn shed_sent(&mut self, sender: ActorId, goal: usize, is_cached: &impl Fn(u64) -> bool) {
-        let mut shares = Vec::new();
-        for (index, recipient) in self.recipients.iter().enumerate() {
-            let Some(Recipient { stream, .. }) = recipient else { continue };
-            shares.push((Reader(index), Share::of(sender, (stream, &mut self.log), is_cached)));
-        }
-        shares.sort_by_key(|(_, share)| Reverse(share.bytes()));
-        let most = shares.first().map_or(0, |(_, share)| share.bytes());
-        for (reader, share) in shares {
-            if self.log.sent_by(sender).1 <= goal || share.bytes() <= most / 2 {
-                break;
-            }
-            let Recipient { stream, shedding, .. } = seated(&mut self.recipients, reader);
-            shedding.halve_from(self.now, (stream, &mut self.log), (sender, share), is_cached);
-        }
-    }
-}
-
-/// Saving.
-impl Delivery {
-    pub(super) fn save_stream(&self, reader: Reader, shelf: &mut Shelf) -> record::Stream {
-        self.get(reader).stream.save(shelf)
-    }
-
-    pub(super) fn save_log(&self) -> record::Log {
-        let mut saved = record::Log::default();
-        let (mut audiences, mut bytes) = (BTreeMap::new(), Vec::new());
-        for (queued, readers) in self.log.entries() {
-            let actors = self.all().filter(|&(reader, _)| readers.contains(reader));
-            let actors: Vec<_> = actors.map(|(_, recipient)| recipient.actor).collect();
-            let audience = *audiences.entry(actors).or_insert_with_key(|actors| {
-                saved.audiences.push(actors.clone());
-                saved.audiences.len() - 1
-            });
-            let kind = match queued.kind {
-                Kind::Change => record::Kind::Change,
-                Kind::Cached(id) => record::Kind::Cached(id),
-                Kind::Event => record::Kind::Event,
-                Kind::ForMaster => record::Kind::ForMaster,
-                Kind::Refusal => record::Kind::Refusal,
-            };
-            let Queued { sender, messages, .. } = queued;
-            saved.entries.push(record::Entry(kind, sender, audience, messages, queued.bytes.len()));
-            bytes.extend_from_slice(queued.bytes);
-        }
-        saved.bytes = bytes.into();
-        let senders =
-            self.log.senders().filter_map(|(it, _)| Some((it.actor, it.origin.address()?)));
-        saved.addresses = senders.collect();
-        saved
-    }
-
-    pub(super) fn restore_stream(
-        &mut self,
-        (actor, origin): (ActorId, Origin),
-        saved: &record::Stream,
-        shelf: &Shelf,
-    ) -> Result<Reader, Unreadable> {
-        let reader = self.add(actor, origin);
-        seated(&mut self.recipients, reader).stream = Stream::restore(reader, saved, shelf)?;
-        Ok(reader)
-    }
-
-    /// Comes after the streams. `master` is the room's, if it has one.
-    pub(super) fn restore_log(
-        &mut self,
-        saved: &record::Log,
-        master: Option<Reader>,
-    ) -> Result<(), Unreadable> {
-        self.master = master;
-        if saved.audiences.iter().flatten().any(|&actor| actor == ActorId::ROOM) {
-            self.master = Some(self.add(ActorId::ROOM, Origin::Local));
-        }
-        let readers: BTreeMap<_, _> = self.all().map(|(reader, it)| (it.actor, reader)).collect();
-        let resolve = |actors: &Vec<ActorId>| -> Option<Readers> {
-            actors.iter().map(|actor| readers.get(actor).copied()).collect()
-        };
-        let audiences: Vec<_> = saved.audiences.iter().map(resolve).collect();
-        let mut rest = &saved.bytes[..];
-        for &record::Entry(kind, sender, audience, messages, len) in &saved.entries {
-            let (Some(Some(readers)), Some(bytes)) =
-                (audiences.get(audience), rest.split_off(..len))
-            else {
-                return Err(damaged("its log does not add up"));
-            };
-            let kind = match kind {
-                record::Kind::Change => Kind::Change,
-                record::Kind::Cached(id) => Kind::Cached(id),
-                record::Kind::Event => Kind::Event,
-                record::Kind::ForMaster => Kind::ForMaster,
-                record::Kind::Refusal => Kind::Refusal,
-            };
-            let origin = saved.addresses.get(&sender).copied().into();
-            self.append(Queued { kind, sender, messages, bytes }, origin, readers.clone());
-        }
-        for Recipient { stream, .. } in self.recipients.iter_mut().flatten() {
-            stream.finish_restoring();
-        }
-        self.deadline = self.now;
-        Ok(())
     }
 }
