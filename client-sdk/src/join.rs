@@ -10,7 +10,7 @@ use crate::{Filter, Party, Pick, Properties, RoomOptions, Ticket};
 /// # use roomwire::{Filter, Join, Properties, RoomOptions};
 /// let private = Join::existing("K7WQ4M").password("swordfish");
 /// let duel = Join::with_code()
-///     .options(RoomOptions::default().max_actors(2).visible(false))
+///     .options(RoomOptions::default().max_actors(2))
 ///     .room_properties(Properties::new().with("map", "docks"));
 /// let any_duel = Join::random_or_create(Filter::equal("mode", "duel"))
 ///     .options(RoomOptions::default().max_actors(2).listed(["mode"]))
@@ -49,7 +49,8 @@ impl Join {
         Self::new(JoinMode::JoinOrCreate, Some(room.into()))
     }
 
-    /// Creates a room whose name is a short code that can be read aloud.
+    /// Creates a room whose name is a short code that can be read aloud. It is private: no
+    /// listing shows it and no random join takes it, unless its options set `visible` or `listed`.
     pub fn with_code() -> Self {
         Self::new(JoinMode::Create, None)
     }
@@ -68,14 +69,15 @@ impl Join {
         Self { mode: JoinMode::JoinOrCreate, ..Self::random(filter) }
     }
 
-    /// Which of the matching rooms a random join takes; by default the fullest.
+    /// Which of the matching rooms a random join takes; by default the one with the most live players.
     pub fn pick(mut self, pick: Pick) -> Self {
         self.matching.iter_mut().for_each(|matching| matching.pick = pick);
         self
     }
 
-    /// Given a ticket, first tries to [reclaim](crate::Client::reclaim) its seat, in whatever room
-    /// that is. Only if the seat is [gone for good](crate::ErrorCode::is_seat_gone) does it join.
+    /// Given a ticket, first tries to [reclaim](crate::Client::reclaim) its seat. It joins instead if
+    /// the seat is [gone for good](crate::ErrorCode::is_seat_gone), is in another room than this
+    /// names, or is for another version of the game. In the last two cases that seat stays held.
     /// It is one request either way, and [`Event::Joined`](crate::Event::Joined) says which it was.
     ///
     /// The relay that answers decides. If that is another of [`or_relay`](crate::Config::or_relay)'s,

@@ -5,23 +5,38 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use roomwire_protocol::names;
+
 use crate::{Error, ErrorCode, Ticket};
 
-/// Far more than any ticket takes.
-const LONGEST_FILE: u64 = 4096;
+/// The first line of a file is this and the format's version.
+const HEADING: &str = "roomwire tickets";
+
+/// In format 2, each further line is a ticket and its room's name, the newest last. Format 1 is one
+/// ticket, with no heading and no name.
+const FORMAT: &str = "2";
+
+/// Past this many rooms, the oldest ticket is forgotten.
+const MOST_ROOMS: usize = 256;
+
+/// Far more than that many tickets take.
+const LONGEST_FILE: u64 = 1024 * 1024;
+
+/// No relay takes a ticket of more bytes.
+const LONGEST_TICKET: usize = 1024;
 
 /// A ticket holds a secret of this many bytes. Less is something else that happens to read as
 /// hexadecimal, such as a process id.
 const SHORTEST_TICKET: usize = 16;
 
-/// Keeps a seat's ticket on disk, so that the game gets the seat back after a crash or a restart.
+/// Keeps a ticket for each room on disk, so that the game gets its seats back after a restart.
 /// A browser has no disk: store the ticket's text there.
 ///
 /// ```no_run
 /// # use roomwire::{Client, Config, Event, Join, TicketFile};
 /// let mut file = TicketFile::open("seat.ticket")?;
 /// let mut client = Client::connect(Config::new("localhost", "cards").keep_seat_on_drop(true))?;
-/// client.enter(Join::or_create("table").reclaiming(file.ticket().cloned()))?;
+/// client.enter(Join::or_create("table").reclaiming(file.ticket_for("table").cloned()))?;
 /// // Each frame:
 /// for event in client.update() {
 ///     if let (Event::Joined { .. }, Some(room)) = (event, client.room()) {
@@ -33,7 +48,10 @@ const SHORTEST_TICKET: usize = 16;
 #[derive(Debug)]
 pub struct TicketFile {
     path: PathBuf,
-    ticket: Option<Ticket>,
+    /// The newest last.
+    tickets: Vec<Ticket>,
+    /// What `ticket` gives and `remove` removes.
+    current: Option<Ticket>,
 }
 
 impl TicketFile {
@@ -45,8 +63,8 @@ impl TicketFile {
         // Storing replaces the file, which must not turn a link to it into a copy.
         let target = path.is_symlink().then(|| fs::canonicalize(path).ok()).flatten();
         let path = target.unwrap_or_else(|| path.to_owned());
-        let ticket = read(&path)?;
-        if ticket.is_none() {
+        let tickets = read(&path)?;
+        if tickets.is_empty() {
             // Better now than after the join, with a seat that nobody could come back to.
             draft_for(&path)
                 .and_then(|(draft, file)| {
@@ -55,7 +73,7 @@ impl TicketFile {
                 })
                 .map_err(|error| unusable("write", &path, &error))?;
         }
-        Ok(Self { ticket, path })
+        Ok(Self { current: tickets.last().cloned(), tickets, path })
     }
 
     /// Where it is.
@@ -63,51 +81,123 @@ impl TicketFile {
         &self.path
     }
 
-    /// The ticket that was read or last stored.
+    /// The ticket that was last stored, in whatever room. It suits a join that names none.
     pub fn ticket(&self) -> Option<&Ticket> {
-        self.ticket.as_ref()
+        self.current.as_ref()
     }
 
-    /// Replaces the file in one step, and waits for the disk. On Unix only its owner can read it.
+    /// The ticket for the room with this name or code, or else one whose room the file does not
+    /// name. [`Join::reclaiming`](crate::Join::reclaiming) finds out whether that one fits.
+    pub fn ticket_for(&self, room: &str) -> Option<&Ticket> {
+        let named = |name: Option<&str>| self.tickets.iter().rfind(|it| is_for(it, name));
+        named(Some(room)).or_else(|| named(Some(&names::as_code(room)))).or_else(|| named(None))
+    }
+
+    /// Makes [`ticket`](Self::ticket) and [`remove`](Self::remove) mean this room's ticket, until
+    /// another is stored.
+    #[must_use]
+    pub fn for_room(self, room: &str) -> Self {
+        Self { current: self.ticket_for(room).cloned(), ..self }
+    }
+
+    /// Stores a ticket in place of the last one for its room. It replaces the file in one step, and
+    /// waits for the disk. On Unix only its owner can read it.
     pub fn store(&mut self, ticket: &Ticket) -> Result<(), Error> {
-        // Failing here would give up a seat that has just been reclaimed.
-        if self.ticket() != Some(ticket) {
-            write(&self.path, ticket).map_err(|error| unusable("write", &self.path, &error))?;
-            self.ticket = Some(ticket.clone());
+        let is_newest = self.tickets.last() == Some(ticket)
+            && self.tickets.last().is_some_and(|last| is_for(last, ticket.room()));
+        if !is_newest {
+            let written = self.add(ticket);
+            // Failing here would give up a seat that has just been reclaimed.
+            if !self.tickets.contains(ticket) {
+                written?;
+            }
         }
+        self.current = Some(ticket.clone());
         Ok(())
     }
 
-    /// Removes the file, unless another client has since put its own ticket there. Returns whether
-    /// it did.
+    fn add(&mut self, ticket: &Ticket) -> Result<(), Error> {
+        // Another client may have stored a ticket for another room since this one looked.
+        let mut tickets = read(&self.path)?;
+        // A ticket that was parsed from text has lost the name that the file has for it.
+        let known = tickets.iter().find(|old| *old == ticket && ticket.room().is_none());
+        let ticket = known.unwrap_or(ticket).clone();
+        tickets.retain(|old| *old != ticket && !is_for(old, ticket.room()));
+        tickets.push(ticket);
+        tickets.drain(..tickets.len().saturating_sub(MOST_ROOMS));
+        write(&self.path, &tickets).map_err(|error| unusable("write", &self.path, &error))?;
+        self.tickets = tickets;
+        Ok(())
+    }
+
+    /// Removes [the ticket](Self::ticket), unless another client has since put its own in its place.
+    /// Returns whether it did. The file goes with its last ticket.
     pub fn remove(&mut self) -> Result<bool, Error> {
-        let ticket = self.ticket.take();
-        if ticket.is_none() || read(&self.path).ok().flatten() != ticket {
+        let Some(ticket) = self.current.take() else { return Ok(false) };
+        self.tickets = read(&self.path).unwrap_or_default();
+        let Some(place) = self.tickets.iter().position(|stored| *stored == ticket) else {
             return Ok(false);
+        };
+        self.tickets.remove(place);
+        if self.tickets.is_empty() {
+            fs::remove_file(&self.path).map_err(|error| unusable("remove", &self.path, &error))?;
+        } else {
+            write(&self.path, &self.tickets)
+                .map_err(|error| unusable("write", &self.path, &error))?;
         }
-        fs::remove_file(&self.path).map_err(|error| unusable("remove", &self.path, &error))?;
         Ok(true)
     }
 }
 
-fn read(path: &Path) -> Result<Option<Ticket>, Error> {
+/// Whether a ticket is for this room. `None` stands for a room whose name is not known.
+fn is_for(ticket: &Ticket, room: Option<&str>) -> bool {
+    ticket.room().map(names::fold) == room.map(names::fold)
+}
+
+fn read(path: &Path) -> Result<Vec<Ticket>, Error> {
     let bytes = match read_start(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         other => other.map_err(|error| unusable("read", path, &error))?,
     };
-    let is_whole = bytes.len() as u64 <= LONGEST_FILE;
-    let text = String::from_utf8_lossy(&bytes);
-    match text.parse::<Ticket>() {
-        _ if is_whole && text.trim_start_matches('\u{feff}').trim().is_empty() => Ok(None),
-        Ok(ticket) if is_whole && ticket.as_bytes().len() >= SHORTEST_TICKET => Ok(Some(ticket)),
-        _ => Err(Error::new(
-            ErrorCode::InvalidTicket,
-            format!(
-                "{} holds something that is not a ticket; delete it, or choose another path",
-                path.display()
-            ),
-        )),
+    parse(&bytes).map_err(|why| {
+        let why = format!("{} {why}; delete it, or choose another path", path.display());
+        Error::new(ErrorCode::InvalidTicket, why)
+    })
+}
+
+/// The error says what is wrong with the file, and quotes none of it.
+fn parse(bytes: &[u8]) -> Result<Vec<Ticket>, String> {
+    if bytes.len() as u64 > LONGEST_FILE {
+        return Err("is too long to be a ticket file".into());
     }
+    let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text, as a ticket file is")?;
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let mut lines = lines.filter(|(line, _)| !line.is_empty()).peekable();
+    let heading = lines.peek().map(|(line, _)| names::fold(line)).unwrap_or_default();
+    match heading.strip_prefix(HEADING).map(str::trim) {
+        Some(FORMAT) => _ = lines.next(),
+        Some(_) => return Err("is a ticket file in a format that this version cannot read".into()),
+        // Format 1 is a ticket and nothing else, unlike a list of checksums.
+        None if heading.contains(' ') || lines.clone().count() > 1 => {
+            return Err("holds something that is not a ticket".into());
+        }
+        None => {}
+    }
+    let mut tickets = Vec::new();
+    for (line, number) in lines {
+        let fault = || format!("holds something that is not a ticket, in line {number}");
+        tickets.push(parse_line(line).ok_or_else(fault)?);
+    }
+    Ok(tickets)
+}
+
+fn parse_line(line: &str) -> Option<Ticket> {
+    let (digits, room) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let ticket: Ticket = digits.parse().ok()?;
+    if !(SHORTEST_TICKET..=LONGEST_TICKET).contains(&ticket.as_bytes().len()) {
+        return None;
+    }
+    Some(if room.is_empty() { ticket } else { ticket.in_room(room.trim()) })
 }
 
 fn read_start(path: &Path) -> io::Result<Vec<u8>> {
@@ -134,9 +224,15 @@ fn draft_for(path: &Path) -> io::Result<(PathBuf, File)> {
 }
 
 /// By way of a draft, so that nobody sees half a ticket.
-fn write(path: &Path, ticket: &Ticket) -> io::Result<()> {
+fn write(path: &Path, tickets: &[Ticket]) -> io::Result<()> {
+    let mut text = format!("{HEADING} {FORMAT}\n");
+    for ticket in tickets {
+        let line = format!("{ticket} {}", names::tidy(ticket.room().unwrap_or_default()));
+        text += line.trim_end();
+        text.push('\n');
+    }
     let (draft, mut file) = draft_for(path)?;
-    let written = file.write_all(format!("{ticket}\n").as_bytes()).and_then(|()| file.sync_all());
+    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
     drop(file);
     written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
 }

@@ -28,6 +28,8 @@ mod ids;
 mod limits;
 mod matchmaking;
 mod message;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod names;
 mod object;
 mod options;
 mod outbox;

@@ -125,7 +125,8 @@ impl ClientLimits {
                 self.check_patch(properties)?;
                 self.check_patch(room_properties)
             }
-            ClientMessage::Reclaim { ticket, properties, groups, .. } => {
+            ClientMessage::Reclaim { ticket, properties, groups, room, .. } => {
+                room.iter().try_for_each(|name| self.check_name("a room name", name))?;
                 if ticket.as_bytes().len() > 1024 {
                     return Err(Error::new(ErrorCode::InvalidTicket, "no ticket is this long"));
                 }

@@ -51,7 +51,8 @@ impl RoomInfo {
 
 tuple_field!(RoomInfo { name, actors, max_actors, open, has_password, reserved, properties });
 
-/// Which of the matching rooms a random join takes.
+/// Which of the matching rooms a random join takes. Actors who have dropped or stalled do not count,
+/// and a room that has only such actors comes after every room with a live one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pick {

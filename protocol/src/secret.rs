@@ -29,18 +29,39 @@ impl Field for Secret {
 /// The secret that lets its holder back into one seat of one room.
 ///
 /// Store it with `to_string()` and read it back with `parse()`. Never send it to other players.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Ticket(Box<[u8]>);
+#[derive(Clone, Eq)]
+pub struct Ticket {
+    bytes: Box<[u8]>,
+    room: Option<Box<str>>,
+}
 
 impl Ticket {
     /// A ticket with these bytes, whose meaning only the relay knows.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+        Self { bytes: bytes.into(), room: None }
     }
 
     /// The ticket as it travels.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.bytes
+    }
+
+    /// The name of its room, if it came from that room or from a ticket file that names it. The
+    /// name is no part of the ticket's text, nor of a comparison.
+    pub fn room(&self) -> Option<&str> {
+        self.room.as_deref()
+    }
+
+    /// The same ticket, which knows its room's name.
+    #[doc(hidden)]
+    pub fn in_room(self, room: &str) -> Self {
+        Self { room: Some(room.into()), ..self }
+    }
+}
+
+impl PartialEq for Ticket {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
     }
 }
 
@@ -52,7 +73,7 @@ impl fmt::Debug for Ticket {
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        self.bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
 
@@ -65,7 +86,8 @@ impl FromStr for Ticket {
         let digits: Option<Vec<u32>> = text.chars().map(|c| c.to_digit(16)).collect();
         match digits {
             Some(digits) if !digits.is_empty() && digits.len().is_multiple_of(2) => {
-                Ok(Self(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect()))
+                let bytes = digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect();
+                Ok(Self { bytes, room: None })
             }
             _ => Err(Error::new(
                 ErrorCode::InvalidTicket,
@@ -77,7 +99,7 @@ impl FromStr for Ticket {
 
 impl Field for Ticket {
     fn write(&self, out: &mut Vec<u8>) {
-        write::bin(out, &self.0);
+        write::bin(out, &self.bytes);
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {

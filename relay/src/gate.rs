@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use roomwire_protocol::{Error, ErrorCode};
+use roomwire_protocol::{Error, ErrorCode, names};
 use serde::{Deserialize, Serialize};
 
 use crate::{Access, StartError};
@@ -79,7 +79,7 @@ impl Gate {
         token: Option<&str>,
         longest_name: usize,
     ) -> Result<Option<Claims>, Error> {
-        if !self.apps.is_empty() && !self.apps.iter().any(|known| known == app) {
+        if !self.apps.is_empty() && !self.apps.iter().any(|known| names::same(known, app)) {
             return Err(unauthorized(format!("this relay does not serve the app id {app:?}")));
         }
         if self.keys.is_empty() {
@@ -90,7 +90,7 @@ impl Gate {
         let claims = self.verify(token.trim())?;
         let why = if !(1..=longest_name).contains(&claims.sub.len()) {
             format!("the token's `sub` must have 1 to {longest_name} bytes")
-        } else if claims.app.as_ref().is_some_and(|only| only != app) {
+        } else if claims.app.as_ref().is_some_and(|only| !names::same(only, app)) {
             format!("the token is not for the app id {app:?}")
         } else if claims.nbf.is_some_and(|start| start > wall.as_secs_f64() + SKEW) {
             "the token is not valid yet".into()

@@ -19,6 +19,15 @@ pub(crate) enum Entry {
     ReclaimOrJoin(Ticket, Box<Join>),
 }
 
+impl Entry {
+    fn named_room(&self) -> Option<String> {
+        match self {
+            Self::Join(join) | Self::ReclaimOrJoin(_, join) => join.room.clone(),
+            Self::Reclaim(_) => None,
+        }
+    }
+}
+
 impl From<Join> for Entry {
     fn from(mut join: Join) -> Self {
         match join.ticket.take() {
@@ -131,6 +140,7 @@ impl Stay {
                     ticket: ticket.clone(),
                     properties,
                     groups,
+                    room: self.entry.named_room(),
                 }
             }
             (None, Entry::Join(join)) => {
@@ -163,10 +173,14 @@ impl Stay {
         let Entry::ReclaimOrJoin(_, join) = &self.entry else { return false };
         // As the answer to a reclaim, `protocol_error` is what ended the seat.
         let is_gone = why.code.is_seat_gone() || why.code == ErrorCode::ProtocolError;
-        if is_gone {
-            (self.entry, self.step) = (Entry::Join(join.clone()), Step::Unsent);
+        // The seat is held, but in another room than was named, or for another version.
+        let is_elsewhere = matches!(why.code, ErrorCode::NoSuchRoom | ErrorCode::VersionMismatch);
+        if !is_gone && !is_elsewhere {
+            return false;
         }
-        is_gone
+        self.entry = Entry::Join(join.clone());
+        self.step = Step::Unsent;
+        true
     }
 
     pub(super) fn unlink(&mut self) {

@@ -164,6 +164,7 @@ impl Room {
     ) -> Self {
         let ((master, epoch), (properties, actors, departed, objects)) =
             (master, Default::default());
+        let ticket = ticket.in_room(&name);
         Self {
             name,
             me,

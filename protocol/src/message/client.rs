@@ -96,6 +96,8 @@ messages! {
             properties: Properties,
             /// Interest groups to add.
             groups: Vec<Group>,
+            /// The name or code of the room that is wanted. A ticket for another is `no_such_room`.
+            room: Option<String>,
         }
         /// Continues a seat's streams on a new connection.
         Resume(10, "resume") {

@@ -11,7 +11,9 @@
 --   links        node -> its present connection, so that a call that it gave up on does nothing
 --   held:NODE    the ids of its rooms
 --   rooms        id -> node, or '' for a saved room
---   names        name -> id, and name_of the reverse
+--   names        name -> id, and name_of the reverse. A line break and the game's version follow a
+--                name that is taken for that version alone
+--   name_order   the same names in order, so that the versions of one lie together
 --   listings     id -> its entry in the lobby
 --   feed         each change of listings, numbered by sequence
 --   saved        id -> a frozen room; saved_names has its name, and orphans is the set of their ids
@@ -52,7 +54,10 @@ end
 
 local function drop_name(id)
   local name = call('HGET', 'name_of', id)
-  if name and call('HGET', 'names', name) == id then call('HDEL', 'names', name) end
+  if name and call('HGET', 'names', name) == id then
+    call('HDEL', 'names', name)
+    call('ZREM', 'name_order', name)
+  end
   call('HDEL', 'name_of', id)
 end
 
@@ -88,7 +93,9 @@ local function take_name(id, name)
     drop_name(holder)
     list(holder, '')
   end
+  drop_name(id)
   call('HSET', 'names', name, id)
+  call('ZADD', 'name_order', 0, name)
   call('HSET', 'name_of', id, name)
   return true
 end
@@ -96,7 +103,7 @@ end
 -- Whatever a restarted Redis has may be out of date. Only saved rooms have no other home.
 local function start_over()
   for _, node in ipairs(call('ZRANGE', 'leases', 0, -1)) do call('UNLINK', 'held:' .. node) end
-  for _, key in ipairs({ 'leases', 'nodes', 'urls', 'links', 'rooms', 'names', 'name_of', 'listings', 'feed', 'sequence' }) do
+  for _, key in ipairs({ 'leases', 'nodes', 'urls', 'links', 'rooms', 'names', 'name_of', 'name_order', 'listings', 'feed', 'sequence' }) do
     call('UNLINK', key)
   end
   for _, id in ipairs(call('SMEMBERS', 'orphans')) do
@@ -180,8 +187,21 @@ function operations.locate_id(id)
   return locate(id)
 end
 
-function operations.locate_name(name)
-  return locate(call('HGET', 'names', name))
+-- Takes three names, and answers for the first that leads to a room.
+function operations.locate_name(own, shared, code)
+  for _, name in ipairs({ own, shared, code }) do
+    local answer = locate(call('HGET', 'names', name))
+    if answer[1] ~= 'nowhere' and answer[1] ~= 'settling' then return answer end
+  end
+  return locate(nil)
+end
+
+-- Answers with a version that has a room of this name, if there is one.
+function operations.version_with(shared)
+  for _, name in ipairs(call('ZRANGEBYLEX', 'name_order', '[' .. shared .. '\n', '(' .. shared .. '\v', 'LIMIT', 0, 8)) do
+    if locate(call('HGET', 'names', name))[1] ~= 'nowhere' then return { 'ok', string.sub(name, #shared + 2) } end
+  end
+  return { 'ok' }
 end
 
 function operations.claim(id, name)

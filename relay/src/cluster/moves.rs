@@ -80,8 +80,8 @@ impl Node {
             )
         })?;
         // Once it has asked, this may be the room's only copy, so it asks until it knows.
-        let (name, mut is_repeat) =
-            (name_key(&room.0.identity().app, &room.0.identity().name), "false");
+        let name = name_key(room.0.identity());
+        let mut is_repeat = "false";
         let mut reply = loop {
             let arguments =
                 [key.as_bytes(), &frozen[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
@@ -130,8 +130,7 @@ impl Departure {
             {
                 let is_awaited = room.awaits_a_party().to_string();
                 let Some(frozen) = hub.freeze(&room) else { continue };
-                let name =
-                    room.has_name().then(|| name_key(&room.identity.app, &room.identity.name));
+                let name = room.has_name().then(|| name_key(&room.identity));
                 bytes += frozen.len() + 4096;
                 parcel.push([
                     room.identity.id.to_string().into(),

@@ -4,7 +4,7 @@
 use std::net::IpAddr;
 
 use bytes::Bytes;
-use roomwire_protocol::{ClientMessage, Filter, MAX_DEPTH, Message, RelayMessage, split};
+use roomwire_protocol::{ClientMessage, Filter, MAX_DEPTH, Message, RelayMessage, names, split};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -26,9 +26,23 @@ fn unwrap<M: Message>(bytes: Bytes) -> Option<M> {
     M::decode(&split(bytes).next()?.ok()?, MAX_DEPTH).ok()?
 }
 
-/// A room's name among those of all apps.
-pub(super) fn name_key(app: &str, name: &str) -> String {
-    format!("{}:{app}:{name}", app.len())
+/// A name or code among those of all apps, whatever the version.
+pub(super) fn shared_key(app: &str, name: &str) -> String {
+    format!("{}:{app}:{}", app.len(), names::fold(name))
+}
+
+/// A name within one version of a game. The line break is the only one, as all parts are folded.
+pub(super) fn version_key(game: &Game, name: &str) -> String {
+    format!("{}\n{}", shared_key(&game.app, name), game.app_version)
+}
+
+/// The key that a room holds. A code is taken for all versions, and a name for one.
+pub(super) fn name_key(room: &Identity) -> String {
+    if room.coded {
+        shared_key(&room.app, &room.name)
+    } else {
+        version_key(&room.game(), &room.name)
+    }
 }
 
 /// What a heartbeat says.
@@ -50,6 +64,8 @@ pub(super) struct Listing {
     version: String,
     visible: bool,
     parties: Vec<PartyId>,
+    #[serde(default)]
+    absent: u32,
     /// A `rooms` of one.
     info: Bytes,
 }
@@ -60,17 +76,18 @@ impl Listing {
             .to_bytes();
         let (app, version, parties) =
             (room.app.clone(), room.app_version.clone(), entry.parties.clone());
-        Self { node, app, version, visible: entry.visible, parties, info }
+        Self { node, app, version, visible: entry.visible, parties, absent: entry.absent, info }
     }
 
     pub(super) fn open(self, id: Uuid) -> Option<(Game, Entry)> {
-        let Self { node, app, version, visible, parties, info } = self;
+        let Self { node, app, version, visible, parties, absent, info } = self;
         let RelayMessage::Rooms { mut rooms, .. } = unwrap(info)? else { return None };
         let entry = Entry {
             id,
             node: Some(node),
             visible,
             info: rooms.pop()?,
+            absent,
             parties,
             unconfirmed: Vec::new(),
         };

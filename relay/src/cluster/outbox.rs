@@ -61,7 +61,7 @@ impl Node {
             Change::Room(room, entry) => {
                 let shared = entry.as_ref().filter(|entry| entry.is_shared());
                 let listing = shared.map(|entry| encode(&Listing::new(self.id, room, entry)));
-                ("room", entry.as_ref().map(|_| name_key(&room.app, &room.name)), listing)
+                ("room", entry.as_ref().map(|_| name_key(room)), listing)
             }
         };
         [

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use roomwire_protocol::{Error, Moment};
+use roomwire_protocol::{Error, Moment, names};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
 
 use super::Node;
-use super::notes::{NodeState, Note, Reserve, decode, name_key, wrap_filter};
+use super::notes::{
+    NodeState, Note, Reserve, decode, name_key, shared_key, version_key, wrap_filter,
+};
 use super::outbox::Change;
 use super::store::{PATIENCE, unavailable, unreachable};
 use crate::NodeReport;
@@ -41,11 +43,16 @@ impl Node {
 
     async fn find(&self, room: Sought<'_>) -> Result<Whereabouts, Error> {
         let (node, hub) = self.parts()?;
-        let (operation, key) = match room {
-            Sought::Named(app, name) => ("locate_name", name_key(app, name)),
-            Sought::Id(id) => ("locate_id", id.to_string()),
+        let mut reply = match room {
+            Sought::Named(game, name) => {
+                let own = version_key(game, name);
+                let shared = shared_key(&game.app, name);
+                let code = shared_key(&game.app, &names::as_code(name));
+                let keys = [own.as_bytes(), shared.as_bytes(), code.as_bytes()];
+                self.store.call("locate_name", &keys).await?
+            }
+            Sought::Id(id) => self.store.call("locate_id", &[id.to_string().as_bytes()]).await?,
         };
-        let mut reply = self.store.call(operation, &[key.as_bytes()]).await?;
         let status = std::mem::take(&mut reply.status);
         if status == "at" {
             let url =
@@ -80,7 +87,7 @@ impl Node {
             }
             node.arriving.lock().remove(&id);
         });
-        let (id, name) = (id.to_string(), name_key(&room.app, &room.name));
+        let (id, name) = (id.to_string(), name_key(room));
         let reply = self.store.call("claim", &[id.as_bytes(), name.as_bytes()]).await?;
         Ok((reply.status == "ok").then(|| Box::new(claim) as Held))
     }
@@ -160,6 +167,17 @@ impl Cluster for Node {
 
     fn locate<'a>(&'a self, room: Sought<'a>) -> BoxFuture<'a, Result<Whereabouts, Error>> {
         Box::pin(self.find(room))
+    }
+
+    fn version_with<'a>(
+        &'a self,
+        app: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(async move {
+            let key = shared_key(app, name);
+            Ok(self.store.call("version_with", &[key.as_bytes()]).await?.parsed())
+        })
     }
 
     fn place(&self) -> Option<String> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use roomwire_protocol::{
     Bucket, ClientMessage, DATAGRAMS, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage,
-    Secret, VERSION,
+    Secret, VERSION, names,
 };
 
 pub(crate) use self::origin::Origin;
@@ -221,6 +221,8 @@ impl Connection {
         if version == 0 {
             return Err(Error::new(ErrorCode::Unsupported, "protocol versions start at 1"));
         }
+        let app = names::fold(&app);
+        let app_version = names::fold(&app_version);
         let claims = self.gate.check(self.wall, &app, token.as_deref(), self.limits.client.name)?;
         self.claims = claims.map(Box::new);
         if let Err(why) = self.check_token(now) {

@@ -7,6 +7,7 @@ use roomwire_protocol::{Error, Filter, Moment};
 use uuid::Uuid;
 
 use crate::NodeReport;
+use crate::connection::Game;
 use crate::lobby::Entry;
 use crate::room::{Identity, Need, Visitor};
 
@@ -14,8 +15,8 @@ use crate::room::{Identity, Need, Visitor};
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
 pub(crate) enum Sought<'a> {
-    /// By app id and name.
-    Named(&'a str, &'a str),
+    /// By its name within one version of a game, or by its code within any.
+    Named(&'a Game, &'a str),
     Id(Uuid),
 }
 
@@ -51,6 +52,9 @@ pub(crate) trait Cluster: Send + Sync {
     fn check_listings(&self) -> Result<(), Error>;
 
     fn locate<'a>(&'a self, room: Sought<'a>) -> Asking<'a, Whereabouts>;
+
+    /// A version of the game that has a room of this name.
+    fn version_with<'a>(&'a self, app: &'a str, name: &'a str) -> Asking<'a, Option<String>>;
 
     /// The URL of a node that should have a new room sooner than this one.
     fn place(&self) -> Option<String>;

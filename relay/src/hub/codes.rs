@@ -1,5 +1,7 @@
 //! Room codes that can be read aloud.
 
+use roomwire_protocol::names;
+
 /// No vowels, so that no code spells a word. Of signs that look alike (0 O, 1 I L, 5 S, 2 Z, 8 B)
 /// or sound alike (M N; B C D G P T V Z; F S), at most two are in.
 const ALPHABET: &[u8] = b"23456789CFHJKMQRTWXY";
@@ -15,13 +17,8 @@ pub(super) fn from_random(random: [u8; 16]) -> String {
     digits.take(LENGTH).map(|digit| char::from(ALPHABET[(digit % signs) as usize])).collect()
 }
 
-/// A code as a person may have typed it: in any case, with spaces or dashes.
-pub(super) fn normalise(typed: &str) -> String {
-    typed.chars().filter(|c| !matches!(c, ' ' | '-')).map(|c| c.to_ascii_uppercase()).collect()
-}
-
 /// Whether a name may be a try at a code.
 pub(super) fn resembles(typed: &str) -> bool {
-    let code = normalise(typed);
+    let code = names::as_code(typed);
     code.len() == LENGTH && code.bytes().all(|sign| ALPHABET.contains(&sign))
 }

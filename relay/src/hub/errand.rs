@@ -96,11 +96,14 @@ impl Asker {
                     .present(&ticket, |room| room.resume(&self.applicant, &resume, &ticket))
                     .await;
             }
-            In::Reclaim { request, key, attempt, ticket, properties, groups } => {
+            In::Reclaim { request, key, attempt, ticket, properties, groups, room: name } => {
                 self.applicant.attempt = attempt;
                 let arrival = Arrival { request, key, properties, groups };
-                self.present(&ticket, |room| room.reclaim(&self.applicant, &arrival, &ticket))
-                    .await?
+                let reclaim = |room: &mut Room| {
+                    room.check_named(&ticket, name.as_deref())?;
+                    room.reclaim(&self.applicant, &arrival, &ticket)
+                };
+                self.present(&ticket, reclaim).await?
             }
             In::Join {
                 request,

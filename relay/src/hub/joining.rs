@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use roomwire_protocol::{
     ActorId, Error, ErrorCode, Filter, JoinMode, Matching, Properties, RoomOptions, Secret, Ticket,
+    names,
 };
 use uuid::Uuid;
 
@@ -11,7 +12,7 @@ use super::cluster::{Sought, Whereabouts};
 use super::errand::{Answer, Asker, Seated};
 use super::hosted::room_failed;
 use super::{HostedRoom, codes};
-use crate::room::{Arrival, Entrance, Identity, Need, Room, room_of};
+use crate::room::{Applicant, Arrival, Entrance, Identity, Need, Room, room_of, version_mismatch};
 
 /// How often a room is looked for again after another thread or node has changed where it is.
 const LOOKS: usize = 1000;
@@ -34,6 +35,17 @@ impl Join {
     fn entrance<'a>(&'a self, filter: Option<&'a Filter>) -> Entrance<'a> {
         let password = self.options.password.as_deref().unwrap_or_default();
         Entrance { password, need: self.need, filter, was_matched: self.room.is_none() }
+    }
+
+    /// The options of the room that this creates. A room that is made to be entered by its code is
+    /// hidden, unless its creator says otherwise or lists properties for strangers to see.
+    fn room_options(&self) -> RoomOptions {
+        let mut options = self.options.clone();
+        let lists_some = options.listed.as_ref().is_some_and(|keys| !keys.is_empty());
+        if self.room.is_none() && self.matching.is_none() && !lists_some {
+            options.visible.get_or_insert(false);
+        }
+        options
     }
 }
 
@@ -107,9 +119,10 @@ impl Asker {
         mode: JoinMode,
     ) -> Result<Answer, Error> {
         let directory = &self.hub.directory;
+        let game = self.game();
         for _ in 0..LOOKS {
             self.hub.check_running()?;
-            if let Some(hosted) = directory.find(&self.applicant.app, name) {
+            if let Some(hosted) = directory.find(&game, name) {
                 let exists = || {
                     let why =
                         format!("a room named {name:?} exists; join it, or pick another name");
@@ -131,6 +144,7 @@ impl Asker {
                 Whereabouts::At(url) => return Ok(Answer::Redirect(url, Some(String::new()))),
                 Whereabouts::Here => {}
                 Whereabouts::Nowhere if mode == JoinMode::Join => {
+                    self.check_no_other_version(name).await?;
                     let why =
                         format!("there is no room named {name:?}; check the name, or create it");
                     return Err(Error::new(ErrorCode::NoSuchRoom, why));
@@ -148,19 +162,19 @@ impl Asker {
     /// Where in the cluster a room is that this relay does not have.
     async fn locate_name(&self, name: &str) -> Result<Whereabouts, Error> {
         let Some(cluster) = self.hub.cluster() else { return Ok(Whereabouts::Nowhere) };
-        let (app, code) = (&self.applicant.app, codes::normalise(name));
-        match cluster.locate(Sought::Named(app, name)).await? {
-            Whereabouts::Nowhere if code != name && codes::resembles(name) => {
-                match cluster.locate(Sought::Named(app, &code)).await? {
-                    // What is here under that name may be no code.
-                    Whereabouts::Here if self.hub.directory.find(app, name).is_none() => {
-                        Ok(Whereabouts::Nowhere)
-                    }
-                    found => Ok(found),
-                }
-            }
-            found => Ok(found),
-        }
+        cluster.locate(Sought::Named(&self.game(), name)).await
+    }
+
+    /// Tells a player who finds no room of this name if another version of the game has one.
+    async fn check_no_other_version(&self, name: &str) -> Result<(), Error> {
+        let Applicant { app, app_version, .. } = &self.applicant;
+        let version = match self.hub.cluster() {
+            Some(cluster) => cluster.version_with(app, name).await?,
+            None => self.hub.directory.version_with(app, name),
+        };
+        let Some(other) = version.filter(|version| version != app_version) else { return Ok(()) };
+        self.applicant.check_room(Some(name))?;
+        Err(version_mismatch(&other, app_version))
     }
 
     /// Creates a room with its first actor in it, or sends the client to a node that should; `None`
@@ -168,6 +182,12 @@ impl Asker {
     async fn create(&self, join: &Join, name: &str) -> Result<Option<Answer>, Error> {
         let Self { hub, applicant, .. } = self;
         applicant.check_room(Some(name))?;
+        if names::fold(name).is_empty() {
+            return Err(Error::invalid("a room name cannot be blank"));
+        }
+        // A few letters grow when they are composed, and the name must stay short enough to join by.
+        let tidy = names::tidy(name);
+        let name = if tidy.len() <= hub.limits.client.name { &tidy } else { name };
         if let Some(url) =
             hub.cluster().filter(|_| join.hint.is_none()).and_then(|cluster| cluster.place())
         {
@@ -192,8 +212,12 @@ impl Asker {
 
         let stage = hub.stage.read();
         stage.check()?;
-        let room =
-            Room::new(hub.now(), Arc::clone(&identity), Arc::clone(&hub.limits), &join.options);
+        let room = Room::new(
+            hub.now(),
+            Arc::clone(&identity),
+            Arc::clone(&hub.limits),
+            &join.room_options(),
+        );
         let (hosted, mut has_name) = (HostedRoom::new(hub, room, slot), false);
         // Under the room's lock, so that whoever finds it comes in behind its creator.
         let seated = self.seat(&hosted, |room| {

@@ -1,10 +1,8 @@
 //! What the relay's operator can see of its rooms, and do to them.
 
-use std::sync::Arc;
-
 use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 
-use super::{HostedRoom, Hub};
+use super::Hub;
 use crate::room::Room;
 use crate::{NodeReport, RoomReport, RoomSummary, Usage};
 
@@ -21,21 +19,30 @@ impl Hub {
     }
 
     /// Up to `limit` rooms, in the order of app id and name, from behind the one named `after`.
+    /// Rooms of several versions that share a name are named `NAME@VERSION`.
     /// This looks at every room, so it is not for a thread that runs them.
     pub fn rooms(&self, after: Option<(&str, &str)>, limit: usize) -> Vec<RoomSummary> {
-        let mut rooms = self.directory.all();
-        rooms.retain(|room| Some(room.identity.key()) > after);
-        let order =
-            |a: &Arc<HostedRoom>, b: &Arc<HostedRoom>| a.identity.key().cmp(&b.identity.key());
+        let qualified = self.directory.qualified_names();
+        let all = self.directory.all();
+        let mut rooms = Vec::with_capacity(all.len());
+        for room in &all {
+            let (app, name) = room.identity.key();
+            let key = (app, qualified.get(&room.identity.id).map_or(name, String::as_str));
+            if Some(key) > after {
+                rooms.push((key, room));
+            }
+        }
         // With some to spare, for those that end meanwhile.
         let wanted = limit.saturating_mul(2);
         if wanted < rooms.len() {
-            rooms.select_nth_unstable_by(wanted, order);
+            rooms.select_nth_unstable_by_key(wanted, |&(key, _)| key);
             rooms.truncate(wanted);
         }
-        rooms.sort_unstable_by(order);
-        let summaries =
-            rooms.iter().filter_map(|room| room.with(self.now(), |room| room.summary()));
+        rooms.sort_unstable_by_key(|&(key, _)| key);
+        let summaries = rooms.iter().filter_map(|&((_, name), room)| {
+            let summary = room.with(self.now(), |room| room.summary())?;
+            Some(RoomSummary { name: name.to_owned(), ..summary })
+        });
         summaries.take(limit).collect()
     }
 

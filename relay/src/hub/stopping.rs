@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use roomwire_protocol::{Error, ErrorCode};
+use roomwire_protocol::{Error, ErrorCode, names};
 
 use super::{HostedRoom, Hub, dismiss};
 use crate::connection::Origin;
@@ -87,7 +87,10 @@ impl Hub {
     }
 
     pub(crate) fn thaw(&self, frozen: &[u8]) -> Result<(Room, Origin), Unreadable> {
-        let record = record::Room::open(frozen)?;
+        let mut record = record::Room::open(frozen)?;
+        // Hellos are folded, and a room may have been saved by a relay that did not fold them.
+        record.app = names::fold(&record.app);
+        record.app_version = names::fold(&record.app_version);
         let (creator, limits) = (record.creator.into(), Arc::clone(&self.limits));
         Ok((Room::restore(self.now(), self.driver.wall_clock(), limits, record)?, creator))
     }
@@ -96,7 +99,7 @@ impl Hub {
     pub(crate) fn host(self: &Arc<Self>, (room, creator): (Room, Origin), has_name: bool) {
         let hosted = HostedRoom::new(self, room, self.rooms.force(creator));
         hosted.with(self.now(), |room| {
-            if !(has_name && self.directory.insert(&hosted)) {
+            if !(has_name && self.directory.insert_restored(&hosted)) {
                 hosted.forget_name();
                 self.directory.insert_nameless(&hosted);
             }

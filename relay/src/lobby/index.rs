@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
 use ring::digest::{SHA256, digest};
-use roomwire_protocol::{RoomInfo, Secret};
+use roomwire_protocol::{RoomInfo, Secret, names};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -26,7 +26,7 @@ impl PartyId {
     }
 
     pub(crate) fn named(id: &str) -> Self {
-        Self::of(&[b"party", id.as_bytes()])
+        Self::of(&[b"party", names::fold(id).as_bytes()])
     }
 
     /// The party of one that a join is.
@@ -47,6 +47,8 @@ pub(crate) struct Entry {
     pub(crate) node: Option<NodeId>,
     pub(crate) visible: bool,
     pub(crate) info: RoomInfo,
+    /// How many of its actors have dropped or stalled.
+    pub(crate) absent: u32,
     /// Those that it has seats reserved for.
     pub(crate) parties: Vec<PartyId>,
     /// The random joins that it has granted, and whose clients may not have heard so.
@@ -55,6 +57,23 @@ pub(crate) struct Entry {
 
 /// A place in one of the orders of joinable rooms.
 pub(super) type Rank = (u32, u128);
+
+/// Who a newcomer would find in a room.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Company {
+    /// Players who are there, or on their way.
+    Live,
+    /// Only the seats of players who have dropped or stalled.
+    Absent,
+    Nobody,
+}
+
+/// Rooms that a random join may choose, in both orders.
+#[derive(Default)]
+pub(super) struct Joinable {
+    pub(super) by_fill: BTreeMap<Rank, Arc<Entry>>,
+    pub(super) by_id: BTreeMap<Rank, Arc<Entry>>,
+}
 
 impl Entry {
     /// Whether a random join may choose it.
@@ -67,8 +86,20 @@ impl Entry {
         self.visible || !self.parties.is_empty()
     }
 
+    fn company(&self) -> Company {
+        match self.info.actors {
+            0 if self.info.reserved == 0 => Company::Nobody,
+            actors if actors > 0 && actors == self.absent => Company::Absent,
+            _ => Company::Live,
+        }
+    }
+
     fn by_fill(&self) -> Rank {
-        (self.info.actors + self.info.reserved, self.id.as_u128())
+        let players = match self.company() {
+            Company::Live => self.info.actors.saturating_sub(self.absent),
+            Company::Absent | Company::Nobody => self.info.actors,
+        };
+        (players + self.info.reserved, self.id.as_u128())
     }
 
     fn by_id(&self) -> Rank {
@@ -83,9 +114,8 @@ impl Entry {
 #[derive(Default)]
 pub(crate) struct Index {
     by_name: BTreeMap<Arc<str>, Arc<Entry>>,
-    /// These two have only the rooms that a random join may choose.
-    pub(super) by_fill: BTreeMap<Rank, Arc<Entry>>,
-    pub(super) by_id: BTreeMap<Rank, Arc<Entry>>,
+    /// One for each [`Company`].
+    joinable: [Joinable; 3],
     by_party: HashMap<PartyId, Arc<Entry>>,
     /// The names of the newest changes, the last of which made `revision`.
     changes: VecDeque<Arc<str>>,
@@ -104,8 +134,9 @@ impl Index {
             self.unlink(&old);
         }
         if entry.has_seats_for(1) {
-            self.by_fill.insert(entry.by_fill(), Arc::clone(&entry));
-            self.by_id.insert(entry.by_id(), Arc::clone(&entry));
+            let joinable = &mut self.joinable[entry.company() as usize];
+            joinable.by_fill.insert(entry.by_fill(), Arc::clone(&entry));
+            joinable.by_id.insert(entry.by_id(), Arc::clone(&entry));
         }
         self.by_party.extend(entry.awaited().map(|&party| (party, Arc::clone(&entry))));
         self.note(name);
@@ -123,8 +154,9 @@ impl Index {
     }
 
     fn unlink(&mut self, old: &Entry) {
-        self.by_fill.remove(&old.by_fill());
-        self.by_id.remove(&old.by_id());
+        let joinable = &mut self.joinable[old.company() as usize];
+        joinable.by_fill.remove(&old.by_fill());
+        joinable.by_id.remove(&old.by_id());
         for party in old.awaited() {
             if self.by_party.get(party).is_some_and(|holder| holder.id == old.id) {
                 self.by_party.remove(party);
@@ -138,6 +170,10 @@ impl Index {
         // A reader that is further behind than this does better to start over.
         let kept = (2 * self.by_name.len()).clamp(16, 4096);
         self.changes.drain(..self.changes.len().saturating_sub(kept));
+    }
+
+    pub(super) fn joinable(&self, company: Company) -> &Joinable {
+        &self.joinable[company as usize]
     }
 
     pub(super) fn revision(&self) -> u64 {

@@ -7,7 +7,7 @@ use roomwire_protocol::{BATCH_BYTES, Filter, Matching, Pick, RoomInfo};
 use tokio::task::yield_now;
 use uuid::Uuid;
 
-use super::index::{CHUNK, Rank};
+use super::index::{CHUNK, Company, Rank};
 use super::{Entry, Index, Lobby};
 
 /// How many rooms may turn one random join away before it stops looking.
@@ -59,9 +59,10 @@ pub(crate) enum Step {
 
 #[derive(Clone, Copy)]
 enum Cursor {
-    Start,
-    /// Past this rank, and whether a random order has wrapped round to its beginning.
-    Past(Rank, bool),
+    /// At the start of this pass. There is a pass over the rooms of each [`Company`].
+    Start(usize),
+    /// Within a pass, past this rank, and whether a random order has wrapped round to its beginning.
+    Past(usize, Rank, bool),
     End,
 }
 
@@ -85,7 +86,7 @@ impl<'a> Search<'a> {
             matching,
             seats,
             random,
-            cursor: Cursor::Start,
+            cursor: Cursor::Start(0),
             revision: None,
             has_restarted: false,
             tried,
@@ -108,7 +109,7 @@ impl<'a> Search<'a> {
                 None => {
                     let again = !std::mem::replace(&mut self.has_restarted, true);
                     revision = index.revision();
-                    (Vec::new(), if again { Cursor::Start } else { Cursor::End })
+                    (Vec::new(), if again { Cursor::Start(0) } else { Cursor::End })
                 }
             },
             _ => self.next_chunk(&index),
@@ -143,14 +144,26 @@ impl<'a> Search<'a> {
     }
 
     fn next_chunk(&self, index: &Index) -> (Vec<Arc<Entry>>, Cursor) {
-        let (from, has_wrapped) = match self.cursor {
-            Cursor::Past(rank, has_wrapped) => (Excluded(rank), has_wrapped),
-            _ => (Unbounded, false),
+        // Rooms with only absent players are still taken, as a turn-based game waits in one.
+        let passes = match self.matching.pick {
+            Pick::Even => [Company::Nobody, Company::Live, Company::Absent],
+            _ => [Company::Live, Company::Absent, Company::Nobody],
         };
+        let first_with_rooms = |from: usize| {
+            (from..passes.len()).find(|&pass| !index.joinable(passes[pass]).by_id.is_empty())
+        };
+        let (pass, from, has_wrapped) = match self.cursor {
+            Cursor::Past(pass, rank, has_wrapped) => (pass, Excluded(rank), has_wrapped),
+            Cursor::Start(pass) if let Some(pass) = first_with_rooms(pass) => {
+                (pass, Unbounded, false)
+            }
+            _ => return (Vec::new(), Cursor::End),
+        };
+        let rooms = index.joinable(passes[pass]);
         let start = (0, self.random);
         let entries: Vec<_> = match self.matching.pick {
-            Pick::Even => index.by_fill.range((from, Unbounded)).take(CHUNK).collect(),
-            Pick::Random if has_wrapped => index
+            Pick::Even => rooms.by_fill.range((from, Unbounded)).take(CHUNK).collect(),
+            Pick::Random if has_wrapped => rooms
                 .by_id
                 .range((from, Unbounded))
                 .take_while(|(rank, _)| **rank <= start)
@@ -158,18 +171,18 @@ impl<'a> Search<'a> {
                 .collect(),
             Pick::Random => {
                 let from = if from == Unbounded { Excluded(start) } else { from };
-                index
+                rooms
                     .by_id
                     .range((from, Unbounded))
-                    .chain(index.by_id.range(..=start))
+                    .chain(rooms.by_id.range(..=start))
                     .take(CHUNK)
                     .collect()
             }
-            _ => index.by_fill.range((Unbounded, from)).rev().take(CHUNK).collect(),
+            _ => rooms.by_fill.range((Unbounded, from)).rev().take(CHUNK).collect(),
         };
         let next = match entries.last() {
-            Some(&(&rank, _)) if entries.len() == CHUNK => Cursor::Past(rank, rank <= start),
-            _ => Cursor::End,
+            Some(&(&rank, _)) if entries.len() == CHUNK => Cursor::Past(pass, rank, rank <= start),
+            _ => first_with_rooms(pass + 1).map_or(Cursor::End, Cursor::Start),
         };
         (entries.into_iter().map(|(_, entry)| Arc::clone(entry)).collect(), next)
     }

@@ -2,7 +2,7 @@
 
 use roomwire_protocol::{
     ActorId, Error, ErrorCode, Filter, Group, Moment, Owner, Presence, Properties, RelayMessage,
-    Secret, Ticket,
+    Secret, Ticket, names,
 };
 use subtle::ConstantTimeEq;
 use uuid::Uuid;
@@ -11,7 +11,7 @@ use super::delivery::Sender;
 use super::groups::Groups;
 use super::properties::Store;
 use super::seats::{Seat, Tenant};
-use super::{Need, Room, Visitor};
+use super::{Identity, Need, Room, Visitor};
 use crate::connection::{ConnectionId, Origin};
 use crate::gate::unauthorized;
 use crate::hooks::{Factory, Joining};
@@ -41,13 +41,29 @@ impl Applicant {
 
     /// Checks that its token is good for the room with this name.
     pub(crate) fn check_room(&self, name: Option<&str>) -> Result<(), Error> {
+        self.check_only_room(|only| name.is_some_and(|name| names::same(only, name)))
+    }
+
+    fn check_only_room(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Error> {
         match &self.only_room {
-            Some(only) if Some(&**only) != name => {
+            Some(only) if !is_meant(only) => {
                 Err(unauthorized(format!("the token is for the room {only:?} only")))
             }
             _ => Ok(()),
         }
     }
+}
+
+impl Identity {
+    /// Whether `typed` is this room's name or code.
+    fn is_called(&self, typed: &str) -> bool {
+        names::same(typed, &self.name) || (self.coded && names::as_code(typed) == self.name)
+    }
+}
+
+pub(crate) fn version_mismatch(rooms: &str, clients: &str) -> Error {
+    let why = format!("the room is for version {rooms:?} of the game, and this is {clients:?}");
+    Error::new(ErrorCode::VersionMismatch, why)
 }
 
 /// What a client with no seat of its own brings to a join or a reclaim.
@@ -196,7 +212,10 @@ impl Room {
         if let Some(filter) = filter.filter(|_| !is_expected) {
             self.check_match(filter, need.seats)?;
         }
-        let knows_it = bool::from(self.password.as_bytes().ct_eq(password.as_bytes()));
+        let is_same =
+            names::fold(&self.password).as_bytes().ct_eq(names::fold(password).as_bytes());
+        // A password of nothing but spaces folds to nothing, and still locks the room.
+        let knows_it = bool::from(is_same) && !password.is_empty();
         if !self.password.is_empty() && !knows_it {
             let why = if password.is_empty() { "needs a password" } else { "has another password" };
             return refuse(ErrorCode::WrongPassword, why);
@@ -212,13 +231,21 @@ impl Room {
     }
 
     fn check_applicant(&self, applicant: &Applicant) -> Result<(), Error> {
-        applicant.check_room(Some(&self.identity.name))?;
+        applicant.check_only_room(|only| self.identity.is_called(only))?;
         let (theirs, ours) = (&self.identity.app_version, &applicant.app_version);
         if theirs == ours {
             return Ok(());
         }
-        let why = format!("the room is for version {theirs:?} of the game, and this is {ours:?}");
-        Err(Error::new(ErrorCode::VersionMismatch, why))
+        Err(version_mismatch(theirs, ours))
+    }
+
+    /// Checks that a ticket is for the room that its holder has named, if it has named one.
+    pub(crate) fn check_named(&self, ticket: &Ticket, name: Option<&str>) -> Result<(), Error> {
+        // A forged ticket must not tell whether a code was right.
+        if name.is_none_or(|name| self.identity.is_called(name)) || !self.knows(ticket) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorCode::NoSuchRoom, "this ticket is for another room, and is not spent"))
     }
 
     /// Gives a seat to a client that has only its ticket.

@@ -1,6 +1,6 @@
 //! What the room shows of itself in its game's lobby.
 
-use roomwire_protocol::{Error, ErrorCode, Filter, Properties, RoomInfo};
+use roomwire_protocol::{Error, ErrorCode, Filter, Presence, Properties, RoomInfo};
 
 use super::Room;
 use crate::lobby::{Entry, PartyId};
@@ -55,6 +55,8 @@ impl Room {
             node: None,
             visible: self.settings.visible,
             info,
+            absent: self.seats.iter().filter(|seat| seat.presence != Presence::Active).count()
+                as u32,
             parties: self.reservations.parties().collect(),
             unconfirmed: unconfirmed
                 .map(|seat| PartyId::alone(seat.tenant.key, seat.tenant.request))

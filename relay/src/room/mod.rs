@@ -38,7 +38,7 @@ use roomwire_protocol::{
 };
 use uuid::Uuid;
 
-pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of};
+pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of, version_mismatch};
 pub(crate) use self::bans::Visitor;
 pub use self::delivery::Path;
 use self::delivery::{Delivery, Sender};

@@ -60,6 +60,7 @@ impl Room {
         if presence != Presence::Active {
             self.delivery.drop_unreliable(seat.reader);
         }
+        self.is_entry_stale = true;
         // The actor itself is not told: whenever it can read this, it is active.
         self.tell_where(&RelayMessage::Presence { actor, presence }, |seat| seat.actor != actor);
         self.review_master();

@@ -300,3 +300,28 @@ fn a_party_is_not_split_while_its_room_moves() {
     world.until(|world| world.enter(second, join.clone()).is_ok());
     assert_eq!(world[second].mirror().name(), world[first].mirror().name());
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_room_that_waits_in_redis_under_a_name_with_no_version_is_found() {
+    let mut world = World::cluster(1);
+    let [player] = world.party(steady());
+    world.remove_keeping_seat(player);
+    world.net.relays.pop().unwrap().stop().unwrap();
+    // As the released relay stored it.
+    let redis = world.net.redis.as_ref().unwrap();
+    let id = redis.command(&["hvals", "roomwire:names"]);
+    let name = format!("{}:{APP}:room", APP.len());
+    redis.command(&["del", "roomwire:names", "roomwire:name_order"]);
+    redis.command(&["hset", "roomwire:names", &name, &id]);
+    redis.command(&["hset", "roomwire:name_of", &id, &name]);
+    redis.command(&["hset", "roomwire:saved_names", &id, &name]);
+
+    world.net.relays.push(start(redis));
+    let friend = world.add();
+    assert_eq!(world.enter(friend, Join::or_create("room ")), Ok(()));
+    assert_eq!(world[friend].mirror().actors().len(), 2);
+    let newer = world.add_with(world.config().app_version("2"));
+    world.until(|world| world.enter(newer, Join::or_create("room")).is_ok());
+    assert_eq!(world.net.redis.as_ref().unwrap().command(&["hlen", "roomwire:names"]), "2");
+}

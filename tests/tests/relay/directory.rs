@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use roomwire::{
-    ActorId, ErrorCode, Event, Filter, Join, Page, Party, Pick, Properties, RoomInfo, Value,
+    ActorId, ErrorCode, Event, Filter, Join, Page, Party, Pick, Presence, Properties, RoomInfo,
+    Value,
 };
-use roomwire_tests::{Network, Nodes, Note, PlayerId, World};
+use roomwire_tests::{APP, Network, Nodes, Note, PlayerId, World};
 
 use crate::{ms, one, steady};
 
@@ -27,6 +28,7 @@ macro_rules! on_both {
         }
     };
 }
+pub(crate) use on_both;
 
 on_both!(
     sixty_clients_racing_for_one_name_share_one_room,
@@ -37,6 +39,7 @@ on_both!(
     a_watch_gets_the_rooms_and_then_only_their_changes,
     forty_clients_asking_together_fill_exactly_ten_rooms,
     a_random_join_takes_the_fullest_or_the_emptiest_room_that_matches,
+    a_random_join_takes_a_live_player_before_dropped_ones,
     a_random_join_passes_over_rooms_that_would_not_have_it,
     a_room_that_nobody_could_find_is_not_created,
     a_party_is_not_split_over_a_room_that_is_too_small,
@@ -352,4 +355,44 @@ fn a_party_can_create_a_hidden_room_of_its_own(world: &mut Nodal) {
     let mut members = Vec::from_iter(rooms.into_values());
     members.sort();
     assert_eq!(members, [[0, 1, 2], [3, 4, 5]]);
+}
+
+fn a_random_join_takes_a_live_player_before_dropped_ones(world: &mut Nodal) {
+    let room = |name: &str| listing(name, 8, Properties::new());
+    let mut hosts = Vec::new();
+    for (name, players) in [("dropped", 2), ("mixed", 3), ("live", 2)] {
+        hosts.push(seat(world, room(name)));
+        for _ in 1..players {
+            let id = seat(world, room(name));
+            world.settle();
+            if name != "live" {
+                world.remove_keeping_seat(id);
+            }
+        }
+    }
+    world.remove_keeping_seat(hosts[0]);
+    let has_dropped = |world: &Nodal, name: &str, count: usize| {
+        let mut reports = world.net.relays.iter().filter_map(|relay| relay.room(APP, name));
+        let actors = reports.next().unwrap().actors.into_values();
+        actors.filter(|actor| actor.presence == Presence::Inactive).count() == count
+    };
+    world.until(|world| has_dropped(world, "dropped", 2) && has_dropped(world, "mixed", 2));
+
+    let id = world.add();
+    let taken = |world: &mut Nodal, pick| {
+        assert_eq!(world.enter(id, Join::random(Filter::default()).pick(pick)), Ok(()));
+        let name = world[id].mirror().name().to_owned();
+        assert_eq!(world.ask(id, |c| c.leave()), Ok(()));
+        name
+    };
+    // A cluster's lobbies follow a moment behind.
+    world.until(|world| taken(world, Pick::Fill) == "live");
+    world.until(|world| taken(world, Pick::Even) == "mixed");
+    for _ in 0..16 {
+        assert_ne!(taken(world, Pick::Random), "dropped");
+    }
+    for &host in &hosts[1..] {
+        assert_eq!(world.ask(host, |c| c.set_options(steady().open(false))), Ok(()));
+    }
+    assert_eq!(taken(world, Pick::Fill), "dropped", "a turn-based game waits in such a room");
 }

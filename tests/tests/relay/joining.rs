@@ -252,7 +252,7 @@ fn games_never_meet_and_versions_are_told_apart() {
     assert_eq!(world.enter(stranger, Join::create("room")), Ok(()));
 
     assert_eq!(list(&mut world, newer), []);
-    assert_eq!(world.enter(newer, Join::or_create("room")), Err(ErrorCode::VersionMismatch));
+    assert_eq!(world.enter(newer, Join::existing("room")), Err(ErrorCode::VersionMismatch));
     assert_eq!(world.ask(newer, |client| client.reclaim(ticket)), Err(ErrorCode::VersionMismatch));
 }
 

@@ -208,3 +208,31 @@ fn asking_for_a_watch_again_and_again_gets_no_more_turns() {
     }
     assert!(news(&world, id) <= 5, "{}", news(&world, id));
 }
+
+#[test]
+fn quick_match_counts_a_player_again_once_it_is_back_and_never_ones_own_dropped_seat() {
+    let mut world = World::simulated();
+    let quick = || Join::random_or_create(Filter::default()).options(steady());
+    let [first, second, live] = [(); 3].map(|()| world.add());
+    for (id, room) in [(first, "own"), (second, "own"), (live, "live")] {
+        assert_eq!(world.enter(id, Join::or_create(room).options(steady())), Ok(()));
+    }
+    world.settle();
+    let tickets = [first, second].map(|id| world[id].mirror().ticket().clone());
+    world.remove_keeping_seat(first);
+    world.remove_keeping_seat(second);
+    world.run_for(secs(1));
+
+    let id = world.add();
+    for _ in 0..16 {
+        assert_eq!(world.enter(id, quick()), Ok(()));
+        assert_eq!(world[id].mirror().name(), "live");
+        assert_eq!(world.ask(id, |c| c.leave()), Ok(()));
+    }
+    for ticket in tickets {
+        let back = world.add();
+        assert_eq!(world.ask(back, |c| c.reclaim(ticket)), Ok(()));
+    }
+    assert_eq!(world.enter(id, quick()), Ok(()));
+    assert_eq!(world[id].mirror().name(), "own");
+}

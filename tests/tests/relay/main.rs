@@ -28,6 +28,7 @@ mod lobbies;
 mod manual;
 mod master;
 mod motion;
+mod names;
 mod objects;
 mod operating;
 mod overload;

@@ -1,7 +1,7 @@
 //! A game that ends, by choice or not, and comes back with its ticket.
 
 use roomwire::{
-    ActorId, Client, ErrorCode, Event, Join, Presence, RoomOptions, Spawn, State, Ticket,
+    ActorId, Client, ErrorCode, Event, Filter, Join, Presence, RoomOptions, Spawn, State, Ticket,
     TicketFile,
 };
 use roomwire_tests::{Network, Note, PlayerId, Virtual, World, wait_until};
@@ -96,13 +96,69 @@ fn a_ticket_whose_seat_is_gone_gives_way_to_the_join_and_what_waited_is_sent() {
 }
 
 #[test]
-fn a_ticket_that_is_still_good_does_not_give_way() {
+fn a_join_goes_to_the_room_that_it_names_and_the_file_keeps_the_seat_in_each() {
     let mut world = World::simulated();
-    let old = world.join(steady());
-    let ticket = world[old].mirror().ticket().clone();
-    let new = world.add_with(world.config().app_version("2"));
-    let join = Join::or_create("another").reclaiming(Some(ticket));
-    assert_eq!(world.enter(new, join), Err(ErrorCode::VersionMismatch));
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = |typed: &str, ticket: fn(&TicketFile, &str) -> Option<Ticket>| {
+        let mut file = TicketFile::open(folder.path().join("seat")).unwrap();
+        let id = world.add();
+        let join = Join::or_create(typed).options(RoomOptions::turn_based());
+        assert_eq!(world.enter(id, join.reclaiming(ticket(&file, typed))), Ok(()));
+        file.store(world[id].mirror().ticket()).unwrap();
+        world.settle();
+        let seat = (world[id].mirror().name().to_owned(), reclaims(&world, id)[0]);
+        world.remove_keeping_seat(id);
+        seat
+    };
+    let newest = |file: &TicketFile, _: &str| file.ticket().cloned();
+    let named = |file: &TicketFile, room: &str| file.ticket_for(room).cloned();
+    assert_eq!(run("café", newest), ("café".into(), false));
+    assert_eq!(run("den", newest), ("den".into(), false));
+    assert_eq!(run("den ", newest), ("den".into(), true));
+    assert_eq!(run("cafe\u{301}", named), ("café".into(), true));
+    assert_eq!(run("den", named), ("den".into(), true));
+}
+
+#[test]
+fn a_ticket_is_reclaimed_by_its_rooms_code_and_by_a_join_that_names_no_room() {
+    let mut world = World::simulated();
+    let host = world.add();
+    assert_eq!(world.enter(host, Join::with_code()), Ok(()));
+    let code = world[host].mirror().name().to_lowercase();
+    let ticket = world[host].mirror().ticket().clone();
+    for join in [Join::existing(code), Join::random_or_create(Filter::default())] {
+        let id = world.add();
+        assert_eq!(world.enter(id, join.reclaiming(Some(ticket.clone()))), Ok(()));
+        assert_eq!(reclaims(&world, id), [true]);
+    }
+}
+
+#[test]
+fn ticket_files_of_every_format_open_however_an_editor_has_saved_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("seat");
+    let [first, second, third] = [1, 2, 3].map(|byte| Ticket::from_bytes(&[byte; 32]));
+    let edits: [fn(&str) -> String; 3] = [
+        str::to_owned,
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        |text| format!("\n{}", text.replace(' ', "\t").replace('\n', " \n\n")),
+    ];
+    for edit in edits {
+        std::fs::write(&path, edit(include_str!("../../fixtures/tickets/2.txt"))).unwrap();
+        let file = TicketFile::open(&path).unwrap();
+        assert_eq!(file.ticket(), Some(&third));
+        assert_eq!(file.ticket_for("k7w q4m"), Some(&third));
+        assert_eq!(file.ticket_for("café corner"), Some(&second));
+        assert_eq!(file.ticket_for("café"), None);
+
+        std::fs::write(&path, edit(include_str!("../../fixtures/tickets/1.txt"))).unwrap();
+        let mut file = TicketFile::open(&path).unwrap();
+        assert_eq!(file.ticket(), Some(&first));
+        file.store(&second.clone().in_room("den")).unwrap();
+        assert_eq!(TicketFile::open(&path).unwrap().ticket_for("any other"), Some(&first));
+    }
+    std::fs::write(&path, "roomwire tickets 3\n").unwrap();
+    assert!(TicketFile::open(&path).unwrap_err().message.contains("format"));
 }
 
 #[test]

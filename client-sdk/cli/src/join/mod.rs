@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use roomwire::{Client, Error, Event, Room, RoomOptions, TicketFile};
+use roomwire::{Client, Error, Event, Join, Room, RoomOptions, TicketFile};
 
 use self::input::Input;
 use self::operation::Operation;
@@ -37,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "P")]
     password: Option<String>,
 
-    /// Keep the seat's ticket here, and reclaim the seat if the file holds one
+    /// Keep the seat's ticket here, and reclaim the seat if the file holds one for this room
     #[arg(long, value_name = "F")]
     ticket_file: Option<PathBuf>,
 
@@ -84,6 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 
 fn start<'a>(arguments: &Arguments, printer: &'a mut Printer) -> Result<Visit<'a>, Error> {
     let ticket_file = arguments.ticket_file.as_deref().map(TicketFile::open).transpose()?;
+    let ticket_file = ticket_file.map(|file| file.for_room(&arguments.room));
     let bell = Bell::new();
     let (dialect, interrupted): (Box<dyn Dialect>, _) = if arguments.json {
         (Box::new(json::Json), Arc::default())
@@ -96,8 +97,12 @@ fn start<'a>(arguments: &Arguments, printer: &'a mut Printer) -> Result<Visit<'a
         client.set_property("name", name)?;
     }
     match ticket_file.as_ref().and_then(TicketFile::ticket) {
-        Some(ticket) => client.reclaim(ticket.clone())?,
-        None => client.join_or_create(&arguments.room, room_options(arguments))?,
+        Some(ticket) if ticket.room().is_some() => client.reclaim(ticket.clone())?,
+        // If the file does not say which room its ticket is for, only the relay can tell.
+        ticket => {
+            let join = Join::or_create(&arguments.room).options(room_options(arguments));
+            client.enter(join.reclaiming(ticket.cloned()))?
+        }
     };
     let input = Input::from_stdin(bell.ringer());
     Ok(Visit::new(client, bell, input, dialect, printer, ticket_file, interrupted))

@@ -141,7 +141,8 @@ impl<'a> Visit<'a> {
             && let Some(path) = self.remove_ticket()
         {
             let path = path.display();
-            cause.message += &format!("; {path} is removed, so the next run joins afresh");
+            cause.message +=
+                &format!("; the ticket is removed from {path}, so the next run joins afresh");
         }
         cause
     }

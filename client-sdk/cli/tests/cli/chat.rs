@@ -1,10 +1,10 @@
 //! `join` for a person.
 
-use roomwire::{Event, payload};
+use roomwire::{Client, Config, Event, payload};
 use serde_json::json;
 
 use crate::process::Process;
-use crate::stage::{ROOM, Stage, await_event};
+use crate::stage::{APP, ROOM, Stage, await_event};
 
 fn chat_at(url: &str, name: &str) -> Process {
     let mut process = Process::start(&["join", url, ROOM, "--name", name]);
@@ -87,7 +87,11 @@ fn a_person_is_told_of_a_reconnect_and_a_refusal() {
     proxy.cut();
     ada.line_with("* Reconnecting");
     ada.line_with("* Reconnected");
-    let refused = stage.run("join", &[ROOM, "--app-version", "2"]).exit().failed("--app-version");
+    let mut host = Client::connect(Config::new(stage.relay.url(), APP)).unwrap();
+    host.create_with_code(Default::default()).unwrap();
+    await_event(&mut host, |event| matches!(event, Event::Joined { .. }).then_some(()));
+    let code = host.room().unwrap().name();
+    let refused = stage.run("join", &[code, "--app-version", "2"]).exit().failed("--app-version");
     assert!(refused.lines.is_empty());
 }
 

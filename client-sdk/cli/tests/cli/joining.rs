@@ -63,7 +63,8 @@ fn apps_never_meet_and_versions_do_not_mix() {
     let stage = Stage::new();
     let _host = stage.join(&["--app-version", "1", "--token", "anything"]);
     assert_eq!(stage.start(&["--app", "other"]).next()["actor"], 1);
-    stage.start(&["--app-version", "2"]).exit().refused("version_mismatch");
+    let mut newer = stage.start(&["--app-version", "2"]);
+    assert_eq!(newer.next()["actor"], 1);
     assert_eq!(stage.start(&["--app-version", "1"]).next()["actor"], 2);
 }
 

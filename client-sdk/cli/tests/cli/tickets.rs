@@ -53,7 +53,10 @@ fn an_empty_file_has_the_ticket_by_the_time_of_joined_for_its_owner_alone() {
     let (stage, place) = (Stage::new(), Place::new());
     fs::write(&place.path, "\n").unwrap();
     let _client = stage.join(&place.flags());
-    assert!(fs::read_to_string(&place.path).unwrap().parse::<roomwire::Ticket>().is_ok());
+    assert_eq!(
+        roomwire::TicketFile::open(&place.path).unwrap().ticket().unwrap().room(),
+        Some(ROOM)
+    );
     assert_eq!(fs::read_dir(&place.folder).unwrap().count(), 1);
     #[cfg(unix)]
     {
@@ -125,5 +128,26 @@ fn a_path_that_cannot_hold_a_ticket_is_an_error_in_place_of_joined() {
     for path in [place.folder.path(), &place.folder.path().join("missing/seat")] {
         let path = path.to_str().unwrap();
         assert!(stage.start(&["--ticket-file", path]).exit().refused("ticket_file").contains(path));
+    }
+}
+
+#[test]
+fn the_named_room_is_entered_and_the_seat_in_another_stays_even_from_a_format_1_file() {
+    for is_format_1 in [false, true] {
+        let (stage, place) = (Stage::new(), Place::new());
+        let _game = stage.game();
+        drop(stage.join(&place.flags()));
+        if is_format_1 {
+            let file = roomwire::TicketFile::open(&place.path).unwrap();
+            fs::write(&place.path, format!("{}\n", file.ticket().unwrap())).unwrap();
+        }
+        let mut other = stage.run("join", &[&["attic", "--json"][..], &place.flags()].concat());
+        assert_eq!(other.next()["room"], "attic");
+        other.finish().succeeded();
+
+        let mut back = stage.start(&place.flags());
+        assert_eq!(back.next(), json!({"type": "joined", "room": ROOM, "actor": 2, "master": 1}));
+        back.finish().succeeded();
+        assert!(!place.exists());
     }
 }

@@ -103,13 +103,14 @@ impl Direction for ClientMessage {
                     hint: None,
                 }
             }
-            "reclaim" => Self::Reclaim {
+            "reclaim" | "reclaim/room" => Self::Reclaim {
                 request,
                 key,
                 attempt,
                 ticket: ticket(),
                 properties: patch(),
                 groups,
+                room: (name == "reclaim/room").then(|| "lobby".into()),
             },
             "resume" => Self::Resume {
                 ticket: ticket(),

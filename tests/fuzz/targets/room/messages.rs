@@ -80,6 +80,7 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
             ticket: ticket(c, m, tickets),
             properties: c.rare_patch(),
             groups: c.several(Choices::group),
+            room: c.maybe(Choices::name),
         },
         "resume" => M::Resume {
             ticket: ticket(c, m, tickets),
