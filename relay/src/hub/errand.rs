@@ -62,7 +62,7 @@ impl Errand {
             }
             _ => None,
         };
-        let guess = Guess::of(&message);
+        let guess = Guess::of(&asker.game(), &message);
         let work = Box::pin(async move {
             let mut effort = 0;
             (asker.ask(message, &mut effort).await, effort)

@@ -196,13 +196,16 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
     let tries: [Try; 5] = [
         // A create that is sure to fail, so that a miss leaves no room behind.
         |c, n, _| {
-            let unfit = Join::or_create(format!("K7WQ{}{}", 2 + n % 8, 2 + n / 8))
+            let unfit = Join::or_create(format!("K7W{}{}{}", 2 + n % 8, 2 + n / 8 % 8, 2 + n / 64))
                 .options(steady().listed(["x"]));
             c.enter(unfit.room_properties(crate::one("x", "x".repeat(2000)))).unwrap()
         },
         |c, n, _| c.enter(Join::existing("room").password(n.to_string())).unwrap(),
-        |c, n, _| c.join(&format!("K7WQ{}{}", 2 + n % 8, 2 + n / 8)).unwrap(),
-        |c, n, _| c.join_or_create(&format!("k7w-q{}{}", 2 + n % 8, 2 + n / 8), steady()).unwrap(),
+        |c, n, _| c.join(&format!("K7W{}{}{}", 2 + n % 8, 2 + n / 8 % 8, 2 + n / 64)).unwrap(),
+        |c, n, _| {
+            c.join_or_create(&format!("k7w-{}{}{}", 2 + n % 8, 2 + n / 8 % 8, 2 + n / 64), steady())
+                .unwrap()
+        },
         |c, n, real| {
             c.reclaim(Ticket::from_bytes(&[&real.as_bytes()[..16], &[n as u8; 16]].concat()))
                 .unwrap()
@@ -214,9 +217,9 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
         let host = world.join(steady().password("pw"));
         let ticket = world[host].mirror().ticket().clone();
         let route = Route { address: IpAddr::from([192, 0, 2, 1]), ..Route::default() };
-        let guessers = [(); 30].map(|()| world.add_via(route));
+        let guessers = [(); 140].map(|()| world.add_via(route));
         let requests =
-            std::array::from_fn::<_, 30, _>(|n| guess(&mut world[guessers[n]], n as u32, &ticket));
+            std::array::from_fn::<_, 140, _>(|n| guess(&mut world[guessers[n]], n as u32, &ticket));
         let answered = |world: &World<Virtual>| {
             guessers
                 .iter()
@@ -225,7 +228,7 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
                 .count()
         };
         world.run_for(ms(5500));
-        assert_eq!(answered(&world), 15, "kind {kind}: ten at once, and then one a second");
+        assert_eq!(answered(&world), 125, "kind {kind}: 120 at once, and then one a second");
 
         let (elsewhere, neighbour) = (world.add(), world.add_via(route));
         let start = world.net.elapsed();
@@ -234,7 +237,7 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
         let returner = world.add_via(route);
         assert_eq!(world.ask(returner, |c| c.reclaim(ticket.clone())), Ok(()));
         assert!(world.net.elapsed() - start < ms(200));
-        world.until(|world| answered(world) == 30);
+        world.until(|world| answered(world) == 140);
     }
 }
 

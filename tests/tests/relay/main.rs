@@ -29,6 +29,7 @@ mod manual;
 mod master;
 mod motion;
 mod names;
+mod neighbours;
 mod objects;
 mod operating;
 mod overload;

@@ -8,7 +8,7 @@ use roomwire_protocol::{ClientMessage, Error, ErrorCode, Filter, Moment, RelayMe
 use super::Session;
 use crate::connection::Game;
 use crate::hub::errand::{Answer, Asker, Errand};
-use crate::hub::guesses::{Guess, Payer};
+use crate::hub::guesses::{Guess, Kind, Payer};
 use crate::lobby::Watch;
 use crate::memory::no_memory_for;
 use crate::room::{Applicant, room_of};
@@ -26,14 +26,14 @@ impl Session {
             self.connection.slow_down(now, work_at, 0);
             return true;
         }
-        let Some(guess) = Guess::of(request) else { return false };
-        let address_at = Some(self.hub.guesses.ready_at(self.origin)).filter(|&at| at > now);
+        let Some(guess) = Guess::of(&self.connection.game(), request) else { return false };
+        let address_at = self.hub.guesses.ready_at(self.origin, guess.kind, self.guesses);
         // A neighbour's guessing must not keep a player from its own seat.
-        let address_at = address_at.filter(|_| match request {
+        let address_at = Some(address_at).filter(|&at| at > now).filter(|_| match request {
             ClientMessage::Reclaim { ticket, .. } | ClientMessage::Resume { ticket, .. } => {
                 self.is_forged(ticket)
             }
-            _ => guess != Guess::Name,
+            _ => guess.kind != Kind::Name,
         });
         let guess_at = self.guesses.ready_at().max(address_at.unwrap_or_default());
         self.connection.slow_down(now, guess_at, 0);
@@ -128,10 +128,12 @@ impl Session {
             Ok(_) => return,
             Err(error) => Err(&error.code),
         };
-        if let Some(payer) = guess.and_then(|guess| guess.payer(outcome)) {
+        if let Some(guess) = guess
+            && let Some(payer) = guess.payer(outcome)
+        {
             self.guesses.add(now);
             if payer == Payer::ConnectionAndAddress {
-                self.hub.guesses.add(now, self.origin);
+                self.hub.guesses.add(now, self.origin, guess);
             }
         }
     }
