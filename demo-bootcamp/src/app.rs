@@ -49,9 +49,9 @@ impl App {
         let mut app =
             Self { options, settings, settings_fault, choices, catalog, session: None, host };
         if let Some((relay, linked_room)) = address.as_deref().map(invitation::split) {
+            let plan = if app.host.is_some() { Plan::meet } else { Plan::follow };
             let Options { room, password, bots, .. } = app.options.clone();
-            let plan =
-                Plan::meet(&relay, &room.or(linked_room).unwrap_or_default(), &app.choices.name);
+            let plan = plan(&relay, &room.or(linked_room).unwrap_or_default(), &app.choices.name);
             app.enter(Plan { bots, ..plan }.with_password(&password.unwrap_or_default()))?;
         }
         Ok(app)

@@ -86,6 +86,22 @@ pub fn split(typed: &str) -> (String, Option<String>) {
     (value("join").unwrap_or(relay), value("room"))
 }
 
+/// The room code that a text may be meant as: its letters and digits, in capitals.
+pub fn as_code(typed: &str) -> String {
+    typed.chars().filter(|sign| sign.is_alphanumeric()).flat_map(char::to_uppercase).collect()
+}
+
+/// Whether a room's name is a private game's code, or one with a slip or two in it.
+pub fn may_be_code(room: &str) -> bool {
+    /// What the relay makes its codes of, six at a time.
+    const SIGNS: &str = "23456789CFHJKMQRTWXY";
+    let code = as_code(room);
+    let slips = code.chars().filter(|&sign| !SIGNS.contains(sign)).count();
+    let is_word = room.contains(['a', 'e', 'i', 'o', 'u']);
+    let most_slips = if is_word { 0 } else { 2 };
+    (5..=7).contains(&code.chars().count()) && slips <= most_slips
+}
+
 fn port_of(authority: &str) -> Option<u16> {
     authority.rsplit_once(':')?.1.parse().ok()
 }

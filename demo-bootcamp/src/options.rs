@@ -25,7 +25,7 @@ pub struct Options {
     #[arg(long, value_name = "URL")]
     pub join: Option<String>,
 
-    /// The room to join or create [default: bootcamp]
+    /// The room to join or create, or a private game's code [default: bootcamp]
     #[arg(long)]
     pub room: Option<String>,
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use roomwire::{Client, Config, Error, Join, LinkConditions, RoomOptions};
+use roomwire::{Client, Config, Error, Join, LinkConditions, Room, RoomOptions};
 
 use crate::game::Game;
 use crate::invitation;
@@ -55,11 +55,32 @@ impl Plan {
         Self { join: Join::existing(room), creates: None, ..Self::meet(relay, room, name) }
     }
 
-    /// The way back into the room that this has led to, which by now has a name.
-    fn again(&self, room: &str) -> Self {
-        let recreate = |options| Join::or_create(room).options(options);
+    /// Follows a link or the flags. These may open a room by name, but never under a code, which
+    /// would make a public room in the place of a private one.
+    pub fn follow(relay: &str, room: &str, name: &str) -> Self {
+        if invitation::may_be_code(room) {
+            Self::visit(relay, room, name)
+        } else {
+            Self::meet(relay, room, name)
+        }
+    }
+
+    /// The way back into the room that this has led to, which by now has a name. If that makes the
+    /// room again, a private one stays private.
+    fn again(&self, room: &Room) -> Self {
+        let is_visible = room.settings().visible;
+        let room = room.name();
+        let recreate =
+            |options: RoomOptions| Join::or_create(room).options(options.visible(is_visible));
         let join = self.creates.clone().map_or_else(|| Join::existing(room), recreate);
         Self { room: room.into(), join, ..self.clone() }.with_password(&self.password)
+    }
+
+    /// Makes a page's address lead to this room, so that a reload comes back to it.
+    fn show_in_address(&self) {
+        let Some(page) = platform::page() else { return };
+        let relay = if self.relay == page.relay { "" } else { &self.relay };
+        platform::set_room_in_address(&self.room, relay);
     }
 
     /// The same with a password, unless that is blank.
@@ -91,7 +112,7 @@ impl Session {
         let is_held_here = |seat: &Seat| {
             let relays = [&seat.relay, &plan.relay].map(|relay| invitation::link(relay, ""));
             // The relay reads a code however it is typed, and a tab has one seat whatever its name.
-            let as_code = plan.room.to_uppercase().replace([' ', '-'], "");
+            let as_code = invitation::as_code(&plan.room);
             relays[0] == relays[1]
                 && (seat.room == plan.room || seat.room == as_code)
                 && (seat.name == plan.name || platform::page().is_some())
@@ -131,7 +152,8 @@ impl Session {
         let net = &mut self.game.net;
         if let Some(room) = net.client.room().filter(|_| !self.has_stored) {
             self.has_stored = true;
-            self.plan = self.plan.again(room.name());
+            self.plan = self.plan.again(room);
+            self.plan.show_in_address();
             let Plan { relay, room: name, name: player, .. } = self.plan.clone();
             let seat = Seat { relay, room: name, name: player, ticket: room.ticket().clone() };
             if let Some(Err(error)) = self.slot.as_mut().map(|slot| slot.store(seat)) {
@@ -167,6 +189,7 @@ impl Session {
 
     /// Frees the seat, and the soldier with it. One that has not been taken back yet stays held.
     pub fn leave(mut self) {
+        platform::set_room_in_address("", "");
         if self.has_stored { self.forget_seat() } else { self.put_away() }
     }
 

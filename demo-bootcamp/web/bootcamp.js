@@ -4,7 +4,7 @@
 
 {
   /** Raised with every change to the calls, here and in `browser.rs`. */
-  const VERSION = 2;
+  const VERSION = 3;
 
   /** Past this many trace lines, the older half is dropped. */
   const MOST_TRACED = 100_000;
@@ -74,6 +74,16 @@
       const folder = new URL(".", location.href);
       const relay = folder.origin.replace(/^http/, "ws") + folder.pathname;
       return [location.origin + location.pathname, relay];
+    },
+    setRoom(room, join) {
+      const address = new URL(location.href);
+      const query = address.searchParams;
+      if (query.get("room") !== room) query.delete("password");
+      for (const [key, value] of Object.entries({ room, join })) {
+        if (value) query.set(key, value);
+        else query.delete(key);
+      }
+      history.replaceState(history.state, "", address);
     },
     load: (name) => localStorage.getItem(`bootcamp/${name}`),
     save: (name, text) => localStorage.setItem(`bootcamp/${name}`, text),

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::{Page, Seat, query};
 
 /// Raised with every change to the calls, here and in `bootcamp.js`.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[link(wasm_import_module = "env")]
 unsafe extern "C" {
@@ -41,6 +41,10 @@ pub(super) fn arguments<T: clap::Parser>() -> Result<T, clap::Error> {
 
 pub(super) fn page() -> Option<Page> {
     call(&["page"]).ok().map(|(url, relay)| Page { url, relay })
+}
+
+pub(super) fn set_room_in_address(room: &str, relay: &str) {
+    let _ = call::<()>(&["setRoom", room, relay]);
 }
 
 pub(super) fn load(name: &str) -> io::Result<Option<String>> {

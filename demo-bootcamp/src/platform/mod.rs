@@ -38,6 +38,12 @@ pub fn page() -> Option<Page> {
     system::page()
 }
 
+/// Puts a room and its relay into a page's address, without loading it. A blank one is taken out.
+/// A password stays there only with the room that it came with. A window has no address.
+pub fn set_room_in_address(room: &str, relay: &str) {
+    system::set_room_in_address(room, relay);
+}
+
 /// The text that was saved under a file name such as `settings.toml`, if any.
 ///
 /// It is a file in the user's configuration folder, or in `BOOTCAMP_HOME` if that is set. In a

@@ -31,7 +31,10 @@ impl Disconnected {
             Shutdown => ("The host ended the game", "You can try again once they host another."),
             WrongPassword => ("This room needs its password", "Ask its host for it."),
             RoomFull => ("This room is full", "A seat is free again when someone leaves."),
-            NoSuchRoom => ("There is no such room", "Check the code and the relay's address."),
+            NoSuchRoom => (
+                "There is no such game",
+                "It may have ended. Check the link, or the code and the relay.",
+            ),
             RoomExists => {
                 ("That name is taken", "Join that room from the menu, or choose another name.")
             }

@@ -6,6 +6,7 @@ mod bots;
 mod chat;
 mod command;
 mod fighting;
+mod links;
 mod manual;
 mod moving;
 mod seats;

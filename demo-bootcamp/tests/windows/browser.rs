@@ -112,3 +112,41 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     bob.read = 0;
     assert_eq!(bob.shows("steering "), steering);
 }
+
+#[test]
+#[ignore = "needs Xvfb, xdotool, Chromium and the wasm toolchain"]
+fn a_page_that_came_by_one_link_and_hosts_another_game_reloads_into_that_one() {
+    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let web = wasm::web_folder(&["--package", "roomwire-bootcamp", "--bin", "bootcamp"]);
+    let flags = format!("--host --listen 127.0.0.1:0 --room K7 --web {}", web.path().display());
+    let mut ada = Window::open(home.path(), &flags);
+    let url = ada.last("listening on ");
+    let mut bob = Page { browser: Browser::start(), read: 0 };
+    bob.browser.resize(480, 270);
+    bob.browser.open(&format!("{}/?room=K7&name=Bob&trace", url.replace("ws:", "http:")));
+    bob.shows("scene playing");
+
+    for (keys, scene) in [
+        (&["Escape"][..], "scene pause"),
+        (&["Down", "Down", "Enter"], "scene menu"),
+        (&["Down", "Enter"], "scene menu-host"),
+    ] {
+        for key in keys {
+            bob.browser.press(key);
+        }
+        bob.shows(scene);
+    }
+    assert!(!bob.browser.eval::<String>("location.search").contains("room"));
+    bob.browser.press("Enter");
+    let before = bob.read;
+    let room = bob.shows("room ");
+    bob.read = before;
+    let steering = bob.shows("steering Bob ");
+    assert_ne!(room, "room K7");
+
+    bob.browser.reload();
+    bob.read = 0;
+    assert_eq!(bob.shows("room "), room);
+    bob.read = 0;
+    assert_eq!(bob.shows("steering "), steering);
+}

@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use roomwire::{Client, Config, RoomOptions};
 use roomwire_relay::Relay;
+use roomwire_tests::wait_until;
 
 use crate::take_turn;
 use crate::window::Window;
@@ -161,4 +163,28 @@ fn a_hosts_link_is_a_web_address_only_with_the_browser_build_beside_the_program(
     }
     let (url, link) = invite();
     assert_eq!(link, format!("{}/?room=K7", url.replace("ws:", "http:")));
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_link_to_a_private_game_that_is_gone_says_so_and_opens_no_room() {
+    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let relay = Relay::start("127.0.0.1:0").unwrap();
+    let mut host = Client::connect(Config::new(relay.url(), "bootcamp")).unwrap();
+    host.create_with_code(RoomOptions::default().never_stall()).unwrap();
+    wait_until("the room is made", || {
+        host.update();
+        host.room().is_some()
+    });
+    let code = host.room().unwrap().name().to_owned();
+    let follow = || Window::open(home.path(), &format!("--join {}/?room={code}", relay.url()));
+    let mut guest = follow();
+    guest.shows(&format!("room {code}"));
+
+    relay.close_room("bootcamp", &code).unwrap();
+    guest.shows("scene disconnected");
+    guest.input("key Return");
+    guest.shows("reason There is no such game");
+    follow().shows("reason There is no such game");
+    assert_eq!(relay.usage().rooms, 0);
 }

@@ -32,6 +32,8 @@ pub(super) fn place(name: &str) -> String {
     files::home().unwrap_or_default().join(name).display().to_string()
 }
 
+pub(super) fn set_room_in_address(_room: &str, _relay: &str) {}
+
 pub(super) fn trace(line: &str) {
     // `println!` would end the game when the reader goes away.
     let _ = writeln!(io::stdout(), "{line}");
