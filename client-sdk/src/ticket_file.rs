@@ -171,7 +171,8 @@ fn parse(bytes: &[u8]) -> Result<Vec<Ticket>, String> {
         return Err("is too long to be a ticket file".into());
     }
     let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text, as a ticket file is")?;
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.is_empty()).peekable();
     let heading = lines.peek().map(|(line, _)| names::fold(line)).unwrap_or_default();
     match heading.strip_prefix(HEADING).map(str::trim) {

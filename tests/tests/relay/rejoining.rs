@@ -138,8 +138,9 @@ fn ticket_files_of_every_format_open_however_an_editor_has_saved_them() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("seat");
     let [first, second, third] = [1, 2, 3].map(|byte| Ticket::from_bytes(&[byte; 32]));
-    let edits: [fn(&str) -> String; 3] = [
+    let edits: [fn(&str) -> String; 4] = [
         str::to_owned,
+        |text| text.replace('\n', "\r"),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
         |text| format!("\n{}", text.replace(' ', "\t").replace('\n', " \n\n")),
     ];
