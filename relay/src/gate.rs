@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use roomwire_protocol::{Error, ErrorCode};
+use roomwire_protocol::{Error, ErrorCode, names};
 use serde_json::Value;
 
 use crate::{Access, StartError};
@@ -107,7 +107,7 @@ impl Gate {
         token: Option<&str>,
         longest_name: usize,
     ) -> Result<Option<Claims>, Error> {
-        if !self.apps.is_empty() && !self.apps.iter().any(|known| known == app) {
+        if !self.apps.is_empty() && !self.apps.iter().any(|known| names::same(known, app)) {
             return Err(unauthorized(format!("this relay does not serve the app id {app:?}")));
         }
         if self.keys.is_empty() {
@@ -162,7 +162,7 @@ impl Gate {
                     quote(audience)
                 ));
             }
-            Some(own) if !names(audience, own) => return Err(mismatch("aud", audience, own)),
+            Some(own) if !is_among(audience, own) => return Err(mismatch("aud", audience, own)),
             _ => {}
         }
         match &self.issuer {
@@ -198,7 +198,7 @@ fn read_claims(
         return Err(format!("the token's `sub` must have 1 to {longest_name} bytes"));
     }
     let exp = time_in(payload, "exp")?.ok_or("the token has no `exp`, which says when it ends")?;
-    if name_in(payload, "app")?.is_some_and(|only| only != app) {
+    if name_in(payload, "app")?.is_some_and(|only| !names::same(&only, app)) {
         return Err(format!("the token is not for the app id {app:?}"));
     }
     if time_in(payload, "nbf")?.is_some_and(|start| start > wall.as_secs_f64() + SKEW) {
@@ -236,7 +236,7 @@ fn time_in(payload: &Value, claim: &str) -> Result<Option<f64>, String> {
 }
 
 /// Whether an `aud`, which is one name or an array of them, has this one.
-fn names(audience: &Value, own: &str) -> bool {
+fn is_among(audience: &Value, own: &str) -> bool {
     match audience {
         Value::Array(names) => names.iter().any(|name| name == own),
         name => name == own,

@@ -62,7 +62,7 @@ impl Errand {
             }
             _ => None,
         };
-        let guess = Guess::of(&message);
+        let guess = Guess::of(&asker.game(), &message);
         let work = Box::pin(async move {
             let mut effort = 0;
             (asker.ask(message, &mut effort).await, effort)
@@ -96,11 +96,14 @@ impl Asker {
                     .present(&ticket, |room| room.resume(&self.applicant, &resume, &ticket))
                     .await;
             }
-            In::Reclaim { request, key, attempt, ticket, properties, groups } => {
+            In::Reclaim { request, key, attempt, ticket, properties, groups, room: name } => {
                 self.applicant.attempt = attempt;
                 let arrival = Arrival { request, key, properties, groups };
-                self.present(&ticket, |room| room.reclaim(&self.applicant, &arrival, &ticket))
-                    .await?
+                let reclaim = |room: &mut Room| {
+                    room.check_named(&ticket, name.as_deref())?;
+                    room.reclaim(&self.applicant, &arrival, &ticket)
+                };
+                self.present(&ticket, reclaim).await?
             }
             In::Join {
                 request,

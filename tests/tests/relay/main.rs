@@ -32,6 +32,8 @@ mod lobbies;
 mod manual;
 mod master;
 mod motion;
+mod names;
+mod neighbours;
 mod numbers;
 mod objects;
 mod operating;
