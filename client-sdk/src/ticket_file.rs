@@ -1,9 +1,11 @@
 //! The file that lets a restarted game reclaim its seat.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use roomwire_protocol::names;
 
@@ -28,6 +30,9 @@ const LONGEST_TICKET: usize = 1024;
 /// A ticket holds a secret of this many bytes. Less is something else that happens to read as
 /// hexadecimal, such as a process id.
 const SHORTEST_TICKET: usize = 16;
+
+/// How long to wait for other clients that are changing the file.
+const LONGEST_TURN: Duration = Duration::from_secs(5);
 
 /// Keeps a ticket for each room on disk, so that the game gets its seats back after a restart.
 /// A browser has no disk: store the ticket's text there.
@@ -117,6 +122,7 @@ impl TicketFile {
     }
 
     fn add(&mut self, ticket: &Ticket) -> Result<(), Error> {
+        let _turn = take_turn(&self.path);
         // Another client may have stored a ticket for another room since this one looked.
         let mut tickets = read(&self.path)?;
         // A ticket that was parsed from text has lost the name that the file has for it.
@@ -134,6 +140,7 @@ impl TicketFile {
     /// Returns whether it did. The file goes with its last ticket.
     pub fn remove(&mut self) -> Result<bool, Error> {
         let Some(ticket) = self.current.take() else { return Ok(false) };
+        let _turn = take_turn(&self.path);
         self.tickets = read(&self.path).unwrap_or_default();
         let Some(place) = self.tickets.iter().position(|stored| *stored == ticket) else {
             return Ok(false);
@@ -152,6 +159,17 @@ impl TicketFile {
 /// Whether a ticket is for this room. `None` stands for a room whose name is not known.
 fn is_for(ticket: &Ticket, room: Option<&str>) -> bool {
     ticket.room().map(names::fold) == room.map(names::fold)
+}
+
+/// Keeps other clients from changing the file meanwhile, where its folder can be locked. The file
+/// itself cannot hold the lock, as it is replaced. Whoever keeps the folder locked is no client.
+fn take_turn(path: &Path) -> Option<File> {
+    let folder = File::open(path.with_file_name(".")).ok()?;
+    let deadline = Instant::now() + LONGEST_TURN;
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
+        thread::sleep(Duration::from_millis(1));
+    }
+    Some(folder)
 }
 
 fn read(path: &Path) -> Result<Vec<Ticket>, Error> {

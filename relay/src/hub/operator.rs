@@ -1,8 +1,10 @@
 //! What the relay's operator can see of its rooms, and do to them.
 
+use std::sync::Arc;
+
 use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 
-use super::Hub;
+use super::{HostedRoom, Hub};
 use crate::room::Room;
 use crate::{NodeReport, RoomReport, RoomSummary, Usage};
 

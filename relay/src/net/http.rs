@@ -91,7 +91,13 @@ impl Front {
         let is_upgrade = items(headers, UPGRADE).any(|to| to.eq_ignore_ascii_case("websocket"));
         // Under any path, for a proxy that leaves its prefix on.
         Some(match path.rsplit('/').next() {
-            Some("healthz") if !is_upgrade => text(StatusCode::OK, "ok"),
+            Some("healthz") if !is_upgrade => {
+                // So that a page can tell this from the error of a gateway.
+                let mut answer = text(StatusCode::OK, "ok");
+                let anyone = HeaderValue::from_static("*");
+                answer.headers_mut().insert(hyper::header::ACCESS_CONTROL_ALLOW_ORIGIN, anyone);
+                answer
+            }
             Some("readyz") if !is_upgrade => match self.hub.readiness() {
                 Ok(()) => text(StatusCode::OK, "ready"),
                 Err(why) => text(StatusCode::SERVICE_UNAVAILABLE, &why.message),

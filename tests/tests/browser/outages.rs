@@ -1,7 +1,7 @@
 //! A page whose relay is down, or is still starting behind a gateway.
 
 use std::io::{Read, Write};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 
 use roomwire_tests::{Network, Proxy};
 
@@ -15,10 +15,24 @@ const COUNT: &str = "
     };
     const plainFetch = fetch;
     window.fetch = (url, options) => {
-      const answer = plainFetch(url, options);
-      if (String(url).endsWith('/healthz')) answer.then(() => counts.answered++, () => counts.failed++);
+      if (!String(url).endsWith('/healthz')) return plainFetch(url, options);
+      const answer = plainFetch(window.gateway ?? url, options);
+      answer.then(() => counts.answered++, () => counts.failed++);
       return answer;
     };";
+
+/// A host that answers everything with 503.
+fn gateway() -> SocketAddr {
+    let gateway = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = gateway.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut client in gateway.incoming().flatten() {
+            let _ = client.read(&mut [0; 4096]);
+            let _ = client.write_all(b"HTTP/1.1 503 Waking\r\nContent-Length: 0\r\n\r\n");
+        }
+    });
+    address
+}
 
 fn behind_proxy(script: &str) -> (Stage, Proxy) {
     let mut stage = Stage::new();
@@ -31,13 +45,17 @@ fn behind_proxy(script: &str) -> (Stage, Proxy) {
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn while_the_relay_is_down_only_one_websocket_fails() {
-    let (mut stage, proxy) = behind_proxy("");
-    stage.browser.wait_for("counts.answered === 1");
-    proxy.outage();
-    stage.browser.wait_for("counts.failed >= 4");
-    assert_eq!(stage.browser.eval::<u32>("counts.sockets"), 2);
-    proxy.heal();
-    stage.until_logged("resumed");
+    for answers_instead in ["null".into(), format!("'http://{}'", gateway())] {
+        let (mut stage, proxy) = behind_proxy("");
+        stage.browser.wait_for("counts.answered === 1");
+        stage.browser.eval::<bool>(&format!("(window.gateway = {answers_instead}, true)"));
+        proxy.outage();
+        stage.browser.wait_for("counts.failed >= 4");
+        assert_eq!(stage.browser.eval::<u32>("counts.sockets"), 2);
+        proxy.heal();
+        stage.browser.eval::<bool>("delete window.gateway");
+        stage.until_logged("resumed");
+    }
 }
 
 #[test]
@@ -62,14 +80,7 @@ fn a_page_whose_policy_allows_only_the_websocket_still_resumes() {
 #[ignore = "needs Chromium and the wasm target"]
 fn a_waking_host_is_tried_again() {
     let mut stage = Stage::new();
-    let gateway = TcpListener::bind("127.0.0.1:0").unwrap();
-    let asleep = format!("ws://{}", gateway.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut client in gateway.incoming().flatten() {
-            let _ = client.read(&mut [0; 4096]);
-            let _ = client.write_all(b"HTTP/1.1 503 Waking\r\nContent-Length: 0\r\n\r\n");
-        }
-    });
+    let asleep = format!("ws://{}", gateway());
     // The host wakes after two WebSockets: the page's later ones reach the relay.
     stage.before_page(&format!(
         "let tries = 0;

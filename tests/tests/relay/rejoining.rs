@@ -120,6 +120,32 @@ fn a_join_goes_to_the_room_that_it_names_and_the_file_keeps_the_seat_in_each() {
 }
 
 #[test]
+#[cfg(unix)]
+fn games_that_share_a_ticket_file_lose_none_of_each_others() {
+    let mut world = World::simulated();
+    let folder = tempfile::tempdir().unwrap();
+    let path = &folder.path().join("seat");
+    let rooms = ["a", "b", "c", "d", "e", "f"];
+    let tickets = rooms.map(|room| {
+        let id = world.add();
+        assert_eq!(world.enter(id, Join::or_create(room)), Ok(()));
+        world[id].mirror().ticket().clone()
+    });
+    let start = &std::sync::Barrier::new(rooms.len());
+    std::thread::scope(|scope| {
+        for ticket in &tickets {
+            scope.spawn(move || {
+                let mut file = TicketFile::open(path).unwrap();
+                start.wait();
+                file.store(ticket).unwrap();
+            });
+        }
+    });
+    let file = TicketFile::open(path).unwrap();
+    assert_eq!(rooms.map(|room| file.ticket_for(room).cloned()), tickets.map(Some));
+}
+
+#[test]
 fn a_ticket_is_reclaimed_by_its_rooms_code_and_by_a_join_that_names_no_room() {
     let mut world = World::simulated();
     let host = world.add();

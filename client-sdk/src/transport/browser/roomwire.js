@@ -210,6 +210,8 @@
     #url;
     /** Until a request has been answered, a failed one may only mean that the page may not make it. */
     hasAnswered = false;
+    /** Whether the page has been let read an answer. One that it cannot read is then a gateway's. */
+    #isReadable = false;
     /** Whether the last WebSocket failed to open. */
     hasFailed = false;
 
@@ -227,11 +229,21 @@
 
     /** The HTTP status of the health check: 0 if another origin hides it, and none with no answer. */
     async status() {
+      const signal = AbortSignal.timeout(PATIENCE);
+      const status = await this.#ask("cors", signal);
+      this.#isReadable ||= status === 200;
+      return status ?? (this.#isReadable ? undefined : this.#ask("no-cors", signal));
+    }
+
+    /**
+     * @param {RequestMode} mode
+     * @param {AbortSignal} signal
+     */
+    async #ask(mode, signal) {
       try {
         const check = new URL(this.#url.replace(/^ws/, "http"));
         check.pathname = check.pathname.replace(/\/?$/, "/healthz");
-        const signal = AbortSignal.timeout(PATIENCE);
-        const { status } = await fetch(check, { mode: "no-cors", cache: "no-store", signal });
+        const { status } = await fetch(check, { mode, cache: "no-store", signal });
         this.hasAnswered = true;
         return status;
       } catch {
