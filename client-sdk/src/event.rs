@@ -1,8 +1,8 @@
 //! What `update()` tells the game.
 
 use crate::{
-    ActorId, Ban, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, Properties, Raised,
-    RoomInfo, RoomTime, StateUpdate,
+    ActorId, Ban, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, PayloadKind,
+    Properties, Raised, RoomInfo, RoomTime, StateUpdate,
 };
 
 /// Names one request, so that its result can be told from others'.
@@ -117,6 +117,18 @@ pub enum Event {
 
     /// An actor raised an event.
     Raised(Raised),
+    /// A payload did not decode as the type that the game read it as, which usually means that its
+    /// sender is another build. This comes once for each sender and kind, in the next `update()`.
+    /// [`Stats::undecodable`](crate::Stats::undecodable) counts them all.
+    #[non_exhaustive]
+    Undecodable {
+        /// Who sent it. For a state that the relay had stored, the object's state authority.
+        sender: ActorId,
+        /// What it was sent as.
+        kind: PayloadKind,
+        /// Why it did not decode.
+        error: Error,
+    },
     /// An actor's properties were written. The author hears of it too.
     #[non_exhaustive]
     ActorProperties {
@@ -267,8 +279,8 @@ pub enum Event {
 }
 
 impl Event {
-    /// The sender and the value, if this is a raised `T`. One that does not decode gives `None` too;
-    /// [`Raised::decode`] says why.
+    /// The sender and the value, if this is a raised `T`. One that does not decode gives `None` too,
+    /// and is reported as [`Event::Undecodable`].
     pub fn raised<T: GameEvent>(&self) -> Option<(ActorId, T)> {
         match self {
             Self::Raised(raised) if raised.is::<T>() => {

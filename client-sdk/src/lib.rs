@@ -81,6 +81,7 @@ mod status;
 #[cfg(not(target_arch = "wasm32"))]
 mod ticket_file;
 pub mod transport;
+mod undecodable;
 mod url;
 
 pub use client::Client;
@@ -103,6 +104,7 @@ pub use status::{State, Stats, Traffic};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticket_file::TicketFile;
 pub use transport::LinkConditions;
+pub use undecodable::PayloadKind;
 
 // Engines keep these in resources that their threads share.
 const _: () = {

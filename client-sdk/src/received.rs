@@ -9,17 +9,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::motion::Motion;
-use crate::{ActorId, Callers, Error, ObjectId, RoomTime};
+use crate::undecodable::Receipt;
+use crate::{ActorId, ArchetypeId, Callers, Error, ObjectId, PayloadKind, RoomTime};
 
-/// Reads `bytes` as a `T` if `fits`. `what` says in an error what they were.
-fn decode<T: DeserializeOwned>(
-    bytes: &[u8],
-    fits: Result<(), Error>,
-    what: impl Fn() -> String,
-) -> Result<T, Error> {
-    fits.and_then(|()| payload::decode(bytes)).map_err(|Error { code, message, .. }| {
-        Error::new(code, format!("{} is no {}: {message}", what(), type_name::<T>()))
-    })
+/// Explains that the payload named by `what` cannot be read as a `T`.
+pub(crate) fn is_no<T>(what: &str, why: Error) -> Error {
+    Error::new(why.code, format!("{what} is no {}: {}", type_name::<T>(), why.message))
 }
 
 fn check_code(code: u16, wanted: u16) -> Result<(), Error> {
@@ -116,6 +111,7 @@ pub struct Raised {
     /// Whether it comes from the room's cache, having been raised before this client was there.
     pub replayed: bool,
     pub(crate) payload: Bytes,
+    pub(crate) receipt: Receipt,
 }
 
 impl Raised {
@@ -126,8 +122,12 @@ impl Raised {
 
     /// Reads it as a `T`. Another player wrote these bytes, so expect errors, and survive them.
     pub fn decode<T: GameEvent>(&self) -> Result<T, Error> {
-        let what = || format!("event {} from actor {}", self.code, self.sender);
-        decode(&self.payload, check_code(self.code, T::CODE), what)
+        let Self { code, sender, .. } = *self;
+        let explain = |why| is_no::<T>(&format!("event {code} from actor {sender}"), why);
+        check_code(code, T::CODE).map_err(explain)?;
+        payload::decode(&self.payload)
+            .map_err(explain)
+            .inspect_err(|error| self.receipt.note_failure(sender, PayloadKind::Event(code), error))
     }
 
     /// The bytes as they were sent.
@@ -153,6 +153,7 @@ pub struct Call {
     /// Whether it was cached before this client was there.
     pub replayed: bool,
     pub(crate) payload: Bytes,
+    pub(crate) receipt: Receipt,
 }
 
 impl Call {
@@ -163,8 +164,13 @@ impl Call {
 
     /// Reads it as a `T`, or fails with `forbidden` if its caller may not call that.
     pub fn decode<T: Rpc>(&self) -> Result<T, Error> {
-        let fits = check_code(self.code, T::CODE).and_then(|()| T::CALLERS.admit(self.roles));
-        decode(&self.payload, fits, || format!("call {} from actor {}", self.code, self.caller))
+        let Self { code, caller, .. } = *self;
+        let explain = |why| is_no::<T>(&format!("call {code} from actor {caller}"), why);
+        check_code(code, T::CODE).map_err(explain)?;
+        T::CALLERS.admit(self.roles).map_err(explain)?;
+        payload::decode(&self.payload)
+            .map_err(explain)
+            .inspect_err(|error| self.receipt.note_failure(caller, PayloadKind::Call(code), error))
     }
 
     /// The bytes as they were sent, or `forbidden` if the caller had none of the roles in `callers`.
@@ -187,12 +193,19 @@ pub struct StateUpdate {
     /// How it relates to the states around it.
     pub motion: Motion,
     pub(crate) bytes: Bytes,
+    pub(crate) archetype: ArchetypeId,
+    /// Whom to report if it does not decode.
+    pub(crate) writer: ActorId,
+    pub(crate) receipt: Receipt,
 }
 
 impl StateUpdate {
     /// Reads it as a `T`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        decode(&self.bytes, Ok(()), || format!("the state of object {}", self.object))
+        let kind = PayloadKind::State(self.archetype);
+        payload::decode(&self.bytes)
+            .map_err(|why| is_no::<T>(&format!("the state of object {}", self.object), why))
+            .inspect_err(|error| self.receipt.note_failure(self.writer, kind, error))
     }
 
     /// All of the state, as it was encoded.
@@ -210,12 +223,16 @@ pub struct Checkpoint {
     /// When.
     pub time: RoomTime,
     pub(crate) payload: Vec<u8>,
+    pub(crate) receipt: Receipt,
 }
 
 impl Checkpoint {
     /// Reads it as a `T`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        decode(&self.payload, Ok(()), || format!("the checkpoint of actor {}", self.author))
+        let author = self.author;
+        payload::decode(&self.payload)
+            .map_err(|why| is_no::<T>(&format!("the checkpoint of actor {author}"), why))
+            .inspect_err(|error| self.receipt.note_failure(author, PayloadKind::Checkpoint, error))
     }
 
     /// The bytes as they were stored.

@@ -57,6 +57,9 @@ pub struct Stats {
     /// Unreliable events and states dropped because a newer one had come first, or because they
     /// overtook the join or spawn that they depend on.
     pub out_of_order: u64,
+    /// Events, calls, states and checkpoints that did not decode as the type that the game read
+    /// them as. Each counts once. See [`Event::Undecodable`](crate::Event::Undecodable).
+    pub undecodable: u64,
     /// How often a dropped link was replaced.
     pub reconnects: u64,
     /// How often the client had to resync.

@@ -34,6 +34,7 @@ use self::dialer::{Dialer, Phase};
 pub(crate) use self::replicator::Occasion;
 pub(crate) use self::stay::Entry;
 use self::stay::Stay;
+use crate::undecodable::DecodeLog;
 use crate::url::RelayUrl;
 use crate::{
     ClientLimits, Config, Error, ErrorCode, Event, Group, Properties, RequestId, Room, RoomTime,
@@ -88,6 +89,7 @@ pub(crate) struct Core {
     /// Whether the states of the last beat have yet to be sent.
     beat_is_owed: bool,
     stats: Stats,
+    decode_log: DecodeLog,
 
     /// What is left of this update's bytes, and of the batch that used them up.
     budget: usize,
@@ -128,6 +130,7 @@ impl Core {
             on_beat: false,
             beat_is_owed: false,
             stats: Stats::default(),
+            decode_log: DecodeLog::default(),
             budget: BYTES_PER_UPDATE,
             unread: None,
             events: Vec::new(),
@@ -210,6 +213,7 @@ impl Core {
         if let Some(stay) = self.stays.front_mut() {
             stay.queued_at_update = stay.outbox.queued();
         }
+        self.events.splice(..0, self.decode_log.take_reports());
         std::mem::take(&mut self.events)
     }
 
@@ -289,6 +293,7 @@ impl Core {
     pub(crate) fn stats(&self) -> Stats {
         let mut stats = self.stats;
         (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
+        stats.undecodable = self.decode_log.count();
         stats.on_datagrams = self.is_on_datagrams();
         stats.pending_requests = self.listings.len() + usize::from(self.watch.is_pending());
         for stay in &self.stays {

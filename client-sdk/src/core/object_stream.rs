@@ -4,16 +4,17 @@ use roomwire_protocol::{Marks, RelayMessage, RolesChange};
 
 use super::stay::Stay;
 use crate::mirror::State;
+use crate::undecodable::DecodeLog;
 use crate::{ActorId, DespawnReason, Event, Object, ObjectId, Owner, Roles, Room, RoomTime};
 
 /// The object that a `spawned` announces.
-pub(super) fn announced(message: RelayMessage) -> Option<Object> {
+pub(super) fn announced(message: RelayMessage, log: &DecodeLog) -> Option<Object> {
     let RelayMessage::Spawned { object: id, archetype, rules, roles, time, state, properties } =
         message
     else {
         return None;
     };
-    let state = state.map(|fields| State::new(&fields, time, 0, Marks::SPAWNED));
+    let state = state.map(|fields| State::new(&fields, time, 0, Marks::SPAWNED, log.receipt()));
     Some(Object { id, archetype, rules, roles, properties, state })
 }
 
@@ -22,6 +23,7 @@ impl Stay {
         &mut self,
         room: &mut Room,
         message: RelayMessage,
+        log: &DecodeLog,
         events: &mut Vec<Event>,
     ) {
         use RelayMessage as In;
@@ -52,7 +54,7 @@ impl Stay {
             In::ObjectState { object, time, sequence, marks, fields } => {
                 room.objects.replace_state(
                     object,
-                    Some(State::new(&fields, time, sequence, marks)),
+                    Some(State::new(&fields, time, sequence, marks, log.receipt())),
                     events,
                 );
                 self.replicator.stop(object);
@@ -64,7 +66,7 @@ impl Stay {
                 room.change_level(level, Some(author), events);
                 room.write(Owner::Room, patch, Some(author), time, events);
             }
-            other => announced(other)
+            other => announced(other, log)
                 .into_iter()
                 .for_each(|object| self.add_object(room, me, object, events)),
         }

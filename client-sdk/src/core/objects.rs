@@ -64,6 +64,7 @@ impl Core {
     pub(crate) fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
         let Spawn { archetype, state, rules, for_room, input, group, properties } = spawn;
         let (time, level, epoch) = (self.room_time, self.level(), self.epoch_to_store(for_room));
+        let receipt = self.decode_log.receipt();
         let (stay, room) = self.joined()?;
         let last = stay.seat.as_ref().ok_or_else(|| not_joined(crate::State::Joining))?.serial;
         let spent =
@@ -76,7 +77,7 @@ impl Core {
         (roles.input_authority, roles.group) = (input, group);
 
         let fields = fields_of(&state?.into(), rules.sync);
-        let state = Some(State::new(&fields, time, 0, Marks::SPAWNED));
+        let state = Some(State::new(&fields, time, 0, Marks::SPAWNED, receipt));
         let object = Object {
             id,
             archetype: archetype.clone(),
@@ -113,6 +114,7 @@ impl Core {
     ) -> Result<(), Error> {
         self.limits.check_state(1, bytes.len())?;
         let time = self.room_time;
+        let receipt = self.decode_log.receipt();
         let (stay, room) = self.joined()?;
         let me = room.me();
         let object = room.objects.get_mut(id).ok_or_else(|| no_such_object(id))?;
@@ -136,7 +138,7 @@ impl Core {
             object.state.as_ref().map_or(Marks::SPAWNED, |state| state.marks).resting(false);
         let marks = if teleported { marks.teleported() } else { marks };
         let fields = fields_of(&bytes, object.rules.sync);
-        stay.replicator.set(object, State { bytes, fields, time, sequence: 0, marks });
+        stay.replicator.set(object, State { bytes, fields, time, sequence: 0, marks, receipt });
         Ok(())
     }
 

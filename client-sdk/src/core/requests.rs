@@ -173,7 +173,9 @@ impl Core {
     pub(crate) fn store_checkpoint(&mut self, payload: Bytes) -> Result<RequestId, Error> {
         let (time, epoch) = (self.stamp(), self.epoch());
         let message = ClientMessage::StoreCheckpoint { time, payload: payload.clone(), epoch };
-        self.queue(&message, Topic::Checkpoint { time: time.unwrap_or_default(), payload, epoch })
+        let time = time.unwrap_or_default();
+        let receipt = self.decode_log.receipt();
+        self.queue(&message, Topic::Checkpoint { time, payload, epoch, receipt })
     }
 
     /// Queues an unreliable event, or drops it if it could only go out late.

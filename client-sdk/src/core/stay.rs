@@ -7,6 +7,7 @@ use roomwire_protocol::{ClientMessage, Outbox, Secret};
 use super::asked::Asked;
 use super::replicator::Replicator;
 use super::seat::Seat;
+use crate::undecodable::Receipt;
 use crate::{
     Checkpoint, Error, ErrorCode, Event, Group, Join, ObjectId, Owner, Properties, RequestId, Room,
     RoomTime, Ticket,
@@ -60,6 +61,7 @@ pub(super) enum Topic {
         time: RoomTime,
         payload: Bytes,
         epoch: Option<u64>,
+        receipt: Receipt,
     },
 }
 
@@ -201,11 +203,15 @@ impl Stay {
             match (topic, &mut room) {
                 (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
                 // Once the role has moved, another master may have stored a newer one.
-                (Topic::Checkpoint { time, payload, epoch }, Some(room))
+                (Topic::Checkpoint { time, payload, epoch, receipt }, Some(room))
                     if room.is_master() && epoch.is_none_or(|it| it == room.master_epoch()) =>
                 {
-                    room.checkpoint =
-                        Some(Checkpoint { author: room.me(), time, payload: payload.into() });
+                    room.checkpoint = Some(Checkpoint {
+                        author: room.me(),
+                        time,
+                        payload: payload.into(),
+                        receipt,
+                    });
                 }
                 _ => {}
             }

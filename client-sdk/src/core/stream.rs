@@ -40,19 +40,26 @@ impl Core {
             }
             In::Checkpoint { author, time, payload } => {
                 let room = seat.snapshot.as_mut().or(self.room.as_mut()).ok_or_else(out_of_turn)?;
-                room.checkpoint = Some(Checkpoint { author, time, payload: payload.into() });
+                room.checkpoint = Some(Checkpoint {
+                    author,
+                    time,
+                    payload: payload.into(),
+                    receipt: self.decode_log.receipt(),
+                });
             }
             In::SnapshotProperty { owner, key, value } => {
                 let snapshot = seat.snapshot.as_mut().ok_or_else(out_of_turn)?;
                 snapshot.properties_mut(owner).ok_or_else(out_of_turn)?.insert(key, value);
             }
             In::Spawned { .. } if let Some(snapshot) = &mut seat.snapshot => {
-                announced(message).into_iter().for_each(|object| snapshot.objects.insert(object));
+                if let Some(object) = announced(message, &self.decode_log) {
+                    snapshot.objects.insert(object);
+                }
             }
             In::ObjectState { object, time, sequence, marks, ref fields }
                 if let Some(snapshot) = &mut seat.snapshot =>
             {
-                let state = State::new(fields, time, sequence, marks);
+                let state = State::new(fields, time, sequence, marks, self.decode_log.receipt());
                 snapshot.objects.get_mut(object).ok_or_else(out_of_turn)?.state = Some(state);
             }
             In::SnapshotEnd { cache_top } => {
@@ -86,6 +93,7 @@ impl Core {
                             reliable: true,
                             replayed,
                             payload,
+                            receipt: self.decode_log.receipt(),
                         }));
                     }
                     In::Called { object, caller, roles, code, time, payload, cache_id, .. } => {
@@ -98,6 +106,7 @@ impl Core {
                             time,
                             replayed,
                             payload,
+                            receipt: self.decode_log.receipt(),
                         }));
                     }
                     In::Properties { owner, author, time, patch } => {
@@ -119,7 +128,7 @@ impl Core {
                     In::Presence { actor, presence } => room.set_presence(actor, presence, events),
                     In::Master { actor, epoch } => room.set_master(actor, epoch, events),
                     In::Options { settings } => room.set_settings(settings, events),
-                    other => stay.handle_object_message(room, other, events),
+                    other => stay.handle_object_message(room, other, &self.decode_log, events),
                 }
             }
         }
@@ -144,6 +153,7 @@ impl Core {
                         reliable,
                         replayed,
                         payload,
+                        receipt: self.decode_log.receipt(),
                     }));
                 }
             }
@@ -168,6 +178,7 @@ impl Core {
                 Event::Succeeded { request: stay.request },
             ]);
             self.room = Some(fresh.without_objects());
+            self.decode_log.forget_senders();
         }
         if std::mem::take(&mut seat.has_gap) || !seat.losses.is_empty() {
             stay.asked = Asked::default();

@@ -4,7 +4,12 @@ use bytes::Bytes;
 use roomwire_protocol::{Marks, payload};
 use serde::de::DeserializeOwned;
 
-use crate::{ActorId, Archetype, Error, Group, ObjectId, ObjectRules, Properties, Roles, RoomTime};
+use crate::received::is_no;
+use crate::undecodable::Receipt;
+use crate::{
+    ActorId, Archetype, Error, Group, ObjectId, ObjectRules, PayloadKind, Properties, Roles,
+    RoomTime,
+};
 
 /// An object's newest state.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,15 +22,22 @@ pub(crate) struct State {
     /// Its writer's count, or zero if nobody has written it in this epoch.
     pub(crate) sequence: u32,
     pub(crate) marks: Marks,
+    pub(crate) receipt: Receipt,
 }
 
 impl State {
     /// Copies the fields, which would otherwise pin the whole message that they came in.
-    pub(crate) fn new(fields: &[Bytes], time: RoomTime, sequence: u32, marks: Marks) -> Self {
+    pub(crate) fn new(
+        fields: &[Bytes],
+        time: RoomTime,
+        sequence: u32,
+        marks: Marks,
+        receipt: Receipt,
+    ) -> Self {
         let bytes = Bytes::from(fields.concat());
         let mut rest = bytes.clone();
         let fields = fields.iter().map(|field| rest.split_to(field.len())).collect();
-        Self { bytes, fields, time, sequence, marks }
+        Self { bytes, fields, time, sequence, marks, receipt }
     }
 }
 
@@ -102,22 +114,21 @@ impl Object {
     }
 
     /// Its newest state, with no smoothing; `None` if this client does not see it, or it is no `T`.
+    /// The latter is reported as [`Event::Undecodable`](crate::Event::Undecodable).
     pub fn state<T: DeserializeOwned>(&self) -> Option<T> {
         self.try_state().ok().flatten()
     }
 
     /// As [`Object::state`], with an error for a state that is no `T`.
     pub fn try_state<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
-        self.state_bytes().map(payload::decode).transpose().map_err(
-            |Error { code, message, .. }| {
-                let (id, kind, wanted) =
-                    (self.id, &self.archetype.name, std::any::type_name::<T>());
-                Error::new(
-                    code,
-                    format!("the state of object {id}, a {kind:?}, is no {wanted}: {message}"),
-                )
-            },
-        )
+        let Some(state) = &self.state else { return Ok(None) };
+        payload::decode(&state.bytes).map(Some).map_err(|why| {
+            let what = format!("the state of object {}, a {:?},", self.id, self.archetype.name);
+            let error = is_no::<T>(&what, why);
+            let kind = PayloadKind::State(self.archetype.id());
+            state.receipt.note_failure(self.state_authority(), kind, &error);
+            error
+        })
     }
 
     /// Its newest state as it was encoded.

@@ -28,7 +28,7 @@ impl Object {
         before: Option<&State>,
         events: &mut Vec<Event>,
     ) {
-        let Some(State { bytes, time, marks, .. }) = &self.state else { return };
+        let Some(State { bytes, time, marks, receipt, .. }) = &self.state else { return };
         let teleported = before.is_none_or(|before| marks.has_teleported_since(before.marks));
         let motion = Motion { teleported, rests: marks.rests() };
         events.push(Event::ObjectState(StateUpdate {
@@ -37,6 +37,9 @@ impl Object {
             time: *time,
             motion,
             bytes: bytes.clone(),
+            archetype: self.archetype.id(),
+            writer: sender.unwrap_or(self.roles.state_authority),
+            receipt: receipt.clone(),
         }));
     }
 }
@@ -182,7 +185,9 @@ impl Objects {
         let Some(before) = object.state.take_if(|state| state.sequence < sequence) else {
             return false;
         };
-        object.state = Some(State::new(&write.merged(&before.fields), time, sequence, write.marks));
+        let fields = write.merged(&before.fields);
+        let receipt = before.receipt.another();
+        object.state = Some(State::new(&fields, time, sequence, write.marks, receipt));
         object.report_state(Some(sender), Some(&before), events);
         true
     }

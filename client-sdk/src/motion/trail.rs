@@ -1,13 +1,12 @@
 //! One object's recent states, through changes of who writes them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
 use super::track::Span;
 use super::{Interpolate, Motion, Track};
-use crate::{ActorId, RoomTime, StateUpdate, payload};
+use crate::{ActorId, RoomTime, StateUpdate};
 
 /// How long a hand-over may take. Until then the object is thought to be moving on; after it, it
 /// goes back to where the relay has it.
@@ -19,7 +18,7 @@ const GLIDE: Duration = Duration::from_millis(200);
 /// States stay encoded, so that one timeline serves all of a game's types.
 #[derive(Debug, Default)]
 pub(super) struct Trail {
-    track: Track<Arc<[u8]>>,
+    track: Track<StateUpdate>,
     sender: Option<ActorId>,
     shown: RoomTime,
     /// Whether its writer's last word was that it moves, whatever the relay has said since.
@@ -30,10 +29,11 @@ pub(super) struct Trail {
     retreats_after: Option<RoomTime>,
 }
 
-fn blend<T: Interpolate + DeserializeOwned>(span: Span<'_, Arc<[u8]>>) -> Option<T> {
-    let from = payload::decode::<T>(span.from).ok();
+fn blend<T: Interpolate + DeserializeOwned>(span: Span<'_, StateUpdate>) -> Option<T> {
+    let from = span.from.decode::<T>().ok();
     match span.towards {
-        Some((to, t)) => payload::decode(to)
+        Some((to, t)) => to
+            .decode()
             .ok()
             .map(|to| from.map_or_else(|| T::clone(&to), |from| from.interpolate(&to, t))),
         None => from,
@@ -70,14 +70,14 @@ impl Trail {
     /// The last state that this client set itself, and so the last that it showed.
     pub(super) fn take_own(&mut self, update: &StateUpdate) {
         *self = Self { shown: update.time, is_under_way: !update.motion.rests, ..Self::default() };
-        self.track.push(update.time, update.bytes().into(), Motion::RESTS, Duration::ZERO);
+        self.track.push(update.time, update.clone(), Motion::RESTS, Duration::ZERO);
     }
 
     /// A state that the relay had stored.
     pub(super) fn take_stored(&mut self, update: &StateUpdate) {
         self.call_off_retreat();
         if self.track.latest_time() > Some(update.time) && !update.motion.teleported {
-            self.track.add_past(update.time, update.bytes().into());
+            self.track.add_past(update.time, update.clone());
         }
         self.place(update, GLIDE);
     }
@@ -89,10 +89,10 @@ impl Trail {
             Some(newest) => {
                 let start = newest.max(self.shown - (HAND_OVER - GLIDE));
                 let motion = Motion { rests: true, ..update.motion };
-                self.track.push(start + HAND_OVER, update.bytes().into(), motion, GLIDE);
+                self.track.push(start + HAND_OVER, update.clone(), motion, GLIDE);
                 self.retreats_after = Some(newest);
             }
-            None => self.track.push(update.time, update.bytes().into(), update.motion, interval),
+            None => self.track.push(update.time, update.clone(), update.motion, interval),
         }
     }
 

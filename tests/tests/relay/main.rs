@@ -48,6 +48,7 @@ mod sockets;
 mod stage;
 mod timeline;
 mod udp;
+mod undecodable;
 mod write_path;
 
 use std::time::Duration;
