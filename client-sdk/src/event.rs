@@ -1,8 +1,8 @@
 //! What `update()` tells the game.
 
 use crate::{
-    ActorId, Ban, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, PayloadKind,
-    Properties, Raised, RoomInfo, RoomTime, StateUpdate,
+    ActorId, Ban, Call, DespawnReason, Error, GameEvent, LeaveReason, ObjectId, Operation,
+    PayloadKind, Properties, Raised, RoomInfo, RoomTime, StateUpdate,
 };
 
 /// Names one request, so that its result can be told from others'.
@@ -271,6 +271,8 @@ pub enum Event {
     Failed {
         /// Which.
         request: RequestId,
+        /// The call that made it.
+        operation: Operation,
         /// Why.
         error: Error,
         /// Whether it asked for a seat, so that the client is now in no room.
@@ -290,8 +292,8 @@ impl Event {
         }
     }
 
-    /// The refusal of any request but a join.
-    pub(crate) fn failed(request: RequestId, error: Error) -> Self {
-        Self::Failed { request, error, is_join: false }
+    pub(crate) fn failed(request: RequestId, operation: Operation, error: Error) -> Self {
+        let is_join = operation == Operation::Join;
+        Self::Failed { request, operation, error, is_join }
     }
 }

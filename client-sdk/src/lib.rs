@@ -72,6 +72,7 @@ mod event;
 mod join;
 mod mirror;
 pub mod motion;
+mod operation;
 mod page;
 #[cfg(feature = "prediction")]
 pub mod prediction;
@@ -89,6 +90,7 @@ pub use config::Config;
 pub use event::{Event, RequestId};
 pub use join::Join;
 pub use mirror::{Actor, Object, Room};
+pub use operation::Operation;
 pub use page::Page;
 #[doc(hidden)]
 pub use received::check_event_codes;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use roomwire_protocol::ClientMessage;
 
-use crate::{Error, ErrorCode, Event, Page, RequestId, RoomInfo};
+use crate::{Error, ErrorCode, Event, Operation, Page, RequestId, RoomInfo};
 
 const MOST_PENDING: usize = 16;
 
@@ -75,13 +75,15 @@ impl Listings {
                 events
                     .extend([Event::Rooms { request, rooms, more }, Event::Succeeded { request }]);
             }
-            Err(error) => events.push(Event::failed(request, error)),
+            Err(error) => events.push(Event::failed(request, Operation::ListRooms, error)),
         }
         self.requests.pop_front();
     }
 
     pub(super) fn fail_all(&mut self, why: &Error, events: &mut Vec<Event>) {
         let requests = std::mem::take(self).requests.into_iter();
-        events.extend(requests.map(|(request, _)| Event::failed(request, why.clone())));
+        events.extend(
+            requests.map(|(request, _)| Event::failed(request, Operation::ListRooms, why.clone())),
+        );
     }
 }

@@ -7,8 +7,8 @@ use super::Core;
 use super::replicator::Occasion;
 use super::stay::{Entry, Pending, Stay, Step, Topic};
 use crate::{
-    ActorId, Error, ErrorCode, Filter, Group, Owner, Page, Properties, RequestId, Room, RoomInfo,
-    RoomTime, State, Target,
+    ActorId, Error, ErrorCode, Filter, Group, Operation, Owner, Page, Properties, RequestId, Room,
+    RoomInfo, RoomTime, State, Target,
 };
 
 /// How many stays may be lined up behind one another's leaves.
@@ -62,7 +62,7 @@ impl Core {
         // Past the queue's bound if need be: a game must always be able to leave.
         stay.outbox.push(
             ClientMessage::Leave {}.to_bytes(),
-            Pending { request: Some(request), topic: Topic::Nothing },
+            Pending { request: Some((request, Operation::Leave)), topic: Topic::Nothing },
         );
         stay.leave = Some(request);
         self.room.iter_mut().for_each(|room| room.is_left = true);
@@ -159,7 +159,8 @@ impl Core {
             return Err(self.queue_full());
         }
         let request = self.next_request();
-        self.needed_stay()?.outbox.push(bytes, Pending { request: Some(request), topic });
+        let pending = Pending { request: Some((request, Operation::of(message))), topic };
+        self.needed_stay()?.outbox.push(bytes, pending);
         Ok(request)
     }
 

@@ -9,8 +9,8 @@ use super::replicator::Replicator;
 use super::seat::Seat;
 use crate::undecodable::Receipt;
 use crate::{
-    Checkpoint, Error, ErrorCode, Event, Group, Join, ObjectId, Owner, Properties, RequestId, Room,
-    RoomTime, Ticket,
+    Checkpoint, Error, ErrorCode, Event, Group, Join, ObjectId, Operation, Owner, Properties,
+    RequestId, Room, RoomTime, Ticket,
 };
 
 /// How a stay begins.
@@ -43,7 +43,7 @@ pub(super) enum Step {
 /// What goes with a reliable message until its result comes.
 pub(super) struct Pending {
     /// `None` for what the SDK sends by itself.
-    pub(super) request: Option<RequestId>,
+    pub(super) request: Option<(RequestId, Operation)>,
     pub(super) topic: Topic,
 }
 
@@ -215,7 +215,7 @@ impl Stay {
                 }
                 _ => {}
             }
-            events.extend(request.map(|request| Event::Succeeded { request }));
+            events.extend(request.map(|(request, _)| Event::Succeeded { request }));
         })
     }
 
@@ -264,7 +264,7 @@ impl Stay {
             }
             _ => {}
         }
-        events.extend(request.map(|request| Event::failed(request, error)));
+        events.extend(request.map(|(request, operation)| Event::failed(request, operation, error)));
     }
 
     /// Fails what was queued before the relay's limits were known and would break the link.
@@ -285,7 +285,7 @@ impl Stay {
     /// Ends every request that is left, because the seat is over or was never given.
     pub(super) fn fail(mut self, why: &Error, events: &mut Vec<Event>) {
         if !self.has_joined {
-            events.push(Event::Failed { request: self.request, error: why.clone(), is_join: true });
+            events.push(Event::failed(self.request, Operation::Join, why.clone()));
         }
         let error = match self.seat {
             Some(_) => {
@@ -293,12 +293,12 @@ impl Stay {
             }
             None => Error::new(ErrorCode::NotInRoom, format!("the join failed: {}", why.message)),
         };
-        for request in self.outbox.restart(0).into_iter().filter_map(|(_, pending)| pending.request)
-        {
+        for (_, pending) in self.outbox.restart(0) {
+            let Some((request, operation)) = pending.request else { continue };
             // However it ended, the seat is gone, which is all that a leave asks.
             events.push(match self.leave {
                 Some(leave) if leave == request => Event::Succeeded { request },
-                _ => Event::failed(request, error.clone()),
+                _ => Event::failed(request, operation, error.clone()),
             });
         }
     }

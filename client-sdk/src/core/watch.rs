@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use roomwire_protocol::ClientMessage;
 
-use crate::{Error, Event, Filter, RequestId, RoomInfo};
+use crate::{Error, Event, Filter, Operation, RequestId, RoomInfo};
 
 #[derive(Default)]
 pub(super) struct Watch {
@@ -25,7 +25,7 @@ impl Watch {
     pub(super) fn end(&mut self, why: &Error, events: &mut Vec<Event>) {
         let old = std::mem::replace(self, Self { asked: self.asked, ..Self::default() });
         if let Some((request, _)) = old.wanted.filter(|_| !old.has_succeeded) {
-            events.push(Event::failed(request, why.clone()));
+            events.push(Event::failed(request, Operation::WatchRooms, why.clone()));
         }
     }
 

@@ -24,7 +24,7 @@ const SDK: &[&str] = &[
     "client",
     "core | transport",
     "mirror",
-    "config event join page received spawn status undecodable url",
+    "config event join operation page received spawn status undecodable url",
 ];
 const BOOTCAMP: &[&str] = &[
     "window",

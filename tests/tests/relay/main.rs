@@ -16,6 +16,7 @@ mod datagrams;
 mod directory;
 mod events;
 mod exiting;
+mod failures;
 mod fair_delivery;
 mod fair_memory;
 mod fair_storage;
