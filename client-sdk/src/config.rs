@@ -22,7 +22,7 @@ pub struct Config {
     pub(crate) give_up_after: Option<Duration>,
     pub(crate) beats_per_second: u32,
     pub(crate) queue_bytes: usize,
-    pub(crate) keep_seat_on_drop: bool,
+    pub(crate) keep_seat_on_drop: Option<bool>,
     pub(crate) datagrams: bool,
     pub(crate) link: Option<LinkConditions>,
     pub(crate) wake: Option<Wake>,
@@ -43,7 +43,7 @@ impl Config {
             give_up_after: None,
             beats_per_second: 20,
             queue_bytes: 4 * 1024 * 1024,
-            keep_seat_on_drop: false,
+            keep_seat_on_drop: None,
             datagrams: true,
             link: None,
             wake: None,
@@ -87,9 +87,10 @@ impl Config {
     }
 
     /// Whether dropping the client keeps its seat for the room's `actor_ttl`, so that only
-    /// [`leave`](crate::Client::leave) gives it up; by default not. For a game that stores its ticket.
+    /// [`leave`](crate::Client::leave) gives it up. By default the room decides: a
+    /// [turn-based](crate::RoomOptions::turn_based) one keeps it, and others do not.
     pub fn keep_seat_on_drop(self, keep: bool) -> Self {
-        Self { keep_seat_on_drop: keep, ..self }
+        Self { keep_seat_on_drop: Some(keep), ..self }
     }
 
     /// How often [`Client::on_beat`](crate::Client::on_beat) is true: 1 to 1,000 times a second,

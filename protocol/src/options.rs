@@ -46,6 +46,8 @@ pub struct RoomOptions {
     pub dedicated_master: Option<bool>,
     /// See [`RoomOptions::listed()`].
     pub listed: Option<Vec<String>>,
+    /// See [`RoomOptions::keep_seat_on_drop()`].
+    pub keep_seat_on_drop: Option<bool>,
 }
 
 macro_rules! setters {
@@ -58,10 +60,11 @@ macro_rules! setters {
 }
 
 impl RoomOptions {
-    /// For games played a move at a time: seats are held for three days, and nobody stalls.
-    /// Dropping a client still frees its seat, unless its config has `keep_seat_on_drop`.
+    /// For games played a move at a time: seats are held for three days, also for a player who
+    /// closes the game, and nobody stalls.
     pub fn turn_based() -> Self {
-        Self::default().actor_ttl(Duration::from_secs(3 * 24 * 60 * 60)).never_stall()
+        let three_days = Duration::from_secs(3 * 24 * 60 * 60);
+        Self::default().actor_ttl(three_days).never_stall().keep_seat_on_drop(true)
     }
 
     setters! {
@@ -89,6 +92,9 @@ impl RoomOptions {
         /// Whether the master keeps its role through stalls and drops, as a dedicated host must.
         /// The room then closes when that seat ends.
         dedicated_master: bool,
+        /// Whether a client that is dropped keeps its seat for `actor_ttl`, so that only `leave()`
+        /// gives it up. A client whose own config says either way goes by that.
+        keep_seat_on_drop: bool,
     }
 
     /// The keys of the room's properties that listings show and filters look at. Anyone can read
@@ -125,6 +131,7 @@ map_field!(RoomOptions {
     batch_window,
     dedicated_master,
     listed,
+    keep_seat_on_drop,
 });
 
 /// A room's options as they stand. [`RoomOptions`] explains each.
@@ -155,6 +162,8 @@ pub struct RoomSettings {
     pub dedicated_master: bool,
     /// The keys of the properties that listings show; by default none.
     pub listed: Vec<String>,
+    /// Whether a dropped client keeps its seat, if that has been set; by default it does not.
+    pub keep_seat_on_drop: Option<bool>,
 }
 
 impl Default for RoomSettings {
@@ -172,6 +181,7 @@ impl Default for RoomSettings {
             batch_window: Duration::from_millis(8),
             dedicated_master: false,
             listed: Vec::new(),
+            keep_seat_on_drop: None,
         }
     }
 }
@@ -193,6 +203,7 @@ impl RoomSettings {
             batch_window: options.batch_window.unwrap_or(self.batch_window),
             dedicated_master: options.dedicated_master.unwrap_or(self.dedicated_master),
             listed: options.listed.as_ref().unwrap_or(&self.listed).clone(),
+            keep_seat_on_drop: options.keep_seat_on_drop.or(self.keep_seat_on_drop),
         };
     }
 }
@@ -210,4 +221,5 @@ map_field!(RoomSettings {
     batch_window,
     dedicated_master,
     listed,
+    keep_seat_on_drop,
 });

@@ -15,7 +15,7 @@ fn a_client_made_and_dropped_a_hundred_times_frees_its_sockets_and_threads() {
     let at_start = threads_and_files();
     let mut world = World::real();
     // Seats are held for days, so only a leave can free one.
-    let watcher = world.join(RoomOptions::turn_based());
+    let watcher = world.join(RoomOptions::turn_based().keep_seat_on_drop(false));
     // Its UDP socket opens a moment after the join, and must be in the count.
     world.until(|world| world[watcher].stats().on_datagrams);
     let with_one_client = threads_and_files();

@@ -204,9 +204,11 @@ impl Core {
             // Before `Joined` the game has no ticket for a new seat. A user needs none, and its
             // join may have taken over a seat that it had before.
             let can_return = stay.has_joined || stay.is_reclaim() || self.config.token.is_some();
-            let keeps_seat = (has_crashed || self.config.keep_seat_on_drop)
-                && can_return
-                && stay.leave.is_none();
+            // Until the room's settings have come, the seat may be one that has to be kept.
+            let room = self.room.as_ref().filter(|_| stay.has_joined);
+            let room_keeps = room.is_none_or(|it| it.settings().keep_seat_on_drop == Some(true));
+            let is_wanted = has_crashed || self.config.keep_seat_on_drop.unwrap_or(room_keeps);
+            let keeps_seat = is_wanted && can_return && stay.leave.is_none();
             if !keeps_seat && matches!(stay.step, Step::Requested | Step::Attached) {
                 out.add(&ClientMessage::Leave {}.to_bytes());
             }

@@ -34,7 +34,7 @@ fn a_room_of_heavy_senders_past_its_rate_loses_nothing() {
 #[test]
 fn what_a_slowed_client_sent_before_it_was_dropped_still_arrives() {
     let mut world = World::real_with(|limits| limits.room_bytes_per_second = 100_000);
-    let [host, guest] = world.party(RoomOptions::turn_based());
+    let [host, guest] = world.party(RoomOptions::turn_based().keep_seat_on_drop(false));
     for number in 0..5 {
         world[guest].raise_bytes(2, vec![0; 20_000], Target::Others, None).unwrap();
         world[guest].raise(&Note(number)).unwrap();

@@ -10,6 +10,7 @@ mod calls;
 mod child;
 mod client;
 mod clock;
+mod closing;
 mod cluster;
 mod coop;
 mod datagrams;
