@@ -118,16 +118,13 @@ impl Client {
     }
 
     /// Limits an object's state to another interest group, or to none. State authority only.
+    /// No state that is sent after this call reaches those who lose sight of the object.
     pub fn set_group(
         &mut self,
         object: ObjectId,
         group: Option<Group>,
     ) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::SetGroup {
-            object,
-            group,
-            epoch: self.core.epoch_of(object)?,
-        })
+        self.core().set_group(object, group)
     }
 
     /// Makes a remote procedure call on an object, reliably and in order. A state that this

@@ -9,7 +9,7 @@ use super::requests::not_joined;
 use super::stay::{Pending, Stay, Step, Topic};
 use crate::mirror::State;
 use crate::{
-    Error, ErrorCode, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
+    Error, ErrorCode, Group, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
     Writers,
 };
 
@@ -142,6 +142,22 @@ impl Core {
         Ok(())
     }
 
+    pub(crate) fn set_group(
+        &mut self,
+        object: ObjectId,
+        group: Option<Group>,
+    ) -> Result<RequestId, Error> {
+        let epoch = self.epoch_of(object)?;
+        // Everyone is about to see the relay's state, which must not be an older, secret one.
+        if group.is_none() {
+            self.send_states(|id| id == object, Occasion::HandOver)?;
+        }
+        let request = self.request(&ClientMessage::SetGroup { object, group, epoch })?;
+        let (stay, _) = self.joined()?;
+        stay.replicator.keep_behind(object, stay.outbox.queued());
+        Ok(request)
+    }
+
     /// Sends the states of the beat that the last update fell on, now that the game has set them.
     pub(crate) fn send_beat(&mut self) {
         let is_linked = self.stays.front().is_some_and(|stay| stay.step == Step::Attached);
@@ -159,6 +175,7 @@ impl Core {
     ) -> Result<(), Error> {
         let (now, time, mut result) = (self.now, Some(self.room_time), Ok(()));
         let Ok((stay, room)) = self.joined() else { return result };
+        stay.replicator.handle_acknowledged(stay.outbox.acknowledged());
         for pack in stay.replicator.collect(&mut room.objects, wanted, occasion) {
             let seat =
                 self.joined()?.0.seat.as_mut().ok_or_else(|| not_joined(crate::State::Joining))?;

@@ -50,6 +50,8 @@ pub(super) struct Replicator {
     moving: BTreeMap<ObjectId, Moving>,
     /// The last own states of owned objects that the master stands in for.
     parked: BTreeMap<ObjectId, State>,
+    /// Objects whose states must not overtake a message, each with that message's number.
+    ordered: BTreeMap<ObjectId, u64>,
 }
 
 /// How a state is cut up. Only a reliable one gains from fields.
@@ -70,6 +72,17 @@ impl Replicator {
             .entry(object.id)
             .or_insert(Moving { sent, has_news: true, retry_in: None })
             .has_news = true;
+    }
+
+    /// Sends an object's states reliably until the relay has the message with this number, which
+    /// a datagram could overtake.
+    pub(super) fn keep_behind(&mut self, id: ObjectId, message: u64) {
+        self.ordered.insert(id, message);
+    }
+
+    /// The relay has the first `count` messages.
+    pub(super) fn handle_acknowledged(&mut self, count: u64) {
+        self.ordered.retain(|_, message| *message > count);
     }
 
     /// The relay does not have what it was last sent of these.
@@ -147,8 +160,11 @@ impl Replicator {
             };
             let fields: Vec<_> = state.fields.iter().enumerate().map(news).collect();
             let is_retry = moving.retry_in.take().is_some();
-            let is_reliable =
-                rests || is_retry || occasion != Occasion::Beat || rules.sync == SyncMode::Reliable;
+            let is_reliable = rests
+                || is_retry
+                || self.ordered.contains_key(&id)
+                || occasion != Occasion::Beat
+                || rules.sync == SyncMode::Reliable;
             if rules.sync == SyncMode::Reliable {
                 moving.sent = Some(state.fields.clone());
             }

@@ -46,6 +46,7 @@ mod resyncing;
 mod room_writers;
 mod saved_files;
 mod scripted;
+mod secret_states;
 mod sockets;
 mod stage;
 mod timeline;
