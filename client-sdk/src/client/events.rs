@@ -91,8 +91,8 @@ impl Client {
     /// own, the room's if it may write room properties, and everyone's if it is master.
     pub fn remove_cached(&mut self, filter: CacheFilter) -> Result<RequestId, Error> {
         let as_master = self.core.current_room().filter(|room| room.is_master());
-        self.core
-            .request(&ClientMessage::Uncache { filter, epoch: as_master.map(Room::master_epoch) })
+        let epoch = as_master.map(Room::master_epoch);
+        self.core.request(&ClientMessage::Uncache { filter, epoch })
     }
 
     /// Starts hearing what is sent to these groups. Groups chosen before a join travel with it,

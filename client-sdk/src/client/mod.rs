@@ -1,5 +1,6 @@
 //! The client: the core, joined to a transport.
 
+mod dropping;
 mod events;
 mod objects;
 mod properties;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use roomwire_protocol::ClientMessage;
 
+use self::dropping::Movable;
 use crate::core::{Command, Core, Occasion};
 use crate::transport::{Conditioner, Incoming, Transport};
 use crate::{
@@ -20,14 +22,19 @@ use crate::{
 
 /// A connection to a relay, with at most one seat in one room.
 ///
-/// Dropping it sends what is queued and frees the seat. That may wait up to 100 ms for the last
-/// write, so that it works at the end of `main` too. A client that is reconnecting or suspended has
-/// no link to do either on: its seat stays for the room's `actor_ttl`, and what was queued is lost.
-/// Closing or reloading a browser's page drops nothing, so there too the seat stays. It also stays
-/// after a panic, as after any crash, and with [`Config::keep_seat_on_drop`].
+/// Dropping it sends what is queued and frees the seat. That takes at most 4 ms, and the process's
+/// exit then waits up to 2 s for the relay to have it all, so it works at the end of `main` too. A
+/// native client from [`Client::connect`] that has requests queued while it connects, joins or
+/// reconnects goes on in the background for up to 5 s to deliver them.
+///
+/// The seat stays for the room's `actor_ttl` if the client has no link, after a panic, in a
+/// [turn-based](crate::RoomOptions::turn_based) room, and with [`Config::keep_seat_on_drop`].
+/// Closing or reloading a browser's page drops nothing, so there too the seat stays.
 pub struct Client {
-    core: Core,
-    link: Conditioner<Box<dyn Transport>>,
+    core: Movable<Core>,
+    link: Movable<Conditioner<Box<dyn Transport>>>,
+    /// Whether the transport is the SDK's own, which can go on without the game.
+    may_outlive_drop: bool,
 }
 
 impl Client {
@@ -37,7 +44,9 @@ impl Client {
     /// In a browser, the page must have loaded the [plugin](crate::transport::BROWSER_PLUGIN).
     pub fn connect(config: Config) -> Result<Self, Error> {
         let transport = crate::transport::WebSocket::new(&config)?;
-        Self::with_transport(config, transport)
+        let mut client = Self::with_transport(config, transport)?;
+        client.may_outlive_drop = true;
+        Ok(client)
     }
 
     /// As [`Client::connect`], over a transport of the game's own.
@@ -48,7 +57,8 @@ impl Client {
         let config = Config { datagrams: config.datagrams && transport.has_datagrams(), ..config };
         let transport: Box<dyn Transport> = Box::new(transport);
         let link = Conditioner::new(transport, config.link, RandomState::new().hash_one(0));
-        let mut client = Self { core: Core::new(link.now(), config)?, link };
+        let core = Movable::new(Core::new(link.now(), config)?);
+        let mut client = Self { core, link: Movable::new(link), may_outlive_drop: false };
         client.flush();
         Ok(client)
     }
@@ -90,7 +100,7 @@ impl Client {
         self.core.set_datagram_size(self.link.datagram_size());
         self.core.transmit(self.link.backlog());
         self.run_commands();
-        self.link.set_alarm(self.deadline());
+        self.set_alarm();
     }
 
     fn run_commands(&mut self) {
@@ -110,6 +120,11 @@ impl Client {
         if has_dialed {
             self.link.release_outgoing();
         }
+    }
+
+    fn set_alarm(&mut self) {
+        let deadline = self.deadline();
+        self.link.set_alarm(deadline);
     }
 
     fn deadline(&self) -> roomwire_protocol::Moment {
@@ -211,7 +226,7 @@ impl Client {
     fn with_link<T>(&mut self, call: impl FnOnce(&mut Core) -> T) -> T {
         let result = call(self.core());
         self.run_commands();
-        self.link.set_alarm(self.deadline());
+        self.set_alarm();
         result
     }
 
@@ -219,15 +234,6 @@ impl Client {
     fn core(&mut self) -> &mut Core {
         self.core.advance(self.link.now());
         &mut self.core
-    }
-}
-
-impl Drop for Client {
-    fn drop(&mut self) {
-        // With the bound lifted, this cannot fail.
-        let _ = self.core().send_states(|_| true, Occasion::Leaving);
-        self.core.depart(std::thread::panicking());
-        self.run_commands();
     }
 }
 

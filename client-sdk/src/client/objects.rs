@@ -23,7 +23,8 @@ impl Client {
     /// Removes an object, with its cached calls. State authority only.
     pub fn despawn(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core().send_states(|id| id == object, Occasion::Parting)?;
-        self.core.request(&ClientMessage::Despawn { object, epoch: self.core.epoch_of(object)? })
+        let epoch = self.core.epoch_of(object)?;
+        self.core.request(&ClientMessage::Despawn { object, epoch })
     }
 
     /// Removes a [pickup](Spawn::pickup). Of all who try, one succeeds and is named in
@@ -82,7 +83,8 @@ impl Client {
     /// several claims wins and the rest get `conflict`. Under `OnRequest`, success means that the
     /// state authority has been asked.
     pub fn claim(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::Claim { object, from: self.core.object(object)?.owner() })
+        let from = self.core.object(object)?.owner();
+        self.core.request(&ClientMessage::Claim { object, from })
     }
 
     /// Gives an object to an actor, or with `None` to the room. State authority only, and not
@@ -173,14 +175,16 @@ impl Client {
     ) -> Result<RequestId, Error> {
         self.core.joined_room()?;
         self.core().send_states(|id| id == object, Occasion::Prelude)?;
+        let time = self.core.stamp();
+        let epoch = self.epoch_for(cache.as_ref());
         self.core.request(&ClientMessage::Call {
             object,
             code,
             callee: callee.into(),
             callers,
-            time: self.core.stamp(),
+            time,
             payload: payload.into(),
-            epoch: self.epoch_for(cache.as_ref()),
+            epoch,
             cache,
         })
     }

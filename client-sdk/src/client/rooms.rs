@@ -74,19 +74,22 @@ impl Client {
 
     /// Master only: removes another actor, who may join again.
     pub fn kick(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::Kick { actor, ban: false, epoch: self.core.epoch() })
+        let epoch = self.core.epoch();
+        self.core.request(&ClientMessage::Kick { actor, ban: false, epoch })
     }
 
     /// Master only: removes another actor's player, with every seat and reservation that it holds,
     /// and keeps it out of this room. That follows the user on a relay with tokens, and otherwise
     /// the network address. [`Event::Banned`](crate::Event::Banned) says if it may not hold.
     pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::Kick { actor, ban: true, epoch: self.core.epoch() })
+        let epoch = self.core.epoch();
+        self.core.request(&ClientMessage::Kick { actor, ban: true, epoch })
     }
 
     /// Master only: lifts one of [`Room::bans`](crate::Room::bans), by the actor that was banned.
     pub fn unban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::Unban { actor, epoch: self.core.epoch() })
+        let epoch = self.core.epoch();
+        self.core.request(&ClientMessage::Unban { actor, epoch })
     }
 
     /// Master only: hands the role to another active actor.
@@ -108,6 +111,7 @@ impl Client {
 
     /// Master only: changes the options that are set in `options`.
     pub fn set_options(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
-        self.core.request(&ClientMessage::SetOptions { options, epoch: self.core.epoch() })
+        let epoch = self.core.epoch();
+        self.core.request(&ClientMessage::SetOptions { options, epoch })
     }
 }

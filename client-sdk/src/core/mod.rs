@@ -88,6 +88,8 @@ pub(crate) struct Core {
     on_beat: bool,
     /// Whether the states of the last beat have yet to be sent.
     beat_is_owed: bool,
+    /// Whether the game has dropped the client, and so reads no more events.
+    is_dropped: bool,
     stats: Stats,
     decode_log: DecodeLog,
 
@@ -129,6 +131,7 @@ impl Core {
             room_time: RoomTime::default(),
             on_beat: false,
             beat_is_owed: false,
+            is_dropped: false,
             stats: Stats::default(),
             decode_log: DecodeLog::default(),
             budget: BYTES_PER_UPDATE,
@@ -163,7 +166,9 @@ impl Core {
     /// The game is done with the events that it has been given, so they may be acknowledged.
     pub(crate) fn release_acks(&mut self) {
         let seat = self.stays.front_mut().and_then(|stay| stay.seat.as_mut());
-        if let Some(seat) = seat.filter(|_| !self.master_events.is_withholding()) {
+        if let Some(seat) =
+            seat.filter(|_| !self.master_events.is_withholding() && !self.is_dropped)
+        {
             seat.acks.release(self.now);
         }
     }
@@ -174,6 +179,22 @@ impl Core {
         if self.stays.front().is_some_and(|stay| stay.outbox.queued() > stay.queued_at_update) {
             self.release_acks();
         }
+    }
+
+    /// The game reads no more events, so the relay must keep any that come for its next run, or
+    /// for the next master.
+    pub(crate) fn stop_acknowledging(&mut self) {
+        self.is_dropped = true;
+    }
+
+    /// Whether reliable messages are queued for a seat that the client is still getting, or
+    /// getting back.
+    pub(crate) fn has_requests_awaiting_seat(&self) -> bool {
+        let awaits_seat = |stay: &Stay| {
+            let is_seated = stay.has_joined && stay.step == stay::Step::Attached;
+            !is_seated && stay.outbox.acknowledged() < stay.outbox.queued()
+        };
+        self.dialer.phase() != Phase::Suspended && self.stays.iter().any(awaits_seat)
     }
 
     /// Whether this update may take more input. One update never spans two rooms.

@@ -182,9 +182,6 @@ impl Core {
     /// unless the seat is to be kept.
     pub(crate) fn depart(&mut self, has_crashed: bool) {
         let mut out = Batches::default();
-        if !has_crashed {
-            self.release_acks();
-        }
         if self.dialer.phase() == Phase::Open
             && let Some(stay) = self.stays.front_mut()
         {

@@ -12,7 +12,7 @@ pub(crate) use browser::WebSocket;
 pub use conditioner::Conditioner;
 pub use conditions::LinkConditions;
 #[cfg(not(target_arch = "wasm32"))]
-pub(crate) use native::WebSocket;
+pub(crate) use native::{WebSocket, run_before_exit};
 pub use roomwire_protocol::Moment;
 
 use crate::Error;

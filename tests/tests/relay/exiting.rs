@@ -105,3 +105,56 @@ fn dropping_a_client_on_a_blocked_link_holds_up_no_frame() {
     }
     assert!(quickest < ms(50), "{quickest:?}");
 }
+
+#[test]
+#[ignore = "other tests run it as a process"]
+fn a_program_that_never_updates() {
+    let Some(url) = child::argument() else { return };
+    let mut client = Client::connect(Config::new(url, APP)).unwrap();
+    client.join("room").unwrap();
+    client.raise(&Note(1)).unwrap();
+    client.raise(&Note(2)).unwrap();
+    drop(client);
+    child::report("dropped");
+}
+
+#[test]
+fn what_is_raised_before_the_client_has_connected_arrives() {
+    let mut world = World::real();
+    let host = world.join(steady());
+    let url = world.net.relay.url().to_string();
+    let program = Child::start("exiting::a_program_that_never_updates", &url, &[]);
+    assert_eq!(program.finish(), "dropped");
+    world.until_event(host, |event| {
+        matches!(event, Event::ActorLeft { reason: LeaveReason::Left, .. })
+    });
+    assert_eq!(world[host].notes(), [1, 2]);
+}
+
+#[test]
+fn a_relay_that_never_answers_holds_the_exit_only_briefly() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = silent.local_addr().unwrap().to_string();
+    let start = Instant::now();
+    let program = Child::start("exiting::a_program_that_never_updates", &url, &[]);
+    assert_eq!(program.finish(), "dropped");
+    assert!(start.elapsed() < Duration::from_millis(4500), "{:?}", start.elapsed());
+}
+
+#[test]
+fn a_client_that_is_dropped_while_it_reconnects_delivers_and_loses_nothing() {
+    let mut world = World::real();
+    let [host, guest] = world.party(roomwire::RoomOptions::turn_based());
+    let ticket = world[guest].mirror().ticket().clone();
+    world[guest].suspend();
+    world.ask(host, |client| client.raise(&Note(1))).unwrap();
+    world[guest].raise(&Note(2)).unwrap();
+    world[guest].reconnect_now();
+    world.remove(guest);
+    world.until(|world| world[host].notes() == [2]);
+
+    let again = world.add();
+    world.ask(again, |client| client.reclaim(ticket)).unwrap();
+    world.settle();
+    assert_eq!(world[again].notes(), [1]);
+}

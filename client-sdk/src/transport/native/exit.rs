@@ -5,9 +5,10 @@
 #![allow(unsafe_code)]
 
 use std::sync::{Arc, Once, Weak};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 use super::mailbox::{Ending, Mailbox};
 
@@ -15,6 +16,31 @@ use super::mailbox::{Ending, Mailbox};
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 static LINKS: Mutex<Vec<Weak<Mailbox>>> = Mutex::new(Vec::new());
+
+/// How many jobs of [`run_before_exit`] are running, and the signal that one has ended.
+static JOBS: Mutex<usize> = Mutex::new(0);
+static JOB_ENDED: Condvar = Condvar::new();
+
+/// Counts a job as running until it is dropped.
+struct RunningJob;
+
+impl Drop for RunningJob {
+    fn drop(&mut self) {
+        *JOBS.lock() -= 1;
+        JOB_ENDED.notify_all();
+    }
+}
+
+/// Runs `job` on a thread of its own. The exit waits for it before it closes the links.
+pub(crate) fn run_before_exit(job: impl FnOnce() + Send + 'static) {
+    *JOBS.lock() += 1;
+    let running = RunningJob;
+    // If no thread can be had, the job is dropped, and there is nobody left to tell.
+    let _ = thread::Builder::new().name("roomwire-exit".into()).spawn(move || {
+        job();
+        drop(running);
+    });
+}
 
 pub(super) fn finish_before_exit(link: &Arc<Mailbox>) {
     static HANDLER: Once = Once::new();
@@ -27,6 +53,7 @@ pub(super) fn finish_before_exit(link: &Arc<Mailbox>) {
 
 extern "C" fn finish_links() {
     let deadline = Instant::now() + LONGEST_WAIT;
+    JOB_ENDED.wait_while_until(&mut JOBS.lock(), |jobs| *jobs > 0, deadline);
     let Some(links) = LINKS.try_lock_until(deadline) else { return };
     let links: Vec<_> = links.iter().filter_map(Weak::upgrade).collect();
     for link in &links {

@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+pub(crate) use self::exit::run_before_exit;
 use self::io_thread::IoThread;
 use self::mailbox::{Ending, Mailbox};
 use self::tls::Trust;
