@@ -90,7 +90,7 @@ impl Client {
     /// Removes the cached events that `filter` picks, among those that this actor may remove: its
     /// own, the room's if it may write room properties, and everyone's if it is master.
     pub fn remove_cached(&mut self, filter: CacheFilter) -> Result<RequestId, Error> {
-        let as_master = self.core.current_room().filter(|room| room.is_master());
+        let as_master = self.core.current_room().filter(|room| room.has_master_role());
         let epoch = as_master.map(Room::master_epoch);
         self.core.request(&ClientMessage::Uncache { filter, epoch })
     }

@@ -152,7 +152,7 @@ impl Client {
         self.room().map(Room::me)
     }
 
-    /// Whether this client is in a room, and is its master.
+    /// Whether this client is in a room, and [should act as its master](Room::is_master).
     pub fn is_master(&self) -> bool {
         self.room().is_some_and(Room::is_master)
     }

@@ -53,6 +53,8 @@ pub(super) struct Dialer {
     failures: u32,
     /// Whether the relay has said `restarting` in this outage.
     awaits_restart: bool,
+    /// Whether anything in this outage has shown that the relay is away for everyone.
+    is_relay_down: bool,
     /// Seeded from the relay's key, so that clients that drop together do not return together.
     jitter: fastrand::Rng,
 }
@@ -71,6 +73,7 @@ impl Dialer {
             outage_since: None,
             failures: 0,
             awaits_restart: false,
+            is_relay_down: false,
             jitter: fastrand::Rng::with_seed(0),
         }
     }
@@ -97,6 +100,18 @@ impl Dialer {
 
     pub(super) fn note(&mut self, cause: &Error) {
         self.awaits_restart |= cause.code == ErrorCode::Restarting;
+        self.is_relay_down |= self.has_connected
+            && matches!(
+                cause.code,
+                ErrorCode::Restarting | ErrorCode::ConnectionRefused | ErrorCode::Unavailable
+            );
+    }
+
+    /// If the relay was away for everyone, the longest that another client may now wait before it
+    /// dials. Waits double and may be halved by jitter, so one is at most twice all before it.
+    pub(super) fn others_longest_wait(&self, now: Moment) -> Option<Duration> {
+        let since = self.outage_since.filter(|_| self.is_relay_down)?;
+        Some(((now - since) * 2 + FIRST_BACKOFF).min(LONGEST_BACKOFF))
     }
 
     pub(super) fn awaits_restart(&self) -> bool {
@@ -131,6 +146,7 @@ impl Dialer {
     /// The client has all that it had before. Returns whether it had lost it.
     pub(super) fn end_outage(&mut self) -> bool {
         self.awaits_restart = false;
+        self.is_relay_down = false;
         self.outage_since.take().is_some()
     }
 
@@ -225,6 +241,7 @@ impl Dialer {
         (self.phase, self.has_connected) = (Phase::Ended, false);
         self.route.start_at(0);
         (self.outage_since, self.failures, self.awaits_restart) = (None, 0, false);
+        self.is_relay_down = false;
         self.first_deadline = None;
         self.first_failures.clear();
     }

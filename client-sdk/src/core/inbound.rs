@@ -62,12 +62,27 @@ impl Core {
     }
 
     fn handle_raw(&mut self, at: Moment, raw: &RawMessage) -> Result<(), Error> {
+        let message = RelayMessage::decode(raw, MAX_DEPTH)?;
+        if self.hold(at, raw, message.as_ref())? {
+            return Ok(());
+        }
+        self.apply(at, raw, message)
+    }
+
+    /// `message` is `None` if it is of a kind that this client does not know.
+    pub(super) fn apply(
+        &mut self,
+        at: Moment,
+        raw: &RawMessage,
+        message: Option<RelayMessage>,
+    ) -> Result<(), Error> {
         use RelayMessage as In;
         if raw.counts() {
+            self.catch_up.has_news = true;
             let now = self.now;
             self.seat()?.acks.count(now, raw.bytes().len(), RelayMessage::is_event(raw));
         }
-        let Some(message) = In::decode(raw, MAX_DEPTH)? else { return Ok(()) };
+        let Some(message) = message else { return Ok(()) };
         match message {
             In::Closed { error, retry } => self.handle_closed(error, retry),
             In::Nodes { nodes } => self.dialer.route.learn(&nodes),
@@ -248,8 +263,13 @@ impl Core {
             .front_mut()
             .filter(|stay| stay.step == Step::Requested && stay.seat.is_none());
         let stay = stay.ok_or_else(out_of_turn)?;
-        (stay.seat, stay.step) = (Some(seat), Step::Attached);
+        let is_reclaimed = seat.is_reclaimed();
+        stay.seat = Some(seat);
+        stay.step = Step::Attached;
         stay.refuse_oversized(self.limits.websocket_message(), &mut self.events);
+        if is_reclaimed {
+            self.begin_catch_up();
+        }
         self.probe.restart();
         self.path.begin_stay();
         self.end_outage(Some(Event::Resumed));
@@ -267,7 +287,8 @@ impl Core {
         seat.has_gap |= !complete;
         seat.must_ask_resync = false;
         self.path.begin_stay();
-        self.end_outage(complete.then_some(Event::Resumed));
+        let must_wait = self.catch_up_after_resume(complete);
+        self.end_outage((complete && !must_wait).then_some(Event::Resumed));
         Ok(())
     }
 

@@ -24,6 +24,7 @@ impl Core {
     /// Forgets all that belonged to the link.
     pub(super) fn unlink(&mut self) {
         self.stays.iter_mut().for_each(Stay::unlink);
+        self.catch_up.unlink();
         self.path = path::Path::default();
         self.listings.unlink();
         self.watch.unlink();

@@ -3,6 +3,7 @@
 
 mod acks;
 mod asked;
+mod catch_up;
 mod clock;
 mod datagrams;
 mod dialer;
@@ -98,6 +99,7 @@ pub(crate) struct Core {
     unread: Option<(Moment, Split)>,
     events: Vec<Event>,
     master_events: master_events::MasterEvents,
+    catch_up: catch_up::CatchUp,
     commands: VecDeque<Command>,
 }
 
@@ -138,6 +140,7 @@ impl Core {
             unread: None,
             events: Vec::new(),
             master_events: master_events::MasterEvents::default(),
+            catch_up: catch_up::CatchUp::default(),
             commands: VecDeque::new(),
             config,
         };
@@ -221,6 +224,7 @@ impl Core {
             }
             _ => {}
         }
+        self.review_catch_up();
         self.on_beat = false;
         if let Some(seat) = self.stays.front_mut().and_then(|stay| stay.seat.as_mut()) {
             self.room_time = seat.clock.tick(self.now);
@@ -244,7 +248,11 @@ impl Core {
             _ if !self.events.is_empty() || self.room_is_over || self.budget == 0 => self.now,
             Phase::Waiting { until } | Phase::Greeting { until } => until,
             Phase::Open => {
-                self.probe.dead_at(self.limits.silence).min(self.send_deadline(link_backlog))
+                let marker_at = self.catch_up.marker_due().max(self.now);
+                self.probe
+                    .dead_at(self.limits.silence)
+                    .min(self.send_deadline(link_backlog))
+                    .min(marker_at)
             }
             Phase::Suspended | Phase::Ended => Moment::NEVER,
         }
@@ -264,6 +272,7 @@ impl Core {
         if let Some(stay) = self.stays.pop_front() {
             self.stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
             stay.fail(why, &mut self.events);
+            self.catch_up = catch_up::CatchUp::default();
             self.room_is_over = self.room.is_some();
             self.room.iter_mut().for_each(|room| room.is_left = true);
             self.dialer.route.arrive();

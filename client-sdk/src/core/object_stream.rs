@@ -47,7 +47,7 @@ impl Stay {
             }
             // The relay's word from the start of an epoch is older than this client's writes in it.
             In::ObjectState { object, .. }
-                if room.has_state_authority(object) && room.objects.has_written_state(object) => {}
+                if room.has_authority_role(object) && room.objects.has_written_state(object) => {}
             // A datagram with a newer state has overtaken it.
             In::ObjectState { object, sequence, .. }
                 if room.objects.has_state_after(object, sequence) => {}

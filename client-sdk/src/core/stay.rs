@@ -204,7 +204,8 @@ impl Stay {
                 (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
                 // Once the role has moved, another master may have stored a newer one.
                 (Topic::Checkpoint { time, payload, epoch, receipt }, Some(room))
-                    if room.is_master() && epoch.is_none_or(|it| it == room.master_epoch()) =>
+                    if room.has_master_role()
+                        && epoch.is_none_or(|it| it == room.master_epoch()) =>
                 {
                     room.checkpoint = Some(Checkpoint {
                         author: room.me(),

@@ -22,7 +22,11 @@ impl Core {
             In::Refused { number, error } => {
                 stay.refuse(number, error, self.room.as_mut(), events)?
             }
-            In::Overflowed {} => (seat.has_gap, seat.must_ask_resync) = (true, true),
+            In::Overflowed {} => {
+                seat.has_gap = true;
+                seat.must_ask_resync = true;
+                self.begin_catch_up();
+            }
             In::Lost { sender, events } => seat.losses.push(Event::Lost { sender, events }),
             In::Bans { bans } => match (&mut seat.snapshot, &mut self.room) {
                 (Some(snapshot), _) => snapshot.bans = bans,
@@ -141,6 +145,16 @@ impl Core {
         let (Some(seat), Some(room), events) = (seat, &mut self.room, &mut self.events) else {
             return;
         };
+        if let RelayMessage::UnreliableEvent { sender, .. }
+        | RelayMessage::UnreliableStates { sender, .. } = message
+        {
+            self.catch_up.heard_from(sender);
+        }
+        // It has overtaken a snapshot that is set aside.
+        if seat.has_gap && self.catch_up.is_holding() {
+            self.stats.out_of_order += 1;
+            return;
+        }
         match message {
             RelayMessage::UnreliableEvent { sender, code, time, sequence, payload } => {
                 let known = room.has_seat(sender).then_some(sender);

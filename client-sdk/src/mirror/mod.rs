@@ -36,6 +36,8 @@ pub struct Room {
     pub(crate) bans: Vec<Ban>,
     /// Whether the game has left it or lost its seat, so that its calls no longer go here.
     pub(crate) is_left: bool,
+    /// Whether the client knows that the room has moved on from this.
+    pub(crate) is_behind: bool,
 }
 
 impl Room {
@@ -65,20 +67,26 @@ impl Room {
         self.epoch
     }
 
-    /// Whether this client is the master. Like its other roles, that ends when it calls `leave()`.
+    /// Whether this client should act as the master. Like its other roles, that ends when it calls
+    /// `leave()`. It also pauses while the client reconnects, until it has all that it missed.
     pub fn is_master(&self) -> bool {
+        self.has_master_role() && !self.is_behind
+    }
+
+    /// Whether the role is this client's as far as it knows, even while it is behind.
+    pub(crate) fn has_master_role(&self) -> bool {
         !self.is_left && self.master == self.me
     }
 
     /// For the master: the room's newest checkpoint. One of its own shows once that request has
     /// succeeded.
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
-        self.checkpoint.as_ref().filter(|_| self.is_master())
+        self.checkpoint.as_ref().filter(|_| self.has_master_role())
     }
 
     /// For the master: the room's bans, oldest first.
     pub fn bans(&self) -> &[Ban] {
-        if self.is_master() { &self.bans } else { &[] }
+        if self.has_master_role() { &self.bans } else { &[] }
     }
 
     /// Its options.
@@ -145,8 +153,13 @@ impl Room {
     }
 
     /// Whether this client is the object's state authority. For the master that includes the room's
-    /// objects, and those of an owner who is away.
+    /// objects, and those of an owner who is away, while [`is_master`](Room::is_master) holds.
     pub fn has_state_authority(&self, object: ObjectId) -> bool {
+        self.has_authority_role(object) && (!self.is_behind || self.owns(object))
+    }
+
+    /// Whether the role is this client's as far as it knows, even while it is behind.
+    pub(crate) fn has_authority_role(&self, object: ObjectId) -> bool {
         !self.is_left && self.objects.get(object).is_some_and(|it| it.state_authority() == self.me)
     }
 }
@@ -179,6 +192,7 @@ impl Room {
             checkpoint: None,
             bans: Vec::new(),
             is_left: false,
+            is_behind: false,
         }
     }
 

@@ -200,7 +200,10 @@ impl Timeline {
         client: &Client,
         object: ObjectId,
     ) -> Option<T> {
-        match self.trail(object).filter(|_| !self.is_off && !client.has_state_authority(object)) {
+        let is_own = client.room().is_some_and(|room| {
+            room.object(object).is_some_and(|it| it.state_authority() == room.me())
+        });
+        match self.trail(object).filter(|_| !self.is_off && !is_own) {
             Some(trail) => trail.shown(),
             None => self.object(client, object)?.state(),
         }

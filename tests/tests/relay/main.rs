@@ -7,6 +7,7 @@ mod bad_input;
 mod bans;
 mod cache;
 mod calls;
+mod catching_up;
 mod child;
 mod client;
 mod clock;
