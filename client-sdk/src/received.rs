@@ -193,6 +193,7 @@ pub struct StateUpdate {
     /// How it relates to the states around it.
     pub motion: Motion,
     pub(crate) bytes: Bytes,
+    pub(crate) layout: Option<Bytes>,
     pub(crate) archetype: ArchetypeId,
     /// Whom to report if it does not decode.
     pub(crate) writer: ActorId,
@@ -203,12 +204,12 @@ impl StateUpdate {
     /// Reads it as a `T`.
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let kind = PayloadKind::State(self.archetype);
-        payload::decode(&self.bytes)
+        payload::decode_state(&self.bytes, self.layout.as_deref())
             .map_err(|why| is_no::<T>(&format!("the state of object {}", self.object), why))
             .inspect_err(|error| self.receipt.note_failure(self.writer, kind, error))
     }
 
-    /// All of the state, as it was encoded.
+    /// All of the state, as it was encoded. Its structs are arrays, in the writer's order of fields.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

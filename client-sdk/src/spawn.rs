@@ -1,6 +1,6 @@
 //! A new object, as the game describes it.
 
-use roomwire_protocol::payload;
+use roomwire_protocol::payload::{EncodedState, StateEncoder};
 use serde::Serialize;
 
 use crate::{ActorId, Archetype, Error, Group, ObjectRules, Properties, SyncMode, Transfer};
@@ -17,7 +17,7 @@ use crate::{ActorId, Archetype, Error, Group, ObjectRules, Properties, SyncMode,
 #[must_use]
 pub struct Spawn {
     pub(crate) archetype: Archetype,
-    pub(crate) state: Result<Vec<u8>, Error>,
+    pub(crate) state: Result<EncodedState, Error>,
     pub(crate) rules: ObjectRules,
     pub(crate) for_room: bool,
     pub(crate) input: Option<ActorId>,
@@ -28,14 +28,17 @@ pub struct Spawn {
 impl Spawn {
     /// An object of this kind, which appears everywhere with `state` already in place.
     pub fn new(archetype: impl Into<Archetype>, state: &impl Serialize) -> Self {
-        Self { state: payload::encode_positional(state), ..Self::from_bytes(archetype, Vec::new()) }
+        Self {
+            state: StateEncoder::default().encode(state),
+            ..Self::from_bytes(archetype, Vec::new())
+        }
     }
 
     /// As [`Spawn::new`], for a state that the game has encoded itself.
     pub fn from_bytes(archetype: impl Into<Archetype>, state: Vec<u8>) -> Self {
         Self {
             archetype: archetype.into(),
-            state: Ok(state),
+            state: Ok(EncodedState { bytes: state.into(), layout: None }),
             rules: ObjectRules::default(),
             for_room: false,
             input: None,

@@ -51,7 +51,7 @@ pub use limits::ClientLimits;
 pub use matchmaking::{Matching, Party, Pick, RoomInfo};
 pub use message::{ClientMessage, JoinMode, LeaveReason, Presence, RelayMessage};
 pub use object::{
-    DespawnReason, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode,
+    DespawnReason, Layout, Marks, ObjectId, ObjectRules, Roles, RolesChange, StateWrite, SyncMode,
     Transfer, no_such_object, state_fields,
 };
 pub use options::{RoomOptions, RoomSettings, Writers};

@@ -154,7 +154,8 @@ impl ClientLimits {
                 self.check_cache(cache.as_ref())?;
                 self.check_size("the call's payload", payload.len())
             }
-            ClientMessage::Spawn { archetype, rules, state, properties, .. } => {
+            ClientMessage::Spawn { archetype, rules, state, properties, layout, .. } => {
+                check_layout(layout.as_deref())?;
                 self.check_name("an archetype's name", &archetype.name)?;
                 rules.key.iter().try_for_each(|key| self.check_name("an object's key", key))?;
                 self.check_state(state.len(), state.iter().map(Bytes::len).sum())?;
@@ -163,7 +164,11 @@ impl ClientLimits {
             ClientMessage::WriteStates { states, .. }
             | ClientMessage::WriteStatesUnreliable { states, .. } => {
                 let is_unreliable = matches!(message, ClientMessage::WriteStatesUnreliable { .. });
-                states.iter().try_for_each(|StateWrite { fields, .. }| {
+                states.iter().try_for_each(|StateWrite { fields, layout_id, layout, .. }| {
+                    if layout.is_some() && (is_unreliable || layout_id.is_none()) {
+                        return Err(Error::invalid("a layout needs a reliable write, and an id"));
+                    }
+                    check_layout(layout.as_deref())?;
                     if is_unreliable && fields.contains(&None) {
                         return Err(Error::invalid(
                             "an unreliable state must carry all of its fields",
@@ -302,6 +307,16 @@ impl ClientLimits {
         at_most("empty_ttl", options.empty_ttl.unwrap_or_default(), self.ttl)?;
         at_most("batch_window", options.batch_window.unwrap_or_default(), SECOND)
     }
+}
+
+fn check_layout(layout: Option<&[u8]>) -> Result<(), Error> {
+    let len = layout.map_or(0, <[u8]>::len);
+    if len <= StateWrite::MAX_LAYOUT {
+        return Ok(());
+    }
+    let why =
+        format!("a state's layout is {len} bytes, and the limit is {}", StateWrite::MAX_LAYOUT);
+    Err(Error::new(ErrorCode::TooLarge, why))
 }
 
 fn at_most(what: &str, time: Duration, limit: Duration) -> Result<(), Error> {

@@ -188,13 +188,53 @@ pub struct StateWrite {
     pub marks: Marks,
     /// All of the state's fields. In a reliable write, `None` keeps the field that is there.
     pub fields: Vec<Option<Bytes>>,
+    /// Which of the object's layouts names the fields of its structs; none, if absent.
+    pub layout_id: Option<u16>,
+    /// That layout, in a reliable write that introduces it. Opaque to the relay.
+    pub layout: Option<Bytes>,
 }
 
-tuple_field!(StateWrite { object, epoch, marks, fields });
+tuple_field!(StateWrite { object, epoch, marks, fields, layout_id, layout });
+
+/// The names that a state leaves out, as an object keeps them between writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// What writes refer to it by. A spawn's is zero.
+    pub id: u16,
+    /// Opaque to the relay.
+    pub bytes: Bytes,
+}
+
+impl Layout {
+    /// The layout of a spawn. It is a copy, which does not pin the message that it came in.
+    pub fn first(bytes: &[u8]) -> Self {
+        Self { id: 0, bytes: Bytes::copy_from_slice(bytes) }
+    }
+}
+
+tuple_field!(Layout { id, bytes });
 
 impl StateWrite {
     /// The most fields that a state may have.
     pub const MAX_FIELDS: usize = 256;
+
+    /// The most bytes that a layout may have.
+    pub const MAX_LAYOUT: usize = 8 * 1024;
+
+    /// Whether it refers to a layout that it does not bring, and that is not the `known` one. It
+    /// has then overtaken the write that does, or that write was refused.
+    pub fn lacks_layout(&self, known: Option<&Layout>) -> bool {
+        self.layout.is_none() && self.layout_id.is_some_and(|id| known.is_none_or(|it| it.id != id))
+    }
+
+    /// The layout that results from writing this over a state with the `known` one.
+    pub fn layout_after(&self, known: Option<&Layout>) -> Option<Layout> {
+        let id = self.layout_id?;
+        match &self.layout {
+            Some(bytes) => Some(Layout { id, bytes: Bytes::copy_from_slice(bytes) }),
+            None => known.cloned(),
+        }
+    }
 
     /// The fields that result from writing this over `old`. A kept field that is not there is empty.
     pub fn merged(&self, old: &[Bytes]) -> Vec<Bytes> {

@@ -284,6 +284,7 @@ impl Greedy {
                 rules: ObjectRules::default(),
                 time: None,
                 state: vec![vec![0xc0].into()],
+                layout: None,
                 level: None,
                 for_room: false,
                 epoch: None,

@@ -1,6 +1,7 @@
 //! Spawning, moving, handing over and calling networked objects.
 
-use roomwire_protocol::{ClientMessage, payload};
+use roomwire_protocol::ClientMessage;
+use roomwire_protocol::payload::{self, EncodedState};
 use serde::Serialize;
 
 use super::Client;
@@ -50,22 +51,24 @@ impl Client {
     /// Call it every frame: the newest state goes out on the beat, and one that has stopped
     /// changing is sent once more, reliably, and then costs nothing.
     pub fn set_state(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        self.core.set_state(object, payload::encode_positional(state)?.into(), false)
+        let state = self.core.state_encoder(object)?.encode(state)?;
+        self.core.set_state(object, state, false)
     }
 
     /// As [`Client::set_state`], for a jump: nobody is shown the way there.
     pub fn teleport(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        self.core.set_state(object, payload::encode_positional(state)?.into(), true)
+        let state = self.core.state_encoder(object)?.encode(state)?;
+        self.core.set_state(object, state, true)
     }
 
     /// As [`Client::set_state`], for a state that the game has encoded itself.
     pub fn set_state_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.core.set_state(object, state.into(), false)
+        self.core.set_state(object, EncodedState { bytes: state.into(), layout: None }, false)
     }
 
     /// As [`Client::teleport`], for a state that the game has encoded itself.
     pub fn teleport_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.core.set_state(object, state.into(), true)
+        self.core.set_state(object, EncodedState { bytes: state.into(), layout: None }, true)
     }
 
     /// Sets one of an object's properties. State authority only. As with

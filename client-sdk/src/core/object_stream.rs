@@ -1,6 +1,6 @@
 //! What the room's stream says about objects, applied to the mirror and to what this client sends.
 
-use roomwire_protocol::{Marks, RelayMessage, RolesChange};
+use roomwire_protocol::{Layout, Marks, RelayMessage, RolesChange};
 
 use super::stay::Stay;
 use crate::mirror::State;
@@ -9,12 +9,22 @@ use crate::{ActorId, DespawnReason, Event, Object, ObjectId, Owner, Roles, Room,
 
 /// The object that a `spawned` announces.
 pub(super) fn announced(message: RelayMessage, log: &DecodeLog) -> Option<Object> {
-    let RelayMessage::Spawned { object: id, archetype, rules, roles, time, state, properties } =
-        message
+    let RelayMessage::Spawned {
+        object: id,
+        archetype,
+        rules,
+        roles,
+        time,
+        state,
+        properties,
+        layout,
+    } = message
     else {
         return None;
     };
-    let state = state.map(|fields| State::new(&fields, time, 0, Marks::SPAWNED, log.receipt()));
+    let layout = layout.as_deref().map(Layout::first);
+    let state =
+        state.map(|fields| State::new(&fields, layout, time, 0, Marks::SPAWNED, log.receipt()));
     Some(Object { id, archetype, rules, roles, properties, state })
 }
 
@@ -51,10 +61,10 @@ impl Stay {
             // A datagram with a newer state has overtaken it.
             In::ObjectState { object, sequence, .. }
                 if room.objects.has_state_after(object, sequence) => {}
-            In::ObjectState { object, time, sequence, marks, fields } => {
+            In::ObjectState { object, time, sequence, marks, fields, layout } => {
                 room.objects.replace_state(
                     object,
-                    Some(State::new(&fields, time, sequence, marks, log.receipt())),
+                    Some(State::new(&fields, layout, time, sequence, marks, log.receipt())),
                     events,
                 );
                 self.replicator.stop(object);

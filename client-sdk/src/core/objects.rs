@@ -1,7 +1,7 @@
 //! The game's calls on objects, and the sending of their states.
 
-use bytes::Bytes;
-use roomwire_protocol::{ClientMessage, Marks, Message, no_such_object};
+use roomwire_protocol::payload::{EncodedState, StateEncoder};
+use roomwire_protocol::{ClientMessage, Layout, Marks, Message, no_such_object};
 
 use super::Core;
 use super::replicator::{Occasion, fields_of};
@@ -76,8 +76,10 @@ impl Core {
         );
         (roles.input_authority, roles.group) = (input, group);
 
-        let fields = fields_of(&state?.into(), rules.sync);
-        let state = Some(State::new(&fields, time, 0, Marks::SPAWNED, receipt));
+        let EncodedState { bytes, layout } = state?;
+        let fields = fields_of(&bytes, rules.sync);
+        let first_layout = layout.as_deref().map(Layout::first);
+        let state = Some(State::new(&fields, first_layout, time, 0, Marks::SPAWNED, receipt));
         let object = Object {
             id,
             archetype: archetype.clone(),
@@ -98,6 +100,7 @@ impl Core {
             input,
             group,
             properties,
+            layout,
         };
         let request = self.queue(&message, Topic::Spawn(id))?;
         let (stay, room) = self.joined()?;
@@ -106,10 +109,15 @@ impl Core {
         Ok((id, request))
     }
 
+    pub(crate) fn state_encoder(&mut self, id: ObjectId) -> Result<&mut StateEncoder, Error> {
+        self.object(id)?;
+        Ok(self.joined()?.0.replicator.encoder(id))
+    }
+
     pub(crate) fn set_state(
         &mut self,
         id: ObjectId,
-        bytes: Bytes,
+        EncodedState { bytes, layout }: EncodedState,
         teleported: bool,
     ) -> Result<(), Error> {
         self.limits.check_state(1, bytes.len())?;
@@ -125,10 +133,13 @@ impl Core {
             );
             return Err(Error::new(ErrorCode::Forbidden, why));
         }
-        if object.state_bytes() == Some(&bytes) {
+        // The same bytes under other names are another state.
+        let has_same_names = object.state.as_ref().and_then(State::layout_bytes) == layout.as_ref();
+        let is_fixed = object.rules.sync == SyncMode::Off;
+        if object.state_bytes() == Some(&bytes) && (has_same_names || is_fixed) {
             return Ok(());
         }
-        if object.rules.sync == SyncMode::Off {
+        if is_fixed {
             return Err(Error::new(
                 ErrorCode::Forbidden,
                 format!("object {id} was spawned with its sync off"),
@@ -138,7 +149,9 @@ impl Core {
             object.state.as_ref().map_or(Marks::SPAWNED, |state| state.marks).resting(false);
         let marks = if teleported { marks.teleported() } else { marks };
         let fields = fields_of(&bytes, object.rules.sync);
-        stay.replicator.set(object, State { bytes, fields, time, sequence: 0, marks, receipt });
+        let layout = layout.map(|bytes| Layout { id: 0, bytes });
+        stay.replicator
+            .set(object, State { bytes, fields, layout, time, sequence: 0, marks, receipt });
         Ok(())
     }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use roomwire_protocol::{StateWrite, state_fields};
+use roomwire_protocol::payload::StateEncoder;
+use roomwire_protocol::{Layout, StateWrite, state_fields};
 
 use crate::mirror::{Objects, State};
 use crate::{Group, Object, ObjectId, SyncMode};
@@ -14,10 +15,15 @@ const PACK_BYTES: usize = 1000;
 /// How many beats a refused state waits.
 const RETRY_BEATS: u32 = 20;
 
+/// Layouts' ids wrap around here, so that each takes one byte.
+const LAYOUT_IDS: u16 = 128;
+
 /// An object that has changed and has not come to rest yet.
 struct Moving {
     /// The fields that the relay has, if that is known.
     sent: Option<Vec<Bytes>>,
+    /// The layout that the relay has, if that is known.
+    sent_layout: Option<Layout>,
     has_news: bool,
     /// Set once the relay has refused it: the beats until its next try, in a message of its own.
     retry_in: Option<u32>,
@@ -44,7 +50,7 @@ pub(super) struct Pack {
     bytes: usize,
 }
 
-/// Objects at rest have no entry here, so they cost no time either.
+/// Objects at rest are not among the `moving`, so they cost no time either.
 #[derive(Default)]
 pub(super) struct Replicator {
     moving: BTreeMap<ObjectId, Moving>,
@@ -52,6 +58,7 @@ pub(super) struct Replicator {
     parked: BTreeMap<ObjectId, State>,
     /// Objects whose states must not overtake a message, each with that message's number.
     ordered: BTreeMap<ObjectId, u64>,
+    encoders: BTreeMap<ObjectId, StateEncoder>,
 }
 
 /// How a state is cut up. Only a reliable one gains from fields.
@@ -64,13 +71,24 @@ impl Replicator {
         self.moving.is_empty()
     }
 
-    /// Gives an object its newest state, to be sent on the next beat.
+    pub(super) fn encoder(&mut self, id: ObjectId) -> &mut StateEncoder {
+        self.encoders.entry(id).or_default()
+    }
+
+    /// Gives an object its newest state, to be sent on the next beat. Its layout gets its id here.
     pub(super) fn set(&mut self, object: &mut Object, mut state: State) {
         state.sequence = object.state.as_ref().map_or(0, |before| before.sequence);
+        let known = object.state.as_ref().and_then(|before| before.layout.clone());
+        if let (Some(layout), Some(known)) = (&mut state.layout, &known) {
+            let is_same = layout.bytes == known.bytes;
+            layout.id = if is_same { known.id } else { known.id.wrapping_add(1) % LAYOUT_IDS };
+        }
+        // A new authority may have missed its predecessor's last write, and with it a layout.
+        let sent_layout = known.filter(|_| state.sequence > 0 || object.roles.epoch == 1);
         let sent = object.state.replace(state).map(|before| before.fields);
         self.moving
             .entry(object.id)
-            .or_insert(Moving { sent, has_news: true, retry_in: None })
+            .or_insert(Moving { sent, sent_layout, has_news: true, retry_in: None })
             .has_news = true;
     }
 
@@ -90,7 +108,9 @@ impl Replicator {
         // Of several, the innocent go again at once. One that was refused alone takes its time.
         let retry_in = was_refused.then_some(if objects.len() == 1 { RETRY_BEATS } else { 0 });
         self.moving.extend(
-            objects.iter().map(|&id| (id, Moving { sent: None, has_news: true, retry_in })),
+            objects.iter().map(|&id| {
+                (id, Moving { sent: None, sent_layout: None, has_news: true, retry_in })
+            }),
         );
     }
 
@@ -105,10 +125,10 @@ impl Replicator {
     /// that is sent again, unless the master has written something newer meanwhile.
     pub(super) fn regain(&mut self, object: &mut Object) {
         let is_newer = |own: &State| {
-            object
-                .state
-                .as_ref()
-                .is_none_or(|theirs| own.time >= theirs.time && own.bytes != theirs.bytes)
+            object.state.as_ref().is_none_or(|theirs| {
+                own.time >= theirs.time
+                    && (own.bytes != theirs.bytes || own.layout_bytes() != theirs.layout_bytes())
+            })
         };
         if let Some(own) = self.parked.remove(&object.id).filter(is_newer) {
             self.set(object, State { marks: own.marks.resting(false), ..own });
@@ -123,6 +143,7 @@ impl Replicator {
     pub(super) fn forget(&mut self, id: ObjectId) {
         self.moving.remove(&id);
         self.parked.remove(&id);
+        self.encoders.remove(&id);
     }
 
     /// The writes that are due for the `wanted` objects.
@@ -159,9 +180,16 @@ impl Replicator {
                 (known.get(index) != Some(field)).then(|| field.clone())
             };
             let fields: Vec<_> = state.fields.iter().enumerate().map(news).collect();
+            let has_new_layout = moving.sent_layout != state.layout;
+            if has_new_layout {
+                moving.sent_layout = state.layout.clone();
+            }
+            let layout_id = state.layout.as_ref().map(|layout| layout.id);
+            let layout = state.layout_bytes().filter(|_| has_new_layout).cloned();
             let is_retry = moving.retry_in.take().is_some();
             let is_reliable = rests
                 || is_retry
+                || has_new_layout
                 || self.ordered.contains_key(&id)
                 || occasion != Occasion::Beat
                 || rules.sync == SyncMode::Reliable;
@@ -170,12 +198,21 @@ impl Replicator {
             }
 
             let bytes = 10
+                + usize::from(layout_id.is_some())
+                + layout.as_ref().map_or(0, |layout| layout.len() + 3)
                 + fields
                     .iter()
                     .map(|field| field.as_ref().map_or(1, |field| field.len() + 2))
                     .sum::<usize>();
             let bytes = if is_retry { bytes.max(PACK_BYTES) } else { bytes };
-            let write = StateWrite { object: id, epoch: roles.epoch, marks: state.marks, fields };
+            let write = StateWrite {
+                object: id,
+                epoch: roles.epoch,
+                marks: state.marks,
+                fields,
+                layout_id,
+                layout,
+            };
             let packs = packs.entry((is_reliable, roles.group)).or_default();
             match packs.last_mut() {
                 Some(pack) if pack.bytes + bytes <= PACK_BYTES => {

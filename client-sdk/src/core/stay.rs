@@ -250,7 +250,10 @@ impl Stay {
                 self.asked.forget(owner, keys.iter().map(String::as_str))
             }
             (Topic::Level, _) => self.level_asked = 0,
-            (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
+            (Topic::Spawn(id), Some(room)) => {
+                room.objects.stop_expecting(id);
+                self.replicator.forget(id);
+            }
             (Topic::States(mut objects), Some(room)) => {
                 // A client that is leaving must still hear that its last state was refused.
                 let me = room.me();

@@ -60,10 +60,17 @@ impl Core {
                     snapshot.objects.insert(object);
                 }
             }
-            In::ObjectState { object, time, sequence, marks, ref fields }
+            In::ObjectState { object, time, sequence, marks, ref fields, ref layout }
                 if let Some(snapshot) = &mut seat.snapshot =>
             {
-                let state = State::new(fields, time, sequence, marks, self.decode_log.receipt());
+                let state = State::new(
+                    fields,
+                    layout.clone(),
+                    time,
+                    sequence,
+                    marks,
+                    self.decode_log.receipt(),
+                );
                 snapshot.objects.get_mut(object).ok_or_else(out_of_turn)?.state = Some(state);
             }
             In::SnapshotEnd { cache_top } => {

@@ -1,7 +1,7 @@
 //! One networked object in the mirror.
 
 use bytes::Bytes;
-use roomwire_protocol::{Marks, payload};
+use roomwire_protocol::{Layout, Marks, payload};
 use serde::de::DeserializeOwned;
 
 use crate::received::is_no;
@@ -18,6 +18,8 @@ pub(crate) struct State {
     pub(crate) bytes: Bytes,
     /// The same, as its writer cut it up.
     pub(crate) fields: Vec<Bytes>,
+    /// The names that it leaves out.
+    pub(crate) layout: Option<Layout>,
     pub(crate) time: RoomTime,
     /// Its writer's count, or zero if nobody has written it in this epoch.
     pub(crate) sequence: u32,
@@ -29,6 +31,7 @@ impl State {
     /// Copies the fields, which would otherwise pin the whole message that they came in.
     pub(crate) fn new(
         fields: &[Bytes],
+        layout: Option<Layout>,
         time: RoomTime,
         sequence: u32,
         marks: Marks,
@@ -37,7 +40,11 @@ impl State {
         let bytes = Bytes::from(fields.concat());
         let mut rest = bytes.clone();
         let fields = fields.iter().map(|field| rest.split_to(field.len())).collect();
-        Self { bytes, fields, time, sequence, marks, receipt }
+        Self { bytes, fields, layout, time, sequence, marks, receipt }
+    }
+
+    pub(crate) fn layout_bytes(&self) -> Option<&Bytes> {
+        self.layout.as_ref().map(|layout| &layout.bytes)
     }
 }
 
@@ -122,7 +129,8 @@ impl Object {
     /// As [`Object::state`], with an error for a state that is no `T`.
     pub fn try_state<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         let Some(state) = &self.state else { return Ok(None) };
-        payload::decode(&state.bytes).map(Some).map_err(|why| {
+        let layout = state.layout_bytes().map(|bytes| &bytes[..]);
+        payload::decode_state(&state.bytes, layout).map(Some).map_err(|why| {
             let what = format!("the state of object {}, a {:?},", self.id, self.archetype.name);
             let error = is_no::<T>(&what, why);
             let kind = PayloadKind::State(self.archetype.id());

@@ -28,7 +28,7 @@ impl Object {
         before: Option<&State>,
         events: &mut Vec<Event>,
     ) {
-        let Some(State { bytes, time, marks, receipt, .. }) = &self.state else { return };
+        let Some(State { bytes, layout, time, marks, receipt, .. }) = &self.state else { return };
         let teleported = before.is_none_or(|before| marks.has_teleported_since(before.marks));
         let motion = Motion { teleported, rests: marks.rests() };
         events.push(Event::ObjectState(StateUpdate {
@@ -37,6 +37,7 @@ impl Object {
             time: *time,
             motion,
             bytes: bytes.clone(),
+            layout: layout.as_ref().map(|layout| layout.bytes.clone()),
             archetype: self.archetype.id(),
             writer: sender.unwrap_or(self.roles.state_authority),
             receipt: receipt.clone(),
@@ -182,12 +183,16 @@ impl Objects {
         else {
             return false;
         };
-        let Some(before) = object.state.take_if(|state| state.sequence < sequence) else {
+        let is_timely = |state: &mut State| {
+            state.sequence < sequence && !write.lacks_layout(state.layout.as_ref())
+        };
+        let Some(before) = object.state.take_if(is_timely) else {
             return false;
         };
         let fields = write.merged(&before.fields);
+        let layout = write.layout_after(before.layout.as_ref());
         let receipt = before.receipt.another();
-        object.state = Some(State::new(&fields, time, sequence, write.marks, receipt));
+        object.state = Some(State::new(&fields, layout, time, sequence, write.marks, receipt));
         object.report_state(Some(sender), Some(&before), events);
         true
     }

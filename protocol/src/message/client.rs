@@ -266,6 +266,8 @@ messages! {
             group: Option<Group>,
             /// Its first properties.
             properties: Properties,
+            /// The layout of its first state, which gets the id zero.
+            layout: Option<Bytes>,
         }
         /// Removes an object. State authority only.
         Despawn(21, "despawn") {

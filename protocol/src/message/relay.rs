@@ -3,8 +3,8 @@
 use bytes::Bytes;
 
 use crate::{
-    ActorId, Archetype, Ban, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, Marks,
-    ObjectId, ObjectRules, Owner, Properties, RawMessage, Roles, RolesChange, RoomInfo,
+    ActorId, Archetype, Ban, Callers, ClientLimits, DatagramOffer, DespawnReason, Error, Layout,
+    Marks, ObjectId, ObjectRules, Owner, Properties, RawMessage, Roles, RolesChange, RoomInfo,
     RoomSettings, RoomTime, Secret, StateWrite, Ticket, Value,
 };
 
@@ -304,6 +304,8 @@ messages! {
             state: Option<Vec<Bytes>>,
             /// Its first properties. In a snapshot, `snapshot_property` carries them.
             properties: Properties,
+            /// The layout of `state`, which has the id zero.
+            layout: Option<Bytes>,
         }
         /// Objects are gone, and their cached calls with them.
         Despawned(27, "despawned") {
@@ -353,6 +355,8 @@ messages! {
             marks: Marks,
             /// Its fields.
             fields: Vec<Bytes>,
+            /// The names that they leave out.
+            layout: Option<Layout>,
         }
         /// The client no longer sees an object's state.
         Hidden(35, "hidden") {

@@ -1,10 +1,13 @@
 //! Turns a game's own types into event payloads and back. The relay never looks inside one.
 
 mod gaps;
+mod layout;
 mod whole_floats;
 
 use serde::{Deserialize, Serialize};
 
+#[doc(hidden)]
+pub use self::layout::{EncodedState, StateEncoder, decode_state};
 use crate::codec::Reader;
 use crate::{Error, MAX_DEPTH};
 
@@ -25,7 +28,12 @@ pub fn encode_positional<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>, Er
 /// by position, and an integer as a float. A whole float reads as an integer, unless `T` borrows
 /// from the payload.
 pub fn decode<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T, Error> {
-    // rmp-serde ignores trailing bytes and can be made to recurse until the stack runs out.
+    check_one_value(payload)?;
+    decode_trusted(payload)
+}
+
+/// rmp-serde ignores trailing bytes, and can be made to recurse until the stack runs out.
+fn check_one_value(payload: &[u8]) -> Result<(), Error> {
     let mut reader = Reader::new(payload, MAX_DEPTH);
     reader.skip_shallow(MAX_DEPTH).map_err(|error| match error.code {
         crate::ErrorCode::TooDeep => error,
@@ -34,7 +42,7 @@ pub fn decode<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T, Error> {
     if reader.remaining() > 0 {
         return Err(Error::invalid(format!("{} bytes follow the value", reader.remaining())));
     }
-    decode_trusted(payload)
+    Ok(())
 }
 
 /// As [`decode`], for bytes that are known to be one value of a safe depth.

@@ -22,7 +22,7 @@ const CLIENT_RECORDS: Places = &[
     ("set", &[1]),
     ("spawn", &[2]),
     ("spawn", &[3]),
-    ("write_states", &[3, 0]),
+    ("write_states/layout", &[3, 0]),
     ("write_states", &[3, 0, 0]),
 ];
 
@@ -34,6 +34,7 @@ const RELAY_RECORDS: Places = &[
     ("rooms", &[2, 0]),
     ("snapshot", &[3]),
     ("spawned", &[4]),
+    ("object_state/layout", &[6]),
     ("roles", &[1, 0]),
     ("roles", &[1, 0, 1]),
 ];

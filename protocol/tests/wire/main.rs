@@ -6,6 +6,7 @@ mod fields;
 mod framing;
 mod golden;
 mod growth;
+mod layouts;
 mod manual;
 mod outbox;
 mod payloads;

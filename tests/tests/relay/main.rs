@@ -50,6 +50,7 @@ mod scripted;
 mod secret_states;
 mod sockets;
 mod stage;
+mod state_layouts;
 mod timeline;
 mod udp;
 mod undecodable;

@@ -274,6 +274,8 @@ fn the_relay_takes_no_write_from_anyone_but_the_state_authority() {
         epoch: 1,
         marks: Marks::SPAWNED,
         fields: vec![Some(vec![9].into())],
+        layout_id: None,
+        layout: None,
     }];
     cheat.send(&ClientMessage::WriteStatesUnreliable {
         time: None,

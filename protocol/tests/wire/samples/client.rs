@@ -171,9 +171,12 @@ impl Direction for ClientMessage {
             "set_options" => {
                 Self::SetOptions { options: RoomOptions::default().open(false), epoch }
             }
+            "set_options/keep" => {
+                Self::SetOptions { options: RoomOptions::default().keep_seat_on_drop(true), epoch }
+            }
             "loading" => Self::Loading { time: Duration::from_secs(20) },
             "leave" => Self::Leave {},
-            "spawn" => Self::Spawn {
+            "spawn" | "spawn/layout" => Self::Spawn {
                 serial: 7,
                 archetype: archetype(),
                 rules: rules(),
@@ -185,6 +188,7 @@ impl Direction for ClientMessage {
                 input: other,
                 group,
                 properties: patch(),
+                layout: (name == "spawn/layout").then(super::layout),
             },
             "spawn/least" => {
                 let (rules, time, state, level, for_room, epoch, input, group, properties) =
@@ -201,11 +205,15 @@ impl Direction for ClientMessage {
                     input,
                     group,
                     properties,
+                    layout: None,
                 }
             }
             "despawn" => Self::Despawn { object, epoch },
             "take" => Self::Take { object },
             "write_states" => Self::WriteStates { time, sequence: 6, states: partial_states() },
+            "write_states/layout" => {
+                Self::WriteStates { time, sequence: 6, states: super::states_with_layout() }
+            }
             "write_states_unreliable" => {
                 Self::WriteStatesUnreliable { time, sequence: 6, states: whole_states() }
             }

@@ -113,10 +113,33 @@ fn state() -> Vec<Bytes> {
 
 fn partial_states() -> Vec<StateWrite> {
     let fields = vec![Some(Bytes::from_static(&[1])), None];
-    vec![StateWrite { object: OBJECT, epoch: 3, marks: Marks::default().resting(true), fields }]
+    vec![StateWrite {
+        object: OBJECT,
+        epoch: 3,
+        marks: Marks::default().resting(true),
+        fields,
+        layout_id: None,
+        layout: None,
+    }]
 }
 
 fn whole_states() -> Vec<StateWrite> {
     let fields = state().into_iter().map(Some).collect();
-    vec![StateWrite { object: OBJECT, epoch: 3, marks: Marks::default().teleported(), fields }]
+    vec![StateWrite {
+        object: OBJECT,
+        epoch: 3,
+        marks: Marks::default().teleported(),
+        fields,
+        layout_id: None,
+        layout: None,
+    }]
+}
+
+/// The layout of a struct with the one field `x`.
+fn layout() -> Bytes {
+    Bytes::from_static(&[0x93, 0, 0xa1, b'x', 0xc0])
+}
+
+fn states_with_layout() -> Vec<StateWrite> {
+    vec![StateWrite { layout_id: Some(1), layout: Some(layout()), ..whole_states().remove(0) }]
 }

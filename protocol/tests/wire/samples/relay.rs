@@ -113,13 +113,14 @@ impl Direction for RelayMessage {
                 value: "Ada".into(),
             },
             "snapshot_end" => Self::SnapshotEnd { cache_top: 4 },
-            "spawned" => Self::Spawned {
+            "spawned" | "spawned/layout" => Self::Spawned {
                 object,
                 archetype: archetype(),
                 rules: rules(),
                 roles: roles(),
                 time,
                 state: Some(state()),
+                layout: (name == "spawned/layout").then(super::layout),
                 properties: patch(),
             },
             "despawned" => {
@@ -130,9 +131,15 @@ impl Direction for RelayMessage {
             "unreliable_states" => {
                 Self::UnreliableStates { sender, time, sequence, states: whole_states() }
             }
-            "object_state" => {
-                Self::ObjectState { object, time, sequence, marks: Marks::SPAWNED, fields: state() }
-            }
+            "object_state" | "object_state/layout" => Self::ObjectState {
+                object,
+                time,
+                sequence,
+                marks: Marks::SPAWNED,
+                fields: state(),
+                layout: (name != "object_state")
+                    .then(|| roomwire_protocol::Layout { id: 1, bytes: super::layout() }),
+            },
             "hidden" => Self::Hidden { object },
             "claimed" => Self::Claimed { object, by },
             "called" | "called/master" => Self::Called {

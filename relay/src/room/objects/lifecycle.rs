@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Archetype, DespawnReason, Error, ErrorCode, Marks, ObjectId, ObjectRules, Properties,
-    RelayMessage, Roles, RoomTime,
+    ActorId, Archetype, DespawnReason, Error, ErrorCode, Layout, Marks, ObjectId, ObjectRules,
+    Properties, RelayMessage, Roles, RoomTime,
 };
 
 use super::views::sees;
@@ -21,6 +21,7 @@ pub(super) struct Spawn {
     pub(super) time: RoomTime,
     pub(super) state: Vec<Bytes>,
     pub(super) properties: Properties,
+    pub(super) layout: Option<Bytes>,
 }
 
 pub(super) fn spent_key(key: &str) -> Footprint {
@@ -84,17 +85,26 @@ impl Room {
     }
 
     pub(super) fn spawn(&mut self, id: ObjectId, spawn: Spawn) -> Result<(), Error> {
-        let Spawn { archetype, rules, roles, is_endorsed, time, state, properties: patch } = spawn;
+        let Spawn { archetype, rules, roles, is_endorsed, time, state, properties: patch, layout } =
+            spawn;
+        let layout = layout.as_deref().map(Layout::first);
         let (sequence, marks) = (0, Marks::SPAWNED);
-        let stored =
-            RelayMessage::ObjectState { object: id, time, sequence, marks, fields: state.clone() };
+        let stored = RelayMessage::ObjectState {
+            object: id,
+            time,
+            sequence,
+            marks,
+            fields: state.clone(),
+            layout: layout.clone(),
+        };
         let mut object = Object {
             archetype,
             rules,
             roles,
             properties: Store::default(),
             state: self.ledger.encode(&stored),
-            state_size: state_size(&state),
+            state_size: state_size(&state, layout.as_ref()),
+            layout,
             state_author: id.spawner,
             is_endorsed,
             sequence,

@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Archetype, Callee, ClientMessage, Error, ErrorCode, Marks, ObjectId, ObjectRules,
-    Roles, no_such_object,
+    ActorId, Archetype, Callee, ClientMessage, Error, ErrorCode, Layout, Marks, ObjectId,
+    ObjectRules, Roles, no_such_object,
 };
 
 use super::Room;
@@ -30,7 +30,9 @@ pub(super) struct Object {
     pub(super) properties: Store,
     /// The newest state, as the message that carries it to whoever comes to see it.
     state: Bytes,
-    /// What that counts as in the quota, and whom it is charged to.
+    /// That state's layout, which later writes refer to.
+    layout: Option<Layout>,
+    /// What the state counts as in the quota, and whom it is charged to.
     state_size: usize,
     state_author: ActorId,
     /// Whether an actor who may write for the room has spawned it, or given it to the room. Only
@@ -44,10 +46,12 @@ pub(super) struct Object {
     pub(super) has_calls: bool,
 }
 
-/// What a state counts as: its fields, and the most that the rest of its message can take. So a
-/// state of the same size always fits, whatever its time stamp and sequence.
-fn state_size(fields: &[Bytes]) -> usize {
-    32 + fields.iter().map(|field| field.len() + 3).sum::<usize>()
+/// What a state counts as: its fields, its layout, and the most that the rest of its message can
+/// take. So a state of the same size always fits, whatever its time stamp and sequence.
+fn state_size(fields: &[Bytes], layout: Option<&Layout>) -> usize {
+    // The layout is kept twice: in the message, and beside it.
+    let layout = layout.map_or(0, |layout| 2 * layout.bytes.len() + 8);
+    32 + layout + fields.iter().map(|field| field.len() + 3).sum::<usize>()
 }
 
 impl Object {
@@ -148,6 +152,7 @@ impl Room {
                 input,
                 group,
                 properties,
+                layout,
             } => {
                 let is_endorsed = self.require_room_writer(actor, None).is_ok();
                 let id = self.check_spawn(actor, serial, &rules, level, epoch)?;
@@ -163,6 +168,7 @@ impl Room {
                         time: self.stamp(time),
                         state,
                         properties,
+                        layout,
                     },
                 )
             }

@@ -70,20 +70,21 @@ impl Objects {
             let state = shelf.get(state)?;
             let (
                 Some(RelayMessage::Spawned { object: id, archetype, rules, roles, .. }),
-                Some(RelayMessage::ObjectState { marks, fields, .. }),
+                Some(RelayMessage::ObjectState { marks, fields, layout, .. }),
             ) = (try_read_back(&head), try_read_back(&state))
             else {
                 return Err(misplaced());
             };
             objects.keys.extend(rules.key.clone().map(|key| (key, Key::Held(id))));
             let (properties, state_size) =
-                (Store::restore(properties, shelf)?, state_size(&fields));
+                (Store::restore(properties, shelf)?, state_size(&fields, layout.as_ref()));
             let object = Object {
                 archetype,
                 rules,
                 roles,
                 properties,
                 state,
+                layout,
                 state_size,
                 state_author,
                 is_endorsed: !is_unendorsed,

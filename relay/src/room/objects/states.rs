@@ -79,7 +79,11 @@ impl Room {
     pub(in crate::room) fn is_timely(&self, write: &StateWrite, sequence: u32) -> bool {
         self.objects.all.get(&write.object).is_some_and(|object| {
             let lacks_base = object.has_gap && write.fields.contains(&None);
-            object.roles.epoch == write.epoch && object.sequence < sequence && !lacks_base
+            let lacks_layout = write.lacks_layout(object.layout.as_ref());
+            object.roles.epoch == write.epoch
+                && object.sequence < sequence
+                && !lacks_base
+                && !lacks_layout
         })
     }
 
@@ -116,7 +120,8 @@ impl Room {
                 }
             };
             self.limits.client.check_state(fields.len(), fields.iter().map(Bytes::len).sum())?;
-            let size = state_size(&fields);
+            let layout = write.layout_after(object.layout.as_ref());
+            let size = state_size(&fields, layout.as_ref());
             let sent: usize = write.fields.iter().flatten().map(Bytes::len).sum();
             effort += (size - sent) / 4;
             freed.add(object.state_author, Footprint::sized(object.state_size));
@@ -127,14 +132,16 @@ impl Room {
                 sequence,
                 marks: write.marks,
                 fields,
+                layout: layout.clone(),
             };
-            stored.push((self.ledger.encode(&state), size));
+            stored.push((self.ledger.encode(&state), size, layout));
         }
         self.effort += effort;
         self.storage.exchange(self.author(sender), freed, added)?;
-        for (write, (bytes, size)) in states.iter().zip(stored) {
+        for (write, (bytes, size, layout)) in states.iter().zip(stored) {
             let object = self.objects.named_mut(write.object)?;
             object.state = bytes;
+            object.layout = layout;
             object.state_size = size;
             object.state_author = sender;
             object.sequence = sequence;
@@ -182,6 +189,7 @@ impl Room {
                 sequence,
                 marks,
                 fields,
+                layout: object.layout.clone(),
             });
             (object.state, object.sequence, object.marks) = (bytes, sequence, marks);
         }

@@ -25,6 +25,7 @@ impl Object {
         properties: Properties,
     ) -> RelayMessage {
         let (archetype, rules) = (self.archetype.clone(), self.rules.clone());
+        let layout = self.layout.as_ref().filter(|_| state.is_some());
         RelayMessage::Spawned {
             object: id,
             archetype,
@@ -33,6 +34,7 @@ impl Object {
             time,
             state,
             properties,
+            layout: layout.map(|layout| layout.bytes.clone()),
         }
     }
 }

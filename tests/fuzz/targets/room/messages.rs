@@ -160,6 +160,7 @@ fn about_objects(kind: &str, c: &mut Choices, m: &mut Memory) -> ClientMessage {
             input: c.rarely(Choices::actor),
             group: c.rarely(Choices::group),
             properties: c.rare_patch(),
+            layout: c.rarely(Choices::payload),
         },
         "despawn" => M::Despawn { object: object(c, m), epoch: c.epoch() },
         "take" => M::Take { object: object(c, m) },
@@ -231,5 +232,7 @@ fn state(c: &mut Choices, memory: &Memory) -> StateWrite {
     let object = object(c, memory);
     let epoch = c.mostly(memory.epochs.get(&object).copied().unwrap_or(1));
     let fields = c.several(|c| (!c.one_in(4)).then(|| c.payload()));
-    StateWrite { object, epoch, marks: c.marks(), fields }
+    let layout_id = c.rarely(|c| u16::from(c.one_in(2)));
+    let layout = c.rarely(Choices::payload);
+    StateWrite { object, epoch, marks: c.marks(), fields, layout_id, layout }
 }
