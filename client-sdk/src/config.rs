@@ -118,7 +118,7 @@ impl Config {
 
     /// For a program with no frame loop: `wake` is called whenever `update()` has work, be it a
     /// message or a timer. It runs on the IO thread, so it should only signal the program's own.
-    /// In a browser it runs between frames. Such a program calls `flush()` after whatever it sends.
+    /// In a browser it runs between frames. Whatever the program sends counts as work too.
     pub fn on_wake(self, wake: impl Fn() + Send + Sync + 'static) -> Self {
         Self { wake: Some(Arc::new(wake)), ..self }
     }

@@ -3,6 +3,7 @@
 use roomwire_protocol::{ClientMessage, payload};
 
 use super::Client;
+use crate::transport::Transport;
 use crate::{Cache, CacheFilter, CacheOwner, Error, GameEvent, Group, RequestId, Room, Target};
 
 fn code_of<T: GameEvent>() -> u16 {
@@ -62,7 +63,7 @@ impl Client {
         let (time, epoch) = (self.core.stamp(), self.epoch_for(cache.as_ref()));
         let (target, payload, level) =
             (target.into(), payload.into(), cache.as_ref().and(self.core.level()));
-        self.core.request(&ClientMessage::Raise {
+        self.sending().request(&ClientMessage::Raise {
             code,
             target,
             time,
@@ -84,7 +85,9 @@ impl Client {
         payload: Vec<u8>,
         target: impl Into<Target>,
     ) -> Result<(), Error> {
-        self.core().raise_unreliable(code, target.into(), payload.into())
+        // Its age decides whether it is still worth sending.
+        self.core.advance(self.link.now());
+        self.sending().raise_unreliable(code, target.into(), payload.into())
     }
 
     /// Removes the cached events that `filter` picks, among those that this actor may remove: its
@@ -92,7 +95,7 @@ impl Client {
     pub fn remove_cached(&mut self, filter: CacheFilter) -> Result<RequestId, Error> {
         let as_master = self.core.current_room().filter(|room| room.has_master_role());
         let epoch = as_master.map(Room::master_epoch);
-        self.core.request(&ClientMessage::Uncache { filter, epoch })
+        self.sending().request(&ClientMessage::Uncache { filter, epoch })
     }
 
     /// Starts hearing what is sent to these groups. Groups chosen before a join travel with it,
@@ -101,7 +104,7 @@ impl Client {
         &mut self,
         groups: impl IntoIterator<Item = Group>,
     ) -> Result<Option<RequestId>, Error> {
-        self.core.subscribe(groups.into_iter().collect(), Vec::new())
+        self.sending().subscribe(groups.into_iter().collect(), Vec::new())
     }
 
     /// Stops hearing what is sent to these groups.
@@ -109,6 +112,6 @@ impl Client {
         &mut self,
         groups: impl IntoIterator<Item = Group>,
     ) -> Result<Option<RequestId>, Error> {
-        self.core.subscribe(Vec::new(), groups.into_iter().collect())
+        self.sending().subscribe(Vec::new(), groups.into_iter().collect())
     }
 }

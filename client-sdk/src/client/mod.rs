@@ -5,6 +5,7 @@ mod events;
 mod objects;
 mod properties;
 mod rooms;
+mod sending;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};

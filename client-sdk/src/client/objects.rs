@@ -18,21 +18,21 @@ impl Client {
     /// [`Event::Spawned`](crate::Event::Spawned), or else the request fails. Call it from
     /// [`Event::Joined`](crate::Event::Joined) on.
     pub fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
-        self.core.spawn(spawn)
+        self.sending().spawn(spawn)
     }
 
     /// Removes an object, with its cached calls. State authority only.
     pub fn despawn(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core().send_states(|id| id == object, Occasion::Parting)?;
         let epoch = self.core.epoch_of(object)?;
-        self.core.request(&ClientMessage::Despawn { object, epoch })
+        self.sending().request(&ClientMessage::Despawn { object, epoch })
     }
 
     /// Removes a [pickup](Spawn::pickup). Of all who try, one succeeds and is named in
     /// [`Event::Despawned`](crate::Event::Despawned); the others get `no_such_object`.
     pub fn take(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core.joined_room()?;
-        self.core.request(&ClientMessage::Take { object })
+        self.sending().request(&ClientMessage::Take { object })
     }
 
     /// Whether this client is the object's owner.
@@ -52,23 +52,23 @@ impl Client {
     /// changing is sent once more, reliably, and then costs nothing.
     pub fn set_state(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
         let state = self.core.state_encoder(object)?.encode(state)?;
-        self.core.set_state(object, state, false)
+        self.sending().set_state(object, state, false)
     }
 
     /// As [`Client::set_state`], for a jump: nobody is shown the way there.
     pub fn teleport(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
         let state = self.core.state_encoder(object)?.encode(state)?;
-        self.core.set_state(object, state, true)
+        self.sending().set_state(object, state, true)
     }
 
     /// As [`Client::set_state`], for a state that the game has encoded itself.
     pub fn set_state_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.core.set_state(object, EncodedState { bytes: state.into(), layout: None }, false)
+        self.sending().set_state(object, EncodedState { bytes: state.into(), layout: None }, false)
     }
 
     /// As [`Client::teleport`], for a state that the game has encoded itself.
     pub fn teleport_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.core.set_state(object, EncodedState { bytes: state.into(), layout: None }, true)
+        self.sending().set_state(object, EncodedState { bytes: state.into(), layout: None }, true)
     }
 
     /// Sets one of an object's properties. State authority only. As with
@@ -79,7 +79,8 @@ impl Client {
         key: &str,
         value: impl Serialize,
     ) -> Result<Option<RequestId>, Error> {
-        self.core.set_once(Some(Owner::Object(object)), Properties::new().try_with(key, value)?)
+        self.sending()
+            .set_once(Some(Owner::Object(object)), Properties::new().try_with(key, value)?)
     }
 
     /// Asks to own an object. Under [`Transfer::Takeover`](crate::Transfer::Takeover) the first of
@@ -87,7 +88,7 @@ impl Client {
     /// state authority has been asked.
     pub fn claim(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         let from = self.core.object(object)?.owner();
-        self.core.request(&ClientMessage::Claim { object, from })
+        self.sending().request(&ClientMessage::Claim { object, from })
     }
 
     /// Gives an object to an actor, or with `None` to the room. State authority only, and not
@@ -95,7 +96,7 @@ impl Client {
     pub fn give(&mut self, object: ObjectId, to: Option<ActorId>) -> Result<RequestId, Error> {
         let epoch = self.core.epoch_of(object)?;
         self.core().send_states(|id| id == object, Occasion::HandOver)?;
-        self.core.request(&ClientMessage::Give { object, to, epoch })
+        self.sending().request(&ClientMessage::Give { object, to, epoch })
     }
 
     /// Gives an object's input authority to an actor, or takes it away. State authority only.
@@ -105,7 +106,7 @@ impl Client {
         to: Option<ActorId>,
     ) -> Result<RequestId, Error> {
         let epoch = Some(self.core.object(object)?.roles().epoch);
-        self.core.request(&ClientMessage::SetInput { object, to, epoch })
+        self.sending().request(&ClientMessage::SetInput { object, to, epoch })
     }
 
     /// Takes the input authority of an object with [open input](Spawn::open_input), or fails with
@@ -113,13 +114,13 @@ impl Client {
     pub fn take_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core.object(object)?;
         let to = self.core.current_room().map(crate::Room::me);
-        self.core.request(&ClientMessage::SetInput { object, to, epoch: None })
+        self.sending().request(&ClientMessage::SetInput { object, to, epoch: None })
     }
 
     /// Gives up the input authority of an object with open input, or of one of this client's own.
     pub fn release_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
         self.core.joined_room()?;
-        self.core.request(&ClientMessage::SetInput { object, to: None, epoch: None })
+        self.sending().request(&ClientMessage::SetInput { object, to: None, epoch: None })
     }
 
     /// Limits an object's state to another interest group, or to none. State authority only.
@@ -129,7 +130,7 @@ impl Client {
         object: ObjectId,
         group: Option<Group>,
     ) -> Result<RequestId, Error> {
-        self.core().set_group(object, group)
+        self.with_link(|core| core.set_group(object, group))
     }
 
     /// Makes a remote procedure call on an object, reliably and in order. A state that this
@@ -180,7 +181,7 @@ impl Client {
         self.core().send_states(|id| id == object, Occasion::Prelude)?;
         let time = self.core.stamp();
         let epoch = self.epoch_for(cache.as_ref());
-        self.core.request(&ClientMessage::Call {
+        self.sending().request(&ClientMessage::Call {
             object,
             code,
             callee: callee.into(),
@@ -196,6 +197,6 @@ impl Client {
     /// event that does not outlive levels. What others sent for the old level and is still on its
     /// way fails with `stale_level`. This client can spawn the new level's objects at once.
     pub fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
-        self.core.change_level(patch)
+        self.sending().change_level(patch)
     }
 }

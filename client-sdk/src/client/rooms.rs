@@ -64,7 +64,7 @@ impl Client {
 
     /// Ends the watch.
     pub fn stop_watching(&mut self) {
-        self.core.stop_watching();
+        self.sending().stop_watching();
     }
 
     /// The rooms of the watch, in the order of their names.
@@ -75,7 +75,7 @@ impl Client {
     /// Master only: removes another actor, who may join again.
     pub fn kick(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         let epoch = self.core.epoch();
-        self.core.request(&ClientMessage::Kick { actor, ban: false, epoch })
+        self.sending().request(&ClientMessage::Kick { actor, ban: false, epoch })
     }
 
     /// Master only: removes another actor's player, with every seat and reservation that it holds,
@@ -83,19 +83,19 @@ impl Client {
     /// the network address. [`Event::Banned`](crate::Event::Banned) says if it may not hold.
     pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         let epoch = self.core.epoch();
-        self.core.request(&ClientMessage::Kick { actor, ban: true, epoch })
+        self.sending().request(&ClientMessage::Kick { actor, ban: true, epoch })
     }
 
     /// Master only: lifts one of [`Room::bans`](crate::Room::bans), by the actor that was banned.
     pub fn unban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         let epoch = self.core.epoch();
-        self.core.request(&ClientMessage::Unban { actor, epoch })
+        self.sending().request(&ClientMessage::Unban { actor, epoch })
     }
 
     /// Master only: hands the role to another active actor.
     pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
         self.core().send_states(|_| true, Occasion::HandOver)?;
-        self.core.set_master(actor)
+        self.sending().set_master(actor)
     }
 
     /// Master only: replaces what the room keeps for whoever is master next, who finds it in
@@ -106,12 +106,12 @@ impl Client {
 
     /// As [`Client::store_checkpoint`], for what the game has encoded itself.
     pub fn store_checkpoint_bytes(&mut self, payload: Vec<u8>) -> Result<RequestId, Error> {
-        self.core.store_checkpoint(payload.into())
+        self.sending().store_checkpoint(payload.into())
     }
 
     /// Master only: changes the options that are set in `options`.
     pub fn set_options(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
         let epoch = self.core.epoch();
-        self.core.request(&ClientMessage::SetOptions { options, epoch })
+        self.sending().request(&ClientMessage::SetOptions { options, epoch })
     }
 }

@@ -312,6 +312,10 @@ impl Core {
         self.room_time
     }
 
+    pub(crate) fn wakes_program(&self) -> bool {
+        self.config.wake.is_some()
+    }
+
     pub(crate) fn on_beat(&self) -> bool {
         self.on_beat
     }

@@ -54,6 +54,7 @@ mod state_layouts;
 mod timeline;
 mod udp;
 mod undecodable;
+mod waking;
 mod write_path;
 
 use std::time::Duration;
