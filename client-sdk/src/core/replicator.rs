@@ -59,6 +59,8 @@ pub(super) struct Replicator {
     /// Objects whose states must not overtake a message, each with that message's number.
     ordered: BTreeMap<ObjectId, u64>,
     encoders: BTreeMap<ObjectId, StateEncoder>,
+    /// The id of the last layout of each object whose state now has none.
+    retired_layouts: BTreeMap<ObjectId, u16>,
 }
 
 /// How a state is cut up. Only a reliable one gains from fields.
@@ -79,10 +81,7 @@ impl Replicator {
     pub(super) fn set(&mut self, object: &mut Object, mut state: State) {
         state.sequence = object.state.as_ref().map_or(0, |before| before.sequence);
         let known = object.state.as_ref().and_then(|before| before.layout.clone());
-        if let (Some(layout), Some(known)) = (&mut state.layout, &known) {
-            let is_same = layout.bytes == known.bytes;
-            layout.id = if is_same { known.id } else { known.id.wrapping_add(1) % LAYOUT_IDS };
-        }
+        self.number_layout(object.id, state.layout.as_mut(), known.as_ref());
         // A new authority may have missed its predecessor's last write, and with it a layout.
         let sent_layout = known.filter(|_| state.sequence > 0 || object.roles.epoch == 1);
         let sent = object.state.replace(state).map(|before| before.fields);
@@ -90,6 +89,19 @@ impl Replicator {
             .entry(object.id)
             .or_insert(Moving { sent, sent_layout, has_news: true, retry_in: None })
             .has_news = true;
+    }
+
+    /// Gives a changed layout the next id. Were one reused, a datagram that overtook the change
+    /// would be read with the old names.
+    fn number_layout(&mut self, id: ObjectId, new: Option<&mut Layout>, old: Option<&Layout>) {
+        let after = |last: u16| last.wrapping_add(1) % LAYOUT_IDS;
+        match (new, old) {
+            (Some(new), Some(old)) if new.bytes == old.bytes => new.id = old.id,
+            (Some(new), Some(old)) => new.id = after(old.id),
+            (Some(new), None) => new.id = self.retired_layouts.remove(&id).map_or(0, after),
+            (None, Some(old)) => _ = self.retired_layouts.insert(id, old.id),
+            (None, None) => {}
+        }
     }
 
     /// Sends an object's states reliably until the relay has the message with this number, which
@@ -144,6 +156,7 @@ impl Replicator {
         self.moving.remove(&id);
         self.parked.remove(&id);
         self.encoders.remove(&id);
+        self.retired_layouts.remove(&id);
     }
 
     /// The writes that are due for the `wanted` objects.

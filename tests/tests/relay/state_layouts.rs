@@ -108,7 +108,8 @@ fn a_new_owner_of_the_other_build_brings_its_own_names() {
 
 #[test]
 fn a_datagram_that_overtakes_its_names_is_not_misread() {
-    for is_uplink in [true, false] {
+    for (is_uplink, has_bare_state) in [(true, false), (false, false), (true, true), (false, true)]
+    {
         let mut world = World::simulated();
         let [writer, reader] = [(); 2].map(|()| {
             let id = world.add_via(Route { udp: Some(Udp::default()), ..Route::default() });
@@ -120,6 +121,10 @@ fn a_datagram_that_overtakes_its_names_is_not_misread() {
         match is_uplink {
             true => world.net.inflict(writer, Fault::Stall { uplink: ms(500), downlink: ms(0) }),
             false => world.net.inflict(reader, Fault::Stall { uplink: ms(0), downlink: ms(500) }),
+        }
+        if has_bare_state {
+            // The next layout must not take the id of the one before this.
+            world[writer].set_state(id, &()).unwrap();
         }
         for fuel in 1..=20 {
             world[writer].set_state(id, &ship(fuel, 1)).unwrap();
