@@ -72,6 +72,7 @@ mod event;
 mod join;
 mod mirror;
 pub mod motion;
+mod operation;
 mod page;
 #[cfg(feature = "prediction")]
 pub mod prediction;
@@ -81,6 +82,7 @@ mod status;
 #[cfg(not(target_arch = "wasm32"))]
 mod ticket_file;
 pub mod transport;
+mod undecodable;
 mod url;
 
 pub use client::Client;
@@ -88,6 +90,7 @@ pub use config::Config;
 pub use event::{Event, RequestId};
 pub use join::Join;
 pub use mirror::{Actor, Object, Room};
+pub use operation::Operation;
 pub use page::Page;
 #[doc(hidden)]
 pub use received::check_event_codes;
@@ -103,6 +106,7 @@ pub use status::{State, Stats, Traffic};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticket_file::TicketFile;
 pub use transport::LinkConditions;
+pub use undecodable::PayloadKind;
 
 // Engines keep these in resources that their threads share.
 const _: () = {

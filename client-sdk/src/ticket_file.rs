@@ -38,10 +38,11 @@ const LONGEST_TURN: Duration = Duration::from_secs(5);
 /// A browser has no disk: store the ticket's text there.
 ///
 /// ```no_run
-/// # use roomwire::{Client, Config, Event, Join, TicketFile};
+/// # use roomwire::{Client, Config, Event, Join, RoomOptions, TicketFile};
 /// let mut file = TicketFile::open("seat.ticket")?;
-/// let mut client = Client::connect(Config::new("localhost", "cards").keep_seat_on_drop(true))?;
-/// client.enter(Join::or_create("table").reclaiming(file.ticket_for("table").cloned()))?;
+/// let mut client = Client::connect(Config::new("localhost", "cards"))?;
+/// let join = Join::or_create("table").options(RoomOptions::turn_based());
+/// client.enter(join.reclaiming(file.ticket_for("table").cloned()))?;
 /// // Each frame:
 /// for event in client.update() {
 ///     if let (Event::Joined { .. }, Some(room)) = (event, client.room()) {

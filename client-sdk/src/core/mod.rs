@@ -3,6 +3,7 @@
 
 mod acks;
 mod asked;
+mod catch_up;
 mod clock;
 mod datagrams;
 mod dialer;
@@ -34,6 +35,7 @@ use self::dialer::{Dialer, Phase};
 pub(crate) use self::replicator::Occasion;
 pub(crate) use self::stay::Entry;
 use self::stay::Stay;
+use crate::undecodable::DecodeLog;
 use crate::url::RelayUrl;
 use crate::{
     ClientLimits, Config, Error, ErrorCode, Event, Group, Properties, RequestId, Room, RoomTime,
@@ -87,13 +89,17 @@ pub(crate) struct Core {
     on_beat: bool,
     /// Whether the states of the last beat have yet to be sent.
     beat_is_owed: bool,
+    /// Whether the game has dropped the client, and so reads no more events.
+    is_dropped: bool,
     stats: Stats,
+    decode_log: DecodeLog,
 
     /// What is left of this update's bytes, and of the batch that used them up.
     budget: usize,
     unread: Option<(Moment, Split)>,
     events: Vec<Event>,
     master_events: master_events::MasterEvents,
+    catch_up: catch_up::CatchUp,
     commands: VecDeque<Command>,
 }
 
@@ -127,11 +133,14 @@ impl Core {
             room_time: RoomTime::default(),
             on_beat: false,
             beat_is_owed: false,
+            is_dropped: false,
             stats: Stats::default(),
+            decode_log: DecodeLog::default(),
             budget: BYTES_PER_UPDATE,
             unread: None,
             events: Vec::new(),
             master_events: master_events::MasterEvents::default(),
+            catch_up: catch_up::CatchUp::default(),
             commands: VecDeque::new(),
             config,
         };
@@ -161,7 +170,8 @@ impl Core {
     pub(crate) fn release_acks(&mut self) {
         let Some(stay) = self.stays.front_mut() else { return };
         let answers = stay.last_before_handover();
-        if let Some(seat) = stay.seat.as_mut().filter(|_| !self.master_events.is_withholding()) {
+        let has_seen_all = !self.master_events.is_withholding() && !self.is_dropped;
+        if let Some(seat) = stay.seat.as_mut().filter(|_| has_seen_all) {
             // Until the resync the relay acknowledges nothing, so the answers may not get out.
             seat.acks.release(self.now, (!seat.has_gap).then_some(answers));
         }
@@ -173,6 +183,22 @@ impl Core {
         if self.stays.front().is_some_and(|stay| stay.outbox.queued() > stay.queued_at_update) {
             self.release_acks();
         }
+    }
+
+    /// The game reads no more events, so the relay must keep any that come for its next run, or
+    /// for the next master.
+    pub(crate) fn stop_acknowledging(&mut self) {
+        self.is_dropped = true;
+    }
+
+    /// Whether reliable messages are queued for a seat that the client is still getting, or
+    /// getting back.
+    pub(crate) fn has_requests_awaiting_seat(&self) -> bool {
+        let awaits_seat = |stay: &Stay| {
+            let is_seated = stay.has_joined && stay.step == stay::Step::Attached;
+            !is_seated && stay.outbox.acknowledged() < stay.outbox.queued()
+        };
+        self.dialer.phase() != Phase::Suspended && self.stays.iter().any(awaits_seat)
     }
 
     /// Whether this update may take more input. One update never spans two rooms.
@@ -199,6 +225,7 @@ impl Core {
             }
             _ => {}
         }
+        self.review_catch_up();
         self.on_beat = false;
         if let Some(seat) = self.stays.front_mut().and_then(|stay| stay.seat.as_mut()) {
             self.room_time = seat.clock.tick(self.now);
@@ -212,6 +239,7 @@ impl Core {
         if let Some(stay) = self.stays.front_mut() {
             stay.queued_at_update = stay.outbox.queued();
         }
+        self.events.splice(..0, self.decode_log.take_reports());
         std::mem::take(&mut self.events)
     }
 
@@ -221,7 +249,11 @@ impl Core {
             _ if !self.events.is_empty() || self.room_is_over || self.budget == 0 => self.now,
             Phase::Waiting { until } | Phase::Greeting { until } => until,
             Phase::Open => {
-                self.probe.dead_at(self.limits.silence).min(self.send_deadline(link_backlog))
+                let marker_at = self.catch_up.marker_due().max(self.now);
+                self.probe
+                    .dead_at(self.limits.silence)
+                    .min(self.send_deadline(link_backlog))
+                    .min(marker_at)
             }
             Phase::Suspended | Phase::Ended => Moment::NEVER,
         }
@@ -241,6 +273,7 @@ impl Core {
         if let Some(stay) = self.stays.pop_front() {
             self.stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
             stay.fail(why, &mut self.events);
+            self.catch_up = catch_up::CatchUp::default();
             self.room_is_over = self.room.is_some();
             self.room.iter_mut().for_each(|room| room.is_left = true);
             self.dialer.route.arrive();
@@ -280,6 +313,10 @@ impl Core {
         self.room_time
     }
 
+    pub(crate) fn wakes_program(&self) -> bool {
+        self.config.wake.is_some()
+    }
+
     pub(crate) fn on_beat(&self) -> bool {
         self.on_beat
     }
@@ -291,6 +328,7 @@ impl Core {
     pub(crate) fn stats(&self) -> Stats {
         let mut stats = self.stats;
         (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
+        stats.undecodable = self.decode_log.count();
         stats.on_datagrams = self.is_on_datagrams();
         stats.pending_requests = self.listings.len() + usize::from(self.watch.is_pending());
         for stay in &self.stays {

@@ -1,19 +1,30 @@
 //! What the room's stream says about objects, applied to the mirror and to what this client sends.
 
-use roomwire_protocol::{Marks, RelayMessage, RolesChange};
+use roomwire_protocol::{Layout, Marks, RelayMessage, RolesChange};
 
 use super::stay::Stay;
 use crate::mirror::State;
+use crate::undecodable::DecodeLog;
 use crate::{ActorId, DespawnReason, Event, Object, ObjectId, Owner, Roles, Room, RoomTime};
 
 /// The object that a `spawned` announces.
-pub(super) fn announced(message: RelayMessage) -> Option<Object> {
-    let RelayMessage::Spawned { object: id, archetype, rules, roles, time, state, properties } =
-        message
+pub(super) fn announced(message: RelayMessage, log: &DecodeLog) -> Option<Object> {
+    let RelayMessage::Spawned {
+        object: id,
+        archetype,
+        rules,
+        roles,
+        time,
+        state,
+        properties,
+        layout,
+    } = message
     else {
         return None;
     };
-    let state = state.map(|fields| State::new(&fields, time, 0, Marks::SPAWNED));
+    let layout = layout.as_deref().map(Layout::first);
+    let state =
+        state.map(|fields| State::new(&fields, layout, time, 0, Marks::SPAWNED, log.receipt()));
     Some(Object { id, archetype, rules, roles, properties, state })
 }
 
@@ -22,6 +33,7 @@ impl Stay {
         &mut self,
         room: &mut Room,
         message: RelayMessage,
+        log: &DecodeLog,
         events: &mut Vec<Event>,
     ) {
         use RelayMessage as In;
@@ -45,14 +57,14 @@ impl Stay {
             }
             // The relay's word from the start of an epoch is older than this client's writes in it.
             In::ObjectState { object, .. }
-                if room.has_state_authority(object) && room.objects.has_written_state(object) => {}
+                if room.has_authority_role(object) && room.objects.has_written_state(object) => {}
             // A datagram with a newer state has overtaken it.
             In::ObjectState { object, sequence, .. }
                 if room.objects.has_state_after(object, sequence) => {}
-            In::ObjectState { object, time, sequence, marks, fields } => {
+            In::ObjectState { object, time, sequence, marks, fields, layout } => {
                 room.objects.replace_state(
                     object,
-                    Some(State::new(&fields, time, sequence, marks)),
+                    Some(State::new(&fields, layout, time, sequence, marks, log.receipt())),
                     events,
                 );
                 self.replicator.stop(object);
@@ -64,7 +76,7 @@ impl Stay {
                 room.change_level(level, Some(author), events);
                 room.write(Owner::Room, patch, Some(author), time, events);
             }
-            other => announced(other)
+            other => announced(other, log)
                 .into_iter()
                 .for_each(|object| self.add_object(room, me, object, events)),
         }

@@ -1,7 +1,7 @@
 //! The game's calls on objects, and the sending of their states.
 
-use bytes::Bytes;
-use roomwire_protocol::{ClientMessage, Marks, Message, no_such_object};
+use roomwire_protocol::payload::{EncodedState, StateEncoder};
+use roomwire_protocol::{ClientMessage, Layout, Marks, Message, no_such_object};
 
 use super::Core;
 use super::replicator::{Occasion, fields_of};
@@ -9,7 +9,7 @@ use super::requests::not_joined;
 use super::stay::{Pending, Stay, Step, Topic};
 use crate::mirror::State;
 use crate::{
-    Error, ErrorCode, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
+    Error, ErrorCode, Group, Object, ObjectId, Properties, RequestId, Roles, Room, Spawn, SyncMode,
     Writers,
 };
 
@@ -64,6 +64,7 @@ impl Core {
     pub(crate) fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
         let Spawn { archetype, state, rules, for_room, input, group, properties } = spawn;
         let (time, level, epoch) = (self.room_time, self.level(), self.epoch_to_store(for_room));
+        let receipt = self.decode_log.receipt();
         let (stay, room) = self.joined()?;
         let last = stay.seat.as_ref().ok_or_else(|| not_joined(crate::State::Joining))?.serial;
         let spent =
@@ -75,8 +76,10 @@ impl Core {
         );
         (roles.input_authority, roles.group) = (input, group);
 
-        let fields = fields_of(&state?.into(), rules.sync);
-        let state = Some(State::new(&fields, time, 0, Marks::SPAWNED));
+        let EncodedState { bytes, layout } = state?;
+        let fields = fields_of(&bytes, rules.sync);
+        let first_layout = layout.as_deref().map(Layout::first);
+        let state = Some(State::new(&fields, first_layout, time, 0, Marks::SPAWNED, receipt));
         let object = Object {
             id,
             archetype: archetype.clone(),
@@ -97,6 +100,7 @@ impl Core {
             input,
             group,
             properties,
+            layout,
         };
         let request = self.queue(&message, Topic::Spawn(id))?;
         let (stay, room) = self.joined()?;
@@ -105,14 +109,20 @@ impl Core {
         Ok((id, request))
     }
 
+    pub(crate) fn state_encoder(&mut self, id: ObjectId) -> Result<&mut StateEncoder, Error> {
+        self.object(id)?;
+        Ok(self.joined()?.0.replicator.encoder(id))
+    }
+
     pub(crate) fn set_state(
         &mut self,
         id: ObjectId,
-        bytes: Bytes,
+        EncodedState { bytes, layout }: EncodedState,
         teleported: bool,
     ) -> Result<(), Error> {
         self.limits.check_state(1, bytes.len())?;
         let time = self.room_time;
+        let receipt = self.decode_log.receipt();
         let (stay, room) = self.joined()?;
         let me = room.me();
         let object = room.objects.get_mut(id).ok_or_else(|| no_such_object(id))?;
@@ -123,10 +133,13 @@ impl Core {
             );
             return Err(Error::new(ErrorCode::Forbidden, why));
         }
-        if object.state_bytes() == Some(&bytes) {
+        // The same bytes under other names are another state.
+        let has_same_names = object.state.as_ref().and_then(State::layout_bytes) == layout.as_ref();
+        let is_fixed = object.rules.sync == SyncMode::Off;
+        if object.state_bytes() == Some(&bytes) && (has_same_names || is_fixed) {
             return Ok(());
         }
-        if object.rules.sync == SyncMode::Off {
+        if is_fixed {
             return Err(Error::new(
                 ErrorCode::Forbidden,
                 format!("object {id} was spawned with its sync off"),
@@ -136,8 +149,26 @@ impl Core {
             object.state.as_ref().map_or(Marks::SPAWNED, |state| state.marks).resting(false);
         let marks = if teleported { marks.teleported() } else { marks };
         let fields = fields_of(&bytes, object.rules.sync);
-        stay.replicator.set(object, State { bytes, fields, time, sequence: 0, marks });
+        let layout = layout.map(|bytes| Layout { id: 0, bytes });
+        stay.replicator
+            .set(object, State { bytes, fields, layout, time, sequence: 0, marks, receipt });
         Ok(())
+    }
+
+    pub(crate) fn set_group(
+        &mut self,
+        object: ObjectId,
+        group: Option<Group>,
+    ) -> Result<RequestId, Error> {
+        let epoch = self.epoch_of(object)?;
+        // Everyone is about to see the relay's state, which must not be an older, secret one.
+        if group.is_none() {
+            self.send_states(|id| id == object, Occasion::HandOver)?;
+        }
+        let request = self.request(&ClientMessage::SetGroup { object, group, epoch })?;
+        let (stay, _) = self.joined()?;
+        stay.replicator.keep_behind(object, stay.outbox.queued());
+        Ok(request)
     }
 
     /// Sends the states of the beat that the last update fell on, now that the game has set them.
@@ -157,6 +188,7 @@ impl Core {
     ) -> Result<(), Error> {
         let (now, time, mut result) = (self.now, Some(self.room_time), Ok(()));
         let Ok((stay, room)) = self.joined() else { return result };
+        stay.replicator.handle_acknowledged(stay.outbox.acknowledged());
         for pack in stay.replicator.collect(&mut room.objects, wanted, occasion) {
             let seat =
                 self.joined()?.0.seat.as_mut().ok_or_else(|| not_joined(crate::State::Joining))?;

@@ -7,9 +7,10 @@ use roomwire_protocol::{ClientMessage, Outbox, Secret};
 use super::asked::Asked;
 use super::replicator::Replicator;
 use super::seat::Seat;
+use crate::undecodable::Receipt;
 use crate::{
-    Checkpoint, Error, ErrorCode, Event, Group, Join, ObjectId, Owner, Properties, RequestId, Room,
-    RoomTime, Ticket,
+    Checkpoint, Error, ErrorCode, Event, Group, Join, ObjectId, Operation, Owner, Properties,
+    RequestId, Room, RoomTime, Ticket,
 };
 
 /// How a stay begins.
@@ -51,7 +52,7 @@ pub(super) enum Step {
 /// What goes with a reliable message until its result comes.
 pub(super) struct Pending {
     /// `None` for what the SDK sends by itself.
-    pub(super) request: Option<RequestId>,
+    pub(super) request: Option<(RequestId, Operation)>,
     pub(super) topic: Topic,
 }
 
@@ -69,6 +70,7 @@ pub(super) enum Topic {
         time: RoomTime,
         payload: Bytes,
         epoch: Option<u64>,
+        receipt: Receipt,
     },
 }
 
@@ -224,15 +226,20 @@ impl Stay {
             match (topic, &mut room) {
                 (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
                 // Once the role has moved, another master may have stored a newer one.
-                (Topic::Checkpoint { time, payload, epoch }, Some(room))
-                    if room.is_master() && epoch.is_none_or(|it| it == room.master_epoch()) =>
+                (Topic::Checkpoint { time, payload, epoch, receipt }, Some(room))
+                    if room.has_master_role()
+                        && epoch.is_none_or(|it| it == room.master_epoch()) =>
                 {
-                    room.checkpoint =
-                        Some(Checkpoint { author: room.me(), time, payload: payload.into() });
+                    room.checkpoint = Some(Checkpoint {
+                        author: room.me(),
+                        time,
+                        payload: payload.into(),
+                        receipt,
+                    });
                 }
                 _ => {}
             }
-            events.extend(request.map(|request| Event::Succeeded { request }));
+            events.extend(request.map(|(request, _)| Event::Succeeded { request }));
         })
     }
 
@@ -266,7 +273,10 @@ impl Stay {
                 self.asked.forget(owner, keys.iter().map(String::as_str))
             }
             (Topic::Level, _) => self.level_asked = 0,
-            (Topic::Spawn(id), Some(room)) => room.objects.stop_expecting(id),
+            (Topic::Spawn(id), Some(room)) => {
+                room.objects.stop_expecting(id);
+                self.replicator.forget(id);
+            }
             (Topic::States(mut objects), Some(room)) => {
                 // A client that is leaving must still hear that its last state was refused.
                 let me = room.me();
@@ -281,7 +291,7 @@ impl Stay {
             }
             _ => {}
         }
-        events.extend(request.map(|request| Event::failed(request, error)));
+        events.extend(request.map(|(request, operation)| Event::failed(request, operation, error)));
     }
 
     /// Fails what was queued before the relay's limits were known and would break the link.
@@ -302,7 +312,7 @@ impl Stay {
     /// Ends every request that is left, because the seat is over or was never given.
     pub(super) fn fail(mut self, why: &Error, events: &mut Vec<Event>) {
         if !self.has_joined {
-            events.push(Event::Failed { request: self.request, error: why.clone(), is_join: true });
+            events.push(Event::failed(self.request, Operation::Join, why.clone()));
         }
         let error = match self.seat {
             Some(_) => {
@@ -310,12 +320,12 @@ impl Stay {
             }
             None => Error::new(ErrorCode::NotInRoom, format!("the join failed: {}", why.message)),
         };
-        for request in self.outbox.restart(0).into_iter().filter_map(|(_, pending)| pending.request)
-        {
+        for (_, pending) in self.outbox.restart(0) {
+            let Some((request, operation)) = pending.request else { continue };
             // However it ended, the seat is gone, which is all that a leave asks.
             events.push(match self.leave {
                 Some(leave) if leave == request => Event::Succeeded { request },
-                _ => Event::failed(request, error.clone()),
+                _ => Event::failed(request, operation, error.clone()),
             });
         }
     }

@@ -22,7 +22,11 @@ impl Core {
             In::Refused { number, error } => {
                 stay.refuse(number, error, self.room.as_mut(), events)?
             }
-            In::Overflowed {} => (seat.has_gap, seat.must_ask_resync) = (true, true),
+            In::Overflowed {} => {
+                seat.has_gap = true;
+                seat.must_ask_resync = true;
+                self.begin_catch_up();
+            }
             In::Lost { sender, events } => seat.losses.push(Event::Lost { sender, events }),
             In::Bans { bans } => match (&mut seat.snapshot, &mut self.room) {
                 (Some(snapshot), _) => snapshot.bans = bans,
@@ -40,19 +44,33 @@ impl Core {
             }
             In::Checkpoint { author, time, payload } => {
                 let room = seat.snapshot.as_mut().or(self.room.as_mut()).ok_or_else(out_of_turn)?;
-                room.checkpoint = Some(Checkpoint { author, time, payload: payload.into() });
+                room.checkpoint = Some(Checkpoint {
+                    author,
+                    time,
+                    payload: payload.into(),
+                    receipt: self.decode_log.receipt(),
+                });
             }
             In::SnapshotProperty { owner, key, value } => {
                 let snapshot = seat.snapshot.as_mut().ok_or_else(out_of_turn)?;
                 snapshot.properties_mut(owner).ok_or_else(out_of_turn)?.insert(key, value);
             }
             In::Spawned { .. } if let Some(snapshot) = &mut seat.snapshot => {
-                announced(message).into_iter().for_each(|object| snapshot.objects.insert(object));
+                if let Some(object) = announced(message, &self.decode_log) {
+                    snapshot.objects.insert(object);
+                }
             }
-            In::ObjectState { object, time, sequence, marks, ref fields }
+            In::ObjectState { object, time, sequence, marks, ref fields, ref layout }
                 if let Some(snapshot) = &mut seat.snapshot =>
             {
-                let state = State::new(fields, time, sequence, marks);
+                let state = State::new(
+                    fields,
+                    layout.clone(),
+                    time,
+                    sequence,
+                    marks,
+                    self.decode_log.receipt(),
+                );
                 snapshot.objects.get_mut(object).ok_or_else(out_of_turn)?.state = Some(state);
             }
             In::SnapshotEnd { cache_top } => {
@@ -86,6 +104,7 @@ impl Core {
                             reliable: true,
                             replayed,
                             payload,
+                            receipt: self.decode_log.receipt(),
                         }));
                     }
                     In::Called { object, caller, roles, code, time, payload, cache_id, .. } => {
@@ -98,6 +117,7 @@ impl Core {
                             time,
                             replayed,
                             payload,
+                            receipt: self.decode_log.receipt(),
                         }));
                     }
                     In::Properties { owner, author, time, patch } => {
@@ -119,7 +139,7 @@ impl Core {
                     In::Presence { actor, presence } => room.set_presence(actor, presence, events),
                     In::Master { actor, epoch } => room.set_master(actor, epoch, events),
                     In::Options { settings } => room.set_settings(settings, events),
-                    other => stay.handle_object_message(room, other, events),
+                    other => stay.handle_object_message(room, other, &self.decode_log, events),
                 }
             }
         }
@@ -132,6 +152,16 @@ impl Core {
         let (Some(seat), Some(room), events) = (seat, &mut self.room, &mut self.events) else {
             return;
         };
+        if let RelayMessage::UnreliableEvent { sender, .. }
+        | RelayMessage::UnreliableStates { sender, .. } = message
+        {
+            self.catch_up.heard_from(sender);
+        }
+        // It has overtaken a snapshot that is set aside.
+        if seat.has_gap && self.catch_up.is_holding() {
+            self.stats.out_of_order += 1;
+            return;
+        }
         match message {
             RelayMessage::UnreliableEvent { sender, code, time, sequence, payload } => {
                 let known = room.has_seat(sender).then_some(sender);
@@ -144,6 +174,7 @@ impl Core {
                         reliable,
                         replayed,
                         payload,
+                        receipt: self.decode_log.receipt(),
                     }));
                 }
             }
@@ -168,6 +199,7 @@ impl Core {
                 Event::Succeeded { request: stay.request },
             ]);
             self.room = Some(fresh.without_objects());
+            self.decode_log.forget_senders();
         }
         if std::mem::take(&mut seat.has_gap) || !seat.losses.is_empty() {
             stay.asked = Asked::default();

@@ -216,7 +216,8 @@ impl Stream {
 
     /// Whether the client will get all that it has missed, with no resync.
     pub(super) fn is_complete(&self) -> bool {
-        !self.is_outdated() && !(self.is_resync && self.acknowledged < self.snapshot_end)
+        let is_resyncing = self.is_resync && self.acknowledged < self.snapshot_end;
+        !self.is_outdated() && !is_resyncing
     }
 
     /// Whether anything reliable waits that the link has not had.
