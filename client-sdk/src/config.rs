@@ -56,8 +56,8 @@ impl Config {
         self
     }
 
-    /// Names which builds can play together; empty by default. Listings stay within it, and
-    /// another version's room answers `version_mismatch`.
+    /// Names which builds can play together; empty by default. Each version has its own rooms and
+    /// names, and another version's code answers `version_mismatch`.
     pub fn app_version(self, version: impl Into<String>) -> Self {
         Self { app_version: version.into(), ..self }
     }

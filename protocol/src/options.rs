@@ -142,7 +142,7 @@ pub struct RoomSettings {
     pub max_actors: u32,
     /// Whether new actors may join; by default they may.
     pub open: bool,
-    /// Whether listings show the room; by default they do.
+    /// Whether listings show the room; by default they do, unless it was made for its code.
     pub visible: bool,
     /// Whether a joiner needs a password.
     pub has_password: bool,

@@ -25,6 +25,7 @@ impl Client {
     }
 
     /// Creates a room whose [name](crate::Room::name) is a short code that can be read aloud.
+    /// It is private, as with [`Join::with_code`].
     pub fn create_with_code(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
         self.enter(Join::with_code().options(options))
     }
