@@ -96,7 +96,8 @@ impl TicketFile {
     /// name. [`Join::reclaiming`](crate::Join::reclaiming) finds out whether that one fits.
     pub fn ticket_for(&self, room: &str) -> Option<&Ticket> {
         let named = |name: Option<&str>| self.tickets.iter().rfind(|it| is_for(it, name));
-        named(Some(room)).or_else(|| named(Some(&names::as_code(room)))).or_else(|| named(None))
+        let by_code = || named(Some(&names::as_code(room))).filter(|_| names::resembles_code(room));
+        named(Some(room)).or_else(by_code).or_else(|| named(None))
     }
 
     /// Makes [`ticket`](Self::ticket) and [`remove`](Self::remove) mean this room's ticket, until

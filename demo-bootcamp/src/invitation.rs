@@ -98,7 +98,9 @@ pub fn may_be_code(room: &str) -> bool {
     let code = as_code(room);
     let slips = code.chars().filter(|&sign| !SIGNS.contains(sign)).count();
     let is_word = room.contains(['a', 'e', 'i', 'o', 'u']);
-    let most_slips = if is_word { 0 } else { 2 };
+    // A name may end in a number, and seldom has one inside it.
+    let is_jumbled = code.trim_end_matches(char::is_numeric).contains(char::is_numeric);
+    let most_slips = if is_word { usize::from(is_jumbled) } else { 2 };
     (5..=7).contains(&code.chars().count()) && slips <= most_slips
 }
 

@@ -1,6 +1,6 @@
 //! What each request costs the relay at the usual size, and with ten times the message, the stored
-//! data, the seats or the backlog of a seat that is away. A cost in step with its job grows tenfold at most, and a quadratic one a
-//! hundredfold.
+//! data, the seats or the backlog of a seat that is away. A cost in step with its job grows tenfold
+//! at most, and a quadratic one a hundredfold.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};

@@ -55,6 +55,7 @@ mod game;
 mod guest;
 mod host;
 mod inbox;
+mod layouts;
 mod lead;
 mod look;
 pub mod math;

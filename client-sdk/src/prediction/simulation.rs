@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use super::layouts::Layouts;
 use super::stay::{Role, Stay};
-use super::wire::{INPUTS, SNAPSHOT};
+use super::wire::{INPUTS, LAYOUTS, MISMATCH, SNAPSHOT};
 use super::{Controls, Game, Stats, World, ticks};
 use crate::{Client, Error, ErrorCode, Event, ObjectId, Raised, RequestId, Room};
 
@@ -20,7 +21,9 @@ pub struct Simulation<G: Game> {
     game: G,
     stay: Option<Stay<G>>,
     shown: BTreeMap<ObjectId, G::Public>,
-    checkpoints: BTreeSet<RequestId>,
+    layouts: Layouts,
+    /// Its own requests that have not ended, mostly checkpoints.
+    requests: BTreeSet<RequestId>,
     stats: Stats,
 }
 
@@ -28,8 +31,8 @@ impl<G: Game> Simulation<G> {
     /// A simulation by these rules, which waits for a room.
     pub fn new(game: G) -> Self {
         const { ticks::check_rates::<G>() };
-        let (stay, shown, checkpoints, stats) = Default::default();
-        Self { game, stay, shown, checkpoints, stats }
+        let (stay, shown, layouts, requests, stats) = Default::default();
+        Self { game, stay, shown, layouts, requests, stats }
     }
 
     /// Runs the ticks that are due, and flushes the client. Give it the events of the
@@ -37,6 +40,8 @@ impl<G: Game> Simulation<G> {
     ///
     /// An error is a fault in the game: a state or an input that does not encode, or is too large
     /// to send. The simulation goes on as well as it can. No bad link or guest causes one.
+    /// After `version_mismatch`, which says that the host's build has other fields, it does nothing
+    /// more in that room.
     pub fn update(&mut self, client: &mut Client, events: &mut Vec<Event>) -> Result<(), Error> {
         let messages = self.take_own(events);
         let has_joined = events.iter().any(|event| matches!(event, Event::Joined { .. }));
@@ -44,6 +49,7 @@ impl<G: Game> Simulation<G> {
         if has_joined || seat != self.stay.as_ref().map(|stay| &stay.seat) {
             self.stay = None;
             self.shown.clear();
+            self.layouts = Layouts::default();
         }
         let Some(room) = client.room() else { return Ok(()) };
         let now = client.room_time();
@@ -53,7 +59,9 @@ impl<G: Game> Simulation<G> {
         stay.follow_clock(room, now);
         if is_new_term {
             stay.change_host(room);
+            self.layouts.change_host();
         }
+        self.layouts.receive(&messages, room.me(), room.master())?;
 
         let received = stay.receive(&mut self.game, room, events, &messages, &mut self.stats);
         let sampled = stay.sample(&mut self.stats);
@@ -68,18 +76,29 @@ impl<G: Game> Simulation<G> {
         let predicted = stay.predict(&mut self.game);
         self.shown = stay.shown();
         let sent = self.send(client);
+        if self.layouts.take_turn(now) {
+            self.compare_layouts(client);
+        }
         client.flush();
         received.and(sampled).and(hosted).and(predicted).and(sent)
+    }
+
+    fn compare_layouts(&mut self, client: &mut Client) {
+        let mut layouts = std::mem::take(&mut self.layouts);
+        layouts.learn::<G>(self.shown.keys().filter_map(|&id| self.state(id)), self.shown.values());
+        let is_host = self.stay.as_ref().is_some_and(|stay| matches!(stay.role, Role::Host(_)));
+        self.requests.extend(layouts.send(client, is_host));
+        self.layouts = layouts;
     }
 
     /// Removes the simulation's events from the game's, and returns the messages among them.
     fn take_own(&mut self, events: &mut Vec<Event>) -> Vec<Raised> {
         let own = events.extract_if(.., |event| match event {
-            Event::Raised(raised) => matches!(raised.code, INPUTS | SNAPSHOT),
-            Event::Succeeded { request } => self.checkpoints.remove(request),
+            Event::Raised(raised) => matches!(raised.code, INPUTS | SNAPSHOT | LAYOUTS | MISMATCH),
+            Event::Succeeded { request } => self.requests.remove(request),
             // The game should hear of a room that is too full, but not that the role has moved.
             Event::Failed { request, error, .. } => {
-                self.checkpoints.remove(request)
+                self.requests.remove(request)
                     && matches!(
                         error.code,
                         ErrorCode::Forbidden | ErrorCode::Interrupted | ErrorCode::StaleLevel
@@ -102,12 +121,12 @@ impl<G: Game> Simulation<G> {
                 let published = game_fault(host.publish(client));
                 if client.stats().pending_requests == 0 {
                     // Their results came in an update that the game kept to itself.
-                    self.checkpoints.clear();
+                    self.requests.clear();
                 }
-                if self.checkpoints.len() >= MOST_CHECKPOINTS {
+                if self.requests.len() >= MOST_CHECKPOINTS {
                     return published;
                 }
-                let stored = host.store(client).map(|request| self.checkpoints.extend(request));
+                let stored = host.store(client).map(|request| self.requests.extend(request));
                 published.and(game_fault(stored.map_err(|error| {
                     Error::new(error.code, format!("the checkpoint: {}", error.message))
                 })))

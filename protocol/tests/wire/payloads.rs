@@ -127,6 +127,8 @@ fn a_skipped_field_works_by_name_and_is_refused_by_position() {
     for (first, second, skipped) in [(None, Some(7), "first"), (Some(7), None, "second")] {
         let pair = Pair { first, second };
         assert_eq!(payload::decode(&payload::encode(&pair).unwrap()), Ok(pair.clone()));
+        let state = payload::StateEncoder::default().encode(&pair).unwrap();
+        assert_eq!(payload::decode_state(&state.bytes, state.layout.as_deref()), Ok(pair.clone()));
         let nested = (0, vec![Some(pair.clone())]);
         for result in [payload::encode_positional(&pair), payload::encode_positional(&nested)] {
             let error = result.unwrap_err();

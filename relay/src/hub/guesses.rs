@@ -11,9 +11,8 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use roomwire_protocol::{ActorId, ClientMessage, ErrorCode, JoinMode, Moment};
+use roomwire_protocol::{ActorId, ClientMessage, ErrorCode, JoinMode, Moment, names};
 
-use super::codes;
 use crate::connection::{Game, Origin};
 
 /// What a wrong guess costs. At this pace, finding one of 10,000 coded rooms takes two hours.
@@ -70,7 +69,7 @@ impl Guess {
                 let password = options.password.as_deref().unwrap_or_default();
                 (name, password).hash(&mut hasher);
                 match mode {
-                    _ if codes::resembles(name) => Kind::Code,
+                    _ if names::resembles_code(name) => Kind::Code,
                     JoinMode::Create => return None,
                     _ if !password.is_empty() => Kind::Password,
                     JoinMode::Join => Kind::Name,

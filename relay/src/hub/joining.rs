@@ -42,7 +42,10 @@ impl Join {
     fn room_options(&self) -> RoomOptions {
         let mut options = self.options.clone();
         let lists_some = options.listed.as_ref().is_some_and(|keys| !keys.is_empty());
-        if self.room.is_none() && self.matching.is_none() && !lists_some {
+        // A code whose room has ended must not come back as a public one.
+        let is_for_code =
+            self.room.as_deref().map_or(self.matching.is_none(), names::resembles_code);
+        if is_for_code && !lists_some {
             options.visible.get_or_insert(false);
         }
         options

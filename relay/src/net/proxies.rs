@@ -1,6 +1,6 @@
 //! Finds a client's address behind the proxies that the operator trusts.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Once;
 
 use hyper::HeaderMap;
@@ -12,15 +12,21 @@ use crate::{Config, StartError};
 /// The proxies that are trusted when the operator names none.
 const LOOPBACK: [&str; 2] = ["127.0.0.0/8", "::1"];
 
-/// The headers in which proxies name a client. The first that a request has counts.
+/// The headers in which proxies name a client.
 const USUAL_HEADERS: [HeaderName; 3] =
     [HeaderName::from_static("x-forwarded-for"), FORWARDED, HeaderName::from_static("x-real-ip")];
 
+/// The address of every client that may have forged its own.
+const DOUBTFUL: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
+
 pub(super) struct Proxies {
+    /// Whether the operator has named none.
+    is_assumed: bool,
     ranges: Vec<IpNet>,
     headers: Vec<HeaderName>,
     pub(super) send_proxy_header: bool,
     untrusted_warning: Once,
+    doubt_warning: Once,
 }
 
 impl Proxies {
@@ -37,10 +43,12 @@ impl Proxies {
             })?],
         };
         Ok(Self {
+            is_assumed: config.trusted_proxies.is_empty(),
             ranges: ranges?,
             headers,
             send_proxy_header: config.proxy_protocol,
             untrusted_warning: Once::new(),
+            doubt_warning: Once::new(),
         })
     }
 
@@ -48,10 +56,30 @@ impl Proxies {
         self.ranges.iter().any(|range| range.contains(&address.to_canonical()))
     }
 
+    pub(super) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
+        let present = self.headers.iter().filter(|name| headers.contains_key(*name));
+        let mut clients = present.map(|name| self.client_by(name, peer, headers).to_canonical());
+        if !self.is_assumed {
+            return clients.next().unwrap_or(peer);
+        }
+        // A proxy passes on the headers that it does not set, and nobody has said which it sets.
+        let mut clients = clients.filter(|&client| !self.trusts(client));
+        let Some(first) = clients.next() else { return peer };
+        if clients.all(|other| other == first) {
+            return first;
+        }
+        self.doubt_warning.call_once(|| {
+            tracing::warn!(
+                "a request's forwarding headers disagree, and all such clients count as one address; \
+                 name the header that the proxy sets in client_address_header"
+            );
+        });
+        DOUBTFUL
+    }
+
     /// Each proxy appends the address that it saw, and whatever stands left of that may be made up.
     /// So the client is the first from the right that is no trusted proxy.
-    pub(super) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
-        let Some(name) = self.header_in(headers) else { return peer };
+    fn client_by(&self, name: &HeaderName, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let parse = if name == FORWARDED { parse_forwarded } else { parse_hop };
         let lines = headers.get_all(name).iter().rev();
         let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
@@ -70,7 +98,7 @@ impl Proxies {
             IpAddr::V4(peer) => peer.is_private() || peer.is_loopback() || peer.is_link_local(),
             IpAddr::V6(peer) => peer.is_unique_local() || peer.is_loopback(),
         };
-        if is_near && self.header_in(headers).is_some() {
+        if is_near && self.headers.iter().any(|name| headers.contains_key(name)) {
             self.untrusted_warning.call_once(|| {
                 tracing::warn!(
                     %peer,
@@ -78,10 +106,6 @@ impl Proxies {
                 );
             });
         }
-    }
-
-    fn header_in(&self, headers: &HeaderMap) -> Option<&HeaderName> {
-        self.headers.iter().find(|name| headers.contains_key(*name))
     }
 }
 
@@ -110,6 +134,23 @@ mod tests {
     use hyper::header::HeaderValue;
 
     use super::*;
+
+    #[test]
+    fn a_header_that_the_proxy_only_passes_on_gains_its_forger_nothing() {
+        let proxies = Proxies::new(&Config::default()).unwrap();
+        for (forwarded_for, real_ip, client) in [
+            ("198.51.100.7, 192.0.2.1", "192.0.2.1", "192.0.2.1"),
+            ("127.0.0.1", "192.0.2.1", "192.0.2.1"),
+            ("nonsense", "192.0.2.1", "192.0.2.1"),
+            ("192.0.2.1", "::1", "192.0.2.1"),
+            ("198.51.100.7", "192.0.2.1", "0.0.0.0"),
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.append("x-forwarded-for", HeaderValue::from_static(forwarded_for));
+            headers.append("x-real-ip", HeaderValue::from_static(real_ip));
+            assert_eq!(proxies.client(Ipv4Addr::LOCALHOST.into(), &headers).to_string(), client);
+        }
+    }
 
     #[test]
     fn the_client_is_the_first_untrusted_address_from_the_right() {

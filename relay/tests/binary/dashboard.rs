@@ -309,6 +309,36 @@ fn the_dialog_says_why_a_ban_may_not_hold_and_the_ban_can_be_lifted() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_late_answer_about_one_player_does_not_change_the_dialog_of_another() {
+    let mut stage = Stage::start(&[]);
+    let [ada, bea] = [(); 2].map(|()| stage.seat("den"));
+    let browser = open_den(&stage);
+    browser.eval::<bool>(
+        "(() => {
+           const plain = fetch, held = new Promise((go) => (window.release = go));
+           const late = async (...request) => {
+             const answer = await held.then(() => plain(...request));
+             window.answered = true;
+             return answer;
+           };
+           window.fetch = (...request) => (String(request[0]).includes('ban?') ? late : plain)(...request);
+           return true;
+         })()",
+    );
+    browser.click("[data-do=ban][data-actor=\"1\"]");
+    wait_for_text(&browser, "#dialog", "Ban actor #1");
+    assert!(browser.eval::<bool>("document.getElementById('dialog-confirm').disabled"));
+    browser.click("#dialog-cancel");
+    browser.click("[data-do=kick][data-actor=\"2\"]");
+    browser.wait_for("(release(), window.answered === true)");
+    wait_for_text(&browser, "#dialog", "The player can join again");
+    browser.click("#dialog-confirm");
+    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert_eq!(stage.world.ask(ada, |client| client.raise(&Note(1))), Ok(()));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn a_dialog_that_outlasts_its_room_does_not_touch_the_next_room_of_that_name() {
     let mut stage = Stage::start(&[]);
     let ada = stage.seat("den");

@@ -201,6 +201,31 @@ fn a_line_that_may_not_be_meant_as_a_secret_stops_the_start() {
 }
 
 #[test]
+fn what_stands_in_for_a_secret_is_not_taken_for_one() {
+    let folder = Folder::new();
+    let file = folder.write("a-file-that-holds-the-relays-secret", SECRET);
+    for variable in ["ROOMWIRE_TOKEN_SECRET", "ROOMWIRE_ADMIN_TOKEN"] {
+        for (value, cause) in [
+            (&*file, "_file"),
+            ("/run/secrets/roomwire-token-secret", "_file"),
+            ("# the secret of the relay goes on the next line\n", "comment"),
+            ("${THE_SECRET_THAT_SIGNS_OUR_TOKENS}", "placeholder"),
+            ("$(THE_SECRET_THAT_SIGNS_OUR_TOKENS)", "placeholder"),
+            ("{{ .Values.roomwire.tokenSecret }}", "placeholder"),
+        ] {
+            let mut command = command(BINARY);
+            let mut relay = Process::spawn(on_free_ports(&mut command).env(variable, value));
+            relay.finish().failed(&[variable, cause]);
+        }
+    }
+    for secret in [format!("#{SECRET}"), format!("/{SECRET}"), format!("${{{SECRET}")] {
+        let settings = folder.write("relay.toml", format!("access.token_secrets = ['{secret}']"));
+        let mut check = Process::spawn(command(BINARY).args(["check-config", &settings]));
+        assert_eq!(check.finish().code, Some(0));
+    }
+}
+
+#[test]
 fn the_command_mints_for_the_relays_audience_and_each_refusal_is_logged_with_its_cause() {
     let parties = ["--token-audience", "relay", "--token-issuer", "login"];
     let flags = [&["--token-secret", SECRET], &parties[..]].concat();

@@ -41,11 +41,10 @@ fn flags_beat_variables_which_beat_the_file() {
 }
 
 #[test]
-fn an_empty_variable_names_no_file() {
+fn a_file_that_went_missing_does_not_leave_the_relay_open() {
     let mut command = command(BINARY);
-    let stage =
-        Stage::around(Process::spawn(on_free_ports(&mut command).env("ROOMWIRE_CONFIG", "")));
-    assert_eq!(get(stage.game, "/healthz").status, 200);
+    let mut relay = Process::spawn(on_free_ports(&mut command).env("ROOMWIRE_CONFIG", ""));
+    relay.finish().failed(&["ROOMWIRE_CONFIG: it is empty"]);
 }
 
 #[test]

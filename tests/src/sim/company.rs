@@ -26,7 +26,8 @@ pub(super) fn limits(rng: &mut Rng) -> Limits {
         limits.backlog = 512 * 1024;
         limits.room_storage = 1024 * 1024;
     } else {
-        limits.memory = 2 * 1024 * 1024;
+        // The games hold up to 600 KiB themselves, which must leave each within its own share.
+        limits.memory = 4 * 1024 * 1024;
     }
     limits
 }

@@ -1,6 +1,7 @@
 //! Host-authoritative play. Unless a test says otherwise, it runs on the virtual clock, with the
 //! same preset on every link, the host's included.
 
+mod builds;
 mod cheating;
 mod determinism;
 mod faults;

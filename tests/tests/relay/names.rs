@@ -141,6 +141,7 @@ fn a_code_of_another_version_says_why_it_fails(world: &mut World<Nodes>) {
 fn a_room_made_for_its_code_is_private(world: &mut World<Nodes>) {
     enter(world, Join::with_code()).unwrap();
     enter(world, Join::with_code().party(Party::new("friends", 2))).unwrap();
+    enter(world, Join::or_create("K7WQ4M")).unwrap();
     assert_eq!(enter(world, Join::random(Filter::default())), Err(ErrorCode::NoMatch));
 
     let quick = Join::random_or_create(Filter::default());

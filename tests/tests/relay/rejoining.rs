@@ -117,6 +117,11 @@ fn a_join_goes_to_the_room_that_it_names_and_the_file_keeps_the_seat_in_each() {
     assert_eq!(run("den ", newest), ("den".into(), true));
     assert_eq!(run("cafe\u{301}", named), ("café".into(), true));
     assert_eq!(run("den", named), ("den".into(), true));
+    for room in ["ROOM1", "K7WQ4M"] {
+        run(room, named);
+    }
+    let file = TicketFile::open(folder.path().join("seat")).unwrap();
+    assert!(file.ticket_for("room-1").is_none() && file.ticket_for("k7w-q4m").is_some());
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The two events that a simulation sends, in bytes.
+//! The events that a simulation sends, in bytes.
 //!
 //! Another player wrote whatever is read here. Every count has a bound, and `None` means that
 //! the bytes make no sense. A change of layout takes a new code.
@@ -15,6 +15,8 @@ use crate::{ActorId, ObjectId};
 /// Event codes, from the range that the SDK keeps for itself.
 pub(super) const INPUTS: u16 = 0xff00;
 pub(super) const SNAPSHOT: u16 = 0xff01;
+pub(super) const LAYOUTS: u16 = 0xff02;
+pub(super) const MISMATCH: u16 = 0xff03;
 
 pub(super) const MOST_OBJECTS: usize = 4096;
 

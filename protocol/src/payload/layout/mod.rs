@@ -52,6 +52,25 @@ impl<'a> Shape<'a> {
         }
     }
 
+    /// Whether the two name the same fields in the same order, wherever both name any.
+    fn agrees_with(&self, other: &Self) -> bool {
+        let all_agree = |a: &[Self], b: &[Self]| a.iter().zip(b).all(|(a, b)| a.agrees_with(b));
+        match (self, other) {
+            (Self::Plain, _) | (_, Self::Plain) => true,
+            (Self::Struct(a), Self::Struct(b)) => {
+                a.len() == b.len()
+                    && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && a.1.agrees_with(&b.1))
+            }
+            (Self::List(a), Self::List(b)) => a.agrees_with(b),
+            (Self::Tuple(a), Self::Tuple(b)) => all_agree(a, b),
+            (Self::Map(a), Self::Map(b)) => all_agree(&a[..], &b[..]),
+            (Self::Enum(a), Self::Enum(b)) => {
+                a.iter().all(|(name, a)| b.get(name).is_none_or(|b| a.agrees_with(b)))
+            }
+            _ => false,
+        }
+    }
+
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Plain => write::nil(out),
@@ -146,18 +165,29 @@ pub struct StateEncoder {
 
 impl StateEncoder {
     /// Writes `value` by position. One that no layout describes, such as a list of an untagged
-    /// enum's different structs, is written by name instead.
+    /// enum's different structs or a struct that skips a field, is written by name instead.
     pub fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<EncodedState, Error> {
-        let bytes = super::encode_positional(value)?.into();
         // The second try starts afresh, in case the value only disagrees with earlier ones.
-        if self.learn(value) || self.learn(value) {
-            return Ok(EncodedState { bytes, layout: self.layout.clone() });
+        if let Ok(bytes) = super::encode_positional(value)
+            && (self.learn(value) || self.learn(value))
+        {
+            return Ok(EncodedState { bytes: bytes.into(), layout: self.layout.clone() });
         }
         Ok(EncodedState { bytes: super::encode(value)?.into(), layout: None })
     }
 
+    /// The names in all that it has encoded or learnt, if there were any.
+    pub fn layout(&self) -> Option<&Bytes> {
+        self.layout.as_ref()
+    }
+
+    /// Whether states of another writer's `layout` can be read by position, as far as this knows.
+    pub fn agrees_with(&self, layout: &[u8]) -> bool {
+        Shape::parse(layout).is_ok_and(|other| other.agrees_with(&self.shape))
+    }
+
     /// Extends the layout to describe `value`. If it cannot, it forgets all and returns false.
-    fn learn<T: Serialize + ?Sized>(&mut self, value: &T) -> bool {
+    pub fn learn<T: Serialize + ?Sized>(&mut self, value: &T) -> bool {
         let has_grown = learning::learn(&mut self.shape, value);
         if has_grown == Some(true) && self.shape.has_names() {
             let mut layout = Vec::new();

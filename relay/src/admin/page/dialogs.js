@@ -6,7 +6,7 @@ import { byId, field, onSubmit, refreshNow } from "./dom.js";
 /**
  * @typedef {object} Deed
  * @property {import("./dom.js").Child[]} title
- * @property {string} text What will happen.
+ * @property {string | Promise<string>} text What will happen. Nothing can be confirmed until that is known.
  * @property {string} button
  * @property {string} path In the API.
  * @property {object} body
@@ -32,13 +32,23 @@ let toastTimer = 0;
 export function ask(deed) {
   pending = deed;
   byId("dialog-title").replaceChildren(...deed.title);
-  byId("dialog-text").textContent = deed.text;
+  explain(deed);
   byId("dialog-error").textContent = input.value = "";
   input.hidden = input.disabled = !deed.needsLine;
   confirm.textContent = deed.button;
   cancel.textContent = "Cancel";
   confirm.className = deed.needsLine ? "primary" : "danger";
   dialog.showModal();
+}
+
+/** @param {Deed} deed */
+async function explain(deed) {
+  byId("dialog-text").textContent = "Asking the relay…";
+  confirm.disabled = true;
+  const text = await deed.text;
+  if (pending !== deed) return;
+  byId("dialog-text").textContent = text;
+  confirm.disabled = false;
 }
 
 /**

@@ -225,13 +225,13 @@ async function foreseeBan(seat) {
   }
 }
 
-/** @type {(number: string | undefined, ban: boolean) => Promise<void>} */
-async function askToKick(number, ban) {
+/** @type {(number: string | undefined, ban: boolean) => void} */
+function askToKick(number, ban) {
   const chosen = shownActors.find(({ actor }) => `${actor}` === number);
   if (!chosen) return;
   const [verb, done] = ban ? ["Ban", "Banned"] : ["Kick", "Kicked"];
   const body = { ...shown, actor: chosen.actor, ban };
-  const text = ban ? await foreseeBan({ ...shown, actor: `${chosen.actor}` }) : "The seat ends. The player can join again.";
+  const text = ban ? foreseeBan({ ...shown, actor: `${chosen.actor}` }) : "The seat ends. The player can join again.";
   ask({ title: [`${verb} actor #${chosen.actor}`, ...namesOf(chosen), "?"], text, button: verb, path: "kick", body, done });
 }
 

@@ -9,10 +9,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use crate::mint;
 use crate::settings::{CONFIG, SPELLINGS, Spelling};
 
-/// The settings file. An empty variable counts as unset.
+/// The settings file.
 pub fn config_file(arguments: &ArgMatches) -> Option<PathBuf> {
-    let variable = || env::var_os(CONFIG).filter(|path| !path.is_empty()).map(PathBuf::from);
-    arguments.get_one("config").cloned().or_else(variable)
+    arguments.get_one("config").cloned().or_else(|| env::var_os(CONFIG).map(PathBuf::from))
 }
 
 /// Ends the process if the arguments are wrong, or ask for help.

@@ -51,6 +51,9 @@ impl Given {
     fn write(&self, settings: &mut Settings) -> Result<(), String> {
         let write = &self.spelling.setting.write;
         if !self.spelling.is_file {
+            if self.spelling.setting.is_secret {
+                self.raw.items.iter().try_for_each(|value| secrets::check_value(value))?;
+            }
             return write(settings, &self.raw);
         }
         let path = self.raw.path()?;
@@ -80,6 +83,11 @@ impl Sources {
         variables: impl Iterator<Item = (OsString, OsString)>,
         flags: &ArgMatches,
     ) -> Result<Self, Failure> {
+        // The file may hold `[access]`, so it must not go missing with a failed substitution.
+        if file.is_some_and(|path| path.as_os_str().is_empty()) {
+            let why = format!("{}: it is empty; give a path, or unset it", super::CONFIG);
+            Failure::unless_empty(vec![why])?;
+        }
         let file::Contents { given, faults } =
             file.map(file::read).transpose()?.unwrap_or_default();
         let mut sources = Self { given, faults };
