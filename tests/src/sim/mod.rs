@@ -206,7 +206,7 @@ impl Simulation {
         }
         let (start, mut last_news) = (self.net.now(), self.net.now());
         // Longer than a silent link takes to be noticed and replaced, or a seat to expire.
-        while self.net.now() - last_news < ms(16_000) {
+        while self.net.now() - last_news < ms(16_000) || self.has_stall_under_way() {
             let heard = self.history.events_heard;
             self.step(ms(if self.net.now() - last_news < ms(300) { 50 } else { 240 }));
             let is_idle = |game: &Game| {
@@ -223,6 +223,15 @@ impl Simulation {
                 "the healed network does not come to rest"
             );
         }
+    }
+
+    /// A lossy link stays lossy, and may just have made a game stall, which nobody has heard yet.
+    fn has_stall_under_way(&self) -> bool {
+        self.games.iter().filter_map(|game| game.client.room()).any(|mirror| {
+            let room = self.net.hub().room(APP, mirror.name());
+            let seat = room.as_ref().and_then(|room| room.actors.get(&mirror.me()));
+            seat.is_some_and(|seat| seat.presence == Presence::Stalled)
+        })
     }
 
     fn check_convergence(&mut self) {
