@@ -67,10 +67,9 @@ impl<G: Game> Realm<G> {
             if let Some(before) = before {
                 let mut shadow = match shadows.remove(&id) {
                     Some((shadow, _)) if shadow.is_at(self.tick) => shadow,
-                    _ => Shadow::new(id, self.tick - 1, before.clone()),
+                    _ => Shadow::new(id, self.tick - 1, before),
                 };
-                let drawn =
-                    shadow.follow((self.tick, before), sample, &self.history, game, stepped);
+                let drawn = shadow.follow(self.tick, sample, &self.history, game, stepped);
                 self.shadows.extend(drawn.map(|drawn| (id, (shadow, drawn))));
             }
         }
@@ -91,6 +90,11 @@ impl<G: Game> Realm<G> {
         is_replaying: bool,
     ) {
         game.resolve(&mut World::new(self, registry, is_replaying));
+        for (id, (shadow, _)) in &mut self.shadows {
+            if let Some(body) = self.bodies.get(id) {
+                shadow.end_tick(self.tick, body.clone());
+            }
+        }
         self.history.push_back((self.tick, self.scene()));
         let oldest = self.tick.saturating_sub(ticks::within::<G>(SECOND));
         while self.history.pop_front_if(|(tick, _)| *tick < oldest).is_some() {}

@@ -21,25 +21,29 @@ pub(super) struct Shadow<G: Game> {
 
 impl<G: Game> Shadow<G> {
     pub(super) fn new(id: ObjectId, tick: u64, body: Body<G>) -> Self {
-        Self { pilot: Pilot::new(id, tick, body), truths: VecDeque::new() }
+        Self { pilot: Pilot::new(id, tick, body.clone()), truths: [(tick, body)].into() }
     }
 
     /// Whether it has been through every tick before `tick`.
     pub(super) fn is_at(&self, tick: u64) -> bool {
-        self.truths.back().is_some_and(|(last, _)| last + 2 == tick)
+        self.truths.back().is_some_and(|(last, _)| last + 1 == tick)
     }
 
-    /// Does what the player's client did for `tick`, which began with the object as `before`.
+    /// Notes the object as a snapshot of `tick` has it. The game may change it before the next.
+    pub(super) fn end_tick(&mut self, tick: u64, body: Body<G>) {
+        self.truths.push_back((tick, body));
+    }
+
+    /// Does what the player's client did for `tick`.
     pub(super) fn follow(
         &mut self,
-        (tick, before): (u64, Body<G>),
+        tick: u64,
         sample: &Sample<G::Input>,
         history: &VecDeque<(u64, Scene<G>)>,
         game: &mut G,
         stepped: &mut Stepped,
     ) -> Option<Seen<G::Public>> {
         let most = ticks::within::<G>(G::MAX_REWIND).max(1);
-        self.truths.push_back((tick - 1, before));
         while self.truths.pop_front_if(|(old, _)| *old + most < tick).is_some() {}
         self.pilot.record(tick, sample.clone());
 

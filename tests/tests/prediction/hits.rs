@@ -1,6 +1,6 @@
 //! Lag compensation.
 
-use roomwire::{LinkConditions, ObjectId};
+use roomwire::{LinkConditions, ObjectId, RoomOptions};
 use roomwire_tests::prediction::Party;
 use roomwire_tests::prediction::race::{FIRE, Race, Runner, Shot};
 
@@ -84,6 +84,25 @@ fn the_host_knows_where_a_shooter_that_mispredicts_drew_itself_unless_it_has_tel
     assert!(fire(&mut party, 2, shooter) < 1000.0);
     let shot = last_shot(&mut party);
     assert_eq!(Some(shot.from), place(&shot.present, shooter));
+}
+
+#[test]
+fn it_does_so_whether_or_not_a_snapshot_came_just_before_the_push() {
+    for seed in 1..=8 {
+        let mut party = Party::start(seed, CELLULAR, 3, RoomOptions::default(), Race::default);
+        party[2].steer(|controls| controls.set(1));
+        party.wait(secs(2));
+        let shooter = party.object_of(2);
+        for wait in [0, 100, 180] {
+            world(&mut party[0]).get_mut(shooter).unwrap().knock = 25;
+            world(&mut party[0]).get_mut(shooter).unwrap().place -= 40.0;
+            party.wait(ms(wait));
+            let drawn = fire(&mut party, 2, shooter);
+            let from = last_shot(&mut party).from;
+            // Within one step. Learning of the push a snapshot early is off by up to 38.
+            assert!((from - drawn).abs() < 1.2, "seed {seed}, {wait} ms: {from}, drawn at {drawn}");
+        }
+    }
 }
 
 #[test]
