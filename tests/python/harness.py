@@ -63,7 +63,7 @@ class Program:
 
 class Relay(Program):
     def __init__(self):
-        super().__init__("roomwire-relay", "--listen", "127.0.0.1:0")
+        super().__init__("roomwire-relay", "--listen", "127.0.0.1:0", "--limits-backlog", "4MiB")
 
     @property
     def url(self):

@@ -174,7 +174,7 @@ def test_an_overflow_ends_in_a_snapshot_and_the_unseen_cache(python, rust, link,
     if link_is_cut:
         link.cut()
 
-    # More than the 4 MiB that a seat may leave unacknowledged.
+    # More than the 4 MiB that this relay lets a seat leave unacknowledged.
     for _ in range(80):
         rust.do("event", code=9, data="x" * 60_000)
     rust.do("set", target="room", props={"map": "dunes"})
@@ -184,7 +184,8 @@ def test_an_overflow_ends_in_a_snapshot_and_the_unseen_cache(python, rust, link,
     python.play_until(lambda: "unseen" in python.data(FROM_RUST))
     rust_says(rust, "live")
     python.play_until(lambda: "live" in python.data(FROM_RUST))
-    assert python.data(FROM_RUST) == ["seen", "unseen", "live"]
+    assert python.data(FROM_RUST) == ["seen", "unseen", "uncached", "live"]
+    assert len(python.data(9)) < 80, "the oldest of the flood are dropped"
     assert python.room.properties[ROOM] == {"map": "dunes"}
     assert python.saw(Resumed) == ([Resumed(complete=False)] if link_is_cut else [])
 

@@ -13,9 +13,10 @@ const MIB: usize = 1024 * 1024;
 const SILENCE: Duration = Duration::from_secs(5);
 
 /// A relay that is quick to give a silent link up, and lets a flood through.
-fn stage() -> Stage {
+fn stage(backlog: usize) -> Stage {
     Stage::with(&[], |limits| {
         (limits.client.silence, limits.client.bytes_per_second) = (SILENCE, 32 << 20);
+        limits.backlog = backlog;
     })
 }
 
@@ -49,7 +50,7 @@ fn drops(stage: &Stage, native: PlayerId) -> usize {
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn a_hidden_master_hands_on_the_role_keeps_its_seat_and_catches_up() {
-    let mut stage = stage();
+    let mut stage = stage(4 * MIB);
     let native = stage.meet();
     // On a busy machine the page may have stalled while it started.
     stage.until_presence(Presence::Active);
@@ -81,7 +82,7 @@ fn a_hidden_master_hands_on_the_role_keeps_its_seat_and_catches_up() {
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn a_hidden_tab_holds_a_bounded_part_of_a_flood_and_loses_nothing_reliable() {
-    let mut stage = stage();
+    let mut stage = stage(64 * MIB);
     // Only a room that never stalls sends unreliable data to a hidden tab.
     let native = stage.world.join(RoomOptions::default().never_stall());
     stage.open(&stage.world.net.url(), "frames");
