@@ -185,7 +185,8 @@ def test_an_overflow_ends_in_a_snapshot_and_the_unseen_cache(python, rust, link,
     rust_says(rust, "live")
     python.play_until(lambda: "live" in python.data(FROM_RUST))
     assert python.data(FROM_RUST) == ["seen", "unseen", "uncached", "live"]
-    assert len(python.data(9)) < 80, "the oldest of the flood are dropped"
+    # A link that stays up may have carried all of the flood before the relay dropped it.
+    assert len(python.data(9)) < 80 or not link_is_cut
     assert python.room.properties[ROOM] == {"map": "dunes"}
     assert python.saw(Resumed) == ([Resumed(complete=False)] if link_is_cut else [])
 
