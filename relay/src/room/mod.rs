@@ -195,7 +195,8 @@ impl Room {
             return Verdict::Unseated;
         }
         let Input { counts, message } = input;
-        if !message.as_deref().is_ok_and(|message| self.may_run(message)) {
+        let may_run = message.as_deref().is_ok_and(|message| self.may_run(message));
+        if !may_run {
             self.end_run();
         }
         self.cause = self.sender(actor);
@@ -215,7 +216,7 @@ impl Room {
             return Verdict::Left;
         }
         let result = message.and_then(|message| self.apply(actor, *message));
-        if !self.is_held_by(actor, from) {
+        if !may_run && !self.is_held_by(actor, from) {
             return Verdict::Unseated;
         }
         if counts {
@@ -243,6 +244,11 @@ impl Room {
                 ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
                     if payload.len() <= RUN_PAYLOAD
             )
+    }
+
+    /// Whether the last call only added an event to a run, and so changed nothing that is counted.
+    pub(crate) fn is_in_run(&self) -> bool {
+        self.delivery.is_in_run()
     }
 
     pub(crate) fn end_run(&mut self) {

@@ -168,6 +168,10 @@ impl Seats {
         std::mem::take(&mut self.changed_addresses)
     }
 
+    pub(super) fn has_changed_addresses(&self) -> bool {
+        !self.changed_addresses.is_empty()
+    }
+
     /// Frees a seat. Whoever presents its ticket later is told `why`.
     pub(super) fn remove(&mut self, actor: ActorId, why: Error) -> Seat {
         let seat = self.taken.remove(self.position(actor).expect("the caller found this seat"));

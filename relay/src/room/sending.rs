@@ -120,6 +120,9 @@ impl Room {
 
     /// The addresses whose part of the room has changed since the last call.
     pub(crate) fn take_address_uses(&mut self) -> Vec<AddressUse> {
+        if !self.storage.has_changed_addresses() && !self.seats.has_changed_addresses() {
+            return Vec::new();
+        }
         let mut changed = self.storage.take_changed_addresses();
         changed.extend(self.seats.take_changed_addresses());
         let measure = |address| {

@@ -245,6 +245,10 @@ impl Storage {
         std::mem::take(&mut self.changed_addresses)
     }
 
+    pub(super) fn has_changed_addresses(&self) -> bool {
+        !self.changed_addresses.is_empty()
+    }
+
     /// The address that each author's items are charged to.
     pub(super) fn origins(&self) -> impl Iterator<Item = (ActorId, Origin)> {
         self.authors.iter().map(|(&actor, &(origin, _))| (actor, origin))

@@ -218,7 +218,9 @@ impl HostedRoom {
             self.end(live, &room_failed());
             return None;
         };
-        live.settle(&self.budget);
+        if !live.room.is_in_run() {
+            live.settle(&self.budget);
+        }
         if let Some(entry) = live.room.take_entry() {
             self.post(live, entry);
         }

@@ -407,6 +407,10 @@ impl Delivery {
         self.deadline = self.now;
     }
 
+    pub(super) fn is_in_run(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.messages > 1)
+    }
+
     /// Hands the run to the log. Its sender has been charged for it already.
     pub(super) fn end_run(&mut self) {
         if let Some(Run { sender, readers, bytes, messages, .. }) = self.run.take() {
