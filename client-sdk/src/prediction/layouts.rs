@@ -7,10 +7,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use roomwire_protocol::payload::StateEncoder;
-
 use super::Game;
 use super::wire::{LAYOUTS, MISMATCH, Reader, Writer};
+use crate::payload::StateEncoder;
 use crate::{ActorId, Client, Error, ErrorCode, Raised, RequestId, RoomTime, Target};
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
