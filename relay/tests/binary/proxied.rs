@@ -60,11 +60,13 @@ fn three_hundred_players_come_through_one_proxy_under_a_sub_path_and_a_forged_ad
     assert_eq!(get(nginx.address, "/readyz").status, 200);
 
     // A full address cannot pose as another, and a free one is not taken for the one that it names.
-    let forge =
-        |from, claim| greet(nginx.address, &[("From", from), ("X-Forwarded-For", claim)]).err();
-    assert_eq!(forge("192.0.2.7", "203.0.113.1"), Some(ErrorCode::AddressLimit));
-    assert_eq!(forge("192.0.2.7", "127.0.0.1"), Some(ErrorCode::AddressLimit));
-    assert_eq!(forge("203.0.113.1", "192.0.2.7"), None);
+    // The refused say no hello: nginx has closed by then, and its reset can discard the reason.
+    let forged = |from, claim| [("From", from), ("X-Forwarded-For", claim)];
+    for claim in ["203.0.113.1", "127.0.0.1"] {
+        let mut client = RawClient::open_with(nginx.address, &forged("192.0.2.7", claim)).unwrap();
+        assert_eq!(client.closed().0.code, ErrorCode::AddressLimit);
+    }
+    assert_eq!(greet(nginx.address, &forged("203.0.113.1", "192.0.2.7")).err(), None);
 }
 
 #[test]
