@@ -9,8 +9,6 @@ use roomwire_protocol::{
     Value,
 };
 
-use crate::room::Room;
-
 /// How many events one hook may raise in one call.
 const MOST_RAISED: usize = 1024;
 
@@ -122,21 +120,47 @@ pub struct Leaving {
     pub reason: LeaveReason,
 }
 
-/// The room, for the length of one hook.
-pub struct Scope<'a> {
-    pub(crate) room: &'a Room,
-    pub(crate) raised: Vec<(u16, Target, Bytes)>,
+/// What hooks can see of a room.
+pub(crate) trait RoomView {
+    fn app(&self) -> &str;
+    fn name(&self) -> &str;
+    fn settings(&self) -> &RoomSettings;
+    fn largest_payload(&self) -> usize;
+    fn master(&self) -> Option<ActorId>;
+    fn actors(&self) -> Vec<ActorId>;
+    fn user(&self, actor: ActorId) -> Option<&str>;
+    fn property(&self, owner: Owner, key: &str) -> Value;
 }
 
-impl Scope<'_> {
+pub(crate) struct RaisedEvent {
+    pub(crate) code: u16,
+    pub(crate) target: Target,
+    pub(crate) payload: Bytes,
+}
+
+/// The room, for the length of one hook.
+pub struct Scope<'a> {
+    room: &'a dyn RoomView,
+    raised: Vec<RaisedEvent>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(room: &'a dyn RoomView) -> Self {
+        Self { room, raised: Vec::new() }
+    }
+
+    pub(crate) fn into_raised(self) -> Vec<RaisedEvent> {
+        self.raised
+    }
+
     /// The app id of its game.
     pub fn app(&self) -> &str {
-        &self.room.identity().app
+        self.room.app()
     }
 
     /// Its name or code.
     pub fn name(&self) -> &str {
-        &self.room.identity().name
+        self.room.name()
     }
 
     /// Its options.
@@ -151,12 +175,12 @@ impl Scope<'_> {
 
     /// Everyone who has a seat, in the order that they joined.
     pub fn actors(&self) -> impl Iterator<Item = ActorId> {
-        self.room.actors()
+        self.room.actors().into_iter()
     }
 
     /// The user that an actor's token names.
     pub fn user(&self, actor: ActorId) -> Option<&str> {
-        self.room.user_of(actor)
+        self.room.user(actor)
     }
 
     /// One property of the room, an actor or an object; nil if there is none.
@@ -173,7 +197,8 @@ impl Scope<'_> {
         target: impl Into<Target>,
         payload: impl Into<Vec<u8>>,
     ) -> Result<(), Error> {
-        let (payload, limit) = (payload.into(), self.room.limits().client.payload);
+        let payload = payload.into();
+        let limit = self.room.largest_payload();
         if payload.len() > limit {
             let why = format!("the payload is {} bytes, and the limit is {limit}", payload.len());
             return Err(Error::new(ErrorCode::TooLarge, why));
@@ -182,7 +207,7 @@ impl Scope<'_> {
             let why = format!("one hook may raise {MOST_RAISED} events in one call");
             return Err(Error::new(ErrorCode::QueueFull, why));
         }
-        self.raised.push((code, target.into(), payload.into()));
+        self.raised.push(RaisedEvent { code, target: target.into(), payload: payload.into() });
         Ok(())
     }
 }

@@ -20,9 +20,9 @@ const STEP: usize = 4096;
 
 /// The percentage of the budget up to which rooms, seats and stored data may be added. The rest is
 /// for those who are playing.
-const LASTING: usize = 60;
+const GROWTH: usize = 60;
 
-/// The percentage from which what clients can do without is given up.
+/// The percentage from which optional things, such as datagram paths, are given up.
 const SPARE: usize = 50;
 
 /// The percentage up to which connections and their buffers may be added.
@@ -34,7 +34,7 @@ const WAITING: (usize, usize) = (80, 10);
 /// An address may cause the work of this many connections, and so much of that at once.
 const ADDRESS_WORK: (f64, Duration) = (8.0, Duration::from_secs(4));
 
-/// Whether a client may add what lasts: a room, a seat or stored data.
+/// Whether a client may add a room, a seat or stored data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Pressure {
     #[default]
@@ -133,7 +133,7 @@ impl Budget {
     /// The pressure on a client at this address; loopback has none. An address may hold half as much
     /// as is still free, so that it never takes the last of it.
     pub(crate) fn pressure(&self, account: Option<&Account>) -> Pressure {
-        let free = self.free_below(LASTING);
+        let free = self.free_below(GROWTH);
         let is_full = |account: &Account| {
             account.held.load(Relaxed) > free / 2
                 || account.stored.load(Relaxed) >= self.storage_per_address
@@ -199,7 +199,7 @@ pub(crate) struct Account {
 }
 
 impl Account {
-    /// Charges for work, reckoned in bytes.
+    /// Charges for work, counted as the bytes that would take as long to forward.
     pub(crate) fn add_work(&self, now: Moment, bytes: usize) {
         let mut work = self.work.lock();
         work.spend(now, bytes);
@@ -219,13 +219,13 @@ impl Drop for Account {
 }
 
 /// An address's part of what one room holds, which the room has drawn from the budget already.
-pub(crate) struct Stake {
+pub(crate) struct AddressCharge {
     account: Arc<Account>,
     held: usize,
     stored: usize,
 }
 
-impl Stake {
+impl AddressCharge {
     pub(crate) fn new(account: Arc<Account>) -> Self {
         Self { account, held: 0, stored: 0 }
     }
@@ -236,7 +236,7 @@ impl Stake {
     }
 }
 
-impl Drop for Stake {
+impl Drop for AddressCharge {
     fn drop(&mut self) {
         self.set(0, 0);
     }
@@ -266,8 +266,7 @@ impl Charge {
 
     /// An empty charge to the same budget and account.
     pub(crate) fn sibling(&self) -> Self {
-        let (budget, account) = (Arc::clone(&self.budget), self.account.clone());
-        Self { budget, is_waiting: self.is_waiting, account, bytes: 0 }
+        Self { budget: Arc::clone(&self.budget), account: self.account.clone(), bytes: 0, ..*self }
     }
 
     /// Records that the holder now has `bytes`.
@@ -287,7 +286,8 @@ impl Charge {
     /// As [`Charge::set`], unless the relay, or the address, cannot afford that.
     #[must_use]
     pub(crate) fn try_set(&mut self, bytes: usize) -> bool {
-        let (growth, free) = (bytes.saturating_sub(self.bytes), self.budget.free_below(HELD));
+        let growth = bytes.saturating_sub(self.bytes);
+        let free = self.budget.free_below(HELD);
         let held = self.account.as_ref().map_or(0, |account| account.held.load(Relaxed));
         let fits = growth == 0 || (growth <= free && held <= free / 2);
         if fits {

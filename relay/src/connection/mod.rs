@@ -8,16 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roomwire_protocol::{
-    Bucket, ClientMessage, DATAGRAMS, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage,
-    Secret, VERSION, names,
+    ClientMessage, DATAGRAMS, Error, ErrorCode, Message, Moment, RawMessage, RelayMessage, Secret,
+    VERSION, names,
 };
 
 pub(crate) use self::origin::Origin;
+use self::rates::Rates;
 use crate::Limits;
-use crate::gate::{Claims, Gate, unauthorized};
-
-/// A client may send this much of its rate at once.
-const BURST: Duration = Duration::from_secs(2);
+use crate::auth::{Authenticator, Claims, unauthorized};
 
 /// How many messages a page of the listing counts as.
 const LIST_COST: usize = 20;
@@ -25,11 +23,13 @@ const LIST_COST: usize = 20;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ConnectionId(pub(crate) u64);
 
-/// A message for the room. One that failed to decode goes there too if it counts.
+/// A message for the room. If it is counted, it goes there even if it failed to decode, so that its
+/// refusal takes its place in the order.
 #[derive(Debug)]
-pub(crate) struct Input {
+pub(crate) struct RoomMessage {
+    /// Whether both ends count it, which is so for every reliable request.
     pub(crate) counts: bool,
-    /// Boxed, as it is large and passes through many hands.
+    /// Boxed, as it is large and is moved often.
     pub(crate) message: Result<Box<ClientMessage>, Error>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) enum Action {
     Reply(RelayMessage),
     /// A request for a seat or a listing, for the directory.
     Lobby(Box<ClientMessage>),
-    Room(Input),
+    Room(RoomMessage),
     /// Offer a new datagram path.
     Renew,
     /// End the connection and any seat.
@@ -67,17 +67,16 @@ pub(crate) struct Game {
     pub(crate) app_version: String,
 }
 
-/// What a connection is judged by.
-pub(crate) struct Terms {
+pub(crate) struct ConnectionConfig {
     pub(crate) limits: Arc<Limits>,
-    pub(crate) gate: Arc<Gate>,
+    pub(crate) auth: Arc<Authenticator>,
     /// The time since 1970 when it was accepted.
     pub(crate) wall: Duration,
 }
 
 pub(crate) struct Connection {
     limits: Arc<Limits>,
-    gate: Arc<Gate>,
+    auth: Arc<Authenticator>,
     wall: Duration,
     key: Secret,
     game: Option<Game>,
@@ -85,40 +84,29 @@ pub(crate) struct Connection {
     /// Whether it was let in on an expired token, and has yet to resume.
     owes_resume: bool,
     accepted: Moment,
-    last_byte: Moment,
     /// The last whole message, or the last ping that its absence prompted.
     last_exchange: Moment,
-    messages: Bucket,
-    bytes: Bucket,
-    /// The first and the newest wait of the present run of waits.
-    over_rate: Option<(Moment, Moment)>,
-    read_at: Moment,
-    /// The allowance for the work that its messages cause beyond their own size.
-    effort: Bucket,
-    /// Its messages wait until then, for its room's sake or for their effort.
-    slowed_until: Moment,
+    pub(crate) rates: Rates,
 }
 
 impl Connection {
     /// A connection that was accepted at `now`, and whose welcome will carry `key`.
-    pub(crate) fn new(now: Moment, Terms { limits, gate, wall }: Terms, key: Secret) -> Self {
+    pub(crate) fn new(
+        now: Moment,
+        ConnectionConfig { limits, auth, wall }: ConnectionConfig,
+        key: Secret,
+    ) -> Self {
         Self {
-            messages: Bucket::new(now, limits.client.messages_per_second.into(), BURST),
-            bytes: Bucket::new(now, limits.client.bytes_per_second.into(), BURST),
-            effort: Bucket::new(now, limits.client.bytes_per_second.into(), BURST / 2),
-            slowed_until: now,
+            rates: Rates::new(now, &limits),
             limits,
             key,
-            gate,
+            auth,
             wall,
             game: None,
             claims: None,
             owes_resume: false,
             accepted: now,
-            last_byte: now,
             last_exchange: now,
-            over_rate: None,
-            read_at: now,
         }
     }
 
@@ -139,11 +127,11 @@ impl Connection {
     pub(crate) fn handle_message(&mut self, now: Moment, raw: &RawMessage, seated: bool) -> Action {
         use ClientMessage as In;
         self.last_exchange = now;
-        self.messages.spend(now, 1);
+        self.rates.spend_messages(now, 1);
         let message = self.decode(raw);
         if self.game.is_none() {
             return self
-                .greet(now, message.map(|hello| *hello))
+                .handle_hello(now, message.map(|hello| *hello))
                 .map_or_else(Action::Fail, Action::Reply);
         }
         let fail =
@@ -160,7 +148,7 @@ impl Connection {
         }
         let message = match message {
             message if raw.counts() && seated => {
-                return Action::Room(Input { counts: true, message });
+                return Action::Room(RoomMessage { counts: true, message });
             }
             // A resume has no request number to be refused under.
             Err(error) if In::is_resume(raw) && !seated => return Action::Fail(error),
@@ -177,17 +165,17 @@ impl Connection {
                 fail(Error::invalid("this message starts a datagram, and came by WebSocket"))
             }
             In::Renew {} => {
-                self.messages.spend(now, LIST_COST - 1);
+                self.rates.spend_messages(now, LIST_COST - 1);
                 Action::Renew
             }
             In::List { .. } | In::Watch { .. } => {
-                self.messages.spend(now, LIST_COST - 1);
+                self.rates.spend_messages(now, LIST_COST - 1);
                 Action::Lobby(message)
             }
             In::Join { .. } | In::Reclaim { .. } | In::Resume { .. } | In::Unwatch {} => {
                 Action::Lobby(message)
             }
-            _ if seated => Action::Room(Input { counts: false, message: Ok(message) }),
+            _ if seated => Action::Room(RoomMessage { counts: false, message: Ok(message) }),
             In::Ping { sent, .. } => Action::Reply(RelayMessage::Pong {
                 sent,
                 clock: None,
@@ -196,7 +184,7 @@ impl Connection {
                 by_datagram: None,
             }),
             _ if raw.counts() => fail(Error::new(ErrorCode::NotInRoom, "join a room first")),
-            // Acknowledgements and movement may trail a leave.
+            // Acknowledgements and movement may still be on their way after a leave.
             _ => Action::Nothing,
         }
     }
@@ -211,7 +199,7 @@ impl Connection {
         Ok(message)
     }
 
-    fn greet(
+    fn handle_hello(
         &mut self,
         now: Moment,
         message: Result<ClientMessage, Error>,
@@ -226,7 +214,7 @@ impl Connection {
         }
         let app = names::fold(&app);
         let app_version = names::fold(&app_version);
-        let claims = self.gate.check(self.wall, &app, token.as_deref(), self.limits.client.name)?;
+        let claims = self.auth.check(self.wall, &app, token.as_deref(), self.limits.client.name)?;
         self.claims = claims.map(Box::new);
         self.owes_resume = self.has_expired_token(now);
         if self.owes_resume && !resuming {
@@ -245,14 +233,9 @@ impl Connection {
         })
     }
 
-    /// Some bytes arrived, perhaps only part of a message.
-    pub(crate) fn handle_activity(&mut self, at: Moment) {
-        self.last_byte = self.last_byte.max(at);
-    }
-
     fn expires_at(&self) -> Moment {
         match self.game {
-            Some(_) if !self.owes_resume => self.last_byte + self.limits.client.silence,
+            Some(_) if !self.owes_resume => self.rates.silent_since() + self.limits.client.silence,
             _ => self.accepted + self.limits.handshake,
         }
     }

@@ -8,13 +8,13 @@ use uuid::Uuid;
 
 use crate::NodeReport;
 use crate::connection::Game;
-use crate::lobby::Entry;
-use crate::room::{Identity, Need, Visitor};
+use crate::lobby::Listing;
+use crate::room::{Identity, Person, SeatDemand};
 
 /// A room to be found.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
-pub(crate) enum Sought<'a> {
+pub(crate) enum RoomKey<'a> {
     /// By its name within one version of a game, or by its code within any.
     Named(&'a Game, &'a str),
     Id(Uuid),
@@ -22,7 +22,7 @@ pub(crate) enum Sought<'a> {
 
 #[derive(Debug)]
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
-pub(crate) enum Whereabouts {
+pub(crate) enum Location {
     Nowhere,
     /// On this node, or about to be. Look again.
     Here,
@@ -33,13 +33,13 @@ pub(crate) enum Whereabouts {
 /// A random join, for the node that has its room.
 #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
 pub(crate) struct Referral<'a> {
-    pub(crate) visitor: Visitor<'a>,
-    pub(crate) need: Need,
+    pub(crate) person: Person<'a>,
+    pub(crate) demand: SeatDemand,
     pub(crate) filter: &'a Filter,
 }
 
 /// Something that is held in the cluster until this is dropped.
-pub(crate) type Held = Box<dyn Send + Sync>;
+pub(crate) type ClusterGuard = Box<dyn Send + Sync>;
 
 type Asking<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
@@ -51,7 +51,7 @@ pub(crate) trait Cluster: Send + Sync {
     /// Checks that the lobbies are being kept up to date.
     fn check_listings(&self) -> Result<(), Error>;
 
-    fn locate<'a>(&'a self, room: Sought<'a>) -> Asking<'a, Whereabouts>;
+    fn locate<'a>(&'a self, room: RoomKey<'a>) -> Asking<'a, Location>;
 
     /// A version of the game that has a room of this name.
     fn version_with<'a>(&'a self, app: &'a str, name: &'a str) -> Asking<'a, Option<String>>;
@@ -61,10 +61,10 @@ pub(crate) trait Cluster: Send + Sync {
 
     /// Takes a name for a new room, unless another has it. It goes back unless the room is in the
     /// directory when the answer is dropped.
-    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> Asking<'a, Option<Held>>;
+    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> Asking<'a, Option<ClusterGuard>>;
 
     /// Tells the other nodes of a room as it now is. This does not wait.
-    fn publish(&self, room: &Arc<Identity>, entry: Option<Arc<Entry>>);
+    fn publish(&self, room: &Arc<Identity>, entry: Option<Arc<Listing>>);
 
     /// Tells them that a room has ended.
     fn release(&self, room: &Arc<Identity>);
@@ -74,10 +74,11 @@ pub(crate) trait Cluster: Send + Sync {
 
     /// Waits for a turn among the nodes, and catches up. The next to have it sees all that this node
     /// has published by the time that it is dropped.
-    fn lock(&self, what: String) -> Asking<'_, Held>;
+    fn lock(&self, what: String) -> Asking<'_, ClusterGuard>;
 
     /// Has another node's room keep seats, and returns that node's URL if it does.
-    fn refer<'a>(&'a self, room: &'a Entry, referral: Referral<'a>) -> Asking<'a, Option<String>>;
+    fn refer<'a>(&'a self, room: &'a Listing, referral: Referral<'a>)
+    -> Asking<'a, Option<String>>;
 
     /// Has the other nodes send a line to all of their rooms. This does not wait for them.
     fn announce(&self, text: &str) -> Result<(), Error>;

@@ -36,7 +36,7 @@ const ADDRESSES: usize = 100_000;
 
 /// What a request may be a try at. An address has a debt for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
+pub(super) enum GuessKind {
     /// A code, which any mode of joining can probe for, and the password that goes with it.
     Code,
     Password,
@@ -47,7 +47,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Guess {
-    pub(super) kind: Kind,
+    pub(super) kind: GuessKind,
     /// A hash of what was tried.
     fingerprint: u64,
 }
@@ -69,16 +69,16 @@ impl Guess {
                 let password = options.password.as_deref().unwrap_or_default();
                 (name, password).hash(&mut hasher);
                 match mode {
-                    _ if names::resembles_code(name) => Kind::Code,
+                    _ if names::resembles_code(name) => GuessKind::Code,
                     JoinMode::Create => return None,
-                    _ if !password.is_empty() => Kind::Password,
-                    JoinMode::Join => Kind::Name,
+                    _ if !password.is_empty() => GuessKind::Password,
+                    JoinMode::Join => GuessKind::Name,
                     _ => return None,
                 }
             }
             ClientMessage::Reclaim { ticket, .. } | ClientMessage::Resume { ticket, .. } => {
                 ticket.as_bytes().hash(&mut hasher);
-                Kind::Ticket
+                GuessKind::Ticket
             }
             _ => return None,
         };
@@ -90,12 +90,12 @@ impl Guess {
         use ErrorCode::*;
         match (self.kind, outcome) {
             // The room was not there, and has just been created.
-            (Kind::Code, Ok(ActorId(1))) => Some(Payer::ConnectionAndAddress),
+            (GuessKind::Code, Ok(ActorId(1))) => Some(Payer::ConnectionAndAddress),
             (_, Ok(_) | Err(RoomFull | RoomClosed | Unavailable | Restarting)) => None,
             // Any error will do for one who probes, so it is the hits that are listed above.
-            (Kind::Code, Err(_))
-            | (Kind::Password, Err(WrongPassword))
-            | (Kind::Ticket, Err(InvalidTicket)) => Some(Payer::ConnectionAndAddress),
+            (GuessKind::Code, Err(_))
+            | (GuessKind::Password, Err(WrongPassword))
+            | (GuessKind::Ticket, Err(InvalidTicket)) => Some(Payer::ConnectionAndAddress),
             // After a crash, everyone behind one address hears `room_gone` together.
             (_, Err(NoSuchRoom | RoomGone | WrongPassword)) => Some(Payer::Connection),
             _ => None,
@@ -138,13 +138,13 @@ struct Mistakes {
 /// The debts of addresses. Loopback has none, as with every other limit by address.
 #[derive(Default)]
 pub(super) struct Guesses {
-    mistakes: DashMap<(IpAddr, Kind), Mistakes>,
+    mistakes: DashMap<(IpAddr, GuessKind), Mistakes>,
     sweep_at: parking_lot::Mutex<Moment>,
 }
 
 impl Guesses {
     /// When its address lets a connection make a guess, given the connection's `own` debt.
-    pub(super) fn ready_at(&self, origin: Origin, kind: Kind, own: Debt) -> Moment {
+    pub(super) fn ready_at(&self, origin: Origin, kind: GuessKind, own: Debt) -> Moment {
         let Origin::Network(address) = origin else { return Moment::default() };
         let Some(mistakes) = self.mistakes.get(&(address, kind)) else { return Moment::default() };
         let allowance =

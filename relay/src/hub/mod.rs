@@ -5,27 +5,29 @@ pub(crate) mod cluster;
 mod codes;
 mod deferred;
 mod directory;
-mod errand;
 mod guesses;
 mod hosted;
 mod joining;
 mod link;
+mod lobby_request;
 mod matching;
 mod meter;
 mod offers;
 mod operator;
-mod passes;
+mod quota;
+mod request_context;
 mod session;
 mod shedding;
 mod stopping;
 
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use dashmap::DashMap;
 use parking_lot::{Mutex, RwLock};
-use roomwire_protocol::{Message, Moment, RelayMessage};
+use roomwire_protocol::{DatagramOffer, Error, Moment, Secret};
 
 use self::cluster::Cluster;
 use self::directory::Directory;
@@ -34,14 +36,14 @@ pub use self::hosted::HostedRoom;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
 pub(crate) use self::meter::Meter;
-pub use self::offers::Claim;
-use self::offers::Offers;
-pub use self::operator::Operated;
-pub use self::passes::Pass;
-pub(crate) use self::passes::Tally;
+pub use self::offers::OfferClaim;
+use self::offers::{Offers, PendingOffer};
+pub use self::operator::OperatorRoom;
+pub use self::quota::ConnectionPermit;
+pub(crate) use self::quota::Quota;
 pub use self::session::Session;
-use self::stopping::Stage;
-use crate::gate::Gate;
+use self::stopping::Lifecycle;
+use crate::auth::Authenticator;
 use crate::hooks::Factory;
 use crate::lobby::Lobbies;
 use crate::memory::Budget;
@@ -72,19 +74,19 @@ pub struct Hub {
     pub(crate) lobbies: Arc<Lobbies>,
     /// Set before the hub has any room or client, if it is a node of one.
     pub(crate) cluster: OnceLock<Arc<dyn Cluster>>,
-    connections: Arc<Tally>,
-    rooms: Arc<Tally>,
+    connections: Arc<Quota>,
+    rooms: Arc<Quota>,
     /// Every session's link, for the shutdown.
     links: DashMap<u64, Arc<dyn Link>>,
     last_connection: AtomicU64,
     offers: Arc<Offers>,
-    gate: Arc<Gate>,
+    auth: Arc<Authenticator>,
     guesses: Guesses,
     hooks: Option<Factory>,
     /// Held while waiting data is shed. It comes before any room's lock.
     shedding: Mutex<()>,
-    /// Read while a room is created, so that none appears behind the back of a stop.
-    stage: RwLock<Stage>,
+    /// Read while a room is created, so that a stop cannot miss it.
+    lifecycle: RwLock<Lifecycle>,
 }
 
 impl Hub {
@@ -98,20 +100,20 @@ impl Hub {
             directory: Directory::default(),
             lobbies: Arc::default(),
             cluster: OnceLock::new(),
-            connections: Tally::new(
+            connections: Quota::new(
                 "connections",
                 limits.connections,
                 limits.connections_per_address,
             ),
-            rooms: Tally::new("rooms", limits.rooms, limits.rooms_per_address),
+            rooms: Quota::new("rooms", limits.rooms, limits.rooms_per_address),
             links: DashMap::new(),
             last_connection: AtomicU64::new(0),
             offers: Offers::new(config.datagrams.public_address.clone()),
-            gate: Arc::new(Gate::new(&config.access)?),
+            auth: Arc::new(Authenticator::new(&config.access)?),
             guesses: Guesses::default(),
             hooks: config.hooks.clone(),
             shedding: Mutex::new(()),
-            stage: RwLock::new(Stage::Running),
+            lifecycle: RwLock::new(Lifecycle::Running),
             limits: Arc::new(limits),
         }))
     }
@@ -121,13 +123,32 @@ impl Hub {
     }
 
     /// Sends every client a message that is outside any room.
-    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
-    pub(crate) fn tell_all(&self, message: &RelayMessage) {
-        let bytes = message.to_bytes();
+    #[cfg(feature = "cluster")]
+    pub(crate) fn tell_all(&self, message: &roomwire_protocol::RelayMessage) {
+        let bytes = roomwire_protocol::Message::to_bytes(message);
         for link in self.all_links().iter().filter(|link| !link.is_congested()) {
             link.send(&bytes);
             link.flush();
         }
+    }
+
+    /// Decides whether there is a place for a new connection from `address`.
+    pub fn admit(&self, address: IpAddr) -> Result<ConnectionPermit, Error> {
+        ConnectionPermit::new(self.now(), &self.connections, &self.budget, address)
+    }
+
+    /// From now on, offers datagram paths under the certificate with this SHA-256.
+    pub fn offer_datagrams(&self, certificate: [u8; 32]) {
+        self.offers.set_certificate(certificate);
+    }
+
+    /// Uses up an offer's key.
+    pub fn claim_offer(&self, key: Secret) -> Option<OfferClaim> {
+        self.offers.claim(key)
+    }
+
+    pub(crate) fn make_offer(&self) -> Option<(Box<DatagramOffer>, PendingOffer)> {
+        self.offers.make(|| Secret(self.driver.random()))
     }
 
     fn all_links(&self) -> Vec<Arc<dyn Link>> {

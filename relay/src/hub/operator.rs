@@ -5,19 +5,16 @@ use std::sync::Arc;
 use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 
 use super::{HostedRoom, Hub};
-use crate::room::Room;
-use crate::{NodeReport, RoomReport, RoomSummary, Usage};
+use crate::room::{Input, Inspector, OperatorCommand, Reply};
+use crate::{NodeReport, RoomReport, RoomSummary};
 
 /// The longest announcement, in bytes.
 const ANNOUNCEMENT: usize = 1024;
 
-/// Who players are told has removed them.
-const OPERATOR: &str = "the relay's operator";
-
 impl Hub {
     /// The state of one room.
     pub fn room(&self, app: &str, name: &str) -> Option<RoomReport> {
-        self.directory.named(app, name)?.read(Room::report).map(|make| make())
+        self.directory.named(app, name)?.inspect(|room| room.report()).map(|make| make())
     }
 
     /// Up to `limit` rooms, in the order of app id and name, from behind the one named `after`.
@@ -42,16 +39,16 @@ impl Hub {
         }
         rooms.sort_unstable_by_key(|&(key, _)| key);
         let summaries = rooms.iter().filter_map(|&((_, name), room)| {
-            let summary = room.with(self.now(), |room| room.summary())?;
+            let summary = room.inspect(|room| room.summary(self.now()))?;
             Some(RoomSummary { name: name.to_owned(), ..summary })
         });
         summaries.take(limit).collect()
     }
 
     /// Whether it has space for another room.
-    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
+    #[cfg(feature = "cluster")]
     pub(crate) fn accepts_rooms(&self) -> bool {
-        let Usage { rooms, connections, .. } = self.usage();
+        let crate::Usage { rooms, connections, .. } = self.usage();
         self.readiness().and(self.budget.pressure(None).admit("a room")).is_ok()
             && rooms < self.limits.rooms
             && connections < self.limits.connections
@@ -63,9 +60,9 @@ impl Hub {
     }
 
     /// One room, to act on.
-    pub fn operate(&self, app: &str, name: &str) -> Result<Operated<'_>, Error> {
+    pub fn operate(&self, app: &str, name: &str) -> Result<OperatorRoom<'_>, Error> {
         let room = self.directory.named(app, name).ok_or_else(|| no_such_room(app, name))?;
-        Ok(Operated { hub: self, room })
+        Ok(OperatorRoom { hub: self, room })
     }
 
     /// Sends a line to the actors of all rooms, on every node of the cluster.
@@ -80,7 +77,7 @@ impl Hub {
 
     pub(crate) fn announce_here(&self, text: &str) {
         for room in self.directory.all() {
-            room.with(self.now(), |room| room.announce(text));
+            room.handle(self.now(), Input::Operator(OperatorCommand::Announce(text)));
         }
     }
 }
@@ -97,12 +94,12 @@ fn no_such_room(app: &str, name: &str) -> Error {
 }
 
 /// A room that the operator has picked. If it ends, a later one of its name is not this.
-pub struct Operated<'a> {
+pub struct OperatorRoom<'a> {
     hub: &'a Hub,
     room: Arc<HostedRoom>,
 }
 
-impl Operated<'_> {
+impl OperatorRoom<'_> {
     /// What tells it from earlier and later rooms of its name.
     pub fn id(&self) -> String {
         self.room.identity.id.simple().to_string()
@@ -110,43 +107,54 @@ impl Operated<'_> {
 
     /// Its state.
     pub fn report(&self) -> Result<RoomReport, Error> {
-        self.act(|room| room.report()).map(|make| make())
+        self.inspect(|room| room.report()).map(|make| make())
     }
 
     /// Removes an actor as its master could.
     pub fn kick(&self, actor: ActorId) -> Result<(), Error> {
-        self.act(|room| room.remove(actor, OPERATOR))?
+        self.handle(Input::Operator(OperatorCommand::Kick(actor))).map(drop)
     }
 
     /// Bans a player as its master could.
     pub fn ban(&self, actor: ActorId) -> Result<Ban, Error> {
-        self.act(|room| room.ban(actor, OPERATOR))?
+        match self.handle(Input::Operator(OperatorCommand::Ban(actor)))? {
+            Reply::Banned(ban) => Ok(*ban),
+            _ => unreachable!("a ban is answered with the ban"),
+        }
     }
 
-    /// What [`Operated::ban`] would do now.
+    /// What [`OperatorRoom::ban`] would do now.
     pub fn preview_ban(&self, actor: ActorId) -> Result<Ban, Error> {
-        self.act(|room| room.preview_ban(actor))?
+        self.inspect(|room| room.preview_ban(actor))?
     }
 
     /// Lifts the ban of the player who was this actor.
     pub fn unban(&self, actor: ActorId) -> Result<(), Error> {
-        self.act(|room| room.unban(actor))?
+        self.handle(Input::Operator(OperatorCommand::Unban(actor))).map(drop)
     }
 
     /// Ends it, and disconnects its actors with `room_closed`.
     pub fn close(&self) -> Result<(), Error> {
-        let why = Error::new(ErrorCode::RoomClosed, format!("{OPERATOR} closed the room"));
-        self.act(|room| room.close(&why))
+        let why = Error::new(ErrorCode::RoomClosed, "the relay's operator closed the room");
+        self.handle(Input::Close(&why)).map(drop)
     }
 
     /// Sends a line to its actors.
     pub fn announce(&self, text: &str) -> Result<(), Error> {
         check_announcement(text)?;
-        self.act(|room| room.announce(text))
+        self.handle(Input::Operator(OperatorCommand::Announce(text))).map(drop)
     }
 
-    fn act<T>(&self, act: impl FnOnce(&mut Room) -> T) -> Result<T, Error> {
+    fn handle(&self, input: Input) -> Result<Reply, Error> {
+        self.room.handle(self.hub.now(), input).ok_or_else(|| self.gone())?.result
+    }
+
+    fn inspect<T>(&self, ask: impl FnOnce(Inspector) -> T) -> Result<T, Error> {
+        self.room.inspect(ask).ok_or_else(|| self.gone())
+    }
+
+    fn gone(&self) -> Error {
         let (app, name) = self.room.identity.key();
-        self.room.with(self.hub.now(), act).ok_or_else(|| no_such_room(app, name))
+        no_such_room(app, name)
     }
 }

@@ -1,7 +1,7 @@
 //! Brings the data that waits for readers back within the memory budget, at its largest holder's cost.
 //!
-//! Such data has two parties, and either may be the greedy one: who sent it, and who has not read
-//! it. Each address is weighed in both roles, over all rooms.
+//! Such data can be the fault of whoever sent it, or of whoever has not read it. Each address is
+//! weighed on both sides, over all rooms.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,9 +12,9 @@ use uuid::Uuid;
 
 use super::{HostedRoom, Hub};
 use crate::connection::Origin;
-use crate::room::{Holding, Role, Room};
+use crate::room::{Holding, Input, Reply, Side};
 
-/// What one address has in one role.
+/// What one address has on one side.
 #[derive(Default)]
 struct Holder {
     weight: usize,
@@ -40,13 +40,14 @@ impl Hub {
         // The weight of the heaviest that had anything to drop, or zero.
         let mut most = 0;
         for Holder { weight, holdings } in self.holders() {
-            // By now that one may weigh more than this again.
+            // Half of the heaviest is left, and may be more than this holder has. Weigh again.
             if weight <= most / 2 {
                 break;
             }
             let largest = holdings.iter().map(|(_, it)| it.bytes).max().unwrap_or(0);
             for (room, holding) in holdings.iter().filter(|(_, it)| it.bytes > largest / 4) {
-                if room.with(now, |room| room.shed(holding)) == Some(true) {
+                let outcome = room.handle(now, Input::Shed(holding));
+                if outcome.is_some_and(|it| matches!(it.result, Ok(Reply::Shed(true)))) {
                     most = most.max(weight);
                 }
                 if self.budget.is_relieved() {
@@ -62,12 +63,12 @@ impl Hub {
         let mut rooms = self.directory.all();
         rooms.sort_by_key(|room| room.identity.id);
         // Loopback stands for no address, so there each seat is weighed alone.
-        let mut holders = BTreeMap::<(Role, Origin, Option<(Uuid, ActorId)>), Holder>::new();
+        let mut holders = BTreeMap::<(Side, Origin, Option<(Uuid, ActorId)>), Holder>::new();
         for room in rooms {
-            for holding in room.read(Room::holdings).unwrap_or_default() {
-                let Holding { role, origin, actor, weight, .. } = holding;
+            for holding in room.inspect(|room| room.holdings()).unwrap_or_default() {
+                let Holding { side, origin, actor, weight, .. } = holding;
                 let seat = (origin == Origin::Local).then_some((room.identity.id, actor));
-                let holder = holders.entry((role, origin, seat)).or_default();
+                let holder = holders.entry((side, origin, seat)).or_default();
                 holder.weight += weight;
                 holder.holdings.push((Arc::clone(&room), holding));
             }

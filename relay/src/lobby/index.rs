@@ -1,4 +1,4 @@
-//! One game's entries, in each order that they are searched in.
+//! One game's listings, in each order that they are searched in.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
@@ -9,7 +9,7 @@ use roomwire_protocol::{RoomInfo, Secret, names};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// How many entries a reader copies at a time.
+/// How many listings a reader copies at a time.
 pub(super) const CHUNK: usize = 256;
 
 /// One run of one relay of a cluster.
@@ -41,7 +41,7 @@ impl PartyId {
 
 /// What the lobby knows of a room.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct Listing {
     pub(crate) id: Uuid,
     /// `None` for a room of this relay.
     pub(crate) node: Option<NodeId>,
@@ -60,7 +60,7 @@ pub(super) type Rank = (u32, u128);
 
 /// Who a newcomer would find in a room.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Company {
+pub(super) enum Occupancy {
     /// Players who are there, or on their way.
     Live,
     /// Only the seats of players who have dropped or stalled.
@@ -71,11 +71,11 @@ pub(super) enum Company {
 /// Rooms that a random join may choose, in both orders.
 #[derive(Default)]
 pub(super) struct Joinable {
-    pub(super) by_fill: BTreeMap<Rank, Arc<Entry>>,
-    pub(super) by_id: BTreeMap<Rank, Arc<Entry>>,
+    pub(super) by_fill: BTreeMap<Rank, Arc<Listing>>,
+    pub(super) by_id: BTreeMap<Rank, Arc<Listing>>,
 }
 
-impl Entry {
+impl Listing {
     /// Whether a random join may choose it.
     pub(crate) fn has_seats_for(&self, seats: u32) -> bool {
         self.visible && self.info.open && !self.info.has_password && self.info.free_seats() >= seats
@@ -86,18 +86,18 @@ impl Entry {
         self.visible || !self.parties.is_empty()
     }
 
-    fn company(&self) -> Company {
+    fn occupancy(&self) -> Occupancy {
         match self.info.actors {
-            0 if self.info.reserved == 0 => Company::Nobody,
-            actors if actors > 0 && actors == self.absent => Company::Absent,
-            _ => Company::Live,
+            0 if self.info.reserved == 0 => Occupancy::Nobody,
+            actors if actors > 0 && actors == self.absent => Occupancy::Absent,
+            _ => Occupancy::Live,
         }
     }
 
     fn by_fill(&self) -> Rank {
-        let players = match self.company() {
-            Company::Live => self.info.actors.saturating_sub(self.absent),
-            Company::Absent | Company::Nobody => self.info.actors,
+        let players = match self.occupancy() {
+            Occupancy::Live => self.info.actors.saturating_sub(self.absent),
+            Occupancy::Absent | Occupancy::Nobody => self.info.actors,
         };
         (players + self.info.reserved, self.id.as_u128())
     }
@@ -112,49 +112,49 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(crate) struct Index {
-    by_name: BTreeMap<Arc<str>, Arc<Entry>>,
-    /// One for each [`Company`].
+pub(crate) struct LobbyIndex {
+    by_name: BTreeMap<Arc<str>, Arc<Listing>>,
+    /// One for each [`Occupancy`].
     joinable: [Joinable; 3],
-    by_party: HashMap<PartyId, Arc<Entry>>,
+    by_party: HashMap<PartyId, Arc<Listing>>,
     /// The names of the newest changes, the last of which made `revision`.
     changes: VecDeque<Arc<str>>,
     revision: u64,
 }
 
-impl Index {
-    /// Adds or replaces an entry. News of another relay's room never displaces one of this relay's.
-    pub(crate) fn post(&mut self, entry: Arc<Entry>) {
-        let name = match self.by_name.get_key_value(&*entry.info.name) {
-            Some((_, old)) if old.node.is_none() && entry.node.is_some() => return,
+impl LobbyIndex {
+    /// Adds or replaces a listing. News of another relay's room never displaces one of this relay's.
+    pub(crate) fn post(&mut self, listing: Arc<Listing>) {
+        let name = match self.by_name.get_key_value(&*listing.info.name) {
+            Some((_, old)) if old.node.is_none() && listing.node.is_some() => return,
             Some((name, _)) => Arc::clone(name),
-            None => Arc::from(&*entry.info.name),
+            None => Arc::from(&*listing.info.name),
         };
-        if let Some(old) = self.by_name.insert(Arc::clone(&name), Arc::clone(&entry)) {
+        if let Some(old) = self.by_name.insert(Arc::clone(&name), Arc::clone(&listing)) {
             self.unlink(&old);
         }
-        if entry.has_seats_for(1) {
-            let joinable = &mut self.joinable[entry.company() as usize];
-            joinable.by_fill.insert(entry.by_fill(), Arc::clone(&entry));
-            joinable.by_id.insert(entry.by_id(), Arc::clone(&entry));
+        if listing.has_seats_for(1) {
+            let joinable = &mut self.joinable[listing.occupancy() as usize];
+            joinable.by_fill.insert(listing.by_fill(), Arc::clone(&listing));
+            joinable.by_id.insert(listing.by_id(), Arc::clone(&listing));
         }
-        self.by_party.extend(entry.awaited().map(|&party| (party, Arc::clone(&entry))));
+        self.by_party.extend(listing.awaited().map(|&party| (party, Arc::clone(&listing))));
         self.note(name);
     }
 
-    /// Removes an entry, unless another room has its name by now.
-    pub(crate) fn withdraw(&mut self, entry: &Entry) {
-        let is_it = |known: &Arc<Entry>| (known.id, known.node) == (entry.id, entry.node);
-        if self.by_name.get(&*entry.info.name).is_some_and(is_it)
-            && let Some((name, old)) = self.by_name.remove_entry(&*entry.info.name)
+    /// Removes a listing, unless another room has its name by now.
+    pub(crate) fn withdraw(&mut self, listing: &Listing) {
+        let is_it = |known: &Arc<Listing>| (known.id, known.node) == (listing.id, listing.node);
+        if self.by_name.get(&*listing.info.name).is_some_and(is_it)
+            && let Some((name, old)) = self.by_name.remove_entry(&*listing.info.name)
         {
             self.unlink(&old);
             self.note(name);
         }
     }
 
-    fn unlink(&mut self, old: &Entry) {
-        let joinable = &mut self.joinable[old.company() as usize];
+    fn unlink(&mut self, old: &Listing) {
+        let joinable = &mut self.joinable[old.occupancy() as usize];
         joinable.by_fill.remove(&old.by_fill());
         joinable.by_id.remove(&old.by_id());
         for party in old.awaited() {
@@ -172,8 +172,8 @@ impl Index {
         self.changes.drain(..self.changes.len().saturating_sub(kept));
     }
 
-    pub(super) fn joinable(&self, company: Company) -> &Joinable {
-        &self.joinable[company as usize]
+    pub(super) fn joinable(&self, occupancy: Occupancy) -> &Joinable {
+        &self.joinable[occupancy as usize]
     }
 
     pub(super) fn revision(&self) -> u64 {
@@ -189,18 +189,18 @@ impl Index {
         Some(names.cloned().collect())
     }
 
-    pub(crate) fn named(&self, name: &str) -> Option<Arc<Entry>> {
+    pub(crate) fn named(&self, name: &str) -> Option<Arc<Listing>> {
         self.by_name.get(name).cloned()
     }
 
     /// The room that waits for this party.
-    pub(crate) fn awaiting(&self, party: PartyId) -> Option<Arc<Entry>> {
+    pub(crate) fn awaiting(&self, party: PartyId) -> Option<Arc<Listing>> {
         self.by_party.get(&party).cloned()
     }
 
-    /// The next entries by name.
-    pub(super) fn chunk_after(&self, name: Option<&str>) -> Vec<Arc<Entry>> {
+    /// The next listings by name.
+    pub(super) fn chunk_after(&self, name: Option<&str>) -> Vec<Arc<Listing>> {
         let rest = self.by_name.range::<str, _>((name.map_or(Unbounded, Excluded), Unbounded));
-        rest.take(CHUNK).map(|(_, entry)| Arc::clone(entry)).collect()
+        rest.take(CHUNK).map(|(_, listing)| Arc::clone(listing)).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The listings of each game, kept so that a page or a match is found without looking at every room.
 //!
-//! Nothing here takes a room's lock. A room posts its own entry, and readers copy a few hundred
-//! entries at a time, so neither waits for the other for more than microseconds.
+//! Nothing here takes a room's lock. A room posts its own listing, and readers copy a few hundred
+//! listings at a time, so neither waits for the other for more than microseconds.
 
 mod index;
 mod search;
@@ -15,14 +15,14 @@ use parking_lot::Mutex;
 
 #[cfg(feature = "cluster")]
 pub(crate) use self::index::NodeId;
-pub(crate) use self::index::{Entry, Index, PartyId};
-pub(crate) use self::search::{Search, Step, page};
+pub(crate) use self::index::{Listing, LobbyIndex, PartyId};
+pub(crate) use self::search::{Search, SearchStep, page};
 pub(crate) use self::watch::Watch;
 use crate::connection::Game;
 
 #[derive(Default)]
 pub(crate) struct Lobby {
-    pub(crate) index: Mutex<Index>,
+    pub(crate) index: Mutex<LobbyIndex>,
     /// Random joins take turns, so that two never both create the room that they could share.
     pub(crate) turn: tokio::sync::Mutex<()>,
 }

@@ -7,15 +7,15 @@ use roomwire_protocol::{BATCH_BYTES, Filter, Matching, Pick, RoomInfo};
 use tokio::task::yield_now;
 use uuid::Uuid;
 
-use super::index::{CHUNK, Company, Rank};
-use super::{Entry, Index, Lobby};
+use super::index::{CHUNK, Occupancy, Rank};
+use super::{Listing, Lobby, LobbyIndex};
 
 /// How many rooms may turn one random join away before it stops looking.
 const TRIES: usize = 64;
 
-/// What looking at some entries costs, reckoned in bytes.
-pub(super) fn effort_of(entries: usize, filter: &Filter) -> usize {
-    entries * 4 * (1 + filter.size())
+/// What looking at some listings costs, counted as the bytes that would take as long to forward.
+pub(super) fn search_work(listings: usize, filter: &Filter) -> usize {
+    listings * 4 * (1 + filter.size())
 }
 
 /// One page of the visible rooms that match, and whether another follows.
@@ -24,16 +24,17 @@ pub(crate) async fn page(
     filter: &Filter,
     mut after: Option<String>,
     limit: usize,
-    effort: &mut usize,
+    work: &mut usize,
 ) -> (Vec<RoomInfo>, bool) {
-    let (mut page, mut bytes) = (Vec::new(), 0);
+    let mut page = Vec::new();
+    let mut bytes = 0;
     loop {
         let chunk = lobby.index.lock().chunk_after(after.as_deref());
-        *effort += effort_of(chunk.len(), filter);
-        for Entry { info, .. } in chunk
+        *work += search_work(chunk.len(), filter);
+        for Listing { info, .. } in chunk
             .iter()
-            .map(|entry| &**entry)
-            .filter(|entry| entry.visible && filter.matches(&entry.info))
+            .map(|listing| &**listing)
+            .filter(|listing| listing.visible && filter.matches(&listing.info))
         {
             bytes += info.name.len() + info.properties.encoded_len() + 32;
             if page.len() == limit || (bytes > BATCH_BYTES && !page.is_empty()) {
@@ -49,9 +50,9 @@ pub(crate) async fn page(
     }
 }
 
-pub(crate) enum Step {
+pub(crate) enum SearchStep {
     /// A room to try. It is not offered again.
-    Found(Arc<Entry>),
+    Found(Arc<Listing>),
     More,
     /// No room matches as of now. A later step looks only at what has changed since.
     Exhausted,
@@ -59,7 +60,7 @@ pub(crate) enum Step {
 
 #[derive(Clone, Copy)]
 enum Cursor {
-    /// At the start of this pass. There is a pass over the rooms of each [`Company`].
+    /// At the start of this pass. There is a pass over the rooms of each [`Occupancy`].
     Start(usize),
     /// Within a pass, past this rank, and whether a random order has wrapped round to its beginning.
     Past(usize, Rank, bool),
@@ -81,26 +82,25 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(crate) fn new(matching: &'a Matching, seats: u32, random: [u8; 16]) -> Self {
-        let (random, tried) = (u128::from_be_bytes(random), Vec::new());
         Self {
             matching,
             seats,
-            random,
+            random: u128::from_be_bytes(random),
             cursor: Cursor::Start(0),
             revision: None,
             has_restarted: false,
-            tried,
+            tried: Vec::new(),
         }
     }
 
-    pub(crate) fn step(&mut self, lobby: &Lobby, effort: &mut usize) -> Step {
+    pub(crate) fn step(&mut self, lobby: &Lobby, work: &mut usize) -> SearchStep {
         if self.tried.len() == TRIES {
-            return Step::Exhausted;
+            return SearchStep::Exhausted;
         }
         let index = lobby.index.lock();
         let mut revision = *self.revision.get_or_insert(index.revision());
         let (chunk, next) = match self.cursor {
-            Cursor::End if revision == index.revision() => return Step::Exhausted,
+            Cursor::End if revision == index.revision() => return SearchStep::Exhausted,
             Cursor::End => match index.changes_after(&mut revision) {
                 Some(names) => {
                     (names.iter().filter_map(|name| index.named(name)).collect(), Cursor::End)
@@ -115,11 +115,11 @@ impl<'a> Search<'a> {
             _ => self.next_chunk(&index),
         };
         drop(index);
-        *effort += effort_of(chunk.len(), &self.matching.filter);
-        let mut fitting = chunk.iter().filter(|entry| {
-            entry.has_seats_for(self.seats)
-                && !self.tried.contains(&entry.id)
-                && self.matching.filter.matches(&entry.info)
+        *work += search_work(chunk.len(), &self.matching.filter);
+        let mut fitting = chunk.iter().filter(|listing| {
+            listing.has_seats_for(self.seats)
+                && !self.tried.contains(&listing.id)
+                && self.matching.filter.matches(&listing.info)
         });
         let found = match self.matching.pick {
             Pick::Random => {
@@ -128,26 +128,27 @@ impl<'a> Search<'a> {
             }
             _ => fitting.next(),
         };
-        if let Some(entry) = found {
-            self.tried.push(entry.id);
-            return Step::Found(Arc::clone(entry));
+        if let Some(listing) = found {
+            self.tried.push(listing.id);
+            return SearchStep::Found(Arc::clone(listing));
         }
-        (self.cursor, self.revision) = (next, Some(revision));
+        self.cursor = next;
+        self.revision = Some(revision);
         if chunk.len() < CHUNK
             && matches!(next, Cursor::End)
             && revision == lobby.index.lock().revision()
         {
-            Step::Exhausted
+            SearchStep::Exhausted
         } else {
-            Step::More
+            SearchStep::More
         }
     }
 
-    fn next_chunk(&self, index: &Index) -> (Vec<Arc<Entry>>, Cursor) {
+    fn next_chunk(&self, index: &LobbyIndex) -> (Vec<Arc<Listing>>, Cursor) {
         // Rooms with only absent players are still taken, as a turn-based game waits in one.
         let passes = match self.matching.pick {
-            Pick::Even => [Company::Nobody, Company::Live, Company::Absent],
-            _ => [Company::Live, Company::Absent, Company::Nobody],
+            Pick::Even => [Occupancy::Nobody, Occupancy::Live, Occupancy::Absent],
+            _ => [Occupancy::Live, Occupancy::Absent, Occupancy::Nobody],
         };
         let first_with_rooms = |from: usize| {
             (from..passes.len()).find(|&pass| !index.joinable(passes[pass]).by_id.is_empty())
@@ -161,7 +162,7 @@ impl<'a> Search<'a> {
         };
         let rooms = index.joinable(passes[pass]);
         let start = (0, self.random);
-        let entries: Vec<_> = match self.matching.pick {
+        let listings: Vec<_> = match self.matching.pick {
             Pick::Even => rooms.by_fill.range((from, Unbounded)).take(CHUNK).collect(),
             Pick::Random if has_wrapped => rooms
                 .by_id
@@ -180,10 +181,10 @@ impl<'a> Search<'a> {
             }
             _ => rooms.by_fill.range((Unbounded, from)).rev().take(CHUNK).collect(),
         };
-        let next = match entries.last() {
-            Some(&(&rank, _)) if entries.len() == CHUNK => Cursor::Past(pass, rank, rank <= start),
+        let next = match listings.last() {
+            Some(&(&rank, _)) if listings.len() == CHUNK => Cursor::Past(pass, rank, rank <= start),
             _ => first_with_rooms(pass + 1).map_or(Cursor::End, Cursor::Start),
         };
-        (entries.into_iter().map(|(_, entry)| Arc::clone(entry)).collect(), next)
+        (listings.into_iter().map(|(_, listing)| Arc::clone(listing)).collect(), next)
     }
 }

@@ -1,365 +1,418 @@
-//! A room: the only writer of its own state, and so the one order that its actors see.
+//! A room: a state machine with no IO, and the one order of events that its actors see.
 //!
-//! It is a plain state machine. Its host sets the time with [`Room::advance`], gives it input, and
-//! calls [`Room::drain`] when [`Room::deadline`] has come.
+//! [`Room::handle`] is the only way to change a room, and [`Room::poll_output`] the only way that
+//! anything leaves it. Inside, an input takes three steps:
+//!
+//! 1. [`rules`] checks it and changes the [`state`], which collects [effects](effect).
+//! 2. The room passes those effects to [`delivery`], which knows no rule of the game.
+//! 3. At the next [`Input::Tick`], delivery makes one batch for each connection.
 
-mod admission;
-mod bans;
-mod cache;
-mod calls;
-mod checkpoint;
-mod datagrams;
 mod delivery;
-mod events;
-mod groups;
-mod hooked;
-mod ledger;
-mod level;
-mod listing;
-mod master;
-mod moderation;
-mod objects;
-mod presence;
-mod properties;
-mod reservations;
+mod effect;
+mod input;
+mod output;
+mod report;
+mod rules;
 mod saving;
-mod seats;
-mod sending;
-mod snapshot;
-mod storage;
+mod seat_set;
+mod state;
+mod throttle;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Bucket, ClientMessage, Error, LeaveReason, Moment, RelayMessage, RoomOptions,
-    RoomSettings, RoomTime, Target,
+    ActorId, ClientMessage, Error, ErrorCode, LeaveReason, Moment, Presence, RelayMessage,
+    RoomOptions, Target, Ticket,
 };
-use uuid::Uuid;
 
-pub(crate) use self::admission::{Applicant, Arrival, Entrance, Resume, room_of, version_mismatch};
-pub(crate) use self::bans::Visitor;
+use self::delivery::Delivery;
 pub use self::delivery::Path;
-use self::delivery::{Delivery, Sender};
-pub(crate) use self::delivery::{Farewell, Holding, Outlet, Probed, Role};
-pub(crate) use self::listing::no_match;
-pub(crate) use self::reservations::Need;
-pub(crate) use self::sending::{AddressUse, Memory};
+pub(crate) use self::delivery::{Datagrams, Holding, Probed, Side};
+pub(crate) use self::input::{
+    ClientIdentity, Identity, Input, JoinRequest, OperatorCommand, Person, Resume, SeatDemand,
+    SeatHolder, SeatRequest,
+};
+pub(crate) use self::output::{
+    AddressUse, Cost, Disconnect, Memory, Outcome, Output, Reply, Transmit,
+};
+pub(crate) use self::report::Inspector;
+pub(crate) use self::rules::admission::version_mismatch;
+pub(crate) use self::rules::listing::no_match;
+use self::rules::{admission, events, hooks, moderation, presence, snapshot};
+use self::state::State;
+pub(crate) use self::state::seats::room_of;
+use self::throttle::Throttle;
 use crate::Limits;
-use crate::connection::{ConnectionId, Game, Input};
-use crate::hooks::Hooks;
+use crate::connection::{ConnectionId, Origin, RoomMessage};
 use crate::memory::Pressure;
+use crate::saved::{Unreadable, record};
 
-/// How long an event's acknowledgement waits for other traffic to ride on. In a quiet room a shorter
-/// wait would cost a write for every other event.
+/// How long the acknowledgement of an event waits, in the hope of sharing a write with other
+/// traffic. In a quiet room a shorter wait would cost an extra write for every other event.
 const ACK_WAIT: Duration = Duration::from_millis(200);
 
-/// A larger payload is sent alone: copying it into a run would cost more than it saves.
-const RUN_PAYLOAD: usize = 1024;
-
-/// What tells rooms apart.
-#[derive(Clone, Debug)]
-pub(crate) struct Identity {
-    pub(crate) id: Uuid,
-    pub(crate) app: String,
-    pub(crate) app_version: String,
-    pub(crate) name: String,
-    /// Whether the name is a code that the relay made.
-    pub(crate) coded: bool,
-}
-
-impl Identity {
-    pub(crate) fn game(&self) -> Game {
-        Game { app: self.app.clone(), app_version: self.app_version.clone() }
-    }
-
-    pub(crate) fn key(&self) -> (&str, &str) {
-        (&self.app, &self.name)
-    }
-}
-
-/// What a connection must do once the room has taken its message.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    /// Go on, but not before `until`. `effort` is the work that the message caused beyond its own
-    /// size, reckoned in bytes, and `sent` what it made the room send.
-    Seated { until: Moment, effort: usize, sent: usize },
-    /// The actor has left, and the connection is free to join again.
-    Left,
-    /// The seat is no longer this connection's, which has been told to close.
-    Unseated,
-}
+/// Larger payloads are queued alone: copying them to merge them costs more than it saves.
+const LARGEST_MERGED_PAYLOAD: usize = 1024;
 
 pub(crate) struct Room {
-    identity: Arc<Identity>,
-    limits: Arc<Limits>,
-    settings: RoomSettings,
-    password: String,
-    /// When it came to this relay, and what its clock showed then.
-    started: (Moment, Duration),
-    /// Until then a restored room waits for its actors, and marks nobody inactive or stalled.
-    grace_until: Moment,
-    hooks: Option<Box<dyn Hooks>>,
-    raised_by_hooks: Vec<(u16, Target, Bytes)>,
-    now: Moment,
-    /// Who the input in hand is from, and whether it may add what lasts.
-    cause: Sender,
-    pressure: Pressure,
-
-    seats: seats::Seats,
-    master: master::Master,
-    reservations: reservations::Reservations,
-    /// Whether the lobby may need a new entry.
-    is_entry_stale: bool,
-    bans: bans::Bans,
-    properties: properties::Store,
-    cache: cache::EventCache,
-    objects: objects::Objects,
-    /// Its author, and the message that carries it to a new master.
-    checkpoint: Option<(ActorId, Bytes)>,
-    /// How many level changes there have been.
-    level: u64,
-    storage: storage::Storage,
-    ledger: ledger::Ledger,
-    /// The allowance for all that the room sends.
-    outflow: Bucket,
-    /// The work done for the input in hand: stored bytes sent or rewritten, and entries searched.
-    effort: usize,
-
+    state: State,
     delivery: Delivery,
-    /// No timer fires before this.
-    timers_at: Moment,
-    /// When an empty room ends.
-    closes_at: Moment,
-    closed: bool,
+    throttle: Throttle,
+    /// Whether an [`Output::Memory`] is due.
+    is_memory_stale: bool,
 }
 
 impl Room {
+    /// An empty room. Its first input must be [`Input::Create`].
     pub(crate) fn new(
         now: Moment,
         identity: Arc<Identity>,
         limits: Arc<Limits>,
         options: &RoomOptions,
     ) -> Self {
-        let mut settings = RoomSettings::default();
-        settings.max_actors = limits.client.actors;
-        settings.actor_ttl = settings.actor_ttl.min(limits.client.ttl);
-        settings.apply(options);
-        Self {
-            identity,
-            settings,
-            password: options.password.clone().unwrap_or_default(),
-            started: (now, Duration::ZERO),
-            grace_until: now,
-            hooks: None,
-            raised_by_hooks: Vec::new(),
-            now,
-            cause: Sender::ROOM,
-            pressure: Pressure::Low,
-            seats: seats::Seats::default(),
-            master: master::Master::default(),
-            reservations: reservations::Reservations::default(),
-            is_entry_stale: true,
-            bans: bans::Bans::default(),
-            properties: properties::Store::default(),
-            cache: cache::EventCache::default(),
-            objects: objects::Objects::default(),
-            checkpoint: None,
-            level: 0,
-            storage: storage::Storage::new(&limits),
-            ledger: ledger::Ledger::default(),
-            outflow: Bucket::new(now, limits.room_rate(), events::BURST),
-            effort: 0,
-            delivery: Delivery::new(now, &limits),
-            timers_at: Moment::NEVER,
-            closes_at: Moment::NEVER,
-            closed: false,
-            limits,
+        let delivery = Delivery::new(now, &limits);
+        Self::of(State::new(now, identity, limits, options), delivery)
+    }
+
+    /// A saved room. Its first input must be [`Input::Restored`]. `wall` is the time since 1970.
+    pub(crate) fn restore(
+        now: Moment,
+        wall: Duration,
+        limits: Arc<Limits>,
+        saved: record::Room,
+    ) -> Result<Self, Unreadable> {
+        let (state, delivery) = saving::restore(now, wall, limits, saved)?;
+        Ok(Self::of(state, delivery))
+    }
+
+    fn of(state: State, delivery: Delivery) -> Self {
+        let throttle = Throttle::new(state.cx.now(), state.cx.limits.room_rate());
+        Self { state, delivery, throttle, is_memory_stale: true }
+    }
+
+    /// Applies one input. Call [`Room::poll_output`] until it has nothing left, before the next.
+    /// `pressure` says whether the client behind the input may use more of the relay's memory.
+    pub(crate) fn handle(&mut self, now: Moment, pressure: Pressure, input: Input) -> Outcome {
+        self.state.cx.begin_input(now, pressure);
+        self.delivery.advance(self.state.cx.now());
+        if !matches!(input, Input::Message(..)) {
+            self.delivery.end_merge();
         }
+        let result = self.apply(input);
+        events::send_raised_by_hooks(&mut self.state);
+        let cost = self.finish_step();
+        presence::update_next_timer(&mut self.state);
+        self.is_memory_stale |= !self.delivery.is_merging();
+        let result = result.map(|reply| match reply {
+            Reply::Accepted { actor, is_whole, .. } => {
+                let until = self.throttle.charge(&mut self.state.cx, actor, cost.sent);
+                Reply::Accepted { actor, is_whole, until }
+            }
+            other => other,
+        });
+        Outcome { result, cost }
     }
 
-    /// Tells the room the time and the pressure on whoever calls next, ahead of any other call.
-    pub(crate) fn advance(&mut self, now: Moment, pressure: Pressure) {
-        // Threads read the clock before they wait for the room, so readings arrive out of order.
-        self.now = self.now.max(now);
-        self.delivery.advance(self.now);
-        self.pressure = pressure;
-        self.cause = Sender::ROOM;
-        self.take_work();
-    }
-
-    /// Applies one message from the connection that holds `actor`'s seat.
-    pub(crate) fn handle(&mut self, actor: ActorId, from: ConnectionId, input: Input) -> Verdict {
-        if !self.is_held_by(actor, from) {
-            return Verdict::Unseated;
+    /// The next thing that the room's host must do. Nothing is sent to a connection that
+    /// `is_congested`: its data waits in the room, where it is shared and can still be dropped.
+    pub(crate) fn poll_output(
+        &mut self,
+        is_congested: impl Fn(ConnectionId) -> bool,
+    ) -> Option<Output<'_>> {
+        if let Some(disconnect) = self.delivery.poll_disconnect() {
+            return Some(Output::Disconnect(disconnect));
         }
-        let Input { counts, message } = input;
-        let may_run = message.as_deref().is_ok_and(|message| self.may_run(message));
-        if !may_run {
-            self.end_run();
+        if self.delivery.prepare_transmit(self.state.cx.clock.elapsed(), is_congested) {
+            return self.delivery.take_transmit().map(Output::Transmit);
         }
-        self.cause = self.sender(actor);
-        self.heard_from(actor);
-        // Only a ping may be sent behind a join, before the client knows of its seat.
-        self.seats[actor].confirmed |=
-            !matches!(message.as_deref(), Ok(ClientMessage::Ping { .. }));
-        let is_event = matches!(
-            message.as_deref(),
-            Ok(ClientMessage::Raise { .. }
-                | ClientMessage::Call { .. }
-                | ClientMessage::StoreCheckpoint { .. }
-                | ClientMessage::WriteStates { .. })
-        );
-        if matches!(message.as_deref(), Ok(ClientMessage::Leave {})) {
-            self.leave(actor);
-            return Verdict::Left;
+        if self.state.cx.take_listing_change() && !self.is_closed() {
+            return Some(Output::Listing(Box::new(rules::listing::of(&self.state))));
         }
-        let result = message.and_then(|message| self.apply(actor, *message));
-        if !may_run && !self.is_held_by(actor, from) {
-            return Verdict::Unseated;
+        if !self.is_memory_stale {
+            return None;
         }
-        if counts {
-            let ack_delay = if is_event { ACK_WAIT } else { Duration::ZERO };
-            self.delivery.conclude(self.seats[actor].reader, result, self.now + ack_delay);
-        } else if let Err(error) = result {
-            self.expel(actor, LeaveReason::Removed, error);
-            return Verdict::Unseated;
+        if let Some(address) = self.state.cx.pop_changed_address() {
+            return Some(Output::AddressUse(self.inspect().address_use(address)));
         }
-        self.send_raised();
-        self.charge(actor)
+        self.is_memory_stale = false;
+        Some(Output::Memory(self.inspect().memory()))
     }
 
-    fn is_held_by(&self, actor: ActorId, connection: ConnectionId) -> bool {
-        let seat = self.seats.get(actor);
-        seat.is_some_and(|seat| self.delivery.connection(seat.reader) == Some(connection))
-    }
-
-    /// Whether `message` is an event that nothing can refuse, and that changes nothing else. Such
-    /// events are gathered into a run, which ends before anything else touches the room.
-    fn may_run(&self, message: &ClientMessage) -> bool {
-        self.hooks.is_none()
-            && matches!(
-                message,
-                ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
-                    if payload.len() <= RUN_PAYLOAD
-            )
-    }
-
-    /// Whether the last call only added an event to a run, and so changed nothing that is counted.
-    pub(crate) fn is_in_run(&self) -> bool {
-        self.delivery.is_in_run()
-    }
-
-    pub(crate) fn end_run(&mut self) {
-        self.delivery.end_run();
-    }
-
-    /// A congested connection can take more.
-    pub(crate) fn handle_writable(&mut self) {
-        self.delivery.handle_writable();
-    }
-
-    pub(crate) fn take_farewells(&mut self) -> Vec<Farewell> {
-        self.delivery.take_farewells()
-    }
-
-    /// What the input in hand has made the room do and send, reckoned in bytes.
-    pub(crate) fn take_work(&mut self) -> usize {
-        std::mem::take(&mut self.effort) + self.delivery.take_fan_out()
-    }
-
-    /// An error refuses a counted message. For any other it means that the stream is broken.
-    fn apply(&mut self, actor: ActorId, message: ClientMessage) -> Result<(), Error> {
-        use ClientMessage as In;
-        let may_run = self.may_run(&message);
-        match message {
-            In::Raise { code, time, payload, .. } if may_run => {
-                let event = RelayMessage::Event {
-                    sender: actor,
-                    code,
-                    time: self.stamp(time),
-                    payload,
-                    cache_id: None,
-                    for_master: false,
-                };
-                self.delivery.extend_run(self.cause, self.seats[actor].reader, &event);
-            }
-            In::Ping { sent, round_trip } => {
-                self.seats[actor].round_trip = round_trip.map(Duration::from_micros);
-                self.delivery.ping(self.seats[actor].reader, sent);
-            }
-            In::Ack { count } => self.delivery.acknowledge(self.seats[actor].reader, count)?,
-            // Only a client that has read up to the overflow asks, so a frozen game costs no snapshot.
-            In::Resync { received, cache_seen } => {
-                if self.delivery.accept_resync(self.seats[actor].reader, received)? {
-                    self.resync(actor, cache_seen);
-                }
-            }
-            In::RaiseUnreliable { code, target, time, sequence, payload } => {
-                self.raise_unreliable(self.event(actor, code, target, time, payload), sequence);
-            }
-            In::Raise { code, target, time, payload, cache, epoch, level } => {
-                if let Some(cache) = &cache {
-                    self.check_level(actor, level.filter(|_| !cache.outlives_level), epoch)?;
-                }
-                self.raise(self.event(actor, code, target, time, payload), cache, epoch)?;
-            }
-            In::Set { owner, time, patch, expect, epoch } => {
-                let owner = owner.unwrap_or(actor.into());
-                self.check_write(actor, owner, &expect, epoch)?;
-                self.write_properties(actor, owner, self.stamp(time), patch)?;
-            }
-            In::Uncache { filter, epoch } => self.uncache(actor, &filter, epoch)?,
-            In::Subscribe { add, remove } => self.subscribe(actor, &add, &remove)?,
-            In::Kick { actor: whom, ban, epoch } => self.kick(actor, whom, ban, epoch)?,
-            In::Unban { actor: whom, epoch } => {
-                self.require_master(actor, epoch, "lift a ban")?;
-                self.unban(whom)?;
-            }
-            In::SetMaster { actor: heir, epoch } => self.hand_on(actor, heir, epoch)?,
-            In::SetOptions { options, epoch } => self.set_options(actor, &options, epoch)?,
-            In::Loading { time } => self.declare_loading(actor, time),
-            In::ChangeLevel { level, patch, epoch } => {
-                self.change_level(actor, level, patch, epoch)?
-            }
-            In::StoreCheckpoint { time, payload, epoch } => {
-                self.store_checkpoint(actor, self.stamp(time), payload, epoch)?
-            }
-            other => self.apply_to_object(actor, other)?,
-        }
-        Ok(())
-    }
-
-    /// The room's clock.
-    fn clock(&self) -> Duration {
-        self.started.1 + (self.now - self.started.0)
-    }
-
-    /// A sender's time stamp, unless it lies in the future.
-    fn stamp(&self, time: Option<RoomTime>) -> RoomTime {
-        let now = RoomTime::from_start(self.clock());
-        time.map_or(now, |time| time.min(now))
-    }
-
-    /// When [`Room::drain`] is next needed.
+    /// When the next [`Input::Tick`] is due.
     pub(crate) fn deadline(&self) -> Moment {
-        self.delivery.deadline().min(self.timers_at)
+        self.delivery.deadline().min(self.state.lifetime.next_timer)
     }
 
     /// Whether the room has ended. A closed room admits nobody, and its name is free.
     pub(crate) fn is_closed(&self) -> bool {
-        self.closed
+        self.state.lifetime.is_closed
     }
 
-    pub(crate) fn actor_count(&self) -> usize {
-        self.seats.len()
+    pub(crate) fn identity(&self) -> &Arc<Identity> {
+        &self.state.cx.identity
     }
 
-    /// Who writes, for the room's storage.
-    fn author(&self, actor: ActorId) -> storage::Author {
-        // A room's creator writes its first properties before it has the seat and the role.
-        let is_master = self.master.actor.is_none_or(|master| master == actor);
-        storage::Author { actor, origin: self.cause.origin, is_master, pressure: self.pressure }
+    /// Answers questions about the room.
+    pub(crate) fn inspect(&self) -> Inspector<'_> {
+        Inspector::new(&self.state, &self.delivery)
+    }
+
+    /// The room as a record. Its last input must have been a tick. `wall` is the time since 1970.
+    pub(crate) fn save(&self, now: Moment, wall: Duration, creator: Origin) -> record::Room {
+        saving::save(&self.state, &self.delivery, now, wall, creator)
+    }
+
+    fn apply(&mut self, input: Input) -> Result<Reply, Error> {
+        let state = &mut self.state;
+        match input {
+            Input::Message(from, message) => return Ok(self.handle_message(from, message)),
+            Input::Datagram(from, message) => return Ok(self.handle_datagram(from, message)),
+            Input::Create { join, properties, findable_by, hooks } => {
+                let created = admission::create(state, &join, properties, findable_by, hooks);
+                return created.map(Reply::Seated);
+            }
+            Input::Join(join) => {
+                let repeated = self.repeat_grant(join.client, join.request)?;
+                let actor = repeated.map_or_else(|| admission::join(&mut self.state, &join), Ok)?;
+                return Ok(Reply::Seated(actor));
+            }
+            Input::Reclaim { client, request, ticket, room_name } => {
+                let actor = admission::check_reclaim(state, client, ticket, room_name)?;
+                if let Some(actor) = self.repeat_grant(client, request)? {
+                    return Ok(Reply::Seated(actor));
+                }
+                admission::take_over(&mut self.state, actor, client, request)?;
+                return Ok(Reply::Seated(actor));
+            }
+            Input::Resume { client, resume, ticket } => {
+                return self.resume(client, resume, ticket).map(Reply::Seated);
+            }
+            Input::Operator(command) => return moderation::operate(state, command),
+            Input::Shed(holding) => return Ok(Reply::Shed(self.shed(holding))),
+            Input::Tick => self.tick(),
+            Input::Writable => self.delivery.handle_writable(),
+            Input::Probe(from, probed) => {
+                if let Some(seat) = state.cx.seats.held_by(from) {
+                    self.delivery.probe(seat.index, probed);
+                }
+            }
+            Input::Dropped(from) => presence::handle_drop(state, from),
+            Input::Fault(from, why) => {
+                if state.cx.seats.held_by(from).is_some() {
+                    presence::end_seat(state, from.actor, LeaveReason::Removed, why);
+                }
+            }
+            #[cfg(feature = "cluster")]
+            Input::Reserve { person, demand, filter } => {
+                admission::reserve(state, person, demand, filter)?;
+            }
+            Input::PartyRefused(party) => {
+                state.reservations.release_if_deserted(&mut state.cx, party);
+            }
+            Input::Restored { hooks } => hooks::on_restore(state, hooks),
+            Input::Close(why) => presence::close(state, why),
+        }
+        Ok(Reply::Done)
+    }
+
+    /// Passes the effects so far on to the delivery.
+    fn deliver(&mut self) {
+        let State { cx, cache, .. } = &mut self.state;
+        if let Some(effects) = cx.take_effects() {
+            let work = self.delivery.apply(effects, cx.clock.elapsed(), |id| cache.contains(id));
+            cx.add_work(work);
+        }
+    }
+
+    /// Delivers the last effects of an input, and returns what the input has cost.
+    fn finish_step(&mut self) -> Cost {
+        self.deliver();
+        Cost { work: self.state.cx.take_work(), sent: self.delivery.take_charged_bytes() }
+    }
+
+    fn handle_message(&mut self, from: SeatHolder, message: RoomMessage) -> Reply {
+        use ClientMessage as In;
+        let RoomMessage { counts, message } = message;
+        let actor = from.actor;
+        let Some(seat) = self.state.cx.seats.held_by(from).map(|seat| seat.index) else {
+            return Reply::Unseated;
+        };
+        let is_plain_event = message.as_deref().is_ok_and(|it| self.is_plain_event(it));
+        if !is_plain_event {
+            self.delivery.end_merge();
+        }
+        // A client may send a ping right behind its join, before it knows that it has a seat.
+        let confirms_seat = !matches!(message.as_deref(), Ok(In::Ping { .. }));
+        presence::heard_from(&mut self.state, actor, confirms_seat);
+        self.deliver();
+
+        let ack_wait = match message.as_deref() {
+            Ok(In::Leave {}) => {
+                presence::leave(&mut self.state, actor);
+                return Reply::Left;
+            }
+            Ok(
+                In::Raise { .. }
+                | In::Call { .. }
+                | In::StoreCheckpoint { .. }
+                | In::WriteStates { .. },
+            ) => ACK_WAIT,
+            _ => Duration::ZERO,
+        };
+        let result = message.and_then(|it| self.apply_message(actor, *it, is_plain_event));
+        self.deliver();
+        if !is_plain_event && self.state.cx.seats.held_by(from).is_none() {
+            return Reply::Unseated;
+        }
+        if counts {
+            self.delivery.count_request(seat, result, self.state.cx.now() + ack_wait);
+        } else if let Err(why) = result {
+            // Only a counted message can be refused. After any other error the stream is broken.
+            presence::end_seat(&mut self.state, actor, LeaveReason::Removed, why);
+            return Reply::Unseated;
+        }
+        Reply::accepted(actor, true)
+    }
+
+    /// Whether `message` is an event that nothing can refuse, and that changes no state. Such events
+    /// skip the rules, and those that one actor raises in a row are merged into one log entry.
+    fn is_plain_event(&self, message: &ClientMessage) -> bool {
+        !self.state.hooks.is_set()
+            && matches!(
+                message,
+                ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
+                    if payload.len() <= LARGEST_MERGED_PAYLOAD
+            )
+    }
+
+    /// Applies the messages that are about the seat's stream, and leaves the rest to the rules.
+    fn apply_message(
+        &mut self,
+        actor: ActorId,
+        message: ClientMessage,
+        is_plain_event: bool,
+    ) -> Result<(), Error> {
+        let cx = &mut self.state.cx;
+        let seat = cx.seats[actor].index;
+        match message {
+            ClientMessage::Raise { code, time, payload, .. } if is_plain_event => {
+                let event = RelayMessage::Event {
+                    sender: actor,
+                    code,
+                    time: cx.clock.stamp(time),
+                    payload,
+                    cache_id: None,
+                    for_master: false,
+                };
+                self.delivery.merge_event(cx.cause(), seat, &event);
+            }
+            ClientMessage::Ping { sent, round_trip } => {
+                cx.seats.set_round_trip(actor, round_trip.map(Duration::from_micros));
+                self.delivery.ping(seat, sent);
+            }
+            ClientMessage::Ack { count } => self.delivery.acknowledge(seat, count)?,
+            // A client asks only once it has read `overflowed`, so a saved game costs no snapshot.
+            ClientMessage::Resync { received, cache_seen } => {
+                if self.delivery.accept_resync(seat, received)? {
+                    self.resync(actor, cache_seen);
+                }
+            }
+            other => {
+                let may_be_reordered = self.delivery.has_probed(seat);
+                rules::apply(&mut self.state, actor, other, may_be_reordered)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A datagram does not count as a sign of life: an actor whose WebSocket is stuck cannot do a
+    /// master's work, however well its datagrams flow.
+    fn handle_datagram(&mut self, from: SeatHolder, message: ClientMessage) -> Reply {
+        let Some(seat) = self.state.cx.seats.held_by(from) else { return Reply::Unseated };
+        let is_active = seat.presence == Presence::Active;
+        let is_whole = match &message {
+            ClientMessage::RaiseUnreliable { .. } if is_active => true,
+            ClientMessage::WriteStatesUnreliable { sequence, states, .. } if is_active => {
+                states.iter().all(|write| self.state.objects.is_timely(write, *sequence))
+            }
+            _ => return Reply::accepted(from.actor, false),
+        };
+        self.state.cx.set_cause(self.state.cx.sender(from.actor));
+        // Unreliable messages are dropped, never refused.
+        let _ = self.apply_message(from.actor, message, false);
+        Reply::accepted(from.actor, is_whole)
+    }
+
+    /// Answers a join or a reclaim again if it was granted before, and the client missed the answer.
+    fn repeat_grant(
+        &mut self,
+        client: &ClientIdentity,
+        request: &SeatRequest,
+    ) -> Result<Option<ActorId>, Error> {
+        let Some(actor) = admission::granted_before(&self.state, client, request)? else {
+            return Ok(None);
+        };
+        self.delivery.rewind(self.state.cx.seats[actor].index, 0)?;
+        let joined = admission::joined_message(&self.state, actor);
+        admission::reconnect(&mut self.state, actor, client, &joined);
+        Ok(Some(actor))
+    }
+
+    /// Continues a seat's stream on a new connection.
+    fn resume(
+        &mut self,
+        client: &ClientIdentity,
+        resume: &Resume,
+        ticket: &Ticket,
+    ) -> Result<ActorId, Error> {
+        let actor = admission::check_resume(&self.state, client, resume, ticket)?;
+        let seat = self.state.cx.seats[actor].index;
+        self.delivery.rewind(seat, resume.received)?;
+        if self.delivery.needs_snapshot(seat) {
+            self.resync(actor, resume.cache_seen);
+        }
+        self.state.cx.seats.confirm(actor);
+        let resumed = RelayMessage::Resumed {
+            received: self.delivery.applied(seat),
+            complete: self.delivery.is_complete(seat),
+        };
+        admission::reconnect(&mut self.state, actor, client, &resumed);
+        Ok(actor)
+    }
+
+    /// Sends a seat a snapshot in place of the changes that it lacks.
+    fn resync(&mut self, actor: ActorId, cache_seen: u64) {
+        let snapshot = snapshot::take(&mut self.state, actor, cache_seen);
+        let State { cx, cache, .. } = &self.state;
+        self.delivery.resync(cx.seats[actor].index, snapshot, |id| cache.contains(id));
+    }
+
+    fn tick(&mut self) {
+        presence::run_timers(&mut self.state);
+        self.deliver();
+        self.expel_stuck_clients();
+        events::send_raised_by_hooks(&mut self.state);
+        self.deliver();
+        self.delivery.begin_round(|id| self.state.cache.contains(id));
+    }
+
+    /// Drops about half of a holding, and returns whether that freed anything.
+    fn shed(&mut self, holding: &Holding) -> bool {
+        let pinned = self.state.cx.pinned_memory();
+        let has_shed = self.delivery.shed(holding, pinned, |id| self.state.cache.contains(id));
+        self.expel_stuck_clients() || has_shed
+    }
+
+    /// Returns whether there were any.
+    fn expel_stuck_clients(&mut self) -> bool {
+        let seats = self.state.cx.seats.len();
+        while let Some(actor) = self.delivery.stuck_actor() {
+            let why = "this client keeps making requests, and does not acknowledge the answers";
+            let why = Error::new(ErrorCode::TooSlow, why);
+            presence::end_seat(&mut self.state, actor, LeaveReason::Removed, why);
+            self.deliver();
+        }
+        self.state.cx.seats.len() < seats
     }
 }

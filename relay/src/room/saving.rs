@@ -1,225 +1,145 @@
-//! Turns a room into its record, and back. Nothing that the room had promised is lost on the way.
+//! Turns a room into its record, and back. Each part saves its own fields; this puts them together.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use roomwire_protocol::{ActorId, Error, Message, Moment, Presence, RelayMessage, Secret};
+use roomwire_protocol::{ActorId, Message, Moment, RelayMessage};
 use uuid::Uuid;
 
-use super::bans::Bans;
-use super::cache::EventCache;
 use super::delivery::Delivery;
-use super::groups::Groups;
-use super::objects::Objects;
-use super::properties::Store;
-use super::reservations::Reservation;
-use super::seats::{Seat, Tenant};
-use super::storage::try_read_back;
-use super::{Identity, Room};
+use super::input::Identity;
+use super::state::bans::Bans;
+use super::state::cache::EventCache;
+use super::state::checkpoint::Checkpoint;
+use super::state::clock::Clock;
+use super::state::master::Master;
+use super::state::objects::Objects;
+use super::state::properties::PropertyStore;
+use super::state::reservations::Reservations;
+use super::state::{Context, State};
 use crate::Limits;
 use crate::connection::Origin;
-use crate::saved::record::{self, Shelf};
-use crate::saved::{Unreadable, damaged};
+use crate::saved::Unreadable;
+use crate::saved::record::{self, MessageTable, decode, micros, misplaced};
 
 /// How long a restored room waits for its actors. It is twice a client's longest backoff.
 const GRACE: Duration = Duration::from_secs(10);
 
-fn micros(time: Duration) -> u64 {
-    time.as_micros() as u64
-}
-
-pub(super) fn misplaced() -> Unreadable {
-    damaged("a message is not of the kind that belongs there")
-}
-
-impl Room {
-    /// `wall` is the time since 1970.
-    pub(crate) fn save(&self, wall: Duration, creator: Origin) -> record::Room {
-        let Identity { id, app, app_version, name, coded } = (*self.identity).clone();
-        let mut shelf = Shelf::default();
-        let head = RelayMessage::Snapshot {
-            master: self.master.actor.unwrap_or(ActorId::ROOM),
-            epoch: self.master.epoch,
-            settings: self.settings.clone(),
-            level: self.level,
-        };
-        let ended_seats = self.seats.ended.iter().map(|(secret, why)| record::EndedSeat {
-            secret: secret.0,
-            code: why.code.to_string(),
-            message: why.message.clone(),
+pub(super) fn save(
+    state: &State,
+    delivery: &Delivery,
+    now: Moment,
+    wall: Duration,
+    creator: Origin,
+) -> record::Room {
+    let cx = &state.cx;
+    let now = now.max(cx.now());
+    let Identity { id, app, app_version, name, coded } = (*cx.identity).clone();
+    let mut table = MessageTable::default();
+    let mut seats = Vec::new();
+    for seat in cx.seats.iter() {
+        seats.push(record::Seat {
+            properties: seat.properties.save(&mut table),
+            stream: delivery.save_stream(seat.index, &mut table),
+            ..seat.save(now)
         });
-        let reservations = self.reservations.0.iter().map(|it| record::Reservation {
-            party: it.party,
-            seats: it.seats,
-            ends_in: micros(it.until - self.now),
-            is_begun: it.is_begun,
-            holder: it.holder,
-        });
-        let (objects, taken_keys) = self.objects.save(&mut shelf);
-        let seats =
-            self.seats.iter().map(|seat| seat.save(self.now, &self.delivery, &mut shelf)).collect();
-        let addresses = self.storage.origins().map(|(actor, origin)| (actor, origin.address()));
-        record::Room {
-            id: id.into_bytes(),
-            app,
-            app_version,
-            name,
-            coded,
-            creator: creator.address(),
-            saved_at: micros(wall),
-            clock: micros(self.clock()),
-            closes_in: (self.closes_at != Moment::NEVER).then(|| micros(self.closes_at - self.now)),
-            password: self.password.clone(),
-            head: head.to_bytes(),
-            properties: self.properties.save(&mut shelf),
-            checkpoint: self
-                .checkpoint
-                .as_ref()
-                .map(|(author, stored)| shelf.put_by(stored, *author)),
-            last_actor: self.seats.last_number,
-            seats,
-            ended_seats: ended_seats.collect(),
-            reservations: reservations.collect(),
-            bans: self.bans.save(),
-            cache_top: self.cache.top(),
-            cache: self.cache.save(&mut shelf),
-            objects,
-            spent_keys: Vec::new(),
-            taken_keys,
-            log: self.delivery.save_log(),
-            author_addresses: addresses.collect(),
-            authors: shelf.authors,
-            messages: shelf.messages,
-        }
     }
-
-    /// What is past today's limits is restored all the same, and only cannot grow.
-    pub(crate) fn restore(
-        now: Moment,
-        wall: Duration,
-        limits: Arc<Limits>,
-        saved: record::Room,
-    ) -> Result<Self, Unreadable> {
-        let record::Room { id, app, app_version, name, coded, .. } = saved;
-        let identity = Identity { id: Uuid::from_bytes(id), app, app_version, name, coded };
-        let mut room = Self::new(now, Arc::new(identity), limits, &Default::default());
-        let adopt = |message: Bytes| room.ledger.copy(&message);
-        let shelf = Shelf::new(saved.messages.into_iter().map(adopt).collect(), saved.authors);
-
-        let Some(RelayMessage::Snapshot { master, epoch, settings, level }) =
-            try_read_back(&saved.head)
-        else {
-            return Err(misplaced());
-        };
-        (room.master.actor, room.master.epoch) =
-            (Some(master).filter(|&id| id != ActorId::ROOM), epoch);
-        (room.settings, room.level, room.password) = (settings, level, saved.password);
-        // The clients' readings of the clock ran on through the downtime. Only the timers stood still.
-        let downtime = wall.saturating_sub(Duration::from_micros(saved.saved_at));
-        room.started = (now, Duration::from_micros(saved.clock) + downtime);
-        room.grace_until = now + GRACE;
-        room.closes_at =
-            saved.closes_in.map_or(Moment::NEVER, |left| now + Duration::from_micros(left));
-
-        room.properties = Store::restore(saved.properties, &shelf)?;
-        if let Some(place) = saved.checkpoint {
-            room.checkpoint = Some((shelf.author(place), shelf.get(place)?));
-        }
-        room.cache = EventCache::restore(saved.cache_top, saved.cache, &shelf)?;
-        room.objects = Objects::restore(saved.objects, saved.taken_keys, &shelf)?;
-        room.seats.last_number = saved.last_actor;
-        for seat in saved.seats {
-            room.seats.add(Seat::restore(now, seat, &mut room.delivery, &shelf)?);
-        }
-        let master = room.master.actor.and_then(|actor| room.seats.get(actor));
-        room.delivery.restore_log(&saved.log, master.map(|seat| seat.reader))?;
-        let ended = |seat: record::EndedSeat| {
-            (Secret(seat.secret), Error::new(seat.code.as_str().into(), seat.message))
-        };
-        room.seats.ended = saved.ended_seats.into_iter().map(ended).collect();
-        room.bans = Bans::restore(saved.bans);
-        for record::Reservation { party, seats, ends_in, is_begun, holder } in saved.reservations {
-            let until = now + Duration::from_micros(ends_in).max(GRACE);
-            room.reservations.0.push(Reservation { party, seats, until, holder, is_begun });
-        }
-        room.book_restored(&saved.author_addresses, saved.creator.into());
-        room.master.await_return(&room.seats, room.grace_until);
-        room.review_timers();
-        Ok(room)
-    }
-
-    /// Charges all that is stored to its authors. One with no known address counts as the creator.
-    fn book_restored(&mut self, addresses: &BTreeMap<ActorId, Option<IpAddr>>, creator: Origin) {
-        let items = (self.properties.items())
-            .chain(self.seats.iter().flat_map(|seat| seat.properties.items()))
-            .chain(self.checkpoint_items())
-            .chain(self.cache.items_where(|_, _| true))
-            .chain(self.objects.items());
-        for (author, footprint) in items {
-            let origin = addresses.get(&author).map_or(creator, |&address| address.into());
-            self.storage.book(author, origin, footprint);
-        }
+    let addresses = cx.storage.origins().map(|(actor, origin)| (actor, origin.address()));
+    record::Room {
+        id: id.into_bytes(),
+        app,
+        app_version,
+        name,
+        coded,
+        creator: creator.address(),
+        saved_at: micros(wall),
+        clock: micros(cx.clock.elapsed_at(now)),
+        closes_in: state.lifetime.closes_at.map(|at| micros(at - now)),
+        password: state.password.clone(),
+        head: state.snapshot_head().to_bytes(),
+        properties: state.properties.save(&mut table),
+        checkpoint: state.checkpoint.save(&mut table),
+        last_actor: cx.seats.last_number(),
+        seats,
+        ended_seats: cx.seats.save_ended(),
+        reservations: state.reservations.save(now),
+        bans: state.bans.save(),
+        cache_top: state.cache.top(),
+        cache: state.cache.save(&mut table),
+        objects: state.objects.save(&mut table),
+        spent_keys: Vec::new(),
+        taken_keys: state.objects.save_taken_keys(),
+        log: delivery.save_log(),
+        author_addresses: addresses.collect(),
+        authors: table.authors,
+        messages: table.messages,
     }
 }
 
-impl Seat {
-    fn save(&self, now: Moment, delivery: &Delivery, shelf: &mut Shelf) -> record::Seat {
-        let Self { actor, presence, ref tenant, .. } = *self;
-        let away_for = self.away_before + (now - self.last_heard);
-        record::Seat {
-            head: RelayMessage::SnapshotActor { actor, presence, user: self.user.clone() }
-                .to_bytes(),
-            secret: self.secret.0,
-            key: tenant.key.0,
-            request: tenant.request,
-            incarnation: tenant.incarnation,
-            attempt: tenant.attempt,
-            address: tenant.origin.address(),
-            inherited_cache: tenant.inherited_cache,
-            away_for: if presence == Presence::Inactive { micros(away_for) } else { 0 },
-            loading_for: micros(self.loading_until - now),
-            confirmed: self.confirmed,
-            party: self.party,
-            was_matched: self.was_matched,
-            properties: self.properties.save(shelf),
-            groups: self.groups.0.clone(),
-            sequence: self.sequence,
-            serial: self.serial,
-            stream: delivery.save_stream(self.reader, shelf),
-        }
-    }
+/// What is past today's limits is restored all the same. It only cannot grow.
+pub(super) fn restore(
+    now: Moment,
+    wall: Duration,
+    limits: Arc<Limits>,
+    saved: record::Room,
+) -> Result<(State, Delivery), Unreadable> {
+    let record::Room { id, app, app_version, name, coded, .. } = saved;
+    let identity = Identity { id: Uuid::from_bytes(id), app, app_version, name, coded };
+    let mut delivery = Delivery::new(now, &limits);
+    let mut state = State::new(now, Arc::new(identity), limits, &Default::default());
+    let cx = &mut state.cx;
+    let messages = saved.messages.into_iter().map(|message| cx.pool.copy(&message));
+    let table = MessageTable::new(messages.collect(), saved.authors);
+    let grace_until = now + GRACE;
 
-    fn restore(
-        now: Moment,
-        saved: record::Seat,
-        delivery: &mut Delivery,
-        shelf: &Shelf,
-    ) -> Result<Self, Unreadable> {
-        let Some(RelayMessage::SnapshotActor { actor, presence, user }) =
-            try_read_back(&saved.head)
-        else {
-            return Err(misplaced());
-        };
-        let record::Seat { request, incarnation, attempt, inherited_cache, .. } = saved;
-        let (key, origin) = (Secret(saved.key), saved.address.into());
-        let tenant = Tenant { key, request, incarnation, attempt, origin, inherited_cache };
-        let reader = delivery.restore_stream((actor, origin), &saved.stream, shelf)?;
-        Ok(Self {
-            user,
-            presence,
-            away_before: Duration::from_micros(saved.away_for),
-            loading_until: now + Duration::from_micros(saved.loading_for),
-            confirmed: saved.confirmed,
-            party: saved.party,
-            was_matched: saved.was_matched,
-            properties: Store::restore(saved.properties, shelf)?,
-            groups: Groups(saved.groups),
-            sequence: saved.sequence,
-            serial: saved.serial,
-            ..Self::new(now, (actor, reader), Secret(saved.secret), tenant)
-        })
+    // The clients' copies of the clock ran on through the downtime. Only the timers stood still.
+    let downtime = wall.saturating_sub(Duration::from_micros(saved.saved_at));
+    cx.clock = Clock::new(now, Duration::from_micros(saved.clock) + downtime);
+    for mut seat in saved.seats {
+        let stream = std::mem::take(&mut seat.stream);
+        let seat = cx.seats.restore_seat(now, seat, &table)?;
+        delivery.restore_stream(seat.index, seat.sender(), &stream, &table)?;
+    }
+    cx.seats.restore_ended(saved.last_actor, saved.ended_seats);
+    let Some(RelayMessage::Snapshot { master, epoch, settings, level }) = decode(&saved.head)
+    else {
+        return Err(misplaced());
+    };
+    let master = cx.seats.get(master);
+    delivery.restore_log(&saved.log, master.map(|seat| seat.index))?;
+    cx.master = Master::restore(master, epoch, grace_until);
+    cx.settings = settings;
+
+    state.level = level;
+    state.password = saved.password;
+    state.lifetime.grace_until = grace_until;
+    state.lifetime.closes_at = saved.closes_in.map(|left| now + Duration::from_micros(left));
+    state.properties = PropertyStore::restore(saved.properties, &table)?;
+    state.checkpoint = Checkpoint::restore(saved.checkpoint, &table)?;
+    state.cache = EventCache::restore(saved.cache_top, saved.cache, &table)?;
+    state.objects = Objects::restore(saved.objects, saved.taken_keys, &table)?;
+    state.bans = Bans::restore(saved.bans);
+    state.reservations = Reservations::restore(saved.reservations, now, grace_until);
+    charge_stored_items(&mut state, &saved.author_addresses, saved.creator.into());
+    Ok((state, delivery))
+}
+
+/// Charges all that is stored to its authors. One with no known address counts as the creator.
+fn charge_stored_items(
+    state: &mut State,
+    addresses: &BTreeMap<ActorId, Option<IpAddr>>,
+    creator: Origin,
+) {
+    let Context { seats, storage, .. } = &mut state.cx;
+    let items = (state.properties.items())
+        .chain(seats.iter().flat_map(|seat| seat.properties.items()))
+        .chain(state.checkpoint.items())
+        .chain(state.cache.items_where(|_, _| true))
+        .chain(state.objects.items());
+    for (author, footprint) in items {
+        let origin = addresses.get(&author).map_or(creator, |&address| address.into());
+        storage.add(author, origin, footprint);
     }
 }

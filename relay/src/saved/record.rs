@@ -1,4 +1,4 @@
-//! A saved room. Released relays have written these very fields, so add fields with a default, and
+//! A saved room. Released relays have written these fields, so add fields with a default, and
 //! never rename or reinterpret one.
 //!
 //! Whatever the wire can carry is kept as the message that carries it. Each message stands once, in
@@ -6,21 +6,34 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
+use std::time::Duration;
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, Group, ObjectId};
+use roomwire_protocol::{ActorId, Group, MAX_DEPTH, Message, ObjectId, RelayMessage, split};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Unreadable};
-use super::version_1;
 use crate::lobby::PartyId;
+
+pub(crate) fn micros(time: Duration) -> u64 {
+    time.as_micros() as u64
+}
+
+/// Decodes an item that is kept as the message that carries it.
+pub(crate) fn decode(message: &Bytes) -> Option<RelayMessage> {
+    RelayMessage::decode(&split(message.clone()).next()?.ok()?, MAX_DEPTH).ok()?
+}
+
+pub(crate) fn misplaced() -> Unreadable {
+    envelope::damaged("a message is not of the kind that belongs there")
+}
 
 /// A place in [`Room::messages`].
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Shelved(pub(crate) usize);
+pub(crate) struct MessageIndex(pub(crate) usize);
 
 /// Each key's `snapshot_property`.
-pub(crate) type Properties = BTreeMap<String, Shelved>;
+pub(crate) type Properties = BTreeMap<String, MessageIndex>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Room {
@@ -38,7 +51,7 @@ pub(crate) struct Room {
     /// A `snapshot`, whose master is 0 in an empty room.
     pub(crate) head: Bytes,
     pub(crate) properties: Properties,
-    pub(crate) checkpoint: Option<Shelved>,
+    pub(crate) checkpoint: Option<MessageIndex>,
     pub(crate) last_actor: u32,
     pub(crate) seats: Vec<Seat>,
     pub(crate) ended_seats: Vec<EndedSeat>,
@@ -62,20 +75,6 @@ pub(crate) struct Room {
     #[serde(default)]
     pub(crate) authors: Vec<ActorId>,
     pub(crate) messages: Vec<Bytes>,
-}
-
-impl Room {
-    pub(crate) fn seal(&self) -> Vec<u8> {
-        envelope::seal(self)
-    }
-
-    pub(crate) fn open(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let mut room = envelope::open(bytes)?;
-        if envelope::version(bytes) == Ok(1) {
-            version_1::migrate(&mut room)?;
-        }
-        Ok(room)
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -116,7 +115,7 @@ pub(crate) struct Stream {
     pub(crate) overflowed: bool,
     /// What is not acknowledged of its last one, the number of that one's `snapshot_end`, and
     /// whether it followed another.
-    pub(crate) snapshot: Vec<Shelved>,
+    pub(crate) snapshot: Vec<MessageIndex>,
     pub(crate) snapshot_end: u64,
     pub(crate) is_resync: bool,
     /// How many messages of its first entry in the log are acknowledged.
@@ -130,7 +129,7 @@ pub(crate) struct Stream {
     /// Version 1 only: all that waits. Each has how many of the client's messages had been applied
     /// before it, which part of a snapshot does not have, and whether it is a refusal.
     #[serde(skip_serializing)]
-    pub(crate) unacknowledged: Vec<(Shelved, Option<u64>, bool)>,
+    pub(crate) unacknowledged: Vec<(MessageIndex, Option<u64>, bool)>,
     /// Version 1 only: the number of the newest resync's `snapshot_end`.
     #[serde(skip_serializing)]
     pub(crate) resync_applied_at: u64,
@@ -222,7 +221,7 @@ pub(crate) struct Cached {
     pub(crate) outlives_level: bool,
     #[serde(default)]
     pub(crate) is_unendorsed: bool,
-    pub(crate) message: Shelved,
+    pub(crate) message: MessageIndex,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -239,7 +238,7 @@ pub(crate) struct Object {
     /// A `spawned`, with no state or properties.
     pub(crate) head: Bytes,
     /// An `object_state`.
-    pub(crate) state: Shelved,
+    pub(crate) state: MessageIndex,
     pub(crate) sequence: u32,
     pub(crate) properties: Properties,
     pub(crate) has_gap: bool,
@@ -250,37 +249,37 @@ pub(crate) struct Object {
 
 /// Collects a room's messages, each once.
 #[derive(Default)]
-pub(crate) struct Shelf {
+pub(crate) struct MessageTable {
     pub(crate) messages: Vec<Bytes>,
     pub(crate) authors: Vec<ActorId>,
-    places: HashMap<*const u8, Shelved>,
+    places: HashMap<*const u8, MessageIndex>,
 }
 
-impl Shelf {
+impl MessageTable {
     pub(crate) fn new(messages: Vec<Bytes>, authors: Vec<ActorId>) -> Self {
         Self { messages, authors, places: HashMap::new() }
     }
 
-    pub(crate) fn put(&mut self, message: &Bytes) -> Shelved {
+    pub(crate) fn add(&mut self, message: &Bytes) -> MessageIndex {
         *self.places.entry(message.as_ptr()).or_insert_with(|| {
             self.messages.push(message.clone());
             self.authors.push(ActorId::ROOM);
-            Shelved(self.messages.len() - 1)
+            MessageIndex(self.messages.len() - 1)
         })
     }
 
     /// For a stored item, which is charged to its author.
-    pub(crate) fn put_by(&mut self, message: &Bytes, author: ActorId) -> Shelved {
-        let place = self.put(message);
+    pub(crate) fn add_by(&mut self, message: &Bytes, author: ActorId) -> MessageIndex {
+        let place = self.add(message);
         self.authors[place.0] = author;
         place
     }
 
-    pub(crate) fn get(&self, Shelved(place): Shelved) -> Result<Bytes, Unreadable> {
+    pub(crate) fn get(&self, MessageIndex(place): MessageIndex) -> Result<Bytes, Unreadable> {
         self.messages.get(place).cloned().ok_or_else(|| envelope::damaged("a message is missing"))
     }
 
-    pub(crate) fn author(&self, Shelved(place): Shelved) -> ActorId {
+    pub(crate) fn author(&self, MessageIndex(place): MessageIndex) -> ActorId {
         self.authors.get(place).copied().unwrap_or(ActorId::ROOM)
     }
 }

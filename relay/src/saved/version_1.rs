@@ -4,16 +4,17 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, MAX_DEPTH, Message, RelayMessage, split};
+use roomwire_protocol::{ActorId, RelayMessage};
 
 use super::envelope::{Unreadable, damaged};
-use super::record::{Entry, Kind, Log, Room, Stream, TakenKey};
+use super::record::{Entry, Kind, Log, Room, Stream, TakenKey, decode};
 
 /// Past any count that a client can give.
 const UNCOUNTED: u64 = 1 << 53;
 
 pub(super) fn migrate(room: &mut Room) -> Result<(), Unreadable> {
-    let (mut queues, mut addresses) = (BTreeMap::new(), BTreeMap::new());
+    let mut queues = BTreeMap::new();
+    let mut addresses = BTreeMap::new();
     for seat in &mut room.seats {
         let Some(RelayMessage::SnapshotActor { actor, .. }) = decode(&seat.head) else {
             return Err(damaged("a seat has no actor"));
@@ -52,7 +53,9 @@ fn merge(
     for &place in queues.values().flatten() {
         *uses.get_mut(place).ok_or_else(|| damaged("a message is missing"))? += 1;
     }
-    let (mut log, mut bytes, mut audiences) = (Log::default(), Vec::new(), BTreeMap::new());
+    let mut log = Log::default();
+    let mut bytes = Vec::new();
+    let mut audiences = BTreeMap::new();
     loop {
         let mut fronts = BTreeMap::<_, Vec<_>>::new();
         for (&actor, queue) in &queues {
@@ -89,10 +92,6 @@ fn migrate_counts(stream: &mut Stream) {
         stream.ever_sent = UNCOUNTED;
         stream.holes = vec![(1, UNCOUNTED, None)];
     }
-}
-
-fn decode(message: &Bytes) -> Option<RelayMessage> {
-    RelayMessage::decode(&split(message.clone()).next()?.ok()?, MAX_DEPTH).ok()?
 }
 
 /// The kind and sender of a message that waits for `reader`.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use roomwire::ErrorCode;
 use roomwire::transport::Incoming;
 use roomwire_protocol::Moment;
-use roomwire_relay::engine::{Pass, Session};
+use roomwire_relay::engine::{ConnectionPermit, Session};
 
 use super::Route;
 use super::pipe::Frame;
@@ -23,7 +23,7 @@ pub(super) struct Connection {
     pub(super) player: PlayerId,
     pub(super) wire: Arc<Mutex<Wire>>,
     /// Gone once the relay has closed its socket.
-    pub(super) served: Option<(Session, Pass)>,
+    pub(super) served: Option<(Session, ConnectionPermit)>,
     pub(super) kept_alive: Moment,
     pub(super) has_said_goodbye: bool,
 }
@@ -65,7 +65,7 @@ impl Connection {
             }
         }
         if let Some((session, _)) = &mut self.served {
-            let _ = session.poll_errand(&mut Context::from_waker(Waker::noop()));
+            let _ = session.poll_lobby_request(&mut Context::from_waker(Waker::noop()));
         }
         if let Some((session, _)) =
             self.served.as_mut().filter(|(session, _)| session.deadline() <= now)

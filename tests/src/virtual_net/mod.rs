@@ -276,7 +276,7 @@ impl Virtual {
 
     /// Has the relay save its rooms and stop. It refuses everyone until [`Virtual::restore_relay`].
     pub fn save_relay(&mut self) -> Vec<Vec<u8>> {
-        self.hub.begin_restart().iter().filter_map(|room| self.hub.freeze(room)).collect()
+        self.hub.begin_restart().iter().filter_map(|room| self.hub.save(room)).collect()
     }
 
     /// Replaces a stopped relay with one that has these rooms.

@@ -1,10 +1,10 @@
-//! A room behind its lock, with the links of its seats.
+//! A room behind its lock. This gives the room its inputs, and carries out its outputs.
 //!
-//! A connection applies its own messages under that lock, so nothing queues on the way in. Writes
-//! are left to [`HostedRoom::service`], which gathers them and makes its system calls unlocked.
+//! A connection's own task applies its messages under that lock, so nothing queues on the way in.
+//! Writing is left to the room's task, which calls [`HostedRoom::service`].
 
-mod live;
-mod name;
+mod accounts;
+mod links;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -12,18 +12,19 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use roomwire_protocol::{ActorId, ClientMessage, Error, ErrorCode, Moment};
+use roomwire_protocol::{Error, ErrorCode, Moment};
 use tokio::sync::Notify;
 
-use self::live::{Flights, Live};
-use super::errand::Seated;
+use self::accounts::Accounts;
+use self::links::{Links, Writes};
+use super::Hub;
+use super::link::Link;
 use super::meter::Meter;
-use super::passes::Slot;
-use super::{Hub, Link, dismiss};
-use crate::connection::{ConnectionId, Input};
-use crate::lobby::LobbyRef;
+use super::quota::Permit;
+use crate::connection::ConnectionId;
+use crate::lobby::{Listing, LobbyRef};
 use crate::memory::{Account, Budget, Pressure};
-use crate::room::{Identity, Room, Verdict};
+use crate::room::{Identity, Input, Inspector, Outcome, Output, Reply, Room, SeatHolder};
 use crate::saved::record;
 
 /// A room that threads can share.
@@ -36,25 +37,69 @@ pub struct HostedRoom {
     budget: Arc<Budget>,
     meter: Arc<Meter>,
     /// Empty once the room has ended.
-    live: Mutex<Option<Live>>,
-    /// Rings when the deadline has moved earlier, or the room has ended.
+    running: Mutex<Option<Running>>,
+    /// Wakes the room's task when the deadline has moved earlier, or the room has ended.
     pub(crate) rescheduled: Notify,
 }
 
+/// What the lock guards.
+struct Running {
+    room: Room,
+    links: Links,
+    accounts: Accounts,
+    /// The deadline that the room's task knows of.
+    scheduled: Moment,
+    /// Whether it waits to be saved, and so must not change.
+    is_halted: bool,
+    /// What it last told the lobby and the cluster.
+    listing: Option<Arc<Listing>>,
+}
+
+/// The inputs of one hold of the lock.
+struct Turn<'a> {
+    hosted: &'a HostedRoom,
+    running: &'a mut Running,
+    now: Moment,
+    pressure: Pressure,
+    writes: Writes,
+}
+
+impl Turn<'_> {
+    /// Gives the room an input, and carries out all of its outputs.
+    fn handle(&mut self, input: Input) -> Outcome {
+        let outcome = self.running.room.handle(self.now, self.pressure, input);
+        loop {
+            let Running { room, links, accounts, .. } = &mut *self.running;
+            match room.poll_output(|connection| links.is_congested(connection)) {
+                Some(Output::Transmit(transmit)) => links.transmit(transmit, &mut self.writes),
+                Some(Output::Disconnect(last)) => links.disconnect(last, &mut self.writes),
+                Some(Output::Listing(listing)) => self.hosted.post(self.running, *listing),
+                Some(Output::AddressUse(address_use)) => accounts.set_address_use(address_use),
+                Some(Output::Memory(memory)) => accounts.set_memory(memory),
+                None => return outcome,
+            }
+        }
+    }
+}
+
+/// Inputs. Each returns `None` if the room has ended.
 impl HostedRoom {
-    pub(super) fn new(hub: &Arc<Hub>, room: Room, slot: Slot) -> Arc<Self> {
-        let (identity, budget) = (Arc::clone(room.identity()), Arc::clone(&hub.budget));
-        let live = Live::new(room, slot, &budget);
-        let (meter, lobby) = (Arc::clone(&hub.meter), hub.lobbies.of(identity.game()));
-        let (hub, live) = (Arc::downgrade(hub), Mutex::new(Some(live)));
+    pub(super) fn new(hub: &Arc<Hub>, room: Room, permit: Permit) -> Arc<Self> {
         Arc::new(Self {
-            identity,
+            identity: Arc::clone(room.identity()),
             has_name: true.into(),
-            lobby,
-            hub,
-            budget,
-            meter,
-            live,
+            lobby: hub.lobbies.of(room.identity().game()),
+            hub: Arc::downgrade(hub),
+            budget: Arc::clone(&hub.budget),
+            meter: Arc::clone(&hub.meter),
+            running: Mutex::new(Some(Running {
+                room,
+                links: Links::default(),
+                accounts: Accounts::new(&hub.budget, permit),
+                scheduled: Moment::NEVER,
+                is_halted: false,
+                listing: None,
+            })),
             rescheduled: Notify::new(),
         })
     }
@@ -62,201 +107,238 @@ impl HostedRoom {
     /// Runs the room's timers and writes what is due. Returns when to call again, or `None` once
     /// the room has ended.
     pub fn service(&self, now: Moment) -> Option<Moment> {
-        let (mut written, mut flights) = (Vec::new(), Flights::new());
-        let deadline = self.guarded(now, |live| {
-            if live.room.deadline() <= now {
-                written.reserve(live.links.len());
-                flights = live.drain(now, &self.meter, &mut written);
+        self.lock(now, None, |turn| {
+            if turn.running.room.deadline() <= now {
+                turn.handle(Input::Tick);
             }
-            live.scheduled = live.room.deadline();
-            live.scheduled
-        });
-        written.iter().for_each(|link| link.flush());
-        // Last, so that they seldom overtake what they depend on.
-        for (path, datagrams) in flights {
-            datagrams.iter().for_each(|datagram| path.send(datagram));
-        }
-        deadline
+            turn.running.scheduled = turn.running.room.deadline();
+            turn.running.scheduled
+        })
     }
 
     /// When [`HostedRoom::service`] is next due, or `None` once the room has ended.
     pub fn deadline(&self) -> Option<Moment> {
-        self.live.lock().as_ref().filter(|live| !live.is_halted).map(|live| live.room.deadline())
+        self.running.lock().as_ref().filter(|it| !it.is_halted).map(|it| it.room.deadline())
     }
 
-    pub(super) fn read<T>(&self, look: impl FnOnce(&Room) -> T) -> Option<T> {
-        self.live.lock().as_ref().map(|live| look(&live.room))
+    /// Applies an input that no client is charged for.
+    pub(crate) fn handle(&self, now: Moment, input: Input) -> Option<Outcome> {
+        self.handle_from(now, None, input)
     }
 
-    /// Changes the room; `None` if it has ended.
-    pub(crate) fn with<T>(&self, now: Moment, change: impl FnOnce(&mut Room) -> T) -> Option<T> {
-        self.guarded(now, |live| change(&mut live.room))
+    /// The same, for an input that must be made under the lock.
+    pub(super) fn handle_with<'a>(&self, now: Moment, make_input: impl FnOnce() -> Input<'a>) {
+        self.lock(now, None, |turn| turn.handle(make_input()));
     }
 
-    /// Applies a client's message; `None` if the room has ended.
-    pub(super) fn handle(&self, now: Moment, seat: &Seated, input: Input) -> Option<Verdict> {
-        let Seated { actor, connection, account, .. } = seat;
-        self.locked(now, account.as_deref(), |live| live.room.handle(*actor, *connection, input))
-    }
-
-    /// Applies one message of a client's datagram; `None` if the room has ended.
-    pub(super) fn handle_datagram(
-        &self,
-        now: Moment,
-        Seated { actor, connection, account, .. }: &Seated,
-        message: ClientMessage,
-    ) -> Option<(Verdict, bool)> {
-        self.locked(now, account.as_deref(), |live| {
-            live.room.end_run();
-            live.room.handle_datagram(*actor, *connection, message)
-        })
-    }
-
-    /// Lets `enter` give a connection a seat; `None` if the room has ended.
-    pub(super) fn seat(
-        &self,
-        now: Moment,
-        (connection, account): (ConnectionId, Option<&Account>),
-        link: &Arc<dyn Link>,
-        enter: impl FnOnce(&mut Room) -> Result<ActorId, Error>,
-    ) -> Option<Result<ActorId, Error>> {
-        self.at_cost_of(now, account, |live| {
-            enter(&mut live.room).inspect(|_| {
-                live.links.insert(connection, Arc::clone(link));
-            })
-        })
-    }
-
-    pub(super) fn unseat(&self, Seated { actor, connection, account, .. }: &Seated) {
-        let Some(now) = self.hub.upgrade().map(|hub| hub.now()) else { return };
-        self.at_cost_of(now, account.as_deref(), |live| {
-            live.room.handle_drop(*actor, *connection);
-            live.links.remove(connection);
-        });
-    }
-
-    /// As [`HostedRoom::guarded`], for a coming or going. The work that it causes is charged to the
-    /// client's address, since the next connection would start with no debt.
-    fn at_cost_of<T>(
+    /// Applies an input from a client whose address has this `account`.
+    pub(super) fn handle_from(
         &self,
         now: Moment,
         account: Option<&Account>,
-        change: impl FnOnce(&mut Live) -> T,
-    ) -> Option<T> {
-        self.locked(now, account, |live| {
-            live.room.end_run();
-            let result = change(live);
-            if let Some(account) = account {
-                account.add_work(now, live.room.take_work());
+        input: Input,
+    ) -> Option<Outcome> {
+        self.lock(now, account, |turn| turn.handle(input))
+    }
+
+    /// Applies a connection's request for a seat. `make_input` runs under the lock.
+    pub(super) fn seat<'a>(
+        self: &Arc<Self>,
+        now: Moment,
+        connection: ConnectionId,
+        link: &Arc<dyn Link>,
+        account: Option<Arc<Account>>,
+        make_input: impl FnOnce() -> Input<'a>,
+    ) -> Option<Result<SeatGuard, Error>> {
+        let outcome = self.lock(now, account.as_deref(), |turn| {
+            let outcome = turn.handle(make_input());
+            if outcome.result.is_ok() {
+                turn.running.links.insert(connection, Arc::clone(link));
             }
-            result
-        })
+            outcome
+        })?;
+        charge_address(now, account.as_deref(), &outcome);
+        Some(outcome.result.map(|reply| {
+            let Reply::Seated(actor) = reply else { unreachable!("the input asked for a seat") };
+            SeatGuard { room: Arc::clone(self), holder: SeatHolder { actor, connection }, account }
+        }))
     }
 
     /// Ends the room for everyone in it, after one more round of writes.
-    pub(crate) fn close(&self, now: Moment, why: &Error) {
-        self.guarded(now, |live| {
-            live.drain(now, &self.meter, &mut Vec::new());
-            live.room.close(why);
+    pub(super) fn close(&self, now: Moment, why: &Error) {
+        self.lock(now, None, |turn| {
+            turn.handle(Input::Tick);
+            turn.handle(Input::Close(why));
         });
     }
 
-    /// Stops the room as it is, after one more round of writes. To all else it has ended.
+    /// Stops the room as it is, after one more round of writes, so that it can be saved. From then
+    /// on it behaves as if it had ended.
     pub(super) fn halt(&self, now: Moment) {
-        self.guarded(now, |live| {
-            live.drain(now, &self.meter, &mut Vec::new());
-            live.is_halted = true;
+        self.lock(now, None, |turn| {
+            turn.handle(Input::Tick);
+            turn.running.is_halted = true;
         });
     }
 
-    pub(super) fn freeze(&self, now: Moment, wall: Duration) -> Option<record::Room> {
-        let mut live = self.live.lock().take()?;
-        self.budget.seats.fetch_sub(live.seats, Relaxed);
+    /// Takes a halted room out, as a record.
+    pub(super) fn save(&self, now: Moment, wall: Duration) -> Option<record::Room> {
+        let running = self.running.lock().take()?;
         self.rescheduled.notify_one();
-        live.room.advance(now, Pressure::Low);
-        let saved = catch_unwind(AssertUnwindSafe(|| {
-            let mut live = live;
-            live.room.end_run();
-            live.room.save(wall, live.slot.origin)
-        }));
-        let Identity { app, name, .. } = &*self.identity;
+        let save = move || running.room.save(now, wall, running.accounts.creator());
+        let saved = catch_unwind(AssertUnwindSafe(save)).ok();
+        if saved.is_none() {
+            let Identity { app, name, .. } = &*self.identity;
+            tracing::error!(app, room = name, "a fault lost the room as it was saved");
+        }
         saved
-            .inspect_err(|_| {
-                tracing::error!(app, room = name, "a fault lost the room as it was saved")
-            })
-            .ok()
     }
 
-    /// As [`HostedRoom::locked`], for all but a client's message, which alone may add to a run.
-    fn guarded<T>(&self, now: Moment, change: impl FnOnce(&mut Live) -> T) -> Option<T> {
-        self.at_cost_of(now, None, change)
+    pub(super) fn inspect<T>(&self, ask: impl FnOnce(Inspector) -> T) -> Option<T> {
+        self.running.lock().as_ref().map(|running| ask(running.room.inspect()))
     }
 
-    /// Runs `change` under the lock, for a client with this `account`. A panic in it costs this room and nothing else.
-    fn locked<T>(
+    /// Runs `inputs` under the lock, and then makes the writes that they caused. A panic in them
+    /// ends this room and nothing else.
+    fn lock<T>(
         &self,
         now: Moment,
         account: Option<&Account>,
-        change: impl FnOnce(&mut Live) -> T,
+        inputs: impl FnOnce(&mut Turn) -> T,
     ) -> Option<T> {
-        let mut guard = self.live.lock();
-        let live = guard.as_mut().filter(|live| !live.is_halted)?;
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            live.room.advance(now, self.budget.pressure(account));
-            let result = change(live);
-            live.room.send_raised();
-            (result, live.part_with_leavers(now, &self.meter))
-        }));
-        let Ok((result, parted)) = outcome else {
-            let live = guard.take()?;
+        let mut guard = self.running.lock();
+        let running = guard.as_mut().filter(|running| !running.is_halted)?;
+        let pressure = self.budget.pressure(account);
+        let mut turn = Turn { hosted: self, running, now, pressure, writes: Writes::default() };
+        let Ok(result) = catch_unwind(AssertUnwindSafe(|| inputs(&mut turn))) else {
+            let failed = guard.take()?;
             drop(guard);
-            tracing::error!(
-                app = self.identity.app.as_str(),
-                room = self.identity.name.as_str(),
-                "a fault closed the room"
-            );
-            self.end(live, &room_failed());
+            let Identity { app, name, .. } = &*self.identity;
+            tracing::error!(app, room = name, "a fault closed the room");
+            self.end(failed, &room_failed());
             return None;
         };
-        if !live.room.is_in_run() {
-            live.settle(&self.budget);
-        }
-        if let Some(entry) = live.room.take_entry() {
-            self.post(live, entry);
-        }
-        let sooner = live.room.deadline() < live.scheduled;
-        live.scheduled = live.scheduled.min(live.room.deadline());
-        let ended = guard.take_if(|live| live.room.is_closed());
+        let Turn { running, writes, .. } = turn;
+        let deadline = running.room.deadline();
+        let is_sooner = deadline < running.scheduled;
+        running.scheduled = running.scheduled.min(deadline);
+        let ended = guard.take_if(|running| running.room.is_closed());
         drop(guard);
 
-        for (link, close) in parted {
-            match close {
-                Some((why, retry)) => dismiss(&*link, why, retry),
-                None => link.flush(),
-            }
-        }
-        if let Some(live) = ended {
-            self.end(live, &Error::new(ErrorCode::RoomGone, "the room has closed"));
-        } else if sooner {
+        writes.perform(now, &self.meter);
+        if let Some(ended) = ended {
+            self.end(ended, &Error::new(ErrorCode::RoomGone, "the room has closed"));
+        } else if is_sooner {
             self.rescheduled.notify_one();
         }
         Some(result)
     }
 
-    fn end(&self, live: Live, why: &Error) {
+    fn end(&self, running: Running, why: &Error) {
         if let Some(hub) = self.hub.upgrade() {
             hub.directory.remove(&self.identity);
-            hub.cluster().into_iter().for_each(|cluster| cluster.release(&self.identity));
+            if let Some(cluster) = hub.cluster() {
+                cluster.release(&self.identity);
+            }
         }
-        // A room whose creator was refused has never had one.
-        if let Some(entry) = &live.entry {
-            self.lobby.index.lock().withdraw(entry);
+        // A room whose creator was refused has never been listed, or logged as created.
+        if let Some(listing) = &running.listing {
+            self.lobby.index.lock().withdraw(listing);
             let Identity { app, name, .. } = &*self.identity;
             tracing::info!(app, room = name, "room closed");
         }
-        self.budget.seats.fetch_sub(live.seats, Relaxed);
         self.rescheduled.notify_one();
-        live.links.values().for_each(|link| dismiss(&**link, why.clone(), false));
+        running.links.dismiss_all(why);
+    }
+}
+
+/// Its name, and its listing in the lobby and the cluster.
+impl HostedRoom {
+    pub(crate) fn has_name(&self) -> bool {
+        self.has_name.load(Relaxed)
+    }
+
+    pub(super) fn forget_name(&self) {
+        self.has_name.store(false, Relaxed);
+    }
+
+    /// Another room has its name now. It goes on, unlisted, for those who are seated.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn lose_name(&self, hub: &Hub) {
+        if let Some(running) = self.running.lock().as_ref().filter(|it| !it.is_halted) {
+            self.forget_name();
+            hub.directory.remove_name(&self.identity);
+            if let Some(listing) = &running.listing {
+                self.lobby.index.lock().withdraw(listing);
+            }
+        }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn awaits_a_party(&self) -> bool {
+        let running = self.running.lock();
+        let listing = running.as_ref().and_then(|running| running.listing.as_ref());
+        listing.is_some_and(|listing| !listing.parties.is_empty())
+    }
+
+    /// Tells the cluster of the room again.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn republish(&self) {
+        if let Some(running) = &*self.running.lock() {
+            self.publish(running);
+        }
+    }
+
+    fn post(&self, running: &mut Running, listing: Listing) {
+        if running.listing.as_deref() == Some(&listing) {
+            return;
+        }
+        let concerns_other_nodes =
+            listing.is_shared() || running.listing.as_ref().is_none_or(|old| old.is_shared());
+        let listing = running.listing.insert(Arc::new(listing));
+        if self.has_name() {
+            self.lobby.index.lock().post(Arc::clone(listing));
+        }
+        if concerns_other_nodes {
+            self.publish(running);
+        }
+    }
+
+    fn publish(&self, running: &Running) {
+        if let Some(cluster) = self.hub.upgrade().as_ref().and_then(|hub| hub.cluster()) {
+            cluster.publish(&self.identity, running.listing.clone().filter(|_| self.has_name()));
+        }
+    }
+}
+
+/// A connection's hold on a seat. When it is dropped, the seat is kept for the client's return.
+pub(super) struct SeatGuard {
+    pub(super) room: Arc<HostedRoom>,
+    pub(super) holder: SeatHolder,
+    account: Option<Arc<Account>>,
+}
+
+impl SeatGuard {
+    pub(super) fn handle(&self, now: Moment, input: Input) -> Option<Outcome> {
+        self.room.handle_from(now, self.account.as_deref(), input)
+    }
+}
+
+impl Drop for SeatGuard {
+    fn drop(&mut self) {
+        let Some(now) = self.room.hub.upgrade().map(|hub| hub.now()) else { return };
+        let account = self.account.as_deref();
+        self.room.lock(now, account, |turn| {
+            charge_address(now, account, &turn.handle(Input::Dropped(self.holder)));
+            turn.running.links.remove(self.holder.connection);
+        });
+    }
+}
+
+/// Coming and going is charged to the client's address, as its next connection starts with no debt.
+fn charge_address(now: Moment, account: Option<&Account>, outcome: &Outcome) {
+    if let Some(account) = account {
+        account.add_work(now, outcome.cost.work + outcome.cost.sent);
     }
 }
 

@@ -12,10 +12,8 @@ use roomwire_protocol::{
 };
 
 use super::Session;
-use crate::hub::Hub;
-use crate::hub::errand::Seated;
-use crate::hub::offers::{Opened, Pending};
-use crate::room::{Probed, Verdict};
+use crate::hub::offers::{Opened, PendingOffer};
+use crate::room::{Input, Outcome, Probed, Reply};
 
 /// How many useless datagrams a second a path may bring. The relay cannot read them more slowly, as
 /// it would a WebSocket, so past a burst of these it closes the path.
@@ -24,14 +22,14 @@ const WASTE: (f64, Duration) = (1000.0, Duration::from_secs(2));
 /// How many of those a probe counts as. Its echo waits for no cap on traffic, so they must be few.
 const PROBE_WASTE: usize = 20;
 
-enum Stage {
-    Offered(Pending),
+enum PathState {
+    Offered(PendingOffer),
     Open(Opened),
     Ended,
 }
 
 pub(super) struct Datagrams {
-    stage: Stage,
+    path: PathState,
     /// How many seats the connection has been given. It keeps a late datagram out of the next room.
     stay: u32,
     sightings: Sightings,
@@ -40,7 +38,8 @@ pub(super) struct Datagrams {
 
 impl Datagrams {
     pub(super) fn begin_stay(&mut self) {
-        (self.stay, self.sightings) = (self.stay.wrapping_add(1), Sightings::default());
+        self.stay = self.stay.wrapping_add(1);
+        self.sightings = Sightings::default();
     }
 }
 
@@ -49,7 +48,7 @@ impl Session {
     pub(super) fn first_offer(&mut self, now: Moment) -> Option<Box<DatagramOffer>> {
         let (offer, pending) = self.hub.make_offer()?;
         self.datagrams = Some(Box::new(Datagrams {
-            stage: Stage::Offered(pending),
+            path: PathState::Offered(pending),
             stay: 0,
             sightings: Sightings::default(),
             waste: Bucket::new(now, WASTE.0, WASTE.1),
@@ -61,7 +60,7 @@ impl Session {
         if let Some(datagrams) = &mut self.datagrams
             && let Some((offer, pending)) = self.hub.make_offer()
         {
-            datagrams.stage = Stage::Offered(pending);
+            datagrams.path = PathState::Offered(pending);
             self.reply(now, &RelayMessage::Offer { datagrams: offer });
         }
     }
@@ -69,18 +68,18 @@ impl Session {
     /// Takes the path when it opens, and then what comes by it, and is ready after each. Whoever
     /// drives the session polls this after every other call.
     pub fn poll_datagram(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some(Datagrams { stage, .. }) = self.datagrams.as_deref_mut() else {
+        let Some(Datagrams { path, .. }) = self.datagrams.as_deref_mut() else {
             return Poll::Pending;
         };
-        match stage {
-            Stage::Offered(pending) => {
-                *stage = ready!(pending.poll(context)).map_or(Stage::Ended, Stage::Open);
+        match path {
+            PathState::Offered(pending) => {
+                *path = ready!(pending.poll(context)).map_or(PathState::Ended, PathState::Open);
             }
-            Stage::Open((_, arrivals)) => match ready!(arrivals.poll_next_unpin(context)) {
+            PathState::Open((_, arrivals)) => match ready!(arrivals.poll_next_unpin(context)) {
                 Some(datagram) => self.handle_datagram(self.hub.now(), datagram),
-                None => *stage = Stage::Ended,
+                None => *path = PathState::Ended,
             },
-            Stage::Ended => return Poll::Pending,
+            PathState::Ended => return Poll::Pending,
         }
         Poll::Ready(())
     }
@@ -96,18 +95,20 @@ impl Session {
         if let Some(datagrams) = &mut self.datagrams {
             datagrams.waste.spend(now, usize::from(messages == 0));
             if datagrams.waste.ready_at() > now || self.hub.budget.wants_spare_back() {
-                datagrams.stage = Stage::Ended;
+                datagrams.path = PathState::Ended;
             }
         }
     }
 
     /// Returns how many of its messages were within the client's rates, and whether all were applied.
     fn read_datagram(&mut self, now: Moment, mut rest: Split) -> Option<(u64, bool)> {
-        let (datagrams, head) = (self.datagrams.as_mut()?, rest.next()?.ok()?);
+        let datagrams = self.datagrams.as_mut()?;
+        let head = rest.next()?.ok()?;
         match ClientMessage::decode(&head, 0).ok()?? {
             ClientMessage::Probe { stay, sent, hears } if stay == datagrams.stay => {
                 datagrams.waste.spend(now, PROBE_WASTE);
                 self.connection
+                    .rates
                     .afford(now, &head)
                     .then(|| self.answer_probe(now, sent, hears))??;
                 Some((1, true))
@@ -115,14 +116,16 @@ impl Session {
             ClientMessage::Datagram { stay, first }
                 if stay == datagrams.stay && datagrams.sightings.note(first) == Sighting::First =>
             {
-                let (mut messages, mut is_whole) = (0, true);
+                let mut messages = 0;
+                let mut is_whole = true;
                 for raw in rest {
-                    let Some(raw) = raw.ok().filter(|raw| self.connection.afford(now, raw)) else {
+                    let Some(raw) = raw.ok().filter(|raw| self.connection.rates.afford(now, raw))
+                    else {
                         return Some((messages, false));
                     };
                     messages += 1;
                     is_whole &= ClientMessage::is_unreliable(&raw)
-                        && !self.connection.is_slowed(now)
+                        && !self.connection.rates.is_slowed(now)
                         && self
                             .connection
                             .decode(&raw)
@@ -135,13 +138,13 @@ impl Session {
     }
 
     fn answer_probe(&mut self, now: Moment, sent: u64, hears: bool) -> Option<()> {
-        let Seated { room, actor, .. } = self.seat.as_ref()?;
-        let Datagrams { stage: Stage::Open((path, _)), stay, .. } = self.datagrams.as_deref()?
+        let seat = self.seat.as_ref()?;
+        let Datagrams { path: PathState::Open((path, _)), stay, .. } = self.datagrams.as_deref()?
         else {
             return None;
         };
         let probed = Probed { path: Arc::downgrade(path), size: path.size(), stay: *stay, hears };
-        room.with(now, |room| room.handle_probe(*actor, self.id, probed))?;
+        seat.handle(now, Input::Probe(seat.holder, probed))?;
         let echo = RelayMessage::Echo { stay: *stay, sent }.to_bytes();
         self.hub.meter.count_sent(now, 0, echo.len(), 1);
         path.send(&echo);
@@ -151,14 +154,13 @@ impl Session {
     /// Returns whether the room took all of it.
     fn forward_datagram(&mut self, now: Moment, message: ClientMessage) -> bool {
         let Some(seat) = &self.seat else { return false };
-        let Some((Verdict::Seated { until, effort, sent }, is_whole)) =
-            seat.room.handle_datagram(now, seat, message)
+        let Some(Outcome { result: Ok(Reply::Accepted { until, is_whole, .. }), cost }) =
+            seat.handle(now, Input::Datagram(seat.holder, message))
         else {
             return false;
         };
-        let Hub { meter, connections, .. } = &*self.hub;
-        let capped = meter.throttle(now, &mut self.share, sent, || connections.total());
-        self.connection.hold_back(now, until.max(capped), effort);
+        let until = until.max(self.charge_traffic_cap(now, cost.sent));
+        self.connection.rates.hold_back(now, until, cost.work);
         is_whole
     }
 }

@@ -13,13 +13,16 @@ use roomwire_protocol::{
 
 use self::datagrams::Datagrams;
 use super::deferred::Deferred;
-use super::errand::{Errand, Seated};
 use super::guesses::Debt;
-use super::{Hub, Link, Pass, dismiss};
-use crate::connection::{Action, Connection, ConnectionId, Input, Origin, Terms, Timer};
+use super::hosted::SeatGuard;
+use super::lobby_request::LobbyRequest;
+use super::{ConnectionPermit, Hub, Link, dismiss};
+use crate::connection::{
+    Action, Connection, ConnectionConfig, ConnectionId, Origin, RoomMessage, Timer,
+};
 use crate::lobby::Watch;
 use crate::memory::{Account, Charge};
-use crate::room::{Room, Verdict};
+use crate::room::{Input, Outcome, Reply};
 
 /// An open WebSocket, as the hub knows it. Dropping it is the link dropping: any seat is held.
 pub struct Session {
@@ -29,17 +32,17 @@ pub struct Session {
     account: Option<Arc<Account>>,
     link: Arc<dyn Link>,
     connection: Connection,
-    seat: Option<Seated>,
+    seat: Option<SeatGuard>,
     /// The request that the directory is working on, and whether the next message must wait for it.
-    errand: Option<(Errand, bool)>,
+    lobby_request: Option<(LobbyRequest, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
     /// If the welcome offered a path.
     datagrams: Option<Box<Datagrams>>,
     deferred: Deferred,
-    /// When its watch may next have a turn, which a new watch does not reset.
+    /// When its watch may next look at the lobby. Starting a new watch does not reset this.
     watch_rests_until: Moment,
     guesses: Debt,
-    /// When its share of a cap on traffic will have paid for what it has had sent.
+    /// Under a cap on traffic: when its even share of the cap will have paid for what it has sent.
     share: Moment,
     /// Whether an answer has been written that the link may not have taken yet.
     has_answered: bool,
@@ -47,27 +50,29 @@ pub struct Session {
 }
 
 impl Session {
-    /// Starts a session for the connection that holds `pass`.
-    pub fn new(hub: &Arc<Hub>, pass: &Pass, link: Arc<dyn Link>) -> Self {
+    /// Starts a session for the connection that holds `permit`.
+    pub fn new(hub: &Arc<Hub>, permit: &ConnectionPermit, link: Arc<dyn Link>) -> Self {
         let id = ConnectionId(hub.last_connection.fetch_add(1, Relaxed) + 1);
         hub.links.insert(id.0, Arc::clone(&link));
         let key = Secret(hub.driver.random());
-        let (limits, gate) = (Arc::clone(&hub.limits), Arc::clone(&hub.gate));
-        let terms = Terms { limits, gate, wall: hub.driver.wall_clock() };
-        let connection = Connection::new(pass.issued, terms, key);
-        let (hub, origin) = (Arc::clone(hub), pass.origin());
+        let config = ConnectionConfig {
+            limits: Arc::clone(&hub.limits),
+            auth: Arc::clone(&hub.auth),
+            wall: hub.driver.wall_clock(),
+        };
+        let connection = Connection::new(permit.issued, config, key);
         // The SDK keeps less than a second's worth unacknowledged, so it never fills this.
         let deferred =
-            Deferred::new(2 * hub.limits.client.bytes_per_second as usize, pass.charge());
+            Deferred::new(2 * hub.limits.client.bytes_per_second as usize, permit.charge());
         let mut session = Self {
-            hub,
+            hub: Arc::clone(hub),
             id,
-            origin,
-            account: pass.account(),
+            origin: permit.origin(),
+            account: permit.account(),
             link,
             connection,
             seat: None,
-            errand: None,
+            lobby_request: None,
             watch: None,
             datagrams: None,
             deferred,
@@ -86,8 +91,10 @@ impl Session {
     /// Takes one binary WebSocket message. Returns whether it had anything but unreliable data and
     /// feedback.
     pub fn handle_batch(&mut self, now: Moment, batch: Bytes) -> bool {
-        self.connection.handle_frame(now, batch.len(), batch.is_empty());
-        let (mut messages, bytes, mut is_urgent) = (0, batch.len(), self.seat.is_none());
+        self.connection.rates.handle_frame(now, batch.len(), batch.is_empty());
+        let bytes = batch.len();
+        let mut messages = 0;
+        let mut is_urgent = self.seat.is_none();
         for raw in split(batch) {
             if self.dismissed {
                 return true;
@@ -100,14 +107,14 @@ impl Session {
                     return true;
                 }
             };
-            let (is_feedback, is_unreliable) =
-                (ClientMessage::is_feedback(&raw), ClientMessage::is_unreliable(&raw));
+            let is_feedback = ClientMessage::is_feedback(&raw);
+            let is_unreliable = ClientMessage::is_unreliable(&raw);
             is_urgent |= !is_feedback && !is_unreliable;
             let overtakes =
-                self.seat.is_some() && is_feedback && self.connection.has_allowance(now);
+                self.seat.is_some() && is_feedback && self.connection.rates.has_allowance(now);
             if overtakes || (self.deferred.is_empty() && self.apply_at() <= now) {
                 self.apply(now, &raw);
-            } else if !(is_unreliable && self.connection.is_slowed(now)) {
+            } else if !(is_unreliable && self.connection.rates.is_slowed(now)) {
                 self.deferred.push(&raw);
             }
         }
@@ -119,23 +126,24 @@ impl Session {
     /// Takes a WebSocket ping, which has been answered already.
     pub fn handle_ping(&mut self, now: Moment, len: usize) {
         self.hub.meter.count_sent(now, 0, len, 1);
-        self.connection.pause_reading(self.hub.meter.ready_at().unwrap_or_default());
+        self.connection.rates.pause_reading(self.hub.meter.ready_at().unwrap_or_default());
         self.handle_control(now, len);
     }
 
     /// Takes a WebSocket pong.
     pub fn handle_control(&mut self, now: Moment, len: usize) {
-        self.connection.handle_frame(now, len, true);
+        self.connection.rates.handle_frame(now, len, true);
         self.catch_up(now);
     }
 
     /// When the next message may be applied. A client that does not read its answers gets no more.
     fn apply_at(&self) -> Moment {
-        if (self.has_answered && self.link.is_congested()) || matches!(self.errand, Some((_, true)))
+        if (self.has_answered && self.link.is_congested())
+            || matches!(self.lobby_request, Some((_, true)))
         {
             Moment::NEVER
         } else {
-            self.connection.apply_at()
+            self.connection.rates.apply_at()
         }
     }
 
@@ -145,7 +153,7 @@ impl Session {
             let Some(raw) = self.deferred.pop() else { break };
             self.apply(now, &raw);
         }
-        if let Err(why) = self.connection.check_rate(now) {
+        if let Err(why) = self.connection.rates.check(now, &self.hub.limits) {
             self.handle_fault(now, why);
         }
         self.hub.shed_if_overrun(now);
@@ -180,7 +188,7 @@ impl Session {
         }
         self.has_answered |= was_seated && self.seat.is_none();
         if self.has_answered || !was_seated {
-            self.connection.slow_down(now, self.hub.meter.ready_at().unwrap_or_default(), 0);
+            self.connection.rates.slow_down(now, self.hub.meter.ready_at().unwrap_or_default(), 0);
         }
     }
 
@@ -194,27 +202,29 @@ impl Session {
 
     /// Notes when the last byte arrived, which may have been in the middle of a message.
     pub fn handle_activity(&mut self, at: Moment) {
-        self.connection.handle_activity(at);
+        self.connection.rates.handle_activity(at);
     }
 
     /// Ends the connection and its seat, because the client broke the protocol or a limit.
     pub fn handle_fault(&mut self, now: Moment, why: Error) {
         tracing::debug!(connection = self.id.0, error = ?why, "connection refused further service");
         if let Some(seat) = self.seat.take() {
-            seat.room.with(now, |room| room.handle_fault(seat.actor, self.id, why.clone()));
+            seat.room.handle(now, Input::Fault(seat.holder, why.clone()));
         }
         self.dismiss(why, false);
     }
 
     /// Ends the connection, and holds its seat if it may `retry`.
     pub(crate) fn dismiss(&mut self, why: Error, retry: bool) {
-        (self.seat, self.errand, self.watch) = (None, None, None);
+        self.seat = None;
+        self.lobby_request = None;
+        self.watch = None;
         if !std::mem::replace(&mut self.dismissed, true) {
             dismiss(&*self.link, why, retry);
         }
     }
 
-    /// Ends the connection, and lets the client retry if `why` may pass.
+    /// Ends the connection, and lets the client retry if the cause may pass.
     fn turn_away(&mut self, why: Error) {
         let retry = why.code.is_retryable();
         self.dismiss(why, retry);
@@ -223,7 +233,7 @@ impl Session {
     /// The link is no longer congested.
     pub fn handle_writable(&mut self, now: Moment) {
         if let Some(seat) = &self.seat {
-            seat.room.with(now, Room::handle_writable);
+            seat.room.handle(now, Input::Writable);
         }
         self.catch_up(now);
     }
@@ -253,40 +263,49 @@ impl Session {
 
     /// The next message must not be read before this.
     pub fn read_at(&self) -> Moment {
-        if self.deferred.is_full() { Moment::NEVER } else { self.connection.read_at() }
+        if self.deferred.is_full() { Moment::NEVER } else { self.connection.rates.read_at() }
     }
 
     /// Whether messages that were read still wait. A client's goodbye does not cancel them.
     pub fn is_busy(&self) -> bool {
-        !self.dismissed && (!self.deferred.is_empty() || self.errand.is_some())
+        !self.dismissed && (!self.deferred.is_empty() || self.lobby_request.is_some())
     }
 
     /// Charges the connection's address for much work, and says when that has been paid for. Many
     /// connections thus earn an address only so much more than one.
-    fn share_work(&self, now: Moment, effort: usize) -> Moment {
+    fn share_work(&self, now: Moment, work: usize) -> Moment {
         /// Ordinary play causes less than this, and never waits for a neighbour.
         const MUCH: usize = 1024;
-        let Some(account) = self.account.as_ref().filter(|_| effort >= MUCH) else {
+        let Some(account) = self.account.as_ref().filter(|_| work >= MUCH) else {
             return Moment::default();
         };
-        account.add_work(now, effort);
+        account.add_work(now, work);
         account.work_at()
     }
 
-    fn forward(&mut self, now: Moment, input: Input, is_feedback: bool) {
+    /// Gives a message to the room, and slows the client down for what that cost.
+    fn forward(&mut self, now: Moment, message: RoomMessage, is_feedback: bool) {
         let Some(seat) = &self.seat else { return };
-        match seat.room.handle(now, seat, input) {
-            Some(Verdict::Seated { until, effort, sent }) => {
-                let Hub { meter, connections, .. } = &*self.hub;
-                let capped = (!is_feedback)
-                    .then(|| meter.throttle(now, &mut self.share, sent, || connections.total()));
-                let until = until.max(capped.unwrap_or_default()).max(self.share_work(now, effort));
-                self.connection.slow_down(now, until, effort)
+        match seat.handle(now, Input::Message(seat.holder, message)) {
+            Some(Outcome { result: Ok(Reply::Accepted { mut until, .. }), cost }) => {
+                if !is_feedback {
+                    until = until.max(self.charge_traffic_cap(now, cost.sent));
+                }
+                until = until.max(self.share_work(now, cost.work));
+                self.connection.rates.slow_down(now, until, cost.work);
             }
-            Some(Verdict::Left) => self.seat = None,
+            Some(Outcome { result: Ok(Reply::Left), .. }) => self.seat = None,
             // The room has closed this connection, and what still comes from it means nothing.
-            _ => (self.seat, self.dismissed) = (None, true),
+            _ => {
+                self.seat = None;
+                self.dismissed = true;
+            }
         }
+    }
+
+    /// Charges for bytes that the client made its room send, and says when it may go on.
+    fn charge_traffic_cap(&mut self, now: Moment, sent: usize) -> Moment {
+        self.hub.meter.throttle(now, &mut self.share, sent, || self.hub.connections.total())
     }
 }
 

@@ -7,23 +7,24 @@ use roomwire_protocol::{ClientMessage, Error, ErrorCode, Filter, Moment, RelayMe
 
 use super::Session;
 use crate::connection::Game;
-use crate::hub::errand::{Answer, Asker, Errand};
-use crate::hub::guesses::{Guess, Kind, Payer};
+use crate::hub::guesses::{Guess, GuessKind, Payer};
+use crate::hub::lobby_request::LobbyRequest;
+use crate::hub::request_context::{Answer, RequestContext};
 use crate::lobby::Watch;
 use crate::memory::no_memory_for;
-use crate::room::{Applicant, room_of};
+use crate::room::{ClientIdentity, room_of};
 
 impl Session {
     /// Whether a request must wait, for the one before it, for its address's debt of work, or to
     /// slow guessing.
     pub(super) fn must_wait(&mut self, now: Moment, request: &ClientMessage) -> bool {
-        if let Some((_, holds_up)) = &mut self.errand {
+        if let Some((_, holds_up)) = &mut self.lobby_request {
             *holds_up = true;
             return true;
         }
         let work_at = self.account.as_ref().map(|account| account.work_at()).unwrap_or_default();
         if work_at > now {
-            self.connection.slow_down(now, work_at, 0);
+            self.connection.rates.slow_down(now, work_at, 0);
             return true;
         }
         let Some(guess) = Guess::of(&self.connection.game(), request) else { return false };
@@ -33,17 +34,17 @@ impl Session {
             ClientMessage::Reclaim { ticket, .. } | ClientMessage::Resume { ticket, .. } => {
                 self.is_forged(ticket)
             }
-            _ => guess.kind != Kind::Name,
+            _ => guess.kind != GuessKind::Name,
         });
         let guess_at = self.guesses.ready_at().max(address_at.unwrap_or_default());
-        self.connection.slow_down(now, guess_at, 0);
+        self.connection.rates.slow_down(now, guess_at, 0);
         guess_at > now
     }
 
     /// Whether a ticket names a room here, and no seat that the room knows of.
     fn is_forged(&self, ticket: &Ticket) -> bool {
         let room = room_of(ticket).ok().and_then(|id| self.hub.directory.with_id(id));
-        room.and_then(|room| room.read(|room| !room.knows(ticket))).unwrap_or(false)
+        room.and_then(|room| room.inspect(|room| !room.knows(ticket))).unwrap_or(false)
     }
 
     pub(super) fn ask_directory(&mut self, now: Moment, message: ClientMessage) {
@@ -51,9 +52,9 @@ impl Session {
             ClientMessage::Unwatch {} => self.watch = None,
             ClientMessage::Watch { request, filter } => self.begin_watch(now, request, filter),
             _ => {
-                let (Game { app, app_version }, claims) =
-                    (self.connection.game(), self.connection.claims());
-                let applicant = Applicant {
+                let Game { app, app_version } = self.connection.game();
+                let claims = self.connection.claims();
+                let client = ClientIdentity {
                     connection: self.id,
                     origin: self.origin,
                     app,
@@ -62,45 +63,48 @@ impl Session {
                     only_room: claims.and_then(|claims| claims.room.clone()),
                     attempt: 0,
                 };
-                let asker = Asker {
+                let context = RequestContext {
                     hub: Arc::clone(&self.hub),
                     link: Arc::clone(&self.link),
-                    applicant,
+                    client,
                     account: self.account.clone(),
                 };
                 // What is sent behind a join is for its room. A listing need not hold up a game.
-                self.errand = Some((Errand::new(asker, message), self.seat.is_none()));
-                let _ = self.advance_errand(&mut Context::from_waker(Waker::noop()));
+                self.lobby_request =
+                    Some((LobbyRequest::new(context, message), self.seat.is_none()));
+                let _ = self.advance_lobby_request(&mut Context::from_waker(Waker::noop()));
             }
         }
     }
 
     /// Works on the request that the directory has in hand, and is ready when that has ended. Whoever
     /// drives the session polls this after every other call.
-    pub fn poll_errand(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        ready!(self.advance_errand(context));
+    pub fn poll_lobby_request(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        ready!(self.advance_lobby_request(context));
         self.catch_up(self.hub.now());
         Poll::Ready(())
     }
 
-    fn advance_errand(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some((errand, _)) = &mut self.errand else { return Poll::Pending };
-        let (result, effort) = ready!(errand.poll(context));
-        let (now, Errand { request, guess, .. }) = (self.hub.now(), &*errand);
-        let (request, guess) = (*request, *guess);
-        self.errand = None;
+    fn advance_lobby_request(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        let Some((lobby_request, _)) = &mut self.lobby_request else { return Poll::Pending };
+        let (result, work) = ready!(lobby_request.poll(context));
+        let LobbyRequest { number: request, guess, .. } = *lobby_request;
+        let now = self.hub.now();
+        self.lobby_request = None;
         // Not until `now`, which is later than the batch in hand and would cost that a timer.
-        self.connection.slow_down(now, Moment::default(), effort);
+        self.connection.rates.slow_down(now, Moment::default(), work);
         if let Some(account) =
             self.account.as_ref().filter(|_| !matches!(result, Ok(Answer::Seated(_))))
         {
-            account.add_work(now, effort);
+            account.add_work(now, work);
         }
         self.judge_guess(now, guess, &result);
         match (result.map_err(|error| self.hub.check_running().map(|()| error)), request) {
             (Ok(Answer::Seated(seated)), _) => {
                 self.seat = Some(seated);
-                self.datagrams.iter_mut().for_each(|datagrams| datagrams.begin_stay());
+                if let Some(datagrams) = &mut self.datagrams {
+                    datagrams.begin_stay();
+                }
             }
             (Ok(Answer::Page(rooms, more)), _) => {
                 self.reply(
@@ -124,7 +128,7 @@ impl Session {
 
     fn judge_guess(&mut self, now: Moment, guess: Option<Guess>, result: &Result<Answer, Error>) {
         let outcome = match result {
-            Ok(Answer::Seated(seated)) => Ok(seated.actor),
+            Ok(Answer::Seated(seated)) => Ok(seated.holder.actor),
             Ok(_) => return,
             Err(error) => Err(&error.code),
         };
@@ -164,7 +168,7 @@ impl Session {
     pub(super) fn run_watch(&mut self, now: Moment) {
         let is_due = self.watch_at() <= now;
         let Some((watch, _)) = self.watch.as_deref_mut().filter(|_| is_due) else { return };
-        let news = watch.turn(now, !self.link.is_congested());
+        let news = watch.poll_update(now, !self.link.is_congested());
         self.watch_rests_until = watch.due();
         if let Some(news) = news {
             let had_answered = self.has_answered;

@@ -1,4 +1,4 @@
-//! A room's reliable messages, each kept once until the last seat that it is for lets go of it.
+//! A room's reliable messages, each kept once until the last seat that it is for has acknowledged it.
 //!
 //! They lie end to end in blocks, so a small event costs its own bytes and 32 more, however many
 //! seats wait for it.
@@ -8,8 +8,9 @@ use std::ops::Range;
 
 use roomwire_protocol::ActorId;
 
-use super::readers::{Reader, Readers};
 use crate::connection::Origin;
+use crate::room::effect::{MessageKind, Sender};
+use crate::room::seat_set::{SeatIndex, SeatSet};
 
 /// A block is closed before it would pass this many bytes. A larger message has one to itself.
 const BLOCK_BYTES: usize = 16 * 1024;
@@ -21,35 +22,12 @@ const BLOCK_ENTRIES: u64 = 256;
 const BLOCK_OVERHEAD: usize = 2 * size_of::<Block>() + 32;
 
 /// What an entry takes beside its messages.
-pub(super) const ENTRY_MEMORY: usize = size_of::<Entry>();
+pub(super) const ENTRY_MEMORY: usize = size_of::<LogEntry>();
 
 /// An entry's place in the room's order. It never changes.
 pub(super) type Position = u64;
 
-/// What a message is to its readers, which decides when it may be dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::room) enum Kind {
-    /// A change to the room's state. A snapshot makes up for it.
-    Change,
-    /// The event or call with this cache id. Once the cache has let go of it, it is as outdated as
-    /// an overwritten property.
-    Cached(u64),
-    /// An event, call or announcement that nothing can make up for.
-    Event,
-    /// The same, for whoever has the master's role.
-    ForMaster,
-    /// The result of one of the reader's own requests, which it must get.
-    Refusal,
-}
-
-impl Kind {
-    /// Whether dropping it is a loss.
-    pub(super) fn is_event(self) -> bool {
-        matches!(self, Self::Event | Self::ForMaster)
-    }
-}
-
-/// [`Kind`] in one byte. A cache id is kept in front of the message.
+/// [`MessageKind`] in one byte. A cache id is kept in front of the message.
 #[derive(Clone, Copy)]
 enum Tag {
     Change,
@@ -59,38 +37,27 @@ enum Tag {
     Refusal,
 }
 
-/// Who made the room send a message.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::room) struct Sender {
-    pub(in crate::room) actor: ActorId,
-    pub(in crate::room) origin: Origin,
-}
-
-impl Sender {
-    pub(in crate::room) const ROOM: Self = Self { actor: ActorId::ROOM, origin: Origin::Local };
-}
-
 /// One message, or several of one sender and kind end to end.
 #[derive(Clone, Copy)]
-pub(super) struct Queued<'a> {
-    pub(super) kind: Kind,
+pub(super) struct EntryView<'a> {
+    pub(super) kind: MessageKind,
     pub(super) sender: ActorId,
     pub(super) messages: u16,
     pub(super) bytes: &'a [u8],
 }
 
 /// What [`Log::scan`] does with an entry.
-pub(super) enum Step {
+pub(super) enum ScanAction {
     Keep,
-    /// The reader no longer waits for it.
+    /// The seat no longer waits for it.
     Release,
     /// Keep it, and look no further.
     Stop,
 }
 
-struct Entry {
-    /// Those who have not acknowledged it. With none, it is garbage.
-    readers: Readers,
+struct LogEntry {
+    /// The seats that have not acknowledged it. With none, it is garbage.
+    seats: SeatSet,
     sender: ActorId,
     start: u32,
     len: u32,
@@ -100,41 +67,41 @@ struct Entry {
     tag: Tag,
 }
 
-impl Entry {
+impl LogEntry {
     /// Where its bytes are in the block, any cache id included.
     fn span(&self) -> Range<usize> {
         self.start as usize..(self.start + self.len) as usize
     }
 
     fn memory(&self) -> usize {
-        ENTRY_MEMORY + self.len as usize + self.readers.allocated()
+        ENTRY_MEMORY + self.len as usize + self.seats.allocated()
     }
 
-    fn view<'a>(&self, block: &'a [u8]) -> Queued<'a> {
+    fn view<'a>(&self, block: &'a [u8]) -> EntryView<'a> {
         let mut bytes = &block[self.span()];
         let kind = match self.tag {
-            Tag::Change => Kind::Change,
-            Tag::Event => Kind::Event,
-            Tag::ForMaster => Kind::ForMaster,
-            Tag::Refusal => Kind::Refusal,
+            Tag::Change => MessageKind::Change,
+            Tag::Event => MessageKind::Event,
+            Tag::ForMaster => MessageKind::ForMaster,
+            Tag::Refusal => MessageKind::Refusal,
             Tag::Cached => {
                 let (id, message) = bytes.split_first_chunk().expect("`append` wrote the id");
                 bytes = message;
-                Kind::Cached(u64::from_ne_bytes(*id))
+                MessageKind::Cached(u64::from_ne_bytes(*id))
             }
         };
-        Queued { kind, sender: self.sender, messages: self.messages, bytes }
+        EntryView { kind, sender: self.sender, messages: self.messages, bytes }
     }
 }
 
 #[derive(Default)]
 struct Block {
     first: Position,
-    entries: Vec<Entry>,
+    entries: Vec<LogEntry>,
     bytes: Vec<u8>,
-    /// The memory of its entries that still have readers.
+    /// The memory of its entries that still have seats.
     live: usize,
-    /// What the entries' sets of readers have allocated.
+    /// What the entries' sets of seats have allocated.
     sets: usize,
 }
 
@@ -145,7 +112,7 @@ impl Block {
 
     /// Gives back the memory of its garbage.
     fn compact(&mut self) {
-        self.entries.retain(|entry| !entry.readers.is_empty());
+        self.entries.retain(|entry| !entry.seats.is_empty());
         self.entries.shrink_to_fit();
         let len = self.entries.iter().map(|entry| entry.len as usize).sum();
         let mut bytes = Vec::with_capacity(len);
@@ -155,7 +122,7 @@ impl Block {
             bytes.extend_from_slice(&self.bytes[span]);
         }
         self.bytes = bytes;
-        self.sets = self.entries.iter().map(|entry| entry.readers.allocated()).sum();
+        self.sets = self.entries.iter().map(|entry| entry.seats.allocated()).sum();
     }
 }
 
@@ -192,9 +159,9 @@ impl Log {
         self.senders.get(&actor).copied().unwrap_or((Origin::Local, 0))
     }
 
-    /// Adds an entry for `readers`, of which there must be some.
-    pub(super) fn append(&mut self, queued: Queued, origin: Origin, readers: Readers) {
-        let Queued { kind, sender, messages, bytes } = queued;
+    /// Adds an entry for `seats`, of which there must be some.
+    pub(super) fn append(&mut self, queued: EntryView, origin: Origin, seats: SeatSet) {
+        let EntryView { kind, sender, messages, bytes } = queued;
         let has_space = |block: &Block| {
             self.head - block.first < BLOCK_ENTRIES
                 && block.bytes.len() + bytes.len() <= BLOCK_BYTES
@@ -206,18 +173,18 @@ impl Log {
         let block = self.blocks.back_mut().expect("there is a block with space");
         let (start, before) = (block.bytes.len(), block.allocated());
         let tag = match kind {
-            Kind::Change => Tag::Change,
-            Kind::Event => Tag::Event,
-            Kind::ForMaster => Tag::ForMaster,
-            Kind::Refusal => Tag::Refusal,
-            Kind::Cached(id) => {
+            MessageKind::Change => Tag::Change,
+            MessageKind::Event => Tag::Event,
+            MessageKind::ForMaster => Tag::ForMaster,
+            MessageKind::Refusal => Tag::Refusal,
+            MessageKind::Cached(id) => {
                 block.bytes.extend_from_slice(&id.to_ne_bytes());
                 Tag::Cached
             }
         };
         block.bytes.extend_from_slice(bytes);
-        let entry = Entry {
-            readers,
+        let entry = LogEntry {
+            seats,
             sender,
             start: start as u32,
             len: (block.bytes.len() - start) as u32,
@@ -228,7 +195,7 @@ impl Log {
         self.senders.entry(sender).or_insert((origin, 0)).1 += entry.memory();
         self.live += entry.memory();
         block.live += entry.memory();
-        block.sets += entry.readers.allocated();
+        block.sets += entry.seats.allocated();
         block.entries.push(entry);
         self.allocated += block.allocated() - before;
         self.head += 1;
@@ -244,12 +211,12 @@ impl Log {
         }
     }
 
-    /// Shows `visit` the entries in `range` that `reader` waits for, in order.
+    /// Shows `visit` the entries in `range` that `seat` waits for, in order.
     pub(super) fn scan(
         &mut self,
-        reader: Reader,
+        seat: SeatIndex,
         range: Range<Position>,
-        mut visit: impl FnMut(Position, Queued) -> Step,
+        mut visit: impl FnMut(Position, EntryView) -> ScanAction,
     ) {
         if range.is_empty() {
             return;
@@ -266,15 +233,15 @@ impl Log {
                 if position >= range.end {
                     break 'blocks;
                 }
-                if !entry.readers.contains(reader) {
+                if !entry.seats.contains(seat) {
                     continue;
                 }
                 match visit(position, entry.view(&block.bytes)) {
-                    Step::Keep => continue,
-                    Step::Stop => break 'blocks,
-                    Step::Release => entry.readers.remove(reader),
+                    ScanAction::Keep => continue,
+                    ScanAction::Stop => break 'blocks,
+                    ScanAction::Release => entry.seats.remove(seat),
                 }
-                if entry.readers.is_empty() {
+                if entry.seats.is_empty() {
                     block.live -= entry.memory();
                     self.live -= entry.memory();
                     emptied += usize::from(block.live == 0);
@@ -319,11 +286,11 @@ impl Log {
         }
     }
 
-    /// Every entry that has readers, in order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (Queued<'_>, &Readers)> {
+    /// Every entry that has seats, in order.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (EntryView<'_>, &SeatSet)> {
         self.blocks.iter().flat_map(|block| {
-            let live = block.entries.iter().filter(|entry| !entry.readers.is_empty());
-            live.map(|entry| (entry.view(&block.bytes), &entry.readers))
+            let live = block.entries.iter().filter(|entry| !entry.seats.is_empty());
+            live.map(|entry| (entry.view(&block.bytes), &entry.seats))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What is dropped when too much waits for a seat, and when the game is told.
 //!
 //! Changes and events have a bound each, so that neither pushes the other out. Changes go whole, as
-//! a snapshot makes up for them. Events go only by sender, and only those of a sender who is
+//! a snapshot replaces them. Events go only by sender, and only those of a sender who is
 //! [over its share](super::fairness).
 
 use std::collections::BTreeMap;
@@ -9,14 +9,15 @@ use std::time::Duration;
 
 use roomwire_protocol::{ActorId, Moment};
 
-use super::log::{Kind, Log, Position, Queued};
-use super::pace::Lag;
-use super::stream::{Fate, Stream};
+use super::lag::Lag;
+use super::log::{EntryView, Log, Position};
+use super::stream::{Removal, Stream};
+use crate::room::effect::MessageKind;
 
-/// A link that loses ground is relieved once it would need this long for what it has lost...
+/// A link that keeps falling behind has events dropped once it would need this long to catch up.
 const MOST_LAG: Duration = Duration::from_secs(30);
 
-/// ...but not of a burst up to this size, however slow it is.
+/// However slow a link is, it may fall this many bytes behind.
 const LEAST_SHED: usize = 4 * 1024 * 1024;
 
 /// A client that keeps to its window never has this many bytes of refusals unacknowledged.
@@ -28,7 +29,7 @@ const MUTED_FOR: Duration = Duration::from_secs(5);
 /// Losses are reported once there has been none for this long, or else every [`MOST_LAG`].
 const CALM: Duration = Duration::from_secs(1);
 
-/// One seat's part in that.
+/// The shedding of one seat.
 #[derive(Default)]
 pub(super) struct Shedding {
     /// The bytes of cached events that were left when changes were last dropped. The room's
@@ -46,15 +47,15 @@ pub(super) struct Shedding {
     /// has asked for at that same count.
     resynced_at: u64,
     fruitless_resyncs: u32,
-    /// Whether the relay needs the memory of refusals that it will not acknowledge.
+    /// Whether the relay is short of memory, and most of this seat's is unacknowledged refusals.
     hoards_refusals: bool,
 }
 
 impl Shedding {
     /// Whether to queue a message for this seat. One that it is denied is counted as lost.
-    pub(super) fn admits(&mut self, now: Moment, stream: &mut Stream, queued: &Queued) -> bool {
+    pub(super) fn admits(&mut self, now: Moment, stream: &mut Stream, queued: &EntryView) -> bool {
         match queued.kind {
-            Kind::Change => !stream.is_outdated(),
+            MessageKind::Change => !stream.is_outdated(),
             kind if !kind.is_event() || self.muted.is_empty() => true,
             _ if now - self.last_drop > MUTED_FOR => {
                 self.muted = Vec::new();
@@ -95,8 +96,8 @@ impl Shedding {
             if before == self.resynced_at { self.fruitless_resyncs + 1 } else { 0 };
     }
 
-    /// Whether the client takes nothing in, and holds what cannot be dropped.
-    pub(super) fn is_hopeless(&self, stream: &Stream, failed_resyncs: u32) -> bool {
+    /// Whether the client acknowledges nothing, and so keeps data waiting that cannot be dropped.
+    pub(super) fn is_stuck(&self, stream: &Stream, failed_resyncs: u32) -> bool {
         self.fruitless_resyncs >= failed_resyncs.max(1)
             || self.hoards_refusals
             || stream.waiting().refusals > MOST_REFUSALS
@@ -223,9 +224,9 @@ impl Shedding {
         stream.remove(log, |position, queued| match cuts.get_mut(&queued.sender) {
             Some(cut @ 1..) if position >= since && queued.kind.is_event() => {
                 *cut = cut.saturating_sub(queued.bytes.len());
-                Fate::Lose
+                Removal::Lose
             }
-            _ => Fate::Keep,
+            _ => Removal::Keep,
         });
     }
 }
@@ -246,10 +247,10 @@ impl Share {
         let mut share = Self::default();
         stream.visit(log, |queued| match queued.kind {
             _ if queued.sender != sender => {}
-            Kind::Refusal => {}
-            Kind::Cached(id) if is_cached(id) => {}
-            Kind::Change | Kind::Cached(_) => share.changes += queued.bytes.len(),
-            Kind::Event | Kind::ForMaster => share.events += queued.bytes.len(),
+            MessageKind::Refusal => {}
+            MessageKind::Cached(id) if is_cached(id) => {}
+            MessageKind::Change | MessageKind::Cached(_) => share.changes += queued.bytes.len(),
+            MessageKind::Event | MessageKind::ForMaster => share.events += queued.bytes.len(),
         });
         share
     }

@@ -1,30 +1,23 @@
 //! One seat's place in the log: what it has been sent, what it has acknowledged, and what it lacks.
 //!
 //! Both ends count a seat's reliable messages. In that count a snapshot comes first, and then the
-//! log's entries that have the seat among their readers.
+//! log's entries that have the seat among their seats.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, BATCH_BYTES, Error, Message, Moment, RelayMessage, split};
+use roomwire_protocol::{ActorId, Error, Message, Moment, RelayMessage, split};
 
+use super::acks::Acks;
+use super::batch::Batch;
 use super::fairness::Amounts;
-use super::log::{ENTRY_MEMORY, Kind, Log, Position, Queued, Step};
+use super::log::{ENTRY_MEMORY, EntryView, Log, Position, ScanAction};
 use super::losses::{Hole, Holes, Losses};
-use super::readers::Reader;
-use super::results::Results;
 use super::unreliable::Unreliable;
+use crate::room::effect::{MessageKind, Snapshot};
+use crate::room::seat_set::SeatIndex;
 use crate::saved::Unreadable;
-use crate::saved::record::{self, Shelf};
-
-/// The room as one seat may see it.
-pub(in crate::room) struct Snapshot {
-    /// From `snapshot` up to `snapshot_end`, which is left out.
-    pub(in crate::room) state: Vec<Bytes>,
-    pub(in crate::room) end: Bytes,
-    /// The cached events that the client lacks, by id.
-    pub(in crate::room) cached: Vec<(u64, Bytes)>,
-}
+use crate::saved::record::{self, MessageTable};
 
 /// The bytes of a seat's entries in the log, by what may become of them.
 #[derive(Clone, Copy, Default)]
@@ -39,24 +32,24 @@ pub(super) struct Waiting {
 }
 
 impl Waiting {
-    fn apply(&mut self, queued: &Queued, change: impl Fn(&mut usize, usize)) {
+    fn apply(&mut self, queued: &EntryView, change: impl Fn(&mut usize, usize)) {
         let bytes = match queued.kind {
-            Kind::Change | Kind::Cached(_) => &mut self.changes,
-            Kind::Event | Kind::ForMaster => &mut self.events,
-            Kind::Refusal => &mut self.refusals,
+            MessageKind::Change | MessageKind::Cached(_) => &mut self.changes,
+            MessageKind::Event | MessageKind::ForMaster => &mut self.events,
+            MessageKind::Refusal => &mut self.refusals,
         };
         change(bytes, queued.bytes.len());
-        if queued.kind == Kind::ForMaster {
+        if queued.kind == MessageKind::ForMaster {
             change(&mut self.for_master, queued.bytes.len());
         }
         change(&mut self.entries, 1);
     }
 
-    fn add(&mut self, queued: &Queued) {
+    fn add(&mut self, queued: &EntryView) {
         self.apply(queued, |total, amount| *total += amount);
     }
 
-    fn remove(&mut self, queued: &Queued) {
+    fn remove(&mut self, queued: &EntryView) {
         self.apply(queued, |total, amount| *total -= amount);
     }
 
@@ -72,51 +65,28 @@ impl Waiting {
 
 /// Whether the stream still brings the client's mirror up to date.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Mirror {
+enum SyncState {
     #[default]
-    Followed,
+    Current,
     /// Changes have been dropped. The stream finishes what it had to send as of its last snapshot,
     /// so that a slow client gets somewhere, and then says `overflowed`.
     Outdated,
     /// It has said so, and sends nothing until the client asks for a snapshot.
-    Told,
+    AwaitsResync,
 }
 
 /// What [`Stream::remove`] does with an entry.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Removal {
     Keep,
-    /// Something else makes up for it.
+    /// A snapshot, or another seat, gets what it said.
     Drop,
-    /// The game is told.
+    /// It is lost, and the game will be told so.
     Lose,
 }
 
-/// One WebSocket message, as it is filled.
-#[derive(Default)]
-pub(super) struct Batch {
-    pub(super) bytes: Vec<u8>,
-    /// How many it has from the seat's queues.
-    pub(super) messages: usize,
-}
-
-impl Batch {
-    /// Adds `count` messages if they fit, and says whether they did.
-    fn add(&mut self, messages: &[u8], count: usize) -> bool {
-        /// Room for an acknowledgement and a pong.
-        const TRAILER: usize = 64;
-        let fits =
-            self.bytes.is_empty() || self.bytes.len() + messages.len() + TRAILER <= BATCH_BYTES;
-        if fits {
-            self.bytes.extend_from_slice(messages);
-            self.messages += count;
-        }
-        fits
-    }
-}
-
 pub(super) struct Stream {
-    reader: Reader,
+    seat: SeatIndex,
     /// How many messages the client has acknowledged, and how many it has been sent.
     acknowledged: u64,
     sent: u64,
@@ -131,7 +101,7 @@ pub(super) struct Stream {
     snapshot_end: u64,
     /// Whether it follows an earlier one.
     is_resync: bool,
-    mirror: Mirror,
+    sync: SyncState,
 
     /// Its entries lie from `oldest` to `end`, and this link has had those before `next`.
     oldest: Position,
@@ -144,14 +114,14 @@ pub(super) struct Stream {
     /// The losses that the snapshot reports, until it has arrived, and those since.
     reported: Losses,
     pub(super) unreported: Losses,
-    results: Results,
+    acks: Acks,
     pub(super) unreliable: Unreliable,
 }
 
 impl Stream {
-    pub(super) fn new(reader: Reader) -> Self {
+    pub(super) fn new(seat: SeatIndex) -> Self {
         Self {
-            reader,
+            seat,
             acknowledged: 0,
             sent: 0,
             holes: Holes::default(),
@@ -161,7 +131,7 @@ impl Stream {
             snapshot_position: 0,
             snapshot_end: 0,
             is_resync: false,
-            mirror: Mirror::Followed,
+            sync: SyncState::Current,
             oldest: 0,
             next: 0,
             end: 0,
@@ -169,7 +139,7 @@ impl Stream {
             waiting: Waiting::default(),
             reported: Losses::default(),
             unreported: Losses::default(),
-            results: Results::default(),
+            acks: Acks::default(),
             unreliable: Unreliable::default(),
         }
     }
@@ -198,16 +168,16 @@ impl Stream {
 
     /// How many of the client's counted messages the room has applied.
     pub(super) fn applied(&self) -> u64 {
-        self.results.applied()
+        self.acks.applied()
     }
 
     pub(super) fn is_outdated(&self) -> bool {
-        self.mirror != Mirror::Followed
+        self.sync != SyncState::Current
     }
 
     /// Whether the client has been asked to fetch a snapshot.
     pub(super) fn awaits_resync(&self) -> bool {
-        self.mirror == Mirror::Told
+        self.sync == SyncState::AwaitsResync
     }
 
     pub(super) fn has_snapshot_pending(&self) -> bool {
@@ -226,7 +196,7 @@ impl Stream {
     }
 
     /// Takes note of the entry that the log is about to add at `position`.
-    pub(super) fn push(&mut self, position: Position, queued: &Queued) {
+    pub(super) fn push(&mut self, position: Position, queued: &EntryView) {
         if self.waiting.entries == 0 {
             self.oldest = position;
             self.next = position;
@@ -246,9 +216,9 @@ impl Stream {
 
     /// Counts one of the client's messages as applied. Its result must have been queued.
     pub(super) fn count_applied(&mut self) {
-        self.results.count();
+        self.acks.count();
         if !self.is_outdated() {
-            self.results.mark(self.end);
+            self.acks.mark(self.end);
         }
     }
 
@@ -272,20 +242,20 @@ impl Stream {
             self.snapshot = VecDeque::new();
         }
         self.acknowledge_holes(count);
-        log.scan(self.reader, self.oldest..self.end, |position, queued| {
+        log.scan(self.seat, self.oldest..self.end, |position, queued| {
             self.oldest = position;
             let rest = u64::from(queued.messages - self.oldest_acknowledged);
             let covered = count.saturating_sub(self.acknowledged).min(rest);
             self.acknowledged += covered;
             if covered < rest {
                 self.oldest_acknowledged += covered as u16;
-                return Step::Stop;
+                return ScanAction::Stop;
             }
             self.oldest = position + 1;
             self.oldest_acknowledged = 0;
             self.waiting.remove(&queued);
             self.acknowledge_holes(count);
-            Step::Release
+            ScanAction::Release
         });
         if self.acknowledged >= self.snapshot_end {
             self.reported = Losses::default();
@@ -301,8 +271,8 @@ impl Stream {
         }
     }
 
-    /// Starts over behind the first `received` messages, which are all that the client will count
-    /// of those that it has been sent.
+    /// The client has the first `received` messages, and ignores any later ones that it was sent.
+    /// Prepares to send those again.
     pub(super) fn rewind(&mut self, log: &mut Log, received: u64) -> Result<(), Error> {
         if received < self.acknowledged {
             return Err(Error::protocol(format!(
@@ -321,22 +291,22 @@ impl Stream {
                 self.unreported.add(sender, hole.messages);
             }
         }
-        self.results.relink(self.next);
+        self.acks.relink(self.next);
         self.sent = self.acknowledged;
         self.snapshot_sent = 0;
         self.next = self.oldest;
         self.unreliable.clear();
         if self.is_outdated() {
             self.mark_outdated();
-            self.mirror = Mirror::Outdated;
+            self.sync = SyncState::Outdated;
         }
     }
 
     fn mark_outdated(&mut self) {
-        if self.mirror == Mirror::Followed {
-            self.mirror = Mirror::Outdated;
+        if self.sync == SyncState::Current {
+            self.sync = SyncState::Outdated;
         }
-        self.results.forget_from(self.snapshot_position);
+        self.acks.forget_from(self.snapshot_position);
         self.unreliable.clear();
     }
 
@@ -344,12 +314,12 @@ impl Stream {
     pub(super) fn remove(
         &mut self,
         log: &mut Log,
-        mut fate: impl FnMut(Position, &Queued) -> Fate,
+        mut fate: impl FnMut(Position, &EntryView) -> Removal,
     ) {
         let mut holes = std::mem::take(&mut self.holes);
         let mut first_kept = self.end;
         let mut number = self.acknowledged + self.snapshot.len() as u64 + 1;
-        log.scan(self.reader, self.oldest..self.end, |position, queued| {
+        log.scan(self.seat, self.oldest..self.end, |position, queued| {
             while let Some(hole) = holes.take_at(number, u64::MAX) {
                 number += hole.messages;
                 self.holes.push(hole);
@@ -358,12 +328,12 @@ impl Stream {
             let (first, messages) = (number, u64::from(queued.messages - acknowledged));
             number += messages;
             let sender = match fate(position, &queued) {
-                Fate::Keep => {
+                Removal::Keep => {
                     first_kept = first_kept.min(position);
-                    return Step::Keep;
+                    return ScanAction::Keep;
                 }
-                Fate::Drop => None,
-                Fate::Lose => Some(queued.sender),
+                Removal::Drop => None,
+                Removal::Lose => Some(queued.sender),
             };
             if first <= self.sent {
                 self.holes.push(Hole { first, messages, sender });
@@ -372,7 +342,7 @@ impl Stream {
             }
             self.oldest_acknowledged -= acknowledged;
             self.waiting.remove(&queued);
-            Step::Release
+            ScanAction::Release
         });
         for hole in holes.iter() {
             self.holes.push(hole);
@@ -389,31 +359,31 @@ impl Stream {
     /// The bytes of each sender's events and calls from `since` on.
     pub(super) fn amounts(&self, log: &mut Log, since: Position) -> Amounts {
         let mut amounts = Amounts::default();
-        log.scan(self.reader, self.oldest.max(since)..self.end, |_, queued| {
+        log.scan(self.seat, self.oldest.max(since)..self.end, |_, queued| {
             if queued.kind.is_event() {
                 amounts.add(queued.sender, queued.bytes.len());
             }
-            Step::Keep
+            ScanAction::Keep
         });
         amounts
     }
 
-    pub(super) fn visit(&self, log: &mut Log, mut visit: impl FnMut(Queued)) {
-        log.scan(self.reader, self.oldest..self.end, |_, queued| {
+    pub(super) fn visit(&self, log: &mut Log, mut visit: impl FnMut(EntryView)) {
+        log.scan(self.seat, self.oldest..self.end, |_, queued| {
             visit(queued);
-            Step::Keep
+            ScanAction::Keep
         });
     }
 
-    /// Drops what a snapshot makes up for, and stops queueing changes until there has been one.
-    /// Events that `is_cached` stay, as they would be replayed anyway, and so keep their order.
+    /// Drops what a snapshot can replace, and queues no more changes until there has been one. Events
+    /// that are still cached stay: they would be sent again anyway, and here they keep their order.
     pub(super) fn drop_changes(&mut self, log: &mut Log, is_cached: impl Fn(u64) -> bool) {
         self.mark_outdated();
         if self.waiting.changes > 0 {
             self.remove(log, |_, queued| match queued.kind {
-                Kind::Change => Fate::Drop,
-                Kind::Cached(id) if !is_cached(id) => Fate::Drop,
-                _ => Fate::Keep,
+                MessageKind::Change => Removal::Drop,
+                MessageKind::Cached(id) if !is_cached(id) => Removal::Drop,
+                _ => Removal::Keep,
             });
         }
     }
@@ -442,12 +412,13 @@ impl Stream {
     ) {
         self.resend_all();
         if self.waiting.refusals > 0 {
-            let fate = |kind| if kind == Kind::Refusal { Fate::Drop } else { Fate::Keep };
+            let fate =
+                |kind| if kind == MessageKind::Refusal { Removal::Drop } else { Removal::Keep };
             self.remove(log, |_, queued| fate(queued.kind));
         }
         self.acknowledged = 0;
         self.sent = 0;
-        self.results = Results::default();
+        self.acks = Acks::default();
         self.unreliable = Unreliable::default();
         self.resync(log, snapshot, is_cached);
         self.is_resync = false;
@@ -474,8 +445,8 @@ impl Stream {
         self.snapshot = messages;
         self.snapshot_position = log.head();
         self.is_resync = true;
-        self.mirror = Mirror::Followed;
-        self.results.mark(self.end);
+        self.sync = SyncState::Current;
+        self.acks.mark(self.end);
     }
 
     /// Picks the cached events to send with a snapshot. Those that wait in the log keep their place
@@ -484,15 +455,15 @@ impl Stream {
         if self.waiting.changes > 0 {
             let mut queued_ids = BTreeSet::new();
             self.visit(log, |queued| {
-                if let Kind::Cached(id) = queued.kind {
+                if let MessageKind::Cached(id) = queued.kind {
                     queued_ids.insert(id);
                 }
             });
             while cached.pop_if(|(id, _)| queued_ids.contains(id)).is_some() {}
             let newest = cached.last().map_or(0, |(id, _)| *id);
             self.remove(log, |_, queued| match queued.kind {
-                Kind::Cached(id) if id <= newest => Fate::Drop,
-                _ => Fate::Keep,
+                MessageKind::Cached(id) if id <= newest => Removal::Drop,
+                _ => Removal::Keep,
             });
         }
         cached.into_iter().map(|(_, bytes)| bytes).collect()
@@ -500,7 +471,7 @@ impl Stream {
 
     /// Adds what waits to `batch`, as far as it fits. Returns whether more is left.
     pub(super) fn fill(&mut self, now: Moment, log: &mut Log, batch: &mut Batch) -> bool {
-        if self.mirror == Mirror::Told {
+        if self.sync == SyncState::AwaitsResync {
             return false;
         }
         while let Some(message) = self.snapshot.get(self.snapshot_sent) {
@@ -513,12 +484,12 @@ impl Stream {
         self.unreliable.drop_stale(now);
         let more = self.fill_from_log(log, batch);
         let reached = if self.is_outdated() { self.snapshot_position } else { Position::MAX };
-        if let Some(count) = self.results.take_ack(if more { self.next } else { reached }) {
+        if let Some(count) = self.acks.take_ack(if more { self.next } else { reached }) {
             RelayMessage::Ack { count }.encode(&mut batch.bytes);
         }
         if !more && self.is_outdated() {
             RelayMessage::Overflowed {}.encode(&mut batch.bytes);
-            self.mirror = Mirror::Told;
+            self.sync = SyncState::AwaitsResync;
         }
         more
     }
@@ -527,17 +498,17 @@ impl Stream {
         let until = if self.is_outdated() { self.snapshot_position } else { Position::MAX };
         let until = until.min(self.end);
         let mut is_full = false;
-        log.scan(self.reader, self.next..until, |position, queued| {
+        log.scan(self.seat, self.next..until, |position, queued| {
             self.next = position;
             let skipped = if position == self.oldest { self.oldest_acknowledged } else { 0 };
             let messages = queued.messages - skipped;
             is_full = !self.unreliable.send_before(position, |bytes| batch.add(bytes, 1))
                 || !batch.add(skip_messages(queued.bytes, skipped), messages.into());
             if is_full {
-                return Step::Stop;
+                return ScanAction::Stop;
             }
             self.sent += u64::from(messages);
-            Step::Keep
+            ScanAction::Keep
         });
         if is_full {
             return true;
@@ -549,24 +520,24 @@ impl Stream {
     /// Ends the stream, and returns the results that the client may still lack.
     pub(super) fn finish(self, log: &mut Log) -> Vec<Bytes> {
         let mut results = Vec::new();
-        log.scan(self.reader, self.oldest..self.end, |position, queued| {
-            if queued.kind == Kind::Refusal && position >= self.next {
+        log.scan(self.seat, self.oldest..self.end, |position, queued| {
+            if queued.kind == MessageKind::Refusal && position >= self.next {
                 results.push(Bytes::copy_from_slice(queued.bytes));
             }
-            Step::Release
+            ScanAction::Release
         });
-        results.extend(self.results.last_ack().map(|count| RelayMessage::Ack { count }.to_bytes()));
+        results.extend(self.acks.last_ack().map(|count| RelayMessage::Ack { count }.to_bytes()));
         results
     }
 
     /// All but its entries, which are saved with the log.
-    pub(super) fn save(&self, shelf: &mut Shelf) -> record::Stream {
+    pub(super) fn save(&self, table: &mut MessageTable) -> record::Stream {
         record::Stream {
-            received: self.results.applied(),
+            received: self.acks.applied(),
             acknowledged: self.acknowledged,
             ever_sent: self.sent,
             unreliable_gone: self.unreliable.gone(),
-            snapshot: self.snapshot.iter().map(|message| shelf.put(message)).collect(),
+            snapshot: self.snapshot.iter().map(|message| table.add(message)).collect(),
             snapshot_end: self.snapshot_end,
             is_resync: self.is_resync,
             overflowed: self.is_outdated(),
@@ -580,11 +551,11 @@ impl Stream {
 
     /// Its entries must then be [pushed](Stream::push), and [`Stream::finish_restoring`] called.
     pub(super) fn restore(
-        reader: Reader,
+        seat: SeatIndex,
         saved: &record::Stream,
-        shelf: &Shelf,
+        table: &MessageTable,
     ) -> Result<Self, Unreadable> {
-        let snapshot = saved.snapshot.iter().map(|&stored| shelf.get(stored));
+        let snapshot = saved.snapshot.iter().map(|&stored| table.get(stored));
         let snapshot: VecDeque<_> = snapshot.collect::<Result<_, _>>()?;
         let mut holes = Holes::default();
         for &(first, messages, sender) in &saved.holes {
@@ -598,19 +569,19 @@ impl Stream {
             snapshot,
             snapshot_end: saved.snapshot_end,
             is_resync: saved.is_resync,
-            mirror: if saved.overflowed { Mirror::Outdated } else { Mirror::Followed },
+            sync: if saved.overflowed { SyncState::Outdated } else { SyncState::Current },
             oldest_acknowledged: saved.oldest_acknowledged,
             reported: saved.reported.iter().copied().collect(),
             unreported: saved.unreported.iter().copied().collect(),
-            results: Results::new(saved.received),
+            acks: Acks::new(saved.received),
             unreliable: Unreliable::after(saved.unreliable_gone),
-            ..Self::new(reader)
+            ..Self::new(seat)
         })
     }
 
     pub(super) fn finish_restoring(&mut self) {
         if !self.is_outdated() {
-            self.results.mark(self.end);
+            self.acks.mark(self.end);
         }
     }
 }

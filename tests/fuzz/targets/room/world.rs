@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use roomwire_protocol::{Message, Moment, Presence, RelayMessage, Ticket};
-use roomwire_relay::engine::{Driver, HostedRoom, Hub, Pass, Session};
+use roomwire_relay::engine::{Driver, HostedRoom, Hub, ConnectionPermit, Session};
 use roomwire_relay::{Limits, Usage};
 
 use crate::choices::Choices;
@@ -50,7 +50,7 @@ impl Driver for HostDriver {
 struct Connection {
     session: Session,
     wire: Arc<Wire>,
-    _pass: Pass,
+    _pass: ConnectionPermit,
 }
 
 #[derive(Default)]
@@ -238,7 +238,7 @@ impl World {
         let now = self.hub.now();
         for Peer { connection, abandoned, .. } in &mut self.peers {
             for Connection { session, .. } in connection.iter_mut().chain(abandoned) {
-                let _ = session.poll_errand(&mut Context::from_waker(Waker::noop()));
+                let _ = session.poll_lobby_request(&mut Context::from_waker(Waker::noop()));
                 if session.deadline() <= now {
                     session.handle_timeout(now);
                 }

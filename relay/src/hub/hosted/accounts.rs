@@ -1,0 +1,71 @@
+//! What a room is charged to the relay's memory budget, and to each address.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::connection::Origin;
+use crate::hub::quota::Permit;
+use crate::memory::{AddressCharge, Budget, Charge};
+use crate::room::{AddressUse, Memory};
+
+/// Dropping it gives everything back.
+pub(super) struct Accounts {
+    budget: Arc<Budget>,
+    /// The room's place in the quota of rooms, which counts against its creator's address.
+    permit: Permit,
+    held: Charge,
+    waiting: Charge,
+    /// The part of `held` that is its creator's, and the parts of those who sit or store in it.
+    creator: Option<AddressCharge>,
+    addresses: BTreeMap<IpAddr, AddressCharge>,
+    seats: usize,
+}
+
+impl Accounts {
+    pub(super) fn new(budget: &Arc<Budget>, permit: Permit) -> Self {
+        let creator = permit.origin().address();
+        Self {
+            budget: Arc::clone(budget),
+            permit,
+            held: budget.charge(),
+            waiting: budget.charge_waiting(),
+            creator: creator.map(|address| AddressCharge::new(budget.account(address))),
+            addresses: BTreeMap::new(),
+            seats: 0,
+        }
+    }
+
+    pub(super) fn creator(&self) -> Origin {
+        self.permit.origin()
+    }
+
+    pub(super) fn set_memory(&mut self, Memory { own, held, waiting, seats }: Memory) {
+        self.held.set(held);
+        self.waiting.set(waiting);
+        if let Some(creator) = &mut self.creator {
+            creator.set(own, 0);
+        }
+        if seats != self.seats {
+            // An addition that wraps is a subtraction.
+            self.budget.seats.fetch_add(seats.wrapping_sub(self.seats), Relaxed);
+            self.seats = seats;
+        }
+    }
+
+    pub(super) fn set_address_use(&mut self, AddressUse { address, held, stored }: AddressUse) {
+        if held == 0 {
+            self.addresses.remove(&address);
+        } else {
+            let new = || AddressCharge::new(self.budget.account(address));
+            self.addresses.entry(address).or_insert_with(new).set(held, stored);
+        }
+    }
+}
+
+impl Drop for Accounts {
+    fn drop(&mut self) {
+        self.budget.seats.fetch_sub(self.seats, Relaxed);
+    }
+}

@@ -1,0 +1,195 @@
+//! Events, and calls on objects: whom they reach, and how long the room keeps them.
+
+use bytes::Bytes;
+use roomwire_protocol::{
+    ActorId, Cache, Callee, Callers, Error, ErrorCode, ObjectId, RelayMessage, Roles, RoomTime,
+    Target,
+};
+
+use super::hooks;
+use crate::hooks::{RaisedEvent, Raising};
+use crate::room::effect::MessageKind;
+use crate::room::state::cache::{Audience, Subject};
+use crate::room::state::{Context, State};
+
+/// An event or a call.
+pub(super) struct Event {
+    audience: Audience,
+    /// Whether it is for whoever is master, and so for the next master if this one does not take it.
+    for_master: bool,
+    code: u16,
+    time: RoomTime,
+    payload: Bytes,
+}
+
+impl Event {
+    pub(super) fn new(
+        cx: &Context,
+        sender: ActorId,
+        code: u16,
+        target: Target,
+        time: Option<RoomTime>,
+        payload: Bytes,
+    ) -> Self {
+        let for_master = target == Target::Master;
+        let target = match target {
+            Target::Master => Target::Actors(cx.master.actor().into_iter().collect()),
+            Target::Actors(mut actors) => {
+                actors.sort_unstable();
+                actors.dedup();
+                actors.retain(|&actor| cx.seats.get(actor).is_some());
+                actors.shrink_to_fit();
+                Target::Actors(actors)
+            }
+            other => other,
+        };
+        let time = cx.clock.stamp(time);
+        Self { audience: Audience { sender, target }, for_master, code, time, payload }
+    }
+
+    fn for_hooks(&self, reliable: bool, object: Option<ObjectId>) -> Raising<'_> {
+        let Audience { sender, ref target } = self.audience;
+        Raising { sender, code: self.code, target, payload: &self.payload, reliable, object }
+    }
+}
+
+/// How long the room keeps a reliable event or call.
+enum Retention {
+    UntilRead,
+    UntilAMasterHasIt,
+    /// With the master's epoch, as the sender knows it.
+    InCache(Cache, Option<u64>),
+}
+
+impl Retention {
+    fn of(cache: Option<Cache>, epoch: Option<u64>, for_master: bool) -> Self {
+        match cache {
+            Some(cache) => Self::InCache(cache, epoch),
+            None if for_master => Self::UntilAMasterHasIt,
+            None => Self::UntilRead,
+        }
+    }
+}
+
+pub(super) fn raise(
+    state: &mut State,
+    event: Event,
+    cache: Option<Cache>,
+    epoch: Option<u64>,
+) -> Result<(), Error> {
+    hooks::on_event(state, &event.for_hooks(true, None))?;
+    send_event(state, event, cache, epoch)
+}
+
+pub(super) fn raise_unreliable(state: &mut State, event: Event, sequence: u32) {
+    if hooks::on_event(state, &event.for_hooks(false, None)).is_err() {
+        return;
+    }
+    let Event { audience, code, time, payload, .. } = event;
+    let sender = audience.sender;
+    let message = RelayMessage::UnreliableEvent { sender, code, time, sequence, payload };
+    state.cx.send_unreliable(sender, &message, audience.is_broadcast(), |it| audience.includes(it));
+}
+
+/// Whom a call on an object with these roles is for.
+pub(super) fn call_target(callee: Callee, roles: &Roles) -> Target {
+    // The state authority of the room's own objects is whoever is master.
+    let is_for_master = callee == Callee::StateAuthority && roles.owner.is_none();
+    if is_for_master { Target::Master } else { callee.target(roles) }
+}
+
+/// Forwards a call with the roles that its caller really has, for the receivers to judge it by.
+/// `callers` is only what the caller claims. Checking it tells an honest one that it lost its role.
+pub(super) fn call(
+    state: &mut State,
+    object: ObjectId,
+    event: Event,
+    callers: Callers,
+    cache: Option<Cache>,
+    epoch: Option<u64>,
+) -> Result<(), Error> {
+    let caller = event.audience.sender;
+    let roles =
+        Callers::held_by(caller, state.objects.get(object)?.roles(), state.cx.master.actor());
+    callers.admit(roles)?;
+    if cache.is_some() {
+        state.objects.note_cached_call(object)?;
+    }
+    hooks::on_event(state, &event.for_hooks(true, Some(object)))?;
+    let Event { audience, for_master, code, time, payload } = event;
+    let message = |cache_id| RelayMessage::Called {
+        object,
+        caller,
+        roles,
+        code,
+        time,
+        payload,
+        cache_id,
+        for_master,
+    };
+    let subject = Subject { code, object: Some(object) };
+    send(state, audience, subject, Retention::of(cache, epoch, for_master), message)
+}
+
+/// Removes the cached calls on objects that have gone.
+pub(super) fn uncache_orphaned_calls(state: &mut State) {
+    if state.objects.take_orphaned_calls() {
+        state.cx.add_work(state.cache.len());
+        state.cx.storage.release(state.cache.remove_calls_on(|id| !state.objects.contains(id)));
+    }
+}
+
+pub(in crate::room) fn send_raised_by_hooks(state: &mut State) {
+    if state.hooks.raised.is_empty() {
+        return;
+    }
+    for RaisedEvent { code, target, payload } in std::mem::take(&mut state.hooks.raised) {
+        let event = Event::new(&state.cx, ActorId::ROOM, code, target, None, payload);
+        // It fails only if nobody that it was for is left.
+        let _ = send_event(state, event, None, None);
+    }
+}
+
+fn send_event(
+    state: &mut State,
+    event: Event,
+    cache: Option<Cache>,
+    epoch: Option<u64>,
+) -> Result<(), Error> {
+    let Event { audience, for_master, code, time, payload } = event;
+    let sender = audience.sender;
+    let message =
+        |cache_id| RelayMessage::Event { sender, code, time, payload, cache_id, for_master };
+    let subject = Subject { code, object: None };
+    send(state, audience, subject, Retention::of(cache, epoch, for_master), message)
+}
+
+/// Sends an event or a call reliably. `message` makes it, given its cache id.
+fn send(
+    state: &mut State,
+    audience: Audience,
+    subject: Subject,
+    retention: Retention,
+    message: impl FnOnce(Option<u64>) -> RelayMessage,
+) -> Result<(), Error> {
+    if matches!(&audience.target, Target::Actors(actors) if actors.is_empty()) {
+        return Err(Error::new(
+            ErrorCode::NoSuchActor,
+            "none of the actors that this is addressed to has a seat in the room",
+        ));
+    }
+    let cx = &mut state.cx;
+    let sender = cx.sender(audience.sender);
+    let to = cx.seats.select(|seat| audience.includes(seat));
+    match retention {
+        Retention::UntilRead => cx.send(MessageKind::Event, sender, to, &message(None)),
+        Retention::UntilAMasterHasIt => cx.send(MessageKind::ForMaster, sender, to, &message(None)),
+        Retention::InCache(cache, epoch) => {
+            let id = state.cache.top() + 1;
+            let bytes = cx.pool.encode(&message(Some(id)));
+            state.cache.store(cx, (audience, subject), bytes.clone(), cache, epoch)?;
+            cx.send_encoded(MessageKind::Cached(id), sender, to, &bytes);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,148 @@
+//! The rules that span several parts of the [`State`]. [`apply`] is where each client message starts.
+
+pub(super) mod admission;
+pub(super) mod events;
+pub(super) mod hooks;
+mod level;
+pub(super) mod listing;
+pub(super) mod moderation;
+pub(super) mod presence;
+mod properties;
+pub(super) mod snapshot;
+
+use roomwire_protocol::{ActorId, ClientMessage, Error, Group, ObjectId};
+
+use self::events::Event;
+use super::state::State;
+use super::state::objects::{Spawn, WriteHeader, roles};
+
+/// Applies one of `actor`'s messages, or returns why it is refused.
+///
+/// Unreliable messages that are out of order are dropped, unless they `may_be_reordered` because the
+/// client has a datagram path beside its WebSocket. The slower of the two would then lose all that
+/// it carries, so the order is left to each object's own sequence, and to the receivers of events.
+pub(super) fn apply(
+    state: &mut State,
+    actor: ActorId,
+    message: ClientMessage,
+    may_be_reordered: bool,
+) -> Result<(), Error> {
+    use ClientMessage as In;
+    let cx = &mut state.cx;
+    let result = match message {
+        In::Raise { code, target, time, payload, cache, epoch, level } => {
+            if let Some(cache) = &cache {
+                level::check(state, actor, level.filter(|_| !cache.outlives_level), epoch)?;
+            }
+            let event = Event::new(&state.cx, actor, code, target, time, payload);
+            events::raise(state, event, cache, epoch)
+        }
+        In::RaiseUnreliable { code, target, time, sequence, payload } => {
+            if cx.seats.note_sequence(actor, sequence) || may_be_reordered {
+                let event = Event::new(cx, actor, code, target, time, payload);
+                events::raise_unreliable(state, event, sequence);
+            }
+            Ok(())
+        }
+        In::Uncache { filter, epoch } => state.cache.uncache(cx, actor, &filter, epoch),
+        In::Set { owner, time, patch, expect, epoch } => {
+            let owner = owner.unwrap_or(actor.into());
+            let time = cx.clock.stamp(time);
+            properties::check_write(state, actor, owner, &expect, epoch)?;
+            properties::write(state, actor, owner, time, patch)
+        }
+        In::Subscribe { add, remove } => subscribe(state, actor, &add, &remove),
+        In::Loading { time } => {
+            cx.seats.edit(actor).loading_until = cx.now() + time;
+            cx.timers_changed();
+            Ok(())
+        }
+
+        In::Kick { actor: whom, ban, epoch } => moderation::kick(state, actor, whom, ban, epoch),
+        In::Unban { actor: whom, epoch } => {
+            cx.master.require(actor, epoch, "lift a ban")?;
+            moderation::unban(state, whom)
+        }
+        In::SetMaster { actor: heir, epoch } => moderation::set_master(state, actor, heir, epoch),
+        In::SetOptions { options, epoch } => moderation::set_options(state, actor, &options, epoch),
+        In::ChangeLevel { level, patch, epoch } => level::change(state, actor, level, patch, epoch),
+        In::StoreCheckpoint { time, payload, epoch } => {
+            let time = cx.clock.stamp(time);
+            state.checkpoint.store(cx, actor, time, payload, epoch)
+        }
+
+        In::Spawn {
+            serial,
+            archetype,
+            rules,
+            time,
+            state: fields,
+            level,
+            for_room,
+            epoch,
+            input,
+            group,
+            properties,
+            layout,
+        } => {
+            let id = ObjectId { spawner: actor, serial };
+            let time = cx.clock.stamp(time);
+            cx.seats.use_serial(actor, serial)?;
+            level::check(state, actor, level.filter(|_| !rules.outlives_level), epoch)?;
+            if let Some(key) = &rules.key {
+                state.objects.check_key(&state.cx, actor, key)?;
+            }
+            if for_room {
+                state.cx.require_room_writer(actor, epoch)?;
+            }
+            let roles = roles::first(&state.cx, actor, (!for_room).then_some(actor), input, group)?;
+            hooks::on_write(state, actor, id.into(), &properties)?;
+            let spawn =
+                Spawn { id, archetype, rules, roles, time, state: fields, properties, layout };
+            state.objects.spawn(&mut state.cx, spawn)
+        }
+        In::Despawn { object, epoch } => state.objects.despawn(cx, actor, object, epoch),
+        In::Take { object } => state.objects.take(cx, actor, object),
+        In::WriteStates { time, sequence, states } => {
+            cx.seats.note_sequence(actor, sequence);
+            let header = WriteHeader { sender: actor, time: cx.clock.stamp(time), sequence };
+            state.objects.write_states(cx, header, states)
+        }
+        In::WriteStatesUnreliable { time, sequence, states } => {
+            if cx.seats.note_sequence(actor, sequence) || may_be_reordered {
+                let header = WriteHeader { sender: actor, time: cx.clock.stamp(time), sequence };
+                state.objects.write_states_unreliable(cx, header, states);
+            }
+            Ok(())
+        }
+        In::Claim { object, from } => state.objects.claim(cx, actor, object, from),
+        In::Give { object, to, epoch } => state.objects.give(cx, actor, object, to, epoch),
+        In::SetInput { object, to, epoch } => state.objects.set_input(cx, actor, object, to, epoch),
+        In::SetGroup { object, group, epoch } => {
+            state.objects.set_group(cx, actor, object, group, epoch)
+        }
+        In::Call { object, code, callee, callers, time, payload, cache, epoch } => {
+            let target = events::call_target(callee, state.objects.get(object)?.roles());
+            let event = Event::new(cx, actor, code, target, time, payload);
+            events::call(state, object, event, callers, cache, epoch)
+        }
+        _ => Err(Error::protocol("this message is not for a room")),
+    };
+    events::uncache_orphaned_calls(state);
+    result
+}
+
+fn subscribe(
+    state: &mut State,
+    actor: ActorId,
+    add: &[Group],
+    remove: &[Group],
+) -> Result<(), Error> {
+    let cx = &mut state.cx;
+    let groups = cx.seats[actor].groups.changed(add, remove, state.cache.top());
+    cx.limits.client.check_groups(groups.len())?;
+    let before = std::mem::replace(&mut cx.seats.edit(actor).groups, groups);
+    cx.seats.recount();
+    state.objects.update_view(cx, actor, &before);
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! Sets of the seats that a message is for.
+
+/// A seat's bit in a [`SeatSet`]. The lowest free one is reused, so that sets stay small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SeatIndex(pub(super) usize);
+
+impl SeatIndex {
+    /// No seat has this index. While a room is empty, events for its next master wait under it.
+    pub(super) const NEXT_MASTER: Self = Self(0);
+}
+
+/// One bit for each [`SeatIndex`]. Up to 64 of them need no allocation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SeatSet {
+    Few(u64),
+    Many(Box<[u64]>),
+}
+
+impl Default for SeatSet {
+    fn default() -> Self {
+        Self::Few(0)
+    }
+}
+
+impl SeatSet {
+    fn words(&self) -> &[u64] {
+        match self {
+            Self::Few(word) => std::slice::from_ref(word),
+            Self::Many(words) => words,
+        }
+    }
+
+    fn words_mut(&mut self) -> &mut [u64] {
+        match self {
+            Self::Few(word) => std::slice::from_mut(word),
+            Self::Many(words) => words,
+        }
+    }
+
+    pub(crate) fn insert(&mut self, SeatIndex(index): SeatIndex) {
+        if index / 64 >= self.words().len() {
+            let mut words = self.words().to_vec();
+            words.resize(index / 64 + 1, 0);
+            *self = Self::Many(words.into());
+        }
+        self.words_mut()[index / 64] |= 1 << (index % 64);
+    }
+
+    pub(crate) fn remove(&mut self, SeatIndex(index): SeatIndex) {
+        if let Some(word) = self.words_mut().get_mut(index / 64) {
+            *word &= !(1 << (index % 64));
+        }
+    }
+
+    pub(crate) fn contains(&self, SeatIndex(index): SeatIndex) -> bool {
+        self.words().get(index / 64).is_some_and(|word| word >> (index % 64) & 1 == 1)
+    }
+
+    /// The lowest index that a new seat can have, if these are taken.
+    pub(crate) fn first_free(&self) -> SeatIndex {
+        let mut indices = (SeatIndex::NEXT_MASTER.0 + 1..).map(SeatIndex);
+        indices.find(|&index| !self.contains(index)).expect("a set is finite")
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.words().iter().all(|&word| word == 0)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = SeatIndex> {
+        self.words().iter().enumerate().flat_map(|(place, &word)| {
+            let without_lowest = |rest: &u64| Some(rest & rest.wrapping_sub(1));
+            let rests = std::iter::successors(Some(word), without_lowest);
+            let bits = rests.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
+            bits.map(move |bit| SeatIndex(place * 64 + bit as usize))
+        })
+    }
+
+    /// Calls `keep` for each seat, and removes those for which it returns false.
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(SeatIndex) -> bool) {
+        for (place, word) in self.words_mut().iter_mut().enumerate() {
+            let mut rest = *word;
+            while rest != 0 {
+                let bit = rest.trailing_zeros() as usize;
+                rest &= rest - 1;
+                if !keep(SeatIndex(place * 64 + bit)) {
+                    *word &= !(1 << bit);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn allocated(&self) -> usize {
+        match self {
+            Self::Few(_) => 0,
+            Self::Many(words) => size_of_val(&**words),
+        }
+    }
+}
+
+impl From<SeatIndex> for SeatSet {
+    fn from(seat: SeatIndex) -> Self {
+        Self::from_iter([seat])
+    }
+}
+
+impl FromIterator<SeatIndex> for SeatSet {
+    fn from_iter<I: IntoIterator<Item = SeatIndex>>(seats: I) -> Self {
+        let mut set = Self::default();
+        for seat in seats {
+            set.insert(seat);
+        }
+        set
+    }
+}

@@ -1,0 +1,242 @@
+//! What every rule needs: the seats, the master, the storage quota, and a way to send messages.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use roomwire_protocol::{
+    ActorId, Error, Message, Moment, Presence, RelayMessage, RoomSettings, Writers,
+};
+
+use super::clock::Clock;
+use super::master::Master;
+use super::pool::MessagePool;
+use super::seats::{Seat, Seats};
+use super::storage::{Author, Storage};
+use crate::Limits;
+use crate::memory::Pressure;
+use crate::room::effect::{Effect, Effects, MessageKind, Sender};
+use crate::room::input::Identity;
+use crate::room::seat_set::SeatSet;
+
+pub(in crate::room) struct Context {
+    pub(in crate::room) identity: Arc<Identity>,
+    pub(in crate::room) limits: Arc<Limits>,
+    pub(in crate::room) settings: RoomSettings,
+    pub(in crate::room) clock: Clock,
+    pub(in crate::room) seats: Seats,
+    pub(in crate::room) master: Master,
+    pub(in crate::room) storage: Storage,
+    pub(in crate::room) pool: MessagePool,
+
+    /// Who the current input is from, and whether it may use more of the relay's memory.
+    cause: Sender,
+    pressure: Pressure,
+    /// What the current input has led to so far.
+    effects: Effects,
+    work: usize,
+    has_listing_changed: bool,
+    have_timers_changed: bool,
+}
+
+/// The current input.
+impl Context {
+    pub(super) fn new(
+        now: Moment,
+        identity: Arc<Identity>,
+        limits: Arc<Limits>,
+        settings: RoomSettings,
+    ) -> Self {
+        Self {
+            identity,
+            settings,
+            clock: Clock::new(now, Duration::ZERO),
+            seats: Seats::default(),
+            master: Master::default(),
+            storage: Storage::new(&limits),
+            pool: MessagePool::default(),
+            limits,
+            cause: Sender::ROOM,
+            pressure: Pressure::Low,
+            effects: Effects::default(),
+            work: 0,
+            has_listing_changed: true,
+            have_timers_changed: true,
+        }
+    }
+
+    pub(in crate::room) fn begin_input(&mut self, now: Moment, pressure: Pressure) {
+        self.clock.advance(now);
+        self.pressure = pressure;
+        self.cause = Sender::ROOM;
+    }
+
+    pub(in crate::room) fn now(&self) -> Moment {
+        self.clock.now()
+    }
+
+    pub(in crate::room) fn pressure(&self) -> Pressure {
+        self.pressure
+    }
+
+    pub(in crate::room) fn cause(&self) -> Sender {
+        self.cause
+    }
+
+    /// Says who is charged for what the current input stores and sends.
+    pub(in crate::room) fn set_cause(&mut self, cause: Sender) {
+        self.cause = cause;
+    }
+
+    /// An actor with its address, or the room itself if the actor has no seat.
+    pub(in crate::room) fn sender(&self, actor: ActorId) -> Sender {
+        self.seats.get(actor).map_or(Sender::ROOM, Seat::sender)
+    }
+
+    /// Adds to the current input's [`Cost::work`](crate::room::Cost::work).
+    pub(in crate::room) fn add_work(&mut self, bytes: usize) {
+        self.work += bytes;
+    }
+
+    pub(in crate::room) fn take_work(&mut self) -> usize {
+        std::mem::take(&mut self.work)
+    }
+
+    /// Notes that the room's listing in the lobby may be out of date.
+    pub(in crate::room) fn listing_changed(&mut self) {
+        self.has_listing_changed = true;
+    }
+
+    pub(in crate::room) fn take_listing_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_listing_changed)
+    }
+
+    /// Notes that a timer may now fire earlier than before.
+    pub(in crate::room) fn timers_changed(&mut self) {
+        self.have_timers_changed = true;
+    }
+
+    pub(in crate::room) fn take_timers_change(&mut self) -> bool {
+        std::mem::take(&mut self.have_timers_changed)
+    }
+}
+
+/// Permissions and memory.
+impl Context {
+    /// Checks that `actor` may write what belongs to the room.
+    pub(in crate::room) fn require_room_writer(
+        &self,
+        actor: ActorId,
+        epoch: Option<u64>,
+    ) -> Result<(), Error> {
+        match self.settings.room_writers {
+            Writers::Anyone => Ok(()),
+            _ => self.master.require(actor, epoch, "write what belongs to this room"),
+        }
+    }
+
+    pub(in crate::room) fn is_room_writer(&self, actor: ActorId) -> bool {
+        self.require_room_writer(actor, None).is_ok()
+    }
+
+    /// `actor`, as the storage quota sees it.
+    pub(in crate::room) fn author(&self, actor: ActorId) -> Author {
+        // A room's creator writes its first properties before it has the seat and the role.
+        let is_master = self.master.actor().is_none_or(|master| master == actor);
+        Author { actor, origin: self.cause.origin, is_master, pressure: self.pressure }
+    }
+
+    /// The memory of the pool's messages that the room no longer stores, and that only wait for seats.
+    pub(in crate::room) fn pinned_memory(&self) -> usize {
+        self.pool.total().saturating_sub(self.storage.used().message_memory())
+    }
+
+    /// An address whose seats or stored data have changed since it was last returned.
+    pub(in crate::room) fn pop_changed_address(&mut self) -> Option<IpAddr> {
+        self.storage.pop_changed_address().or_else(|| self.seats.pop_changed_address())
+    }
+}
+
+/// Sending.
+impl Context {
+    pub(in crate::room) fn emit(&mut self, effect: Effect) {
+        self.effects.list.push(effect);
+    }
+
+    pub(in crate::room) fn take_effects(&mut self) -> Option<Effects> {
+        (!self.effects.list.is_empty()).then(|| std::mem::take(&mut self.effects))
+    }
+
+    pub(in crate::room) fn send(
+        &mut self,
+        kind: MessageKind,
+        sender: Sender,
+        to: SeatSet,
+        message: &RelayMessage,
+    ) {
+        /// Enough for most messages, so that the buffer seldom grows.
+        const USUAL: usize = 256;
+        let start = self.effects.bytes.len();
+        self.effects.bytes.reserve(USUAL);
+        message.encode(&mut self.effects.bytes);
+        self.emit(Effect::Send { kind, sender, to, message: start..self.effects.bytes.len() });
+    }
+
+    pub(in crate::room) fn send_encoded(
+        &mut self,
+        kind: MessageKind,
+        sender: Sender,
+        to: SeatSet,
+        message: &[u8],
+    ) {
+        let start = self.effects.bytes.len();
+        self.effects.bytes.extend_from_slice(message);
+        self.emit(Effect::Send { kind, sender, to, message: start..self.effects.bytes.len() });
+    }
+
+    /// Tells the `wanted` seats of a change to the room's state.
+    pub(in crate::room) fn send_change(
+        &mut self,
+        change: &RelayMessage,
+        wanted: impl Fn(&Seat) -> bool,
+    ) {
+        self.send(MessageKind::Change, self.cause, self.seats.select(wanted), change);
+    }
+
+    /// The same for a change that is encoded already.
+    pub(in crate::room) fn send_encoded_change(
+        &mut self,
+        change: &[u8],
+        wanted: impl Fn(&Seat) -> bool,
+    ) {
+        self.send_encoded(MessageKind::Change, self.cause, self.seats.select(wanted), change);
+    }
+
+    /// The same for one seat.
+    pub(in crate::room) fn send_encoded_change_to(&mut self, actor: ActorId, change: &[u8]) {
+        self.send_encoded(MessageKind::Change, self.cause, self.seats[actor].index.into(), change);
+    }
+
+    /// Tells every seat of a change to the room's state.
+    pub(in crate::room) fn broadcast(&mut self, change: &RelayMessage) {
+        self.send_change(change, |_| true);
+    }
+
+    /// Sends a message unreliably to each `wanted` seat that is active. If it `is_batched`, it waits
+    /// for the end of the room's batch window.
+    pub(in crate::room) fn send_unreliable(
+        &mut self,
+        sender: ActorId,
+        message: &RelayMessage,
+        is_batched: bool,
+        wanted: impl Fn(&Seat) -> bool,
+    ) {
+        let message = self.pool.encode(message);
+        self.emit(Effect::SendUnreliable {
+            sender: self.sender(sender),
+            to: self.seats.select(|seat| seat.presence == Presence::Active && wanted(seat)),
+            message,
+            batch_window: is_batched.then_some(self.settings.batch_window),
+        });
+    }
+}
