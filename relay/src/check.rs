@@ -18,7 +18,9 @@ impl Config {
         #[cfg(feature = "admin")]
         self.admin.check()?;
         #[cfg(feature = "cluster")]
-        self.cluster.iter().try_for_each(crate::Cluster::check)?;
+        if let Some(cluster) = &self.cluster {
+            crate::cluster::settings::check(cluster)?;
+        }
         self.listen.iter().try_for_each(|address| resolve(address).map(drop))?;
         Gate::new(&self.access)?;
         Door::new(self)

@@ -56,14 +56,16 @@ pub struct Config {
     pub admin: crate::Admin,
     /// Makes it a node of a cluster.
     #[cfg(feature = "cluster")]
-    pub cluster: Option<crate::Cluster>,
+    pub cluster: Option<Cluster>,
     pub(crate) hooks: Option<Factory>,
 }
 
 impl Config {
     #[cfg(feature = "cluster")]
     pub(crate) fn with_port(mut self, port: u16) -> Self {
-        self.cluster.iter_mut().for_each(|cluster| cluster.fill_in_port(port));
+        if let Some(cluster) = &mut self.cluster {
+            cluster.fill_in_port(port);
+        }
         self
     }
 
@@ -169,5 +171,54 @@ impl fmt::Debug for Access {
             .field("token_audience", &self.token_audience)
             .field("token_issuer", &self.token_issuer)
             .finish_non_exhaustive()
+    }
+}
+
+/// Makes a relay one node of a cluster, whose nodes share their rooms' names and listings in Redis
+/// or Valkey.
+#[cfg(feature = "cluster")]
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]`, or `rediss://` for TLS.
+    pub redis: String,
+    /// The `ws://` or `wss://` address at which clients reach this node and no other. The port
+    /// 0 stands for the one that it listens on.
+    pub public_url: String,
+    /// A PEM file of the authorities to trust for `rediss://`, in place of the system's.
+    pub redis_authority: Option<PathBuf>,
+    /// What every key starts with, so that clusters can share a Redis; `roomwire:` by default.
+    pub prefix: String,
+    /// How long a node keeps its names without reaching Redis. Give every node the same. The default,
+    /// 5 s, outlasts four missed heartbeats. A new or restarted Redis gives out no names for this long.
+    pub lease: Duration,
+}
+
+#[cfg(feature = "cluster")]
+impl Cluster {
+    /// A node of the cluster on this Redis, which clients reach at `public_url`.
+    pub fn new(redis: impl Into<String>, public_url: impl Into<String>) -> Self {
+        Self {
+            redis: redis.into(),
+            public_url: public_url.into(),
+            redis_authority: None,
+            prefix: "roomwire:".into(),
+            lease: Duration::from_secs(5),
+        }
+    }
+
+    /// Replaces the port 0 in `public_url` with the one that the relay listens on.
+    pub(crate) fn fill_in_port(&mut self, port: u16) {
+        if let Some(rest) = self.public_url.trim().trim_end_matches('/').strip_suffix(":0") {
+            self.public_url = format!("{rest}:{port}");
+        }
+    }
+}
+
+/// Leaves the Redis URL out.
+#[cfg(feature = "cluster")]
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster").field("public_url", &self.public_url).finish_non_exhaustive()
     }
 }

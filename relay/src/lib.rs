@@ -56,7 +56,7 @@ mod token;
 #[cfg(feature = "admin")]
 pub use admin::Admin;
 #[cfg(feature = "cluster")]
-pub use cluster::Cluster;
+pub use config::Cluster;
 pub use config::{Access, Config, Datagrams, Tls};
 pub use error::{StartError, StopError};
 pub use hooks::Hooks;

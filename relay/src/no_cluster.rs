@@ -1,4 +1,4 @@
-//! What stands in for the cluster in a build without it: a membership that nobody has.
+//! Replaces `cluster` in a build without that feature. No `Membership` can ever be made.
 
 use std::sync::Arc;
 

@@ -1,27 +1,36 @@
--- The cluster's directory. Each call is one atomic step.
+-- The cluster's directory: which node has which room. Redis runs each call atomically.
 --
--- ARGV: the prefix of all keys, the operation, the calling node, the epoch that it knows, the number
--- of its connection, and then the operation's own arguments. Every answer is a list of strings.
+-- ARGV: the prefix of all keys, the operation, the calling node, the epoch that it last saw, the
+-- number of its connection, and then the operation's own arguments. A reply is a list of strings, of
+-- which the first is a status.
 --
---   epoch        Names this run of Redis and its data. Nodes register again when it changes.
---   settling     Exists while they do. No name is given out, and no node is taken for dead.
+-- Nodes of different versions share these keys during an upgrade, so never rename one. Each node
+-- sends its own copy of the script, so the operations' names and replies may change.
+--
+--   epoch        Changes when Redis restarts or loses its data. Nodes then register their rooms again
+--   settling     Exists for one lease while they do. Meanwhile no name is given out, and no node's
+--                rooms are forgotten
 --   leases       node -> when its lease ends, by Redis's clock
---   nodes        node -> its URL and load
+--   nodes        node -> its encoded NodeState: URL and load
 --   urls         node -> its URL alone
---   links        node -> its present connection, so that a call that it gave up on does nothing
---   held:NODE    the ids of its rooms
---   rooms        id -> node, or '' for a saved room
---   names        name -> id, and name_of the reverse. A line break and the game's version follow a
---                name that is taken for that version alone
---   name_order   the same names in order, so that the versions of one lie together
---   listings     id -> its entry in the lobby
---   feed         each change of listings, numbered by sequence
---   saved        id -> a frozen room; saved_names has its name, and orphans is the set of their ids
---   inbox:NODE   what other nodes ask of it, and answer it
---   lock:WHAT    who has a turn
+--   links        node -> the number of its current connection. A late call on an older one is ignored
+--   held:NODE    the ids of the node's rooms
+--   rooms        room id -> node, or '' for a saved room
+--   names        name -> room id. A name that is taken for only one version of a game is followed by
+--                a line break and that version
+--   name_of      room id -> name
+--   name_order   the same names, sorted, to find all versions that have a name
+--   listings     room id -> its encoded Listing
+--   feed         a stream of the changes to listings
+--   sequence     the number of the last change in feed
+--   saved        room id -> a room that a stopping node saved
+--   saved_names  room id -> the name of a saved room
+--   orphans      the ids of the saved rooms, which wait for a node to adopt them
+--   inbox:NODE   a stream of other nodes' messages to the node
+--   lock:WHAT    the token of whoever holds that lock
 
-local prefix, operation, me, known_epoch, link = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
-local FIRST = 6
+local prefix, operation, me, known_epoch, connection = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
+local FIRST_ARGUMENT = 6
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
@@ -37,18 +46,18 @@ local function is_settling()
   return call('EXISTS', 'settling') == 1
 end
 
--- With no id, it tells the nodes that the list of them has changed.
-local function announce(id, listing)
+-- An empty id tells the nodes that the list of them has changed.
+local function append_to_feed(id, listing)
   local number = string.format('0-%d', call('INCR', 'sequence'))
   call('XADD', 'feed', 'MAXLEN', '~', 50000, number, 'id', id, 'listing', listing)
 end
 
-local function list(id, listing)
+local function set_listing(id, listing)
   if listing == '' then
-    if call('HDEL', 'listings', id) == 1 then announce(id, '') end
+    if call('HDEL', 'listings', id) == 1 then append_to_feed(id, '') end
   elseif call('HGET', 'listings', id) ~= listing then
     call('HSET', 'listings', id, listing)
-    announce(id, listing)
+    append_to_feed(id, listing)
   end
 end
 
@@ -61,7 +70,7 @@ local function drop_name(id)
   call('HDEL', 'name_of', id)
 end
 
--- Gives a room to a node, to nobody if that is '', or forgets it if that is nil.
+-- Assigns a room to a node. The node '' marks the room as saved, and nil forgets it.
 local function assign(id, node)
   local owner = call('HGET', 'rooms', id)
   if owner == node then return end
@@ -78,20 +87,22 @@ local function assign(id, node)
   else
     call('HDEL', 'rooms', id)
     drop_name(id)
-    list(id, '')
+    set_listing(id, '')
   end
 end
 
+-- Returns whether the room has the name afterwards. A dead node's room loses its name.
 local function take_name(id, name)
   local holder = call('HGET', 'names', name)
   if holder == id then return true end
   if holder then
     local owner = call('HGET', 'rooms', holder)
-    -- After a restart of Redis, what it has saved may be older than a room that is running.
+    -- A saved room keeps its name, except while settling: a restarted Redis may have loaded an old
+    -- snapshot, and the running room is then the newer.
     if owner == '' and not is_settling() then return false end
     if owner and owner ~= '' and lease_left(owner) > 0 then return false end
     drop_name(holder)
-    list(holder, '')
+    set_listing(holder, '')
   end
   drop_name(id)
   call('HSET', 'names', name, id)
@@ -100,8 +111,8 @@ local function take_name(id, name)
   return true
 end
 
--- Whatever a restarted Redis has may be out of date. Only saved rooms have no other home.
-local function start_over()
+-- Drops what a restarted Redis has, as it may be out of date. Saved rooms stay: they are the only copy.
+local function reset()
   for _, node in ipairs(call('ZRANGE', 'leases', 0, -1)) do call('UNLINK', 'held:' .. node) end
   for _, key in ipairs({ 'leases', 'nodes', 'urls', 'links', 'rooms', 'names', 'name_of', 'name_order', 'listings', 'feed', 'sequence' }) do
     call('UNLINK', key)
@@ -127,8 +138,9 @@ local function reap()
   return true
 end
 
--- A node at the caller's own address is its earlier run, which left its rooms in the state folder.
-local function is_rival(owner)
+-- A node with the caller's own URL does not count: that is the caller's previous process, whose
+-- rooms it has restored from the state folder.
+local function is_other_live_node(owner)
   return owner and owner ~= '' and lease_left(owner) > 0 and call('HGET', 'urls', owner) ~= call('HGET', 'urls', me)
 end
 
@@ -142,32 +154,33 @@ end
 
 local operations = {}
 
--- Answers: the epoch, whether the caller's lease had held, for how long it is settling, whether to
--- call again at once, some orphans, and each live node with its lease and state.
-function operations.beat(run, fresh, lease, state, has_news, url)
+-- Renews the caller's lease. Replies with: the epoch, whether the caller's rooms are still registered,
+-- the milliseconds of settling that are left, whether dead nodes' rooms remain to be forgotten, some
+-- orphans, and then the id, remaining lease and state of each live node.
+function operations.heartbeat(run, nonce, lease, state, has_changed, url)
   local epoch = call('GET', 'epoch')
   if not epoch or string.sub(epoch, 1, #run + 1) ~= run .. ':' then
-    start_over()
-    epoch = run .. ':' .. fresh
+    reset()
+    epoch = run .. ':' .. nonce
     call('SET', 'epoch', epoch)
     call('SET', 'settling', 1, 'PX', lease)
   elseif call('ZCOUNT', 'leases', '(' .. now, '+inf') == 0 and call('ZCOUNT', 'leases', '(0', now) > 0 then
-    -- Every lease has run out, so it may be Redis that was away.
+    -- Every lease has run out, so probably Redis was unreachable and the nodes are alive.
     call('SET', 'settling', 1, 'PX', lease)
   end
-  -- On a new connection the caller may have missed the very answer that said no.
-  local had_held = epoch == known_epoch and lease_left(me) > 0 and call('HGET', 'links', me) == link
-  if tonumber(call('HGET', 'links', me) or 0) > tonumber(link) then return { 'stale' } end
+  -- A new connection always registers again: the reply that asked for it may have been lost.
+  local is_registered = epoch == known_epoch and lease_left(me) > 0 and call('HGET', 'links', me) == connection
+  if tonumber(call('HGET', 'links', me) or 0) > tonumber(connection) then return { 'stale' } end
   call('ZADD', 'leases', now + lease, me)
   call('HSET', 'nodes', me, state)
   call('HSET', 'urls', me, url)
-  call('HSET', 'links', me, link)
-  if has_news == '1' or not had_held then announce('', '') end
+  call('HSET', 'links', me, connection)
+  if has_changed == '1' or not is_registered then append_to_feed('', '') end
 
   local settling = math.max(call('PTTL', 'settling'), 0)
   local has_more = settling == 0 and reap()
   local orphans = settling == 0 and call('SRANDMEMBER', 'orphans', 32) or {}
-  local answer = { 'ok', epoch, tostring(had_held), tostring(settling), tostring(has_more), table.concat(orphans, ' ') }
+  local answer = { 'ok', epoch, tostring(is_registered), tostring(settling), tostring(has_more), table.concat(orphans, ' ') }
   for _, node in ipairs(call('ZRANGEBYSCORE', 'leases', '(' .. now, '+inf')) do
     for _, part in ipairs({ node, tostring(lease_left(node)), call('HGET', 'nodes', node) }) do
       table.insert(answer, part)
@@ -179,7 +192,7 @@ end
 function operations.leave()
   call('ZADD', 'leases', 0, me)
   reap()
-  announce('', '')
+  append_to_feed('', '')
   return { 'ok' }
 end
 
@@ -187,7 +200,7 @@ function operations.locate_id(id)
   return locate(id)
 end
 
--- Takes three names, and answers for the first that leads to a room.
+-- Tries the name within the caller's game version, the name across versions, and the name as a code.
 function operations.locate_name(own, shared, code)
   for _, name in ipairs({ own, shared, code }) do
     local answer = locate(call('HGET', 'names', name))
@@ -196,7 +209,7 @@ function operations.locate_name(own, shared, code)
   return locate(nil)
 end
 
--- Answers with a version that has a room of this name, if there is one.
+-- Replies with a game version that has a room of this name, if there is one.
 function operations.version_with(shared)
   for _, name in ipairs(call('ZRANGEBYLEX', 'name_order', '[' .. shared .. '\n', '(' .. shared .. '\v', 'LIMIT', 0, 8)) do
     if locate(call('HGET', 'names', name))[1] ~= 'nowhere' then return { 'ok', string.sub(name, #shared + 2) } end
@@ -211,31 +224,32 @@ function operations.claim(id, name)
   return { 'ok' }
 end
 
--- Takes a kind and three arguments, again and again. Answers with pairs of a fault and a room's id.
+-- Takes any number of commands, each a kind and three arguments. Replies with pairs of a conflict
+-- and a room's id.
 function operations.publish()
   local answer = { 'ok' }
-  local function report(fault, id)
-    table.insert(answer, fault)
+  local function report(conflict, id)
+    table.insert(answer, conflict)
     table.insert(answer, id)
   end
-  for at = FIRST, #ARGV, 4 do
+  for at = FIRST_ARGUMENT, #ARGV, 4 do
     local kind, id, name, data = ARGV[at], ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
     if kind == 'unlock' then
       if call('GET', 'lock:' .. id) == data then call('DEL', 'lock:' .. id) end
-    elseif kind == 'tell' then
+    elseif kind == 'send' then
       call('XADD', 'inbox:' .. id, 'MAXLEN', '~', 1000, '*', 'note', data)
       call('PEXPIRE', 'inbox:' .. id, 10000)
     else
       local owner = call('HGET', 'rooms', id)
       if kind == 'gone' then
         if owner == me then assign(id, nil) end
-      elseif is_rival(owner) then
-        report('doubled', id)
+      elseif is_other_live_node(owner) then
+        report('runs_elsewhere', id)
       else
         assign(id, me)
         local is_named = name ~= '' and take_name(id, name)
-        if name ~= '' and not is_named then report('nameless', id) end
-        list(id, is_named and data or '')
+        if name ~= '' and not is_named then report('name_taken', id) end
+        set_listing(id, is_named and data or '')
       end
     end
   end
@@ -246,20 +260,21 @@ function operations.position()
   return { 'ok', call('GET', 'sequence') or '0' }
 end
 
-function operations.lock(what, token, span)
-  return call('SET', 'lock:' .. what, token, 'NX', 'PX', span) and operations.position() or { 'taken' }
+function operations.lock(what, token, ttl)
+  return call('SET', 'lock:' .. what, token, 'NX', 'PX', ttl) and operations.position() or { 'taken' }
 end
 
--- Takes an id, a name, whether a party waits for it, and a frozen room, again and again. A party's
--- room stays in the listings, or its other members would be matched elsewhere.
+-- Takes any number of rooms, each as its id, its name, whether it holds seats for a party, and its
+-- bytes. A party's room stays listed, or the party's other members would be matched elsewhere.
 function operations.save()
-  for at = FIRST, #ARGV, 4 do
+  for at = FIRST_ARGUMENT, #ARGV, 4 do
     local id, name = ARGV[at], ARGV[at + 1]
     local owner = call('HGET', 'rooms', id)
-    -- If this call was held up, the caller's next run may have the room from the state folder.
+    -- If this call was delayed, the caller's next process may be running the room already, from the
+    -- state folder.
     if not owner or owner == me then
       assign(id, '')
-      if ARGV[at + 2] ~= 'true' then list(id, '') end
+      if ARGV[at + 2] ~= 'true' then set_listing(id, '') end
       call('HSET', 'saved', id, ARGV[at + 3])
       if name ~= '' and take_name(id, name) then call('HSET', 'saved_names', id, name) end
     end
@@ -268,16 +283,17 @@ function operations.save()
 end
 
 function operations.fetch(id)
-  local frozen = call('HGET', 'saved', id)
-  return frozen and { 'ok', frozen } or { 'taken' }
+  local saved = call('HGET', 'saved', id)
+  return saved and { 'ok', saved } or { 'taken' }
 end
 
--- It may be repeated by a node that lost the answer. `sum` is the start of what the node fetched, so
--- that it cannot bring back a state that another has run and saved again since.
-function operations.adopt(id, sum, name, is_repeat)
+-- Assigns a saved room to the caller, who repeats the call if the reply is lost. `checksum` is the
+-- first bytes of what the caller fetched. It stops the caller from restoring an old state of a room
+-- that another node has run and saved again since.
+function operations.adopt(id, checksum, name, is_repeat)
   local owner = call('HGET', 'rooms', id)
   if owner ~= me then
-    local is_saved = owner == '' and string.sub(call('HGET', 'saved', id), 1, #sum) == sum
+    local is_saved = owner == '' and string.sub(call('HGET', 'saved', id), 1, #checksum) == checksum
     -- Redis has lost it since the fetch, so the caller has the only copy.
     local is_lost = not owner and is_repeat == 'true'
     if not is_saved and not is_lost then return { 'taken' } end
@@ -288,8 +304,8 @@ function operations.adopt(id, sum, name, is_repeat)
   return { 'ok', tostring(call('HEXISTS', 'name_of', id) == 1) }
 end
 
-if operation ~= 'beat' then
-  local is_current = call('GET', 'epoch') == known_epoch and call('HGET', 'links', me) == link
+if operation ~= 'heartbeat' then
+  local is_current = call('GET', 'epoch') == known_epoch and call('HGET', 'links', me) == connection
   if not is_current or lease_left(me) <= 0 then return { 'stale' } end
 end
-return operations[operation](unpack(ARGV, FIRST, FIRST + 5))
+return operations[operation](unpack(ARGV, FIRST_ARGUMENT, FIRST_ARGUMENT + 5))

@@ -1,128 +1,142 @@
 //! A relay as one node of a cluster on Redis.
 //!
-//! Redis has the names, listings and leases, and rooms only while they move. Three things run here:
-//! the `keeper` renews the lease and publishes, the `feed` follows what other nodes publish, and
-//! clients' requests ask `questions` of their own.
+//! Redis holds the rooms' names and listings, and each node's lease. It holds a room itself only
+//! while that migrates: a stopping node saves it there, and another node adopts it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `node` | The state that the tasks share, and the requests that the hub makes for its clients |
+//! | `heartbeat` | The task that renews the lease and sends the `outbox` to Redis |
+//! | `feed` | The task that reads other nodes' listings, and their `messages` to this one |
+//! | `adoption` | The task that restores saved rooms which no client has asked for |
+//! | `store` | The connection to Redis, and calls of `directory.lua` |
 
+mod adoption;
 mod feed;
-mod keeper;
-mod moves;
-mod notes;
+mod heartbeat;
+mod lease;
+mod messages;
+mod node;
 mod outbox;
 mod peers;
-mod questions;
-mod settings;
+pub(crate) mod settings;
 mod store;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use roomwire_protocol::Moment;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
-use uuid::Uuid;
 
-use self::keeper::Keeper;
-pub use self::settings::Cluster;
-use crate::hub::Hub;
-use crate::lobby::NodeId;
+use self::heartbeat::Heartbeat;
+use self::messages::name_key;
+use self::node::Node;
+use crate::hub::{HostedRoom, Hub};
 use crate::{Config, StartError};
 
-struct Node {
-    this: Weak<Node>,
-    hub: Weak<Hub>,
-    id: NodeId,
-    url: String,
-    lease: Duration,
-    store: store::Store,
-    /// Until when, by this relay's own clock, no other node can have taken its names.
-    admits_until: Mutex<Moment>,
-    outbox: Mutex<outbox::Outbox>,
-    peers: Mutex<peers::Peers>,
-    /// Rooms that are this node's in Redis, or about to be, and not in its directory yet.
-    arriving: Mutex<HashSet<Uuid>>,
-    /// How much of the feed the lobbies have; `None` while they are being read anew.
-    position: watch::Sender<Option<u64>>,
-    must_reread: AtomicBool,
-    must_beat: AtomicBool,
-    is_stopping: AtomicBool,
-    /// Who waits for another node's answer.
-    asked: Mutex<HashMap<u64, oneshot::Sender<Option<String>>>>,
-    last_serial: AtomicU64,
-}
+/// How many bytes of rooms are saved in one call to Redis.
+const SAVE_BATCH: usize = 1024 * 1024;
 
-impl Node {
-    fn serial(&self) -> u64 {
-        self.last_serial.fetch_add(1, SeqCst) + 1
-    }
-
-    fn beat_now(&self) {
-        self.must_beat.store(true, SeqCst);
-        self.store.bell.notify_one();
-    }
-}
-
-/// A node, from its first heartbeat to its last.
+/// This relay's part in the cluster, from its first heartbeat to its last.
 pub(crate) struct Membership {
+    hub: Arc<Hub>,
     node: Arc<Node>,
-    keeper: Option<Keeper>,
-    running: Option<(oneshot::Sender<()>, JoinHandle<Keeper>)>,
+    /// The heartbeat's task, and the sender whose drop stops it.
+    running: Option<(oneshot::Sender<()>, JoinHandle<Heartbeat>)>,
 }
 
 impl Membership {
-    /// Makes `hub` a node, if it is to be one. It fails if Redis answers and will not have it. If Redis is down the relay
-    /// starts all the same, as the rooms that it restores do not need it.
+    /// Makes `hub` a node, if `config` names a cluster. Fails if Redis rejects this relay. If Redis
+    /// is only down, the relay starts: the rooms that it restores do not need Redis.
     pub(crate) async fn join(hub: &Arc<Hub>, config: &Config) -> Result<Option<Self>, StartError> {
         let Some(settings) = &config.cluster else { return Ok(None) };
-        let (id, url) = (NodeId(Uuid::new_v4().as_u64_pair().1), settings.url()?);
-        let store = store::Store::new(settings.client()?, settings.prefix.clone(), id);
-        let node = Arc::new_cyclic(|this| Node {
-            this: this.clone(),
-            hub: Arc::downgrade(hub),
-            id,
-            url,
-            lease: settings.lease,
-            store,
-            admits_until: Mutex::default(),
-            outbox: Mutex::default(),
-            peers: Mutex::default(),
-            arriving: Mutex::default(),
-            position: watch::Sender::new(None),
-            must_reread: false.into(),
-            must_beat: false.into(),
-            is_stopping: false.into(),
-            asked: Mutex::default(),
-            last_serial: 0.into(),
-        });
-        let keeper = Keeper::new(Arc::clone(&node), Arc::clone(hub));
-        keeper.probe().await?;
+        let node = Node::new(hub, settings)?;
+        node.store.check_credentials().await?;
         hub.cluster.get_or_init(|| Arc::clone(&node) as _);
-        Ok(Some(Self { node, keeper: Some(keeper), running: None }))
+        Ok(Some(Self { hub: Arc::clone(hub), node, running: None }))
     }
 
-    /// Starts the heartbeat, and waits until the node can seat players, unless Redis is down or there
-    /// are restored rooms whose players must not be kept waiting.
+    /// Starts the tasks, and waits until the node can seat players. It does not wait if Redis is
+    /// down, or if there are restored rooms, whose players are waiting to resume.
     pub(crate) async fn start(&mut self, hub: &Arc<Hub>) {
-        let Some(mut keeper) = self.keeper.take() else { return };
+        let node = &self.node;
         let has_rooms = hub.usage().rooms > 0;
-        keeper.turn().await;
-        let (node, (stop, stopped)) = (&self.node, oneshot::channel());
-        self.running = Some((stop, tokio::spawn(keeper.run(stopped))));
+        let mut heartbeat = Heartbeat::new(Arc::clone(node), Arc::clone(hub));
+        heartbeat.step().await;
+        let (stop, stopped) = oneshot::channel();
+        self.running = Some((stop, tokio::spawn(heartbeat.run(stopped))));
         tokio::spawn(feed::follow(Arc::clone(node), Arc::clone(hub)));
-        let is_ready = || *node.admits_until.lock() > hub.now() && node.position.borrow().is_some();
-        let deadline = Instant::now() + 2 * node.lease;
+        let is_ready = || node.lease.is_valid(hub.now()) && node.has_listings();
+        let deadline = Instant::now() + 2 * node.lease.duration;
         while !has_rooms && node.store.is_up() && !is_ready() && Instant::now() < deadline {
             sleep(Duration::from_millis(5)).await;
         }
     }
 
-    /// Asks the other nodes to send nobody new.
+    /// Tells the other nodes to send no new players here.
     pub(crate) fn drain(&self) {
-        self.node.is_stopping.store(true, SeqCst);
-        self.node.beat_now();
+        self.node.mark_stopping();
+    }
+
+    /// Stops the heartbeat's task, and sends one more heartbeat, which gives clients a current list
+    /// of the nodes to fall back on. `None` if Redis is down.
+    pub(crate) async fn depart(mut self) -> Option<Departure> {
+        self.drain();
+        let deadline = Instant::now() + store::TIMEOUT;
+        while self.node.has_arriving_rooms() && Instant::now() < deadline {
+            sleep(Duration::from_millis(2)).await;
+        }
+        let (stop, task) = self.running.take()?;
+        drop(stop);
+        let mut heartbeat = task.await.ok()?;
+        self.node.request_heartbeat();
+        heartbeat.step().await;
+        self.node.store.is_up().then_some(Departure { hub: self.hub, node: self.node, heartbeat })
+    }
+}
+
+/// A stopping node whose heartbeat task has ended, and which can still save its rooms to Redis.
+pub(crate) struct Departure {
+    hub: Arc<Hub>,
+    node: Arc<Node>,
+    heartbeat: Heartbeat,
+}
+
+impl Departure {
+    /// Saves halted rooms to Redis, and gives up the lease. Returns the rooms that Redis did not take.
+    pub(crate) async fn save(mut self, rooms: Vec<Arc<HostedRoom>>) -> Vec<Vec<u8>> {
+        let store = &self.node.store;
+        let mut rooms = rooms.into_iter().peekable();
+        let mut unsaved = Vec::new();
+        while rooms.peek().is_some() {
+            let mut batch = Vec::new();
+            let mut bytes = 0;
+            while bytes < SAVE_BATCH
+                && let Some(room) = rooms.next()
+            {
+                let is_awaited = room.awaits_a_party().to_string();
+                let Some(saved) = self.hub.freeze(&room) else { continue };
+                let name = room.has_name().then(|| name_key(&room.identity));
+                bytes += saved.len() + 4096;
+                batch.push([
+                    room.identity.id.to_string().into(),
+                    name.unwrap_or_default().into(),
+                    is_awaited.into(),
+                    saved,
+                ]);
+            }
+            // Keep the lease alive during a long save. Halted rooms publish nothing, so this cannot
+            // register a room here again after it was saved.
+            if unsaved.is_empty() {
+                self.heartbeat.step().await;
+            }
+            let arguments: Vec<_> = batch.as_flattened().iter().map(Vec::as_slice).collect();
+            if !unsaved.is_empty() || store.call("save", &arguments).await.is_err() {
+                unsaved.extend(batch.into_iter().map(|[.., saved]| saved));
+            }
+        }
+        let _ = store.call("leave", &[]).await;
+        unsaved
     }
 }

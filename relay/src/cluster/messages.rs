@@ -1,5 +1,5 @@
-//! What nodes write for each other. Nodes of different versions read these during an upgrade, so add
-//! fields with a default, and never change one.
+//! What nodes write to Redis for each other, and the keys of room names. Nodes of different versions
+//! read these during an upgrade: give a new field a default, and never rename a field or variant.
 
 use std::net::IpAddr;
 
@@ -13,25 +13,26 @@ use crate::connection::Game;
 use crate::lobby::{Entry, NodeId, PartyId};
 use crate::room::Identity;
 
-pub(super) fn encode(note: &impl Serialize) -> Vec<u8> {
-    rmp_serde::to_vec_named(note).expect("a note is plain data")
+pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
+    rmp_serde::to_vec_named(value).expect("it is plain data")
 }
 
 pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     rmp_serde::from_slice(bytes).ok()
 }
 
-/// What the wire can carry travels as the message that carries it.
-fn unwrap<M: Message>(bytes: Bytes) -> Option<M> {
+/// Protocol types have no serde form. Nodes exchange one by wrapping it in a protocol message.
+fn decode_protocol<M: Message>(bytes: Bytes) -> Option<M> {
     M::decode(&split(bytes).next()?.ok()?, MAX_DEPTH).ok()?
 }
 
-/// A name or code among those of all apps, whatever the version.
+/// The key of a name or code that is unique across all versions of an app.
 pub(super) fn shared_key(app: &str, name: &str) -> String {
     format!("{}:{app}:{}", app.len(), names::fold(name))
 }
 
-/// A name within one version of a game. The line break is the only one, as all parts are folded.
+/// The key of a name within one version of an app. Normalised names and ids hold no line break, so
+/// one can separate the version.
 pub(super) fn version_key(game: &Game, name: &str) -> String {
     format!("{}\n{}", shared_key(&game.app, name), game.app_version)
 }
@@ -45,7 +46,7 @@ pub(super) fn name_key(room: &Identity) -> String {
     }
 }
 
-/// What a heartbeat says.
+/// What a node says about itself in each heartbeat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct NodeState {
     pub(super) url: String,
@@ -57,6 +58,7 @@ pub(super) struct NodeState {
     pub(super) memory: usize,
 }
 
+/// A room's lobby entry, as other nodes receive it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
     node: NodeId,
@@ -66,7 +68,7 @@ pub(super) struct Listing {
     parties: Vec<PartyId>,
     #[serde(default)]
     absent: u32,
-    /// A `rooms` of one.
+    /// An encoded `RelayMessage::Rooms` that holds only this room.
     info: Bytes,
 }
 
@@ -79,9 +81,9 @@ impl Listing {
         Self { node, app, version, visible: entry.visible, parties, absent: entry.absent, info }
     }
 
-    pub(super) fn open(self, id: Uuid) -> Option<(Game, Entry)> {
+    pub(super) fn into_entry(self, id: Uuid) -> Option<(Game, Entry)> {
         let Self { node, app, version, visible, parties, absent, info } = self;
-        let RelayMessage::Rooms { mut rooms, .. } = unwrap(info)? else { return None };
+        let RelayMessage::Rooms { mut rooms, .. } = decode_protocol(info)? else { return None };
         let entry = Entry {
             id,
             node: Some(node),
@@ -97,45 +99,45 @@ impl Listing {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Note {
+pub(super) enum NodeMessage {
     Reserve(Box<Reserve>),
-    /// With the URL to send the client to, if the seats are kept.
+    /// Answers `Reserve`: with the URL to send the client to, or `None` if the room refused.
     Reserved {
         serial: u64,
         url: Option<String>,
     },
-    /// The node cannot say just now.
+    /// Answers `Reserve` from a node that is stopping, or whose lease has run out.
     Unsure {
         serial: u64,
     },
-    /// A line from the operator, for every room.
+    /// The operator's announcement, for every room.
     Announce {
         text: String,
     },
 }
 
-/// Asks a node to keep seats in one of its rooms.
+/// Asks a node to reserve seats in one of its rooms.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Reserve {
     pub(super) from: NodeId,
     pub(super) serial: u64,
     pub(super) room: [u8; 16],
-    /// Who asks, for the room's bans.
+    /// The client's user and address, to check against the room's bans.
     pub(super) user: Option<String>,
     pub(super) address: Option<IpAddr>,
     pub(super) key: [u8; 16],
     pub(super) party: PartyId,
     pub(super) seats: u32,
-    /// A `watch`.
+    /// An encoded `ClientMessage::Watch` that holds the filter.
     pub(super) filter: Bytes,
 }
 
-pub(super) fn wrap_filter(filter: &Filter) -> Bytes {
+pub(super) fn encode_filter(filter: &Filter) -> Bytes {
     ClientMessage::Watch { request: 0, filter: filter.clone() }.to_bytes()
 }
 
-pub(super) fn unwrap_filter(bytes: Bytes) -> Option<Filter> {
-    match unwrap(bytes)? {
+pub(super) fn decode_filter(bytes: Bytes) -> Option<Filter> {
+    match decode_protocol(bytes)? {
         ClientMessage::Watch { filter, .. } => Some(filter),
         _ => None,
     }

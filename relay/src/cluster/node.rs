@@ -1,0 +1,466 @@
+//! The state that the cluster's tasks share, and the requests that the hub makes for its clients.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use roomwire_protocol::{Error, ErrorCode, Moment, Secret, names};
+use scopeguard::{defer, guard};
+use tokio::sync::{Notify, oneshot, watch};
+use tokio::time::{Instant, sleep, timeout};
+use uuid::Uuid;
+
+use super::lease::Lease;
+use super::messages::{
+    NodeMessage, NodeState, Reserve, decode, decode_filter, encode_filter, name_key, shared_key,
+    version_key,
+};
+use super::outbox::{BATCH, Command, Outbox, RoomChange, Unsent};
+use super::peers::Peers;
+use super::settings;
+use super::store::{RETRY, Store, TIMEOUT, unavailable, unreachable};
+use crate::hub::Hub;
+use crate::hub::cluster::{Cluster, Held, Referral, Sought, Whereabouts};
+use crate::lobby::{Entry, NodeId};
+use crate::room::{Identity, Need, Visitor};
+use crate::saved::SEAL;
+use crate::{NodeReport, StartError, Usage};
+
+/// When a lock in Redis expires if its node dies while holding it.
+const LOCK_TTL: Duration = Duration::from_secs(5);
+
+/// How soon to look again at what another task or node is about to finish.
+const POLL_INTERVAL: Duration = Duration::from_millis(3);
+
+pub(super) struct Node {
+    pub(super) id: NodeId,
+    pub(super) lease: Lease,
+    pub(super) store: Store,
+    pub(super) peers: Peers,
+    this: Weak<Node>,
+    hub: Weak<Hub>,
+    url: String,
+    outbox: Outbox,
+    /// Rooms that Redis has assigned to this node, or is about to, and that the hub does not have yet.
+    arriving: Mutex<HashSet<Uuid>>,
+    /// The number of the last listing change that the lobbies have; `None` while they are reloaded.
+    feed_position: watch::Sender<Option<u64>>,
+    is_reload_requested: AtomicBool,
+    is_heartbeat_requested: AtomicBool,
+    wake_heartbeat: Arc<Notify>,
+    is_stopping: AtomicBool,
+    /// The requests for seats that another node has yet to answer, by serial number.
+    pending_reserves: Mutex<HashMap<u64, oneshot::Sender<Option<String>>>>,
+    last_serial: AtomicU64,
+}
+
+impl Node {
+    pub(super) fn new(hub: &Arc<Hub>, config: &crate::Cluster) -> Result<Arc<Self>, StartError> {
+        let id = NodeId(Uuid::new_v4().as_u64_pair().1);
+        let url = settings::public_url(config)?;
+        let client = settings::redis_client(config)?;
+        let wake_heartbeat = Arc::new(Notify::new());
+        Ok(Arc::new_cyclic(|this| Self {
+            id,
+            lease: Lease::new(config.lease),
+            store: Store::new(client, config.prefix.clone(), id, Arc::clone(&wake_heartbeat)),
+            peers: Peers::default(),
+            this: this.clone(),
+            hub: Arc::downgrade(hub),
+            url,
+            outbox: Outbox::new(Arc::clone(&wake_heartbeat)),
+            arriving: Mutex::default(),
+            feed_position: watch::Sender::new(None),
+            is_reload_requested: false.into(),
+            is_heartbeat_requested: false.into(),
+            wake_heartbeat,
+            is_stopping: false.into(),
+            pending_reserves: Mutex::default(),
+            last_serial: 0.into(),
+        }))
+    }
+
+    pub(super) fn state(&self, hub: &Hub) -> NodeState {
+        let Usage { connections, rooms, actors, memory } = hub.usage();
+        let url = self.url.clone();
+        let is_stopping = self.is_stopping.load(SeqCst);
+        let accepts_rooms = hub.accepts_rooms() && !is_stopping;
+        NodeState { url, is_stopping, accepts_rooms, connections, rooms, actors, memory }
+    }
+
+    pub(super) fn mark_stopping(&self) {
+        self.is_stopping.store(true, SeqCst);
+        self.request_heartbeat();
+    }
+
+    pub(super) fn has_arriving_rooms(&self) -> bool {
+        !self.arriving.lock().is_empty()
+    }
+
+    /// Has the next heartbeat sent now. Its reply brings a current list of the nodes.
+    pub(super) fn request_heartbeat(&self) {
+        self.is_heartbeat_requested.store(true, SeqCst);
+        self.wake_heartbeat.notify_one();
+    }
+
+    pub(super) fn take_heartbeat_request(&self) -> bool {
+        self.is_heartbeat_requested.swap(false, SeqCst)
+    }
+
+    /// Waits for a requested heartbeat, something in the outbox, or a lost connection.
+    pub(super) async fn heartbeat_has_work(&self) {
+        self.wake_heartbeat.notified().await;
+    }
+
+    /// Has the feed's task read all listings again.
+    pub(super) fn request_reload(&self) {
+        self.is_reload_requested.store(true, SeqCst);
+    }
+
+    pub(super) fn take_reload_request(&self) -> bool {
+        self.is_reload_requested.swap(false, SeqCst)
+    }
+
+    pub(super) fn set_feed_position(&self, position: Option<u64>) {
+        self.feed_position.send_replace(position);
+    }
+
+    pub(super) fn has_listings(&self) -> bool {
+        self.feed_position.borrow().is_some()
+    }
+
+    /// Sends the outbox. On a failure the room changes stay queued, and the messages are dropped, as
+    /// they would come too late.
+    pub(super) async fn flush_outbox(&self, hub: &Hub) -> Result<(), Error> {
+        let Unsent { rooms, mut messages } = self.outbox.take();
+        let mut rooms: Vec<_> = rooms.into_iter().collect();
+        // Batches are taken from the end. Ended rooms go first, to free names that new rooms want.
+        rooms.sort_unstable_by_key(|(_, change)| matches!(change, RoomChange::Gone));
+        while !rooms.is_empty() || !messages.is_empty() {
+            let rest = rooms.len().saturating_sub(BATCH);
+            let batch = rooms[rest..].iter().rev();
+            let mut commands: Vec<_> =
+                batch.map(|(id, change)| change.to_command(self.id, *id)).collect();
+            // Messages and unlocks go last, so that a node that gets one can see the changes too.
+            if rest == 0 {
+                commands.append(&mut messages);
+            }
+            if let Err(error) = self.send_commands(hub, &commands).await {
+                self.outbox.put_back(rooms);
+                return Err(error);
+            }
+            rooms.truncate(rest);
+        }
+        Ok(())
+    }
+
+    /// Runs commands in Redis, and resolves the conflicts with other nodes that it reports.
+    async fn send_commands(&self, hub: &Hub, commands: &[Command]) -> Result<(), Error> {
+        let arguments: Vec<_> = commands.as_flattened().iter().map(Vec::as_slice).collect();
+        let mut reply = self.store.call("publish", &arguments).await?;
+        while let (Some(conflict), Some(id)) = (reply.parsed::<String>(), reply.parsed()) {
+            let Some(room) = hub.directory.with_id(id) else { continue };
+            let Identity { app, name, .. } = &*room.identity;
+            if conflict == "name_taken" {
+                tracing::warn!(
+                    app,
+                    room = name,
+                    "another node has this room's name; it goes on, unlisted"
+                );
+                room.lose_name(hub);
+            } else {
+                tracing::warn!(
+                    app,
+                    room = name,
+                    "another node runs this very room; closing this copy"
+                );
+                let why = Error::new(ErrorCode::RoomGone, "another relay has this room");
+                room.close(hub.now(), &why);
+            }
+            // The other node's room was kept out of the lobby while this one had its name.
+            self.request_reload();
+        }
+        Ok(())
+    }
+
+    pub(super) fn handle_message(&self, hub: &Hub, message: NodeMessage) {
+        match message {
+            NodeMessage::Reserve(request) => {
+                let Reserve { from, serial, .. } = *request;
+                let url = self.reserve_here(hub, *request).map(|()| self.url.clone());
+                let is_sure = self.lease.is_valid(hub.now()) && hub.readiness().is_ok();
+                let reply = if is_sure || url.is_some() {
+                    NodeMessage::Reserved { serial, url }
+                } else {
+                    NodeMessage::Unsure { serial }
+                };
+                self.outbox.send(from, &reply);
+            }
+            NodeMessage::Reserved { serial, url } => {
+                if let Some(waiting) = self.pending_reserves.lock().remove(&serial) {
+                    let _ = waiting.send(url);
+                }
+            }
+            NodeMessage::Unsure { serial } => drop(self.pending_reserves.lock().remove(&serial)),
+            NodeMessage::Announce { text } => hub.announce_here(&text),
+        }
+    }
+
+    /// Reserves seats in one of this node's rooms, for another node's client. `None` if it cannot.
+    fn reserve_here(&self, hub: &Hub, request: Reserve) -> Option<()> {
+        let Reserve { room, user, address, key, party, seats, filter, .. } = request;
+        let now = hub.now();
+        let room = hub.directory.with_id(Uuid::from_bytes(room))?;
+        let visitor = Visitor { key: Secret(key), user: user.as_deref(), origin: address.into() };
+        let need = Need { party, seats, hold: Duration::ZERO };
+        let filter = decode_filter(filter)?;
+        if !room.has_name() || !self.lease.is_valid(now) {
+            return None;
+        }
+        room.with(now, |room| room.reserve(visitor, need, &filter))?.ok()
+    }
+
+    /// Asks the node that has `room` to reserve seats, and returns its URL if it does.
+    async fn reserve_there(
+        &self,
+        room: &Entry,
+        referral: Referral<'_>,
+    ) -> Result<Option<String>, Error> {
+        let Referral { visitor, need, filter } = referral;
+        if let Some(node) = room.node.filter(|&node| self.peers.is_worth_asking(node)) {
+            let serial = self.next_serial();
+            let (sender, reply) = oneshot::channel();
+            self.pending_reserves.lock().insert(serial, sender);
+            defer! { self.pending_reserves.lock().remove(&serial); }
+            let request = Reserve {
+                from: self.id,
+                serial,
+                room: room.id.into_bytes(),
+                user: visitor.user.map(str::to_owned),
+                address: visitor.origin.address(),
+                key: visitor.key.0,
+                party: need.party,
+                seats: need.seats,
+                filter: encode_filter(filter),
+            };
+            self.outbox.send(node, &NodeMessage::Reserve(request.into()));
+            if let Ok(Ok(url)) = timeout(TIMEOUT, reply).await {
+                return Ok(url);
+            }
+            self.request_heartbeat();
+        }
+        if room.parties.contains(&need.party) {
+            return Err(unavailable("the relay that has the party's room is not answering"));
+        }
+        self.check_listings().map(|()| None)
+    }
+
+    /// Claims a room that is saved in Redis and runs it, unless another node or task is first.
+    pub(super) async fn adopt(&self, hub: &Arc<Hub>, id: Uuid) -> Result<(), Error> {
+        if !self.arriving.lock().insert(id) {
+            return Ok(());
+        }
+        defer! { self.arriving.lock().remove(&id); }
+        if !self.state(hub).accepts_rooms {
+            return Err(unavailable("the room is waiting for a relay that has space for it"));
+        }
+        let key = id.to_string();
+        let Some(saved) = self.store.call("fetch", &[key.as_bytes()]).await?.bytes() else {
+            return Ok(());
+        };
+        let room = hub.thaw(&saved).map_err(|why| {
+            tracing::warn!(room = key, %why, "leaving a saved room in Redis");
+            let why = format!("this relay cannot restore the room, as {why}");
+            Error::new(ErrorCode::Unsupported, why)
+        })?;
+        // Redis deletes its copy when it grants the claim. If the reply is lost, this is the only
+        // copy, so repeat the call until a reply comes.
+        let name = name_key(room.0.identity());
+        let mut is_repeat = "false";
+        let mut reply = loop {
+            let arguments = [key.as_bytes(), &saved[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
+            match self.store.call("adopt", &arguments).await {
+                Ok(reply) => break reply,
+                Err(_) => sleep(RETRY).await,
+            }
+            is_repeat = "true";
+        };
+        if let Some(has_name) = reply.parsed().filter(|_| hub.directory.with_id(id).is_none()) {
+            hub.host(room, has_name);
+        }
+        Ok(())
+    }
+
+    async fn find_room(&self, room: Sought<'_>) -> Result<Whereabouts, Error> {
+        let (node, hub) = self.upgrade()?;
+        let mut reply = match room {
+            Sought::Named(game, name) => {
+                let own = version_key(game, name);
+                let shared = shared_key(&game.app, name);
+                let code = shared_key(&game.app, &names::as_code(name));
+                let keys = [own.as_bytes(), shared.as_bytes(), code.as_bytes()];
+                self.store.call("locate_name", &keys).await?
+            }
+            Sought::Id(id) => self.store.call("locate_id", &[id.to_string().as_bytes()]).await?,
+        };
+        if reply.status == "at" {
+            return match reply.bytes().and_then(|state| decode::<NodeState>(&state)) {
+                Some(state) if state.url != self.url => Ok(Whereabouts::At(state.url)),
+                // A node with this one's URL is its previous process: dead, with a lease yet to end.
+                _ => Err(unavailable("the room's relay is not answering")),
+            };
+        }
+        let Some(id) = reply.parsed::<Uuid>() else { return Ok(Whereabouts::Nowhere) };
+        // Check `arriving` first: a room enters the hub's directory before it leaves that set.
+        if self.arriving.lock().contains(&id) {
+            sleep(POLL_INTERVAL).await;
+        } else if reply.status == "saved" {
+            // In a task of its own, so that the room is not lost if the client disconnects.
+            let adoption = tokio::spawn(async move { node.adopt(&hub, id).await });
+            adoption.await.map_err(|_| unreachable())??;
+        } else if hub.directory.with_id(id).is_none() {
+            // The room has ended, and Redis has not been told yet. Free its name now.
+            self.send_commands(&hub, &[RoomChange::Gone.to_command(self.id, id)]).await?;
+            return Ok(Whereabouts::Nowhere);
+        }
+        Ok(Whereabouts::Here)
+    }
+
+    async fn claim_name(&self, room: &Identity) -> Result<Option<Held>, Error> {
+        let (node, hub) = self.upgrade()?;
+        self.check_lease(hub.now())?;
+        self.arriving.lock().insert(room.id);
+        // Made before the call, so that a request that is cancelled halfway frees the name too.
+        let claim = guard(room.id, move |id| {
+            if hub.directory.with_id(id).is_none() {
+                node.outbox.change_room(id, RoomChange::Gone);
+            }
+            node.arriving.lock().remove(&id);
+        });
+        let id = room.id.to_string();
+        let reply = self.store.call("claim", &[id.as_bytes(), name_key(room).as_bytes()]).await?;
+        Ok((reply.status == "ok").then(|| Box::new(claim) as Held))
+    }
+
+    async fn acquire_lock(&self, what: String) -> Result<Held, Error> {
+        let (node, _) = self.upgrade()?;
+        let token = format!("{}.{}", self.id.0, self.next_serial());
+        let ttl = LOCK_TTL.as_millis().to_string();
+        let arguments = [what.as_bytes(), token.as_bytes(), ttl.as_bytes()];
+        let lock = guard((what.clone(), token.clone()), move |(what, token)| {
+            node.outbox.unlock(what, token);
+        });
+        let deadline = Instant::now() + LOCK_TTL + TIMEOUT;
+        while Instant::now() < deadline {
+            let mut reply = self.store.call("lock", &arguments).await?;
+            if reply.status == "ok" {
+                self.wait_for_feed(reply.parsed()).await?;
+                return Ok(Box::new(lock));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+        Err(unavailable("matchmaking is too busy"))
+    }
+
+    /// Waits until the lobbies have the listing changes up to `position`.
+    async fn wait_for_feed(&self, position: Option<u64>) -> Result<(), Error> {
+        let mut read = self.feed_position.subscribe();
+        match timeout(TIMEOUT, read.wait_for(|read| read.is_some() && *read >= position)).await {
+            Ok(_) => Ok(()),
+            Err(_) => Err(unavailable("this relay is behind with the cluster's listings")),
+        }
+    }
+
+    /// Owned handles, for a task or guard that outlives the call.
+    fn upgrade(&self) -> Result<(Arc<Self>, Arc<Hub>), Error> {
+        self.this.upgrade().zip(self.hub.upgrade()).ok_or_else(unreachable)
+    }
+
+    fn next_serial(&self) -> u64 {
+        self.last_serial.fetch_add(1, SeqCst) + 1
+    }
+}
+
+impl Cluster for Node {
+    fn check_lease(&self, now: Moment) -> Result<(), Error> {
+        if self.lease.is_valid(now) {
+            return Ok(());
+        }
+        Err(unavailable("this relay cannot be sure of its rooms' names"))
+    }
+
+    fn check_listings(&self) -> Result<(), Error> {
+        if self.store.is_up() && self.has_listings() { Ok(()) } else { Err(unreachable()) }
+    }
+
+    fn locate<'a>(&'a self, room: Sought<'a>) -> BoxFuture<'a, Result<Whereabouts, Error>> {
+        Box::pin(self.find_room(room))
+    }
+
+    fn version_with<'a>(
+        &'a self,
+        app: &'a str,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(async move {
+            let key = shared_key(app, name);
+            Ok(self.store.call("version_with", &[key.as_bytes()]).await?.parsed())
+        })
+    }
+
+    fn place(&self) -> Option<String> {
+        self.peers.place(&self.state(&*self.hub.upgrade()?))
+    }
+
+    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> BoxFuture<'a, Result<Option<Held>, Error>> {
+        Box::pin(self.claim_name(room))
+    }
+
+    fn publish(&self, room: &Arc<Identity>, entry: Option<Arc<Entry>>) {
+        self.outbox.change_room(room.id, RoomChange::Running(Arc::clone(room), entry));
+    }
+
+    fn release(&self, room: &Arc<Identity>) {
+        self.outbox.change_room(room.id, RoomChange::Gone);
+    }
+
+    fn catch_up(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async {
+            let position = self.store.call("position", &[]).await?.parsed();
+            self.wait_for_feed(position).await
+        })
+    }
+
+    fn lock(&self, what: String) -> BoxFuture<'_, Result<Held, Error>> {
+        Box::pin(self.acquire_lock(what))
+    }
+
+    fn refer<'a>(
+        &'a self,
+        room: &'a Entry,
+        referral: Referral<'a>,
+    ) -> BoxFuture<'a, Result<Option<String>, Error>> {
+        Box::pin(self.reserve_there(room, referral))
+    }
+
+    fn announce(&self, text: &str) -> Result<(), Error> {
+        if !self.store.is_up() {
+            return Err(unreachable());
+        }
+        for node in self.peers.ids() {
+            self.outbox.send(node, &NodeMessage::Announce { text: text.into() });
+        }
+        Ok(())
+    }
+
+    fn peers(&self) -> Vec<String> {
+        self.peers.fallback_urls()
+    }
+
+    fn nodes(&self) -> Vec<NodeReport> {
+        self.hub.upgrade().map(|hub| self.peers.reports(&self.state(&hub))).unwrap_or_default()
+    }
+}
