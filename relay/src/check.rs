@@ -1,28 +1,31 @@
-//! Finds a mistake in a [`Config`] before any port or thread is taken.
+//! Finds a mistake in a [`Config`] before any port or thread is taken. It is apart from `config`, as
+//! it calls every layer that has settings.
 
 use crate::gate::Gate;
-use crate::net::{Door, resolve};
+use crate::net::{PortConfig, resolve};
 use crate::{Config, StartError};
 
 impl Config {
     /// Checks all that can be known without starting: the limits, the addresses, and the files that
     /// TLS and `web` name.
     pub fn check(&self) -> Result<(), StartError> {
-        self.checked_door().map(drop)
+        check_and_load(self).map(drop)
     }
+}
 
-    /// As [`Config::check`], and keeps what it has read.
-    pub(crate) fn checked_door(&self) -> Result<Door, StartError> {
-        self.limits.check()?;
-        self.datagrams.check()?;
-        #[cfg(feature = "admin")]
-        self.admin.check()?;
-        #[cfg(feature = "cluster")]
-        if let Some(cluster) = &self.cluster {
-            crate::cluster::settings::check(cluster)?;
-        }
-        self.listen.iter().try_for_each(|address| resolve(address).map(drop))?;
-        Gate::new(&self.access)?;
-        Door::new(self)
+/// As [`Config::check`], and returns what it loaded for the game port.
+pub(crate) fn check_and_load(config: &Config) -> Result<PortConfig, StartError> {
+    config.limits.check()?;
+    config.datagrams.check()?;
+    #[cfg(feature = "admin")]
+    crate::admin::check(&config.admin)?;
+    #[cfg(feature = "cluster")]
+    if let Some(cluster) = &config.cluster {
+        crate::cluster::settings::check(cluster)?;
     }
+    for address in &config.listen {
+        resolve(address)?;
+    }
+    Gate::new(&config.access)?;
+    PortConfig::new(config)
 }

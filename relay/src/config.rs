@@ -53,7 +53,7 @@ pub struct Config {
     pub drain: Duration,
     /// The dashboard, its API and metrics; off by default. It needs the feature `admin`.
     #[cfg(feature = "admin")]
-    pub admin: crate::Admin,
+    pub admin: Admin,
     /// Makes it a node of a cluster.
     #[cfg(feature = "cluster")]
     pub cluster: Option<Cluster>,
@@ -116,13 +116,13 @@ impl Datagrams {
         let is_name = |host: &str| {
             !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         };
-        let is_sound = match (address.parse::<SocketAddr>(), address.rsplit_once(':')) {
+        let is_valid = match (address.parse::<SocketAddr>(), address.rsplit_once(':')) {
             (Ok(address), _) => address.port() > 0 && !address.ip().is_unspecified(),
             (_, Some((host, port))) => is_name(host) && port.parse::<NonZeroU16>().is_ok(),
             _ => false,
         };
         let why = format!("clients cannot reach {address:?}; write it like play.example.org:4585");
-        is_sound.then_some(()).ok_or_else(|| StartError::setting("datagrams.public_address", why))
+        is_valid.then_some(()).ok_or_else(|| StartError::setting("datagrams.public_address", why))
     }
 }
 
@@ -153,7 +153,7 @@ pub struct Access {
     /// for all its subdomains. Native games have no origin, and are not affected.
     pub origins: Vec<String>,
     /// Every client needs a [`Token`](crate::Token) signed with one of these, each at least 32
-    /// bytes long. Several let a secret be replaced while its tokens are still about.
+    /// bytes long. Several let a secret be replaced while its tokens are still in use.
     pub token_secrets: Vec<String>,
     /// What a token's `aud` must name. With none, a token that has an `aud` is refused, as it is
     /// meant for another service.
@@ -171,6 +171,37 @@ impl fmt::Debug for Access {
             .field("token_audience", &self.token_audience)
             .field("token_issuer", &self.token_issuer)
             .finish_non_exhaustive()
+    }
+}
+
+/// The operator's port, which serves the dashboard, its JSON API and `/metrics` over plain HTTP.
+///
+/// ```
+/// use roomwire_relay::{Config, Relay};
+///
+/// let mut config = Config::default().listen("127.0.0.1:0");
+/// config.admin.listen = Some("127.0.0.1:0".into());
+/// let relay = Relay::start_with(config)?;
+/// println!("the dashboard is at {}", relay.admin_url().unwrap());
+/// # Ok::<(), roomwire_relay::StartError>(())
+/// ```
+#[cfg(feature = "admin")]
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Admin {
+    /// Where to serve it: `HOST:PORT`, or a port of loopback. By default it is off.
+    pub listen: Option<String>,
+    /// What a request must present as `Authorization: Bearer`, at least 32 characters long. With
+    /// none the relay makes one, keeps it in its state folder if it has one, and gives it out as
+    /// [`Relay::admin_token`](crate::Relay::admin_token).
+    pub token: Option<String>,
+}
+
+/// Leaves the token out.
+#[cfg(feature = "admin")]
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin").field("listen", &self.listen).finish_non_exhaustive()
     }
 }
 

@@ -51,10 +51,11 @@ mod report;
 mod room;
 mod saved;
 mod serving;
+mod text;
 mod token;
 
 #[cfg(feature = "admin")]
-pub use admin::Admin;
+pub use config::Admin;
 #[cfg(feature = "cluster")]
 pub use config::Cluster;
 pub use config::{Access, Config, Datagrams, Tls};
@@ -67,6 +68,8 @@ pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Ban, ClientLimits, Error, ErrorCode, Group, LeaveReason,
     ObjectId, Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
 };
+#[doc(hidden)]
+pub use text::without_bom;
 pub use token::Token;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part

@@ -1,10 +1,11 @@
 //! Every limit of the relay, in one place.
 
+use std::path::Path;
 use std::time::Duration;
 
 use roomwire_protocol::{ClientLimits, MAX_DEPTH};
 
-use crate::StartError;
+use crate::{StartError, memory_cap};
 
 const MIB: usize = 1024 * 1024;
 
@@ -44,7 +45,7 @@ pub struct Limits {
     pub failed_resyncs: u32,
     /// From accepting a connection to its hello. Past it: closed, `timeout`.
     pub handshake: Duration,
-    /// How long a seat is held that dropped before its client knew of it.
+    /// How long a seat is kept if its connection drops before the client has acknowledged the join.
     pub unconfirmed_seat: Duration,
     /// Connections from one IPv4 address or IPv6 /64, loopback exempt. Past it: `address_limit`.
     pub connections_per_address: usize,
@@ -91,6 +92,21 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Lowers `memory` to half of the process's cap, if it is the default or over that cap. The other
+    /// half is for the program, the allocator's slack and the kernel's socket buffers.
+    pub(crate) fn fit_memory_to_cap(&mut self) {
+        let Some(cap) = memory_cap::cap(Path::new("/")) else { return };
+        let is_chosen = self.memory != Self::default().memory && self.memory <= cap;
+        if !is_chosen && self.memory > cap / 2 {
+            self.memory = cap / 2;
+            tracing::info!(
+                cap_mib = cap >> 20,
+                memory_mib = self.memory >> 20,
+                "limits.memory is lowered to half of what this process may have"
+            );
+        }
+    }
+
     /// What one room may send in a second.
     pub(crate) fn room_rate(&self) -> f64 {
         self.room_bytes_per_second.min(self.outgoing_bytes_per_second.unwrap_or(usize::MAX)) as f64

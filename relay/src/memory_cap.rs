@@ -1,30 +1,11 @@
-//! The most memory that the system will let this process have, and a budget that fits it.
+//! The most memory that the system will let this process have.
 
 use std::fs;
 use std::path::Path;
 
-use crate::Limits;
-
-impl Limits {
-    /// Lowers `memory` to half of the process's cap, if it is the default or over that cap. The other
-    /// half is for the program, the allocator's slack and the kernel's socket buffers.
-    pub(crate) fn fit_memory_to_cap(&mut self) {
-        let Some(cap) = cap(Path::new("/")) else { return };
-        let is_chosen = self.memory != Self::default().memory && self.memory <= cap;
-        if !is_chosen && self.memory > cap / 2 {
-            self.memory = cap / 2;
-            tracing::info!(
-                cap_mib = cap >> 20,
-                memory_mib = self.memory >> 20,
-                "limits.memory is lowered to half of what this process may have"
-            );
-        }
-    }
-}
-
 /// The lowest of the machine's memory, `ulimit -v` and `-d`, and the limits of the process's cgroups.
 /// Only Linux has these files.
-fn cap(root: &Path) -> Option<usize> {
+pub(crate) fn cap(root: &Path) -> Option<usize> {
     let read = |path: &Path| fs::read_to_string(root.join(path)).unwrap_or_default();
     let number_after = |text: &str, label: &str| -> Option<usize> {
         text.lines()

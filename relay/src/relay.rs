@@ -8,6 +8,7 @@ use std::{fmt, io};
 use roomwire_protocol::{ActorId, Ban, Error};
 use tokio::sync::oneshot;
 
+use crate::check::check_and_load;
 use crate::hub::Hub;
 use crate::net::{Listeners, bind_all};
 use crate::saved::StateDir;
@@ -38,22 +39,23 @@ impl Relay {
     /// Starts a relay with these settings.
     pub fn start_with(mut config: Config) -> Result<Self, StartError> {
         config.limits.fit_memory_to_cap();
-        let (door, has_tls) = (config.checked_door()?, config.tls.is_some());
-        // Before the ports, as it waits for a relay that is still saving, and so still has them.
+        let port = check_and_load(&config)?;
+        let has_tls = config.tls.is_some();
+        // Before binding: this waits for a previous relay that is still saving, and holds the ports.
         let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
-        let sockets = bind_all(&config.listen, door.pairs_udp_with_tcp())?;
+        let sockets = bind_all(&config.listen, port.pairs_udp_with_tcp())?;
         #[cfg(feature = "admin")]
         let admin = crate::admin::AdminServer::bind(&config.admin, config.state_dir.as_deref())?;
         #[cfg(feature = "admin")]
         let admin_access = admin.as_ref().map(|admin| (admin.address, admin.token.clone()));
         #[cfg(feature = "cluster")]
-        let config = config.with_port(sockets[0].0.port());
+        let config = config.with_port(sockets[0].address.port());
         let (stop, stopped) = oneshot::channel();
         let (report, started) = mpsc::sync_channel(1);
         // The runtime lives and dies on this thread, so the caller may be inside another.
         let serving = Serving {
             config,
-            door,
+            port,
             state_dir,
             #[cfg(feature = "admin")]
             admin,
@@ -63,12 +65,13 @@ impl Relay {
             .name("roomwire-relay".into())
             .spawn(run)
             .map_err(StartError::threads)?;
-        let (front, runtime) = match started.recv() {
+        let (server, runtime) = match started.recv() {
             Ok(Ok(started)) => started,
             Ok(Err(error)) => return Err(thread.join().map_or_else(|_| died(), |_| error)),
             Err(_) => return Err(died()),
         };
-        let (hub, listeners) = (Arc::clone(&front.hub), Listeners::new(front, runtime));
+        let hub = Arc::clone(&server.hub);
+        let listeners = Listeners::new(server, runtime);
         let mut relay = Self {
             listeners,
             hub,
@@ -77,7 +80,9 @@ impl Relay {
             admin_access,
             running: Some((stop, thread)),
         };
-        sockets.into_iter().try_for_each(|socket| relay.listeners.serve(socket))?;
+        for socket in sockets {
+            relay.listeners.serve(socket)?;
+        }
         Ok(relay)
     }
 
@@ -192,11 +197,11 @@ impl Relay {
         let Some((stop, thread)) = self.running.take() else { return Ok(()) };
         let rooms = self.hub.usage().rooms;
         drop(stop);
-        // A panic there has been printed.
+        // If the thread panicked, the panic hook has already reported why.
         thread.join().unwrap_or(Err(StopError::Lost { rooms }))
     }
 
-    /// Its insides, for tests. This is not part of the stable API.
+    /// Its hub, for tests. This is not part of the stable API.
     #[doc(hidden)]
     pub fn hub(&self) -> &Arc<Hub> {
         &self.hub

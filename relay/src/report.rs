@@ -35,7 +35,7 @@ pub struct Traffic {
     pub bytes_out: u64,
     /// The WebSocket messages and datagrams that carried them.
     pub writes: u64,
-    /// Datagrams from clients that were dropped in whole or part: doubled, late, early, broken, or
+    /// Datagrams from clients that were dropped in whole or part: duplicate, late, early, broken, or
     /// past a rate.
     pub datagrams_dropped: u64,
 }
@@ -68,7 +68,7 @@ pub struct RoomSummary {
     pub actors: usize,
     /// Its options.
     pub settings: RoomSettings,
-    /// The reading of its clock.
+    /// Its age, by the room's own clock.
     pub age: Duration,
     /// The bytes that count towards [`Limits::room_storage`](crate::Limits::room_storage).
     pub stored: usize,
@@ -104,7 +104,7 @@ pub struct RoomReport {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ActorReport {
-    /// Whether its game is there.
+    /// Whether it is active, stalled or disconnected.
     pub presence: Presence,
     /// Its properties.
     pub properties: Properties,
@@ -129,7 +129,7 @@ pub struct ActorReport {
 pub struct ObjectReport {
     /// What kind of thing it is.
     pub archetype: Archetype,
-    /// Who has which say over it.
+    /// Its owner, authorities and interest group.
     pub roles: Roles,
     /// Its properties.
     pub properties: Properties,

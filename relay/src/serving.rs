@@ -12,18 +12,18 @@ use tokio::time::sleep;
 
 use crate::cluster::Membership;
 use crate::hub::Hub;
-use crate::net::{Clock, Door, Front, TokioDriver, before_waiting};
+use crate::net::{Clock, PortConfig, Server, TokioDriver, before_parking};
 use crate::saved::StateDir;
 use crate::{Config, StartError, StopError};
 
 /// How long clients get to hear of a stop.
 const GOODBYE: Duration = Duration::from_secs(1);
 
-pub(crate) type Started = Result<(Arc<Front>, Handle), StartError>;
+pub(crate) type Started = Result<(Arc<Server>, Handle), StartError>;
 
 pub(crate) struct Serving {
     pub(crate) config: Config,
-    pub(crate) door: Door,
+    pub(crate) port: PortConfig,
     pub(crate) state_dir: Option<StateDir>,
     #[cfg(feature = "admin")]
     pub(crate) admin: Option<crate::admin::AdminServer>,
@@ -36,26 +36,26 @@ impl Serving {
         report: mpsc::SyncSender<Started>,
         stopped: oneshot::Receiver<()>,
     ) -> Result<(), StopError> {
-        let Self { config, door, state_dir, .. } = self;
+        let Self { config, port, state_dir, .. } = self;
         // Declared after the folder, so that its port too is free before that is.
         #[cfg(feature = "admin")]
         let admin = self.admin;
         let started = runtime(config.threads).map_err(StartError::threads).and_then(|runtime| {
-            let started = runtime.block_on(start(&config, door, state_dir.as_ref()))?;
+            let started = runtime.block_on(start(&config, port, state_dir.as_ref()))?;
             Ok((runtime, started))
         });
-        let (runtime, (front, membership)) = match started {
+        let (runtime, (server, membership)) = match started {
             Ok(started) => started,
             Err(error) => {
                 let _ = report.send(Err(error));
                 return Ok(());
             }
         };
-        let hub = Arc::clone(&front.hub);
+        let hub = Arc::clone(&server.hub);
         #[cfg(feature = "admin")]
         admin.iter().for_each(|admin| admin.serve(&hub));
         // If nobody takes the report, nobody holds the sender either, and the wait ends at once.
-        let _ = report.send(Ok((front, runtime.handle().clone())));
+        let _ = report.send(Ok((server, runtime.handle().clone())));
         let result = runtime.block_on(async {
             let _ = stopped.await;
             stop(&hub, &config, state_dir.as_ref(), membership).await
@@ -76,16 +76,16 @@ fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
         // These read the files of `web`. Each has a stack, which no budget counts.
         .max_blocking_threads(8)
         .thread_name("roomwire-relay")
-        .on_thread_park(before_waiting)
+        .on_thread_park(before_parking)
         .enable_all()
         .build()
 }
 
 async fn start(
     config: &Config,
-    door: Door,
+    port: PortConfig,
     state_dir: Option<&StateDir>,
-) -> Result<(Arc<Front>, Option<Membership>), StartError> {
+) -> Result<(Arc<Server>, Option<Membership>), StartError> {
     let clock = Clock::start();
     let hub = Hub::new(config, TokioDriver { clock, runtime: Handle::current() })?;
     let mut membership = Membership::join(&hub, config).await?;
@@ -97,10 +97,10 @@ async fn start(
     if let Some(membership) = &mut membership {
         membership.start(&hub).await;
     }
-    if let Some(certificates) = door.tls.clone() {
+    if let Some(certificates) = port.tls.clone() {
         tokio::spawn(certificates.watch());
     }
-    Ok((Front::new(hub, clock, door), membership))
+    Ok((Server::new(hub, clock, port), membership))
 }
 
 async fn stop(

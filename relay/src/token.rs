@@ -38,7 +38,8 @@ struct Payload {
 }
 
 impl Token {
-    /// A token for `user` that expires `valid_for` from now. A seat outlasts it.
+    /// A token for `user` that expires `valid_for` from now. A player who has a seat by then
+    /// keeps it.
     pub fn new(user: impl Into<String>, valid_for: Duration) -> Self {
         let exp = wall_clock().saturating_add(valid_for).as_secs_f64().ceil() as u64;
         Self(Payload { sub: user.into(), exp: exp.min(LATEST), ..Payload::default() })

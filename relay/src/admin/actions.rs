@@ -1,4 +1,4 @@
-//! What the operator can do to rooms. Each deed is logged.
+//! What the operator can do to rooms. Each action is logged.
 //!
 //! Unknown fields are refused: a misspelt `room` must not turn into an announcement to everyone.
 
@@ -6,13 +6,14 @@ use roomwire_protocol::{ActorId, Ban, Error, ErrorCode};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::answer::{Answer, Refusal, json};
+use super::response::{ApiError, Response, json};
 use crate::hub::{Hub, Operated};
 
 /// The room of this name, if it is still the one with the `id` that the operator was shown.
 fn find<'a>(
     hub: &'a Hub,
-    (app, room): (&str, &str),
+    app: &str,
+    room: &str,
     id: Option<String>,
 ) -> Result<Operated<'a>, Error> {
     let found = hub.operate(app, room)?;
@@ -39,8 +40,11 @@ pub(super) struct Kick {
     ban: bool,
 }
 
-pub(super) fn kick(hub: &Hub, Kick { app, room, id, actor, ban }: Kick) -> Result<Answer, Refusal> {
-    let found = find(hub, (&app, &room), id)?;
+pub(super) fn kick(
+    hub: &Hub,
+    Kick { app, room, id, actor, ban }: Kick,
+) -> Result<Response, ApiError> {
+    let found = find(hub, &app, &room, id)?;
     let answer = if ban {
         json(&json!({"done": true, "ban": ban_json(&found.ban(actor)?)}))
     } else {
@@ -53,7 +57,7 @@ pub(super) fn kick(hub: &Hub, Kick { app, room, id, actor, ban }: Kick) -> Resul
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Seat {
+pub(super) struct ActorInRoom {
     app: String,
     room: String,
     id: Option<String>,
@@ -62,13 +66,16 @@ pub(super) struct Seat {
 
 pub(super) fn preview_ban(
     hub: &Hub,
-    Seat { app, room, id, actor }: Seat,
-) -> Result<Answer, Refusal> {
-    Ok(json(&ban_json(&find(hub, (&app, &room), id)?.preview_ban(actor)?)))
+    ActorInRoom { app, room, id, actor }: ActorInRoom,
+) -> Result<Response, ApiError> {
+    Ok(json(&ban_json(&find(hub, &app, &room, id)?.preview_ban(actor)?)))
 }
 
-pub(super) fn unban(hub: &Hub, Seat { app, room, id, actor }: Seat) -> Result<Answer, Refusal> {
-    find(hub, (&app, &room), id)?.unban(actor)?;
+pub(super) fn unban(
+    hub: &Hub,
+    ActorInRoom { app, room, id, actor }: ActorInRoom,
+) -> Result<Response, ApiError> {
+    find(hub, &app, &room, id)?.unban(actor)?;
     tracing::info!(app, room, actor = actor.0, "the operator lifted a ban");
     Ok(done())
 }
@@ -81,8 +88,8 @@ pub(super) struct Close {
     id: Option<String>,
 }
 
-pub(super) fn close(hub: &Hub, Close { app, room, id }: Close) -> Result<Answer, Refusal> {
-    find(hub, (&app, &room), id)?.close()?;
+pub(super) fn close(hub: &Hub, Close { app, room, id }: Close) -> Result<Response, ApiError> {
+    find(hub, &app, &room, id)?.close()?;
     tracing::info!(app, room, "the operator closed a room");
     Ok(done())
 }
@@ -99,9 +106,9 @@ pub(super) struct Announce {
 pub(super) fn announce(
     hub: &Hub,
     Announce { app, room, id, text }: Announce,
-) -> Result<Answer, Refusal> {
+) -> Result<Response, ApiError> {
     match (&app, &room) {
-        (Some(app), Some(room)) => find(hub, (app, room), id)?.announce(&text)?,
+        (Some(app), Some(room)) => find(hub, app, room, id)?.announce(&text)?,
         (None, None) if id.is_none() => hub.announce(&text)?,
         _ => {
             return Err(
@@ -113,6 +120,6 @@ pub(super) fn announce(
     Ok(done())
 }
 
-fn done() -> Answer {
+fn done() -> Response {
     json(&json!({"done": true}))
 }

@@ -40,7 +40,9 @@ impl History {
         steps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             steps.tick().await;
-            let (uptime, usage, traffic) = (hub.now().since_start(), hub.usage(), hub.traffic());
+            let uptime = hub.now().since_start();
+            let usage = hub.usage();
+            let traffic = hub.traffic();
             self.record(Sample { uptime, usage, traffic });
         }
     }

@@ -8,11 +8,13 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
 
-use super::answer::{Answer, answer};
+use super::response::{Response, response};
 use crate::hub::Hub;
 
-pub(super) fn scrape(hub: &Hub) -> Answer {
-    let (usage, traffic, limits) = (hub.usage(), hub.traffic(), &hub.limits);
+pub(super) fn scrape(hub: &Hub) -> Response {
+    let usage = hub.usage();
+    let traffic = hub.traffic();
+    let limits = &hub.limits;
     let mut registry = Registry::with_prefix("roomwire");
     let version = Info::new([("version", env!("CARGO_PKG_VERSION"))]);
     registry.register("build", "The relay's version", version);
@@ -48,5 +50,5 @@ pub(super) fn scrape(hub: &Hub) -> Answer {
 
     let mut text = String::new();
     encode(&mut text, &registry).expect("a string takes any text");
-    answer(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
+    response(StatusCode::OK, "application/openmetrics-text; version=1.0.0; charset=utf-8", text)
 }

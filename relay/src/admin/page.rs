@@ -2,11 +2,11 @@
 
 use hyper::StatusCode;
 
-use super::answer::{Answer, answer};
+use super::response::{Response, response};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-pub(super) fn file(path: &str) -> Option<Answer> {
+pub(super) fn file(path: &str) -> Option<Response> {
     let (kind, text) = match path {
         "/" => ("text/html; charset=utf-8", include_str!("page/index.html")),
         "/style.css" => ("text/css; charset=utf-8", include_str!("page/style.css")),
@@ -22,5 +22,5 @@ pub(super) fn file(path: &str) -> Option<Answer> {
         "/rooms.js" => (SCRIPT, include_str!("page/rooms.js")),
         _ => return None,
     };
-    Some(answer(StatusCode::OK, kind, text))
+    Some(response(StatusCode::OK, kind, text))
 }

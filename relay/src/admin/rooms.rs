@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::actions::ban_json;
-use super::answer::{Answer, Refusal, json};
+use super::response::{ApiError, Response, json};
 use crate::hub::Hub;
 use crate::{ActorReport, ObjectReport, RoomSummary};
 
-/// The rooms or objects on a page: unless another number is asked for, and at most.
+/// The default and the largest number of rooms or objects on a page.
 const PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
@@ -31,13 +31,14 @@ pub(super) struct List {
     limit: Option<usize>,
 }
 
-pub(super) fn list(hub: &Hub, query: List) -> Result<Answer, Refusal> {
+pub(super) fn list(hub: &Hub, query: List) -> Result<Response, ApiError> {
     if query.after_app.is_some() != query.after_room.is_some() {
         return Err(Error::invalid("give both `after_app` and `after_room`, or neither").into());
     }
-    let (limit, app) = (page_size(query.limit)?, query.app.as_deref());
+    let limit = page_size(query.limit)?;
+    let app = query.app.as_deref();
     let after = query.after_app.as_deref().zip(query.after_room.as_deref());
-    // No room's name is empty, so an app's rooms start behind that.
+    // No room's name is empty, so `(app, "")` sorts just before the app's first room.
     let mut rooms = hub.rooms(after.max(app.map(|app| (app, ""))), limit + 1);
     rooms.retain(|room| app.is_none_or(|app| app == room.app));
     let last = (rooms.len() > limit).then(|| &rooms[limit - 1]);
@@ -88,7 +89,7 @@ pub(super) struct Show {
 
 /// These borrow their properties, which may be megabytes.
 #[derive(Serialize)]
-struct Room<'a> {
+struct RoomJson<'a> {
     app: &'a str,
     room: &'a str,
     id: String,
@@ -99,13 +100,13 @@ struct Room<'a> {
     stored: usize,
     options: serde_json::Value,
     properties: &'a Properties,
-    actors: Vec<Actor<'a>>,
+    actors: Vec<ActorJson<'a>>,
     object_count: usize,
-    objects: Vec<Object<'a>>,
+    objects: Vec<ObjectJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Actor<'a> {
+struct ActorJson<'a> {
     actor: ActorId,
     user: Option<&'a str>,
     presence: &'static str,
@@ -117,7 +118,7 @@ struct Actor<'a> {
 }
 
 #[derive(Serialize)]
-struct Object<'a> {
+struct ObjectJson<'a> {
     object: String,
     archetype: &'a str,
     owner: Option<ActorId>,
@@ -128,11 +129,12 @@ struct Object<'a> {
     properties: &'a Properties,
 }
 
-pub(super) fn show(hub: &Hub, query: Show) -> Result<Answer, Refusal> {
-    let (Show { app, room, offset, .. }, limit) = (&query, page_size(query.limit)?);
+pub(super) fn show(hub: &Hub, query: Show) -> Result<Response, ApiError> {
+    let Show { app, room, offset, .. } = &query;
+    let limit = page_size(query.limit)?;
     let found = hub.operate(app, room)?;
     let report = found.report()?;
-    Ok(json(&Room {
+    Ok(json(&RoomJson {
         app,
         room,
         id: found.id(),
@@ -149,8 +151,8 @@ pub(super) fn show(hub: &Hub, query: Show) -> Result<Answer, Refusal> {
     }))
 }
 
-fn actor<'a>((&actor, report): (&ActorId, &'a ActorReport)) -> Actor<'a> {
-    Actor {
+fn actor<'a>((&actor, report): (&ActorId, &'a ActorReport)) -> ActorJson<'a> {
+    ActorJson {
         actor,
         user: report.user.as_deref(),
         presence: match report.presence {
@@ -166,8 +168,8 @@ fn actor<'a>((&actor, report): (&ActorId, &'a ActorReport)) -> Actor<'a> {
     }
 }
 
-fn object<'a>((id, report): (&ObjectId, &'a ObjectReport)) -> Object<'a> {
-    Object {
+fn object<'a>((id, report): (&ObjectId, &'a ObjectReport)) -> ObjectJson<'a> {
+    ObjectJson {
         object: id.to_string(),
         archetype: &report.archetype.name,
         owner: report.roles.owner,

@@ -18,11 +18,12 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, yield_now};
 use tokio::time::{sleep, timeout};
 
-use super::guard::Guard;
+use super::auth::Authenticator;
 use super::routes::Routes;
-use super::{Admin, bad_address, token};
-use crate::StartError;
+use super::token;
 use crate::hub::Hub;
+use crate::net::resolve;
+use crate::{Admin, StartError};
 
 /// Open connections. One more ends the oldest, so that idle ones cannot lock the operator out.
 const CONNECTIONS: usize = 64;
@@ -34,8 +35,21 @@ const EXCHANGE_TIME: Duration = Duration::from_secs(30);
 /// The most that a request's head may take. Browsers send their cookies for the host along.
 const MAX_HEAD: usize = 32 * 1024;
 
-/// Out of file descriptors, `accept` fails at once.
+/// The pause after a failed `accept`. With no file descriptors left it would otherwise spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Checks the settings, and returns the address to serve on if there is one.
+pub(crate) fn check(admin: &Admin) -> Result<Option<SocketAddr>, StartError> {
+    if let Some(token) = &admin.token {
+        token::check(token).map_err(|why| StartError::setting("admin.token", why))?;
+    }
+    let Some(listen) = &admin.listen else { return Ok(None) };
+    resolve(listen.trim().trim_start_matches("http://")).map(Some).map_err(bad_address)
+}
+
+fn bad_address(error: StartError) -> StartError {
+    StartError::setting("admin.listen", error.to_string())
+}
 
 /// Holds the port until it is dropped.
 pub(crate) struct AdminServer {
@@ -46,12 +60,13 @@ pub(crate) struct AdminServer {
 }
 
 impl AdminServer {
-    /// Does all that can fail, so that no restored room depends on it. Requests wait for a hub.
+    /// Does all that can fail now, before saved rooms are restored and their file is removed.
+    /// Requests wait until [`AdminServer::serve`] is called.
     pub(crate) fn bind(
         admin: &Admin,
         state_dir: Option<&Path>,
     ) -> Result<Option<Self>, StartError> {
-        let Some(address) = admin.check()? else { return Ok(None) };
+        let Some(address) = check(admin)? else { return Ok(None) };
         let cannot_listen = |source| bad_address(StartError::Listen { address, source });
         let listener = std::net::TcpListener::bind(address).map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
@@ -60,13 +75,13 @@ impl AdminServer {
             tracing::warn!(%address, "the admin port has no TLS; keep it to a network that you trust");
         }
         let token = admin.token.clone().map_or_else(|| token::load_or_make(state_dir), Ok)?;
-        let guard = Guard::new(&token, is_loopback);
+        let authenticator = Authenticator::new(&token, is_loopback);
         let (sender, hubs) = mpsc::channel(1);
         let (report, started) = std::sync::mpsc::sync_channel(1);
         let run = move || match open(listener) {
             Ok((runtime, listener)) => {
                 let _ = report.send(Ok(()));
-                runtime.block_on(serve(listener, guard, hubs));
+                runtime.block_on(serve(listener, authenticator, hubs));
             }
             Err(error) => drop(report.send(Err(error))),
         };
@@ -101,9 +116,13 @@ fn open(listener: std::net::TcpListener) -> io::Result<(Runtime, TcpListener)> {
     Ok((runtime, listener))
 }
 
-async fn serve(listener: TcpListener, guard: Guard, mut hubs: mpsc::Receiver<Arc<Hub>>) {
+async fn serve(
+    listener: TcpListener,
+    authenticator: Authenticator,
+    mut hubs: mpsc::Receiver<Arc<Hub>>,
+) {
     let Some(hub) = hubs.recv().await else { return };
-    let routes = Arc::new(Routes::new(hub, guard));
+    let routes = Arc::new(Routes::new(hub, authenticator));
     tokio::select! {
         _ = hubs.recv() => {}
         () = routes.history.record_forever(&routes.hub) => {}
@@ -123,12 +142,12 @@ async fn accept_forever(listener: TcpListener, routes: &Arc<Routes>) {
             open.pop_front().inspect(AbortHandle::abort);
         }
         open.push_back(tokio::spawn(exchange(stream, Arc::clone(routes))).abort_handle());
-        // Lets a request that is already here be answered before a crowd behind it pushes it out.
+        // Answer a request that has already arrived before a flood of newer connections can end it.
         yield_now().await;
     }
 }
 
-/// One request to a connection keeps its time limits simple.
+/// Serves one request. With no keep-alive, one timeout covers the whole connection.
 async fn exchange(stream: TcpStream, routes: Arc<Routes>) {
     let service = service_fn(|request| async { Ok::<_, Infallible>(routes.answer(request).await) });
     let mut http = http1::Builder::new();

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::answer::{Answer, json};
+use super::response::{Response, json};
 use crate::hub::Hub;
 use crate::{NodeReport, Usage};
 
-pub(super) fn status(hub: &Hub) -> Answer {
-    let (traffic, limits) = (hub.traffic(), &hub.limits);
+pub(super) fn status(hub: &Hub) -> Response {
+    let traffic = hub.traffic();
+    let limits = &hub.limits;
     json(&json!({
         "version": env!("CARGO_PKG_VERSION"),
         "uptime_s": hub.now().since_start().as_secs(),

@@ -1,14 +1,15 @@
-//! The admin token: what makes one sound, and the one that the relay makes when it is given none.
+//! The admin token: checks one that is set, and makes one if none is.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use ring::rand::{SystemRandom, generate};
+use tempfile::NamedTempFile;
 
 use crate::StartError;
 
-/// A shorter token could be found by trying.
+/// A shorter token could be guessed by brute force.
 const SHORTEST: usize = 32;
 
 /// In the state folder.
@@ -39,7 +40,7 @@ pub(super) fn load_or_make(state_dir: Option<&Path>) -> Result<String, StartErro
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             let token = make()?;
-            store(&path, &token).map_err(|error| {
+            store(folder, &token).map_err(|error| {
                 StartError::setting("state_dir", format!("cannot write {path:?}: {error}"))
             })?;
             Ok(token)
@@ -56,15 +57,10 @@ fn make() -> Result<String, StartError> {
 }
 
 /// Writes the file whole or not at all, for only its owner to read.
-fn store(path: &Path, token: &str) -> io::Result<()> {
-    let draft = path.with_extension("draft");
-    // What a crash left there may have other permissions.
-    let _ = fs::remove_file(&draft);
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.write(true).create_new(true).open(&draft)?;
-    writeln!(file, "{token}")?;
-    file.sync_all()?;
-    fs::rename(draft, path)
+fn store(folder: &Path, token: &str) -> io::Result<()> {
+    let mut draft = NamedTempFile::with_prefix_in(FILE, folder)?;
+    writeln!(draft, "{token}")?;
+    draft.as_file().sync_all()?;
+    draft.persist(folder.join(FILE))?;
+    Ok(())
 }

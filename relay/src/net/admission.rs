@@ -6,8 +6,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use hyper::HeaderMap;
 use roomwire_protocol::Error;
 
-use super::Front;
 use super::permits::Permit;
+use super::server::Server;
 use crate::hub::Pass;
 
 pub(super) struct Admission {
@@ -15,17 +15,17 @@ pub(super) struct Admission {
     address: IpAddr,
     awaits_client: bool,
     verdict: Result<Pass, Error>,
-    /// Lets a refused connection stay open while it is told why.
+    /// With this permit, a refused connection may stay open while it is told why.
     refusal: Option<Permit>,
 }
 
 impl Admission {
-    pub(super) fn new(front: &Front, peer: IpAddr) -> Self {
-        let awaits_client = front.door.proxies.trusts(peer);
+    pub(super) fn new(server: &Server, peer: IpAddr) -> Self {
+        let awaits_client = server.port.proxies.trusts(peer);
         // Until a proxy has said whom a connection is for, it counts against no address.
         let counted = if awaits_client { Ipv4Addr::LOCALHOST.into() } else { peer };
-        let verdict = front.hub.admit(counted);
-        let refusal = if verdict.is_err() { front.refusals.take(counted) } else { None };
+        let verdict = server.hub.admit(counted);
+        let refusal = if verdict.is_err() { server.refusals.take(counted) } else { None };
         Self { address: peer, awaits_client, verdict, refusal }
     }
 
@@ -47,24 +47,24 @@ impl Admission {
     }
 
     /// A balancer's PROXY header names `source`, which may be another trusted proxy.
-    pub(super) fn handle_source(&mut self, front: &Front, source: IpAddr) {
-        if front.door.proxies.trusts(source) {
+    pub(super) fn handle_source(&mut self, server: &Server, source: IpAddr) {
+        if server.port.proxies.trusts(source) {
             self.address = source;
         } else {
-            self.count_against(front, source);
+            self.count_against(server, source);
         }
     }
 
     /// A request has arrived, whose headers name the client if a trusted proxy sent it.
-    pub(super) fn handle_headers(&mut self, front: &Front, headers: &HeaderMap) {
+    pub(super) fn handle_headers(&mut self, server: &Server, headers: &HeaderMap) {
         if self.awaits_client {
-            self.count_against(front, front.door.proxies.client(self.address, headers));
+            self.count_against(server, server.port.proxies.client(self.address, headers));
         } else {
-            front.door.proxies.warn_if_untrusted(self.address, headers);
+            server.port.proxies.warn_if_untrusted(self.address, headers);
         }
     }
 
-    fn count_against(&mut self, front: &Front, client: IpAddr) {
+    fn count_against(&mut self, server: &Server, client: IpAddr) {
         self.address = client;
         self.awaits_client = false;
         if let Ok(pass) = &mut self.verdict
@@ -73,9 +73,9 @@ impl Admission {
             self.verdict = Err(why);
         }
         if self.verdict.is_err() {
-            // Given back first, as it may be the last one.
+            // Return the old permit before taking a new one, in case no other is free.
             self.refusal = None;
-            self.refusal = front.refusals.take(client);
+            self.refusal = server.refusals.take(client);
         }
     }
 }

@@ -10,7 +10,7 @@ use tokio::task::{coop::unconstrained, yield_now};
 use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;
 
-use super::rhythm;
+use super::wake_batching;
 use crate::hub::{Driver, HostedRoom};
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,8 @@ impl Driver for TokioDriver {
     }
 
     fn run_room(&self, room: Arc<HostedRoom>) {
-        // Tokio's budget would defer every write after the 128th of a round. The task yields itself.
+        // Tokio's cooperative budget would defer every write after the 128th in one poll, so it is
+        // turned off, and `run_room` yields by itself.
         self.runtime.spawn(unconstrained(run_room(self.clock, room)));
     }
 }
@@ -74,8 +75,8 @@ async fn run_room(clock: Clock, room: Arc<HostedRoom>) {
                 () = &mut timer => {}
             }
         }
-        // Connections that are ready go first, so that what they bring shares this round's writes.
-        if has_more || !rhythm::take_idle() {
+        // Let ready connections run first, so that their messages go out in the same writes.
+        if has_more || !wake_batching::take_single_message() {
             yield_now().await;
         }
     }

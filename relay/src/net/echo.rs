@@ -11,10 +11,10 @@ use tokio::runtime::{Builder, Handle};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
 
 use super::admission::Admission;
-use super::http::Opened;
-use super::reader::{End, Message, Reader};
-use super::writer::{Change, Writer};
-use super::{Clock, Door, Front, TokioDriver, websocket};
+use super::http::{self, Upgraded};
+use super::reader::{Message, ReadError, Reader};
+use super::writer::{Writer, WriterEvent};
+use super::{Clock, PortConfig, Server, TokioDriver, websocket};
 use crate::Config;
 use crate::hub::{Hub, Link};
 
@@ -25,33 +25,37 @@ pub(super) fn start(max_message: usize) -> SocketAddr {
     let address = listener.local_addr().unwrap();
     thread::spawn(move || {
         runtime.block_on(async {
-            let (config, clock) = (Config::default(), Clock::start());
+            let config = Config::default();
+            let clock = Clock::start();
             let hub = Hub::new(&config, TokioDriver { clock, runtime: Handle::current() }).unwrap();
-            let front = Front::new(hub, clock, Door::new(&config).unwrap());
+            let server = Server::new(hub, clock, PortConfig::new(&config).unwrap());
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(echo(Arc::clone(&front), stream, max_message));
+                tokio::spawn(echo(Arc::clone(&server), stream, max_message));
             }
         })
     });
     address
 }
 
-async fn echo(front: Arc<Front>, stream: TcpStream, max_message: usize) {
+async fn echo(server: Arc<Server>, stream: TcpStream, max_message: usize) {
     stream.set_nodelay(true).unwrap();
-    let mut admission = Admission::new(&front, stream.peer_addr().unwrap().ip());
-    let Some(Opened { stream, early }) = front.answer(stream, &mut admission, false).await else {
+    let mut admission = Admission::new(&server, stream.peer_addr().unwrap().ip());
+    let Some(Upgraded { stream, early }) =
+        http::serve(&server, stream, &mut admission, false).await
+    else {
         return;
     };
-    let ((input, output), budget) = (stream.into_split(), &front.hub.budget);
+    let (input, output) = stream.into_split();
+    let budget = &server.hub.budget;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     let writer = Writer::new(output, budget.charge(), task);
-    let mut reader = Reader::new(input, early, front.clock, max_message, budget.charge());
+    let mut reader = Reader::new(input, early, server.clock, max_message, budget.charge());
     loop {
         let message = tokio::select! {
             biased;
-            change = poll_fn(|_| writer.poll_change()) => match change {
-                Change::Drained => continue,
-                Change::Closing => break,
+            change = poll_fn(|_| writer.poll_event()) => match change {
+                WriterEvent::Drained => continue,
+                WriterEvent::Closing => break,
             },
             message = poll_fn(|context| reader.poll_message(context)) => message,
         };
@@ -64,8 +68,8 @@ async fn echo(front: Arc<Front>, stream: TcpStream, max_message: usize) {
             Ok(Message::Ping(bytes)) => writer.pong(&bytes),
             Ok(Message::Pong(_)) => {}
             Ok(Message::Close(status)) => writer.close_with(status, ""),
-            Err(End::Fault(why)) => writer.close(&why.code),
-            Err(End::Dropped | End::NoMemory) => break,
+            Err(ReadError::Fault(why)) => writer.close(&why.code),
+            Err(ReadError::Dropped | ReadError::NoMemory) => break,
         }
         writer.flush();
     }

@@ -1,29 +1,37 @@
 //! The hub on tokio: listeners, TLS, HTTP, WebSockets, QUIC and the tasks that run rooms.
+//!
+//! A connection passes through `listeners`, `accept`, `http` and `websocket`, in that order.
 
 mod accept;
 mod admission;
 mod driver;
 #[cfg(test)]
 mod echo;
+mod headers;
 mod http;
 mod listeners;
 mod origins;
 mod permits;
+mod port_config;
 mod proxies;
 mod proxy_protocol;
 #[cfg_attr(not(feature = "datagrams"), path = "no_quic.rs")]
 mod quic;
 mod reader;
-mod rhythm;
+mod server;
+mod sockets;
 mod tls;
+mod wake_batching;
 mod web;
 mod web_cache;
 mod websocket;
 mod writer;
 
-pub(crate) use accept::{Door, Front};
 pub(crate) use driver::{Clock, TokioDriver, wall_clock};
-pub(crate) use listeners::{Listeners, bind_all, resolve};
-pub(crate) use rhythm::before_waiting;
+pub(crate) use listeners::Listeners;
+pub(crate) use port_config::PortConfig;
+pub(crate) use server::Server;
+pub(crate) use sockets::{bind_all, resolve};
 #[cfg(any(feature = "cluster", feature = "datagrams"))]
 pub(crate) use tls::provider as tls_provider;
+pub(crate) use wake_batching::before_parking;

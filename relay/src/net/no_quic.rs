@@ -3,18 +3,19 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 
-use super::Front;
+use crate::hub::Hub;
 
 pub(super) enum Quic {}
 
 impl Quic {
-    pub(super) fn start(_: &Front) -> Option<Arc<Self>> {
+    pub(super) fn start(_: &Arc<Hub>) -> Option<Arc<Self>> {
         None
     }
 
     pub(super) fn serve(
         self: &Arc<Self>,
-        _: (SocketAddr, bool),
+        _: SocketAddr,
+        _: bool,
         _: Option<UdpSocket>,
     ) -> std::future::Ready<()> {
         match **self {}

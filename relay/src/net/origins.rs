@@ -16,8 +16,8 @@ impl Origins {
         typed.iter().map(|origin| parse(origin)).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Only browsers send an origin, and only they can be believed. A refusal is logged, because a
-    /// browser does not tell a page why its WebSocket failed.
+    /// A request with no origin is admitted: it is from no browser, and could claim any. A refusal is
+    /// logged, because a browser does not tell a page why its WebSocket failed.
     pub(super) fn admit(&self, origin: Option<&HeaderValue>) -> bool {
         let Some(origin) = origin.filter(|_| !self.0.is_empty()) else { return true };
         let origin = String::from_utf8_lossy(origin.as_bytes()).to_ascii_lowercase();

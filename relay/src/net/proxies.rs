@@ -16,17 +16,17 @@ const LOOPBACK: [&str; 2] = ["127.0.0.0/8", "::1"];
 const USUAL_HEADERS: [HeaderName; 3] =
     [HeaderName::from_static("x-forwarded-for"), FORWARDED, HeaderName::from_static("x-real-ip")];
 
-/// The address of every client that may have forged its own.
-const DOUBTFUL: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
+/// All clients whose forwarding headers disagree are counted under this address.
+const UNKNOWN_CLIENT: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
 
 pub(super) struct Proxies {
-    /// Whether the operator has named none.
-    is_assumed: bool,
+    /// Whether the operator has named no proxy, so that loopback is trusted.
+    is_default: bool,
     ranges: Vec<IpNet>,
     headers: Vec<HeaderName>,
     pub(super) send_proxy_header: bool,
     untrusted_warning: Once,
-    doubt_warning: Once,
+    conflict_warning: Once,
 }
 
 impl Proxies {
@@ -43,12 +43,12 @@ impl Proxies {
             })?],
         };
         Ok(Self {
-            is_assumed: config.trusted_proxies.is_empty(),
+            is_default: config.trusted_proxies.is_empty(),
             ranges: ranges?,
             headers,
             send_proxy_header: config.proxy_protocol,
             untrusted_warning: Once::new(),
-            doubt_warning: Once::new(),
+            conflict_warning: Once::new(),
         })
     }
 
@@ -59,22 +59,23 @@ impl Proxies {
     pub(super) fn client(&self, peer: IpAddr, headers: &HeaderMap) -> IpAddr {
         let present = self.headers.iter().filter(|name| headers.contains_key(*name));
         let mut clients = present.map(|name| self.client_by(name, peer, headers).to_canonical());
-        if !self.is_assumed {
+        if !self.is_default {
             return clients.next().unwrap_or(peer);
         }
-        // A proxy passes on the headers that it does not set, and nobody has said which it sets.
+        // A client can forge any header that the proxy does not set, and the relay has not been told
+        // which that is. So the headers must agree.
         let mut clients = clients.filter(|&client| !self.trusts(client));
         let Some(first) = clients.next() else { return peer };
         if clients.all(|other| other == first) {
             return first;
         }
-        self.doubt_warning.call_once(|| {
+        self.conflict_warning.call_once(|| {
             tracing::warn!(
                 "a request's forwarding headers disagree, and all such clients count as one address; \
                  name the header that the proxy sets in client_address_header"
             );
         });
-        DOUBTFUL
+        UNKNOWN_CLIENT
     }
 
     /// Each proxy appends the address that it saw, and whatever stands left of that may be made up.

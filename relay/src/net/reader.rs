@@ -19,16 +19,16 @@ use super::Clock;
 use crate::memory::Charge;
 
 /// The most that one read takes from the socket.
-const READ: usize = 16 * 1024;
+const READ_SIZE: usize = 16 * 1024;
 
 /// A buffer up to this size is part of a connection's fixed cost.
 const UNCHARGED: usize = 2048;
 
-/// After this many bytes of messages, the other connections have their turn.
-const TURN: usize = 4096;
+/// After this many bytes of messages the task yields, so that other connections are served.
+const YIELD_AFTER: usize = 4096;
 
 /// The longest payload of a ping, pong or close.
-const CONTROL: u64 = 125;
+const MAX_CONTROL: u64 = 125;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Message {
@@ -43,24 +43,24 @@ pub(super) enum Message {
 
 /// Why nothing more can be read.
 #[derive(Debug, PartialEq)]
-pub(super) enum End {
+pub(super) enum ReadError {
     /// The link broke, which a network can cause.
     Dropped,
-    /// The relay cannot afford a message that has begun.
+    /// The memory budget has no room for the rest of a message.
     NoMemory,
     /// The client broke the rules.
     Fault(Error),
 }
 
-fn broken(why: impl std::fmt::Display) -> End {
-    End::Fault(Error::protocol(format!("broken WebSocket framing: {why}")))
+fn broken(why: impl std::fmt::Display) -> ReadError {
+    ReadError::Fault(Error::protocol(format!("broken WebSocket framing: {why}")))
 }
 
-/// What the front of the unread bytes has.
-enum Front {
+/// What the unread bytes start with.
+enum Parsed {
     Frame(FrameHeader, Bytes),
     /// Part of a frame that has at least this many bytes.
-    Part(usize),
+    Partial(usize),
 }
 
 /// A message that has more frames to come.
@@ -73,10 +73,10 @@ struct Unfinished {
 pub(super) struct Reader<R> {
     socket: R,
     unread: BytesMut,
-    /// The size of the allocation that `unread` is the end of.
+    /// The size of the whole allocation behind `unread`, including the part already consumed.
     allocated: usize,
     unfinished: Option<Box<Unfinished>>,
-    /// The bytes of this turn so far.
+    /// The bytes taken since the task last yielded.
     taken: usize,
     clock: Clock,
     last_byte: Moment,
@@ -106,72 +106,81 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         }
     }
 
-    pub(super) fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Result<Message, End>> {
+    pub(super) fn poll_message(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<Message, ReadError>> {
         loop {
-            if self.taken >= TURN {
+            if self.taken >= YIELD_AFTER {
                 self.taken = 0;
                 // The task is woken once the runtime has looked at the other sockets.
                 ready!(pin!(yield_now()).poll(context));
             }
             match self.take_frame()? {
-                Front::Frame(header, payload) => {
+                Parsed::Frame(header, payload) => {
                     if let Some(message) = self.assemble(&header, payload)? {
                         return Poll::Ready(Ok(message));
                     }
                 }
-                Front::Part(len) => ready!(self.poll_fill(context, len))?,
+                Parsed::Partial(len) => ready!(self.poll_fill(context, len))?,
             }
         }
     }
 
-    fn take_frame(&mut self) -> Result<Front, End> {
+    fn take_frame(&mut self) -> Result<Parsed, ReadError> {
         if self.unread.is_empty() {
-            return Ok(Front::Part(0));
+            return Ok(Parsed::Partial(0));
         }
         let mut cursor = Cursor::new(&self.unread[..]);
         let Some((header, len)) = FrameHeader::parse(&mut cursor).map_err(broken)? else {
-            return Ok(Front::Part(0));
+            return Ok(Parsed::Partial(0));
         };
         let mask = header.mask.ok_or_else(|| broken("a frame is not masked"))?;
         self.check(&header, len)?;
-        let (start, len) = (cursor.position() as usize, len as usize);
+        let start = cursor.position() as usize;
+        let len = len as usize;
         if self.unread.len() < start + len {
-            return Ok(Front::Part(start + len));
+            return Ok(Parsed::Partial(start + len));
         }
         self.taken += start + len;
         self.unread.advance(start);
         let mut payload = if self.unread.len() == len {
             self.allocated = 0;
-            self.settle();
+            self.charge();
             std::mem::take(&mut self.unread)
         } else {
             self.unread.split_to(len)
         };
         unmask(&mut payload, mask);
-        Ok(Front::Frame(header, payload.freeze()))
+        Ok(Parsed::Frame(header, payload.freeze()))
     }
 
     /// Judges a frame by its header, so that nothing is buffered for one that will be refused.
-    fn check(&self, header: &FrameHeader, len: u64) -> Result<(), End> {
+    fn check(&self, header: &FrameHeader, len: u64) -> Result<(), ReadError> {
         let so_far = match (header.opcode, &self.unfinished) {
             _ if header.rsv1 || header.rsv2 || header.rsv3 => Err("a reserved bit is set"),
-            (OpCode::Control(_), _) if header.is_final && len <= CONTROL => return Ok(()),
+            (OpCode::Control(_), _) if header.is_final && len <= MAX_CONTROL => return Ok(()),
             (OpCode::Control(_), _) => Err("a control frame is fragmented, or over 125 bytes"),
             (OpCode::Data(Data::Continue), Some(message)) => Ok(message.bytes.len()),
             (OpCode::Data(Data::Continue), None) => Err("a frame continues no message"),
             (OpCode::Data(_), Some(_)) => Err("a message begins inside another"),
             (OpCode::Data(_), None) => Ok(0),
         };
-        let (size, limit) = (len.saturating_add(so_far.map_err(broken)? as u64), self.max_message);
+        let size = len.saturating_add(so_far.map_err(broken)? as u64);
+        let limit = self.max_message;
         if size <= limit as u64 {
             return Ok(());
         }
         let why =
             format!("a WebSocket message of {size} bytes, and the limit is {limit}; split it");
-        Err(End::Fault(Error::new(ErrorCode::TooLarge, why)))
+        Err(ReadError::Fault(Error::new(ErrorCode::TooLarge, why)))
     }
 
-    fn assemble(&mut self, header: &FrameHeader, payload: Bytes) -> Result<Option<Message>, End> {
+    fn assemble(
+        &mut self,
+        header: &FrameHeader,
+        payload: Bytes,
+    ) -> Result<Option<Message>, ReadError> {
         let whole = |kind, bytes| match kind {
             Data::Text => Some(Message::Text(bytes)),
             _ => Some(Message::Binary(bytes)),
@@ -189,34 +198,34 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         let message = self.unfinished.get_or_insert_with(first);
         message.bytes.extend_from_slice(&payload);
         message.frames += 1;
-        // Rates count only whole messages, so their frames must be few.
+        // Rate limits count only whole messages, so endless empty frames would escape them.
         if message.frames > message.bytes.len() + 16 {
             return Err(broken("a message has more fragments than bytes"));
         }
         let finished = self.unfinished.take_if(|_| header.is_final);
-        self.afford()?;
+        self.try_charge()?;
         Ok(finished.and_then(|message| whole(message.kind, message.bytes.into())))
     }
 
     /// Reads once, towards a frame of `len` bytes.
-    fn poll_fill(&mut self, context: &mut Context<'_>, len: usize) -> Poll<Result<(), End>> {
+    fn poll_fill(&mut self, context: &mut Context<'_>, len: usize) -> Poll<Result<(), ReadError>> {
         if !self.unread.is_empty() || self.unfinished.is_some() {
             self.reserve(len);
-            self.afford()?;
+            self.try_charge()?;
         }
-        let mut space = [MaybeUninit::uninit(); READ];
+        let mut space = [MaybeUninit::uninit(); READ_SIZE];
         let mut buffer = ReadBuf::uninit(&mut space);
         let Poll::Ready(read) = Pin::new(&mut self.socket).poll_read(context, &mut buffer) else {
             self.taken = 0;
             return Poll::Pending;
         };
         if read.is_err() || buffer.filled().is_empty() {
-            return Poll::Ready(Err(End::Dropped));
+            return Poll::Ready(Err(ReadError::Dropped));
         }
         self.last_byte = self.clock.now();
         self.reserve(self.unread.len() + buffer.filled().len());
         self.unread.extend_from_slice(buffer.filled());
-        self.settle();
+        self.charge();
         Poll::Ready(Ok(()))
     }
 
@@ -224,7 +233,8 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         if self.unread.capacity() < len {
             let mut larger = BytesMut::with_capacity(len);
             larger.extend_from_slice(&self.unread);
-            (self.unread, self.allocated) = (larger, len);
+            self.unread = larger;
+            self.allocated = len;
         }
     }
 
@@ -234,14 +244,15 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         Some(self.allocated + fragments).filter(|&bytes| bytes > UNCHARGED).unwrap_or(0)
     }
 
-    /// Pays for what has been read already. Even a full relay reads, as acknowledgements relieve it.
-    fn settle(&mut self) {
+    /// Charges the memory budget for what has been read, even past its limit: a full relay must still
+    /// read acknowledgements, which free memory.
+    fn charge(&mut self) {
         self.memory.set(self.held());
     }
 
-    /// Pays for a message that has yet to come.
-    fn afford(&mut self) -> Result<(), End> {
-        self.memory.try_set(self.held()).then_some(()).ok_or(End::NoMemory)
+    /// Charges for the buffer of a message that is still arriving, if the budget has room.
+    fn try_charge(&mut self) -> Result<(), ReadError> {
+        self.memory.try_set(self.held()).then_some(()).ok_or(ReadError::NoMemory)
     }
 
     /// When the socket last gave any bytes.
@@ -262,10 +273,12 @@ fn unmask(payload: &mut [u8], mask: [u8; 4]) {
     for word in words {
         *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(mask)).to_ne_bytes();
     }
-    rest.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
+    for (byte, mask) in rest.iter_mut().zip(mask) {
+        *byte ^= mask;
+    }
 }
 
-fn close(payload: &[u8]) -> Result<Message, End> {
+fn close(payload: &[u8]) -> Result<Message, ReadError> {
     match payload.split_first_chunk() {
         None if payload.is_empty() => Ok(Message::Close(None)),
         Some((status, reason)) if str::from_utf8(reason).is_ok() => {

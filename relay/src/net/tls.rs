@@ -15,12 +15,13 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use crate::text::without_bom;
 use crate::{StartError, Tls};
 
 /// How often the files are compared with what is in use.
 const RECHECK: Duration = Duration::from_secs(2);
 
-/// What rustls may hold of a slow client's data. The rest waits where it can still be dropped.
+/// What rustls may hold of a slow client's data. The rest waits in the room, which can drop it.
 const UNSENT: usize = 16 * 1024;
 
 /// The contents of the certificate's file and of the key's.
@@ -53,7 +54,8 @@ impl Certificates {
         Ok(())
     }
 
-    /// Follows the files. A renewal writes them one by one, so a bad pair leaves the old in use.
+    /// Reloads the files when they change. A renewal writes them one at a time, so while they do not
+    /// match, the old certificate stays in use.
     pub(crate) async fn watch(self: Arc<Self>) {
         let mut last_fault = None;
         loop {
@@ -110,11 +112,7 @@ fn acceptor(
     })
 }
 
-fn without_bom(file: &[u8]) -> &[u8] {
-    file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file)
-}
-
-/// Named, so that it does not matter which providers the rest of a program links. ring has no
+/// The TLS provider is chosen here, whatever others the rest of a program links. ring has no
 /// post-quantum key exchange, but builds in seconds with any C compiler.
 #[allow(deprecated)]
 pub(crate) fn provider() -> CryptoProvider {

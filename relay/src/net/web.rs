@@ -1,6 +1,7 @@
 //! A game's browser build, served from a folder.
 
 use std::io;
+use std::net::IpAddr;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,8 +18,7 @@ use tokio::time::sleep_until;
 use tower_http::services::ServeFile;
 
 use super::Clock;
-use super::admission::Admission;
-use super::http::items;
+use super::headers::list_items;
 use super::permits::{Permit, Permits};
 use super::web_cache::WebCache;
 use crate::hub::{Hub, Meter};
@@ -62,10 +62,9 @@ impl Web {
         })
     }
 
-    /// Decides whether a connection may have a file.
-    pub(super) fn admit(&self, hub: &Hub, admission: &Admission) -> Result<Download, Error> {
-        admission.verdict().map_err(Error::clone)?;
-        let permit = self.downloads.take(admission.address()).ok_or_else(|| {
+    /// Decides whether a client may start another download.
+    pub(super) fn admit(&self, hub: &Hub, client: IpAddr) -> Result<Download, Error> {
+        let permit = self.downloads.take(client).ok_or_else(|| {
             Error::new(ErrorCode::AddressLimit, "this address has too many downloads; finish some")
         })?;
         let memory = spare_memory(hub, DOWNLOAD_MEMORY);
@@ -89,13 +88,16 @@ impl Web {
         }
         let mut response = self.file(hub, &path, request.method, &request.headers).await?;
         let headers = response.headers_mut();
-        // A new build must not meet an old one's cached files.
+        // The browser must revalidate each file, or it could mix a new build with an old one's files.
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         let meter = Arc::clone(&hub.meter);
-        let pace = move |frame| pace(Arc::clone(&meter), clock, frame);
-        Some(response.map(|body| StreamBody::new(BodyStream::new(body).then(pace)).boxed_unsync()))
+        let throttle = move |frame| throttle(Arc::clone(&meter), clock, frame);
+        Some(
+            response
+                .map(|body| StreamBody::new(BodyStream::new(body).then(throttle)).boxed_unsync()),
+        )
     }
 
     /// The place in the folder that `uri` names. `None` for one outside it, and for hidden files
@@ -135,7 +137,7 @@ impl Web {
         let tag = HeaderValue::try_from(format!("\"{}{suffix}\"", content.hash)).ok()?;
         // A proxy that compresses may have weakened the tag, or added to it.
         let is_current = |known: &str| known == "*" || known.contains(&content.hash);
-        if is_read && items(asked, header::IF_NONE_MATCH).any(is_current) {
+        if is_read && list_items(asked, header::IF_NONE_MATCH).any(is_current) {
             let unchanged = Response::builder().status(StatusCode::NOT_MODIFIED);
             return unchanged.header(header::ETAG, tag).body(File::default()).ok();
         }
@@ -164,7 +166,8 @@ impl Web {
     }
 }
 
-/// Files get memory only while less than half of the budget is held, so that they never cost a player a seat.
+/// Files get memory only while less than half of the budget is held, so that downloads never cause
+/// a player to be refused.
 fn spare_memory(hub: &Hub, bytes: usize) -> Option<Charge> {
     let mut memory = hub.budget.charge();
     (hub.budget.can_spare(bytes) && memory.try_set(bytes)).then_some(memory)
@@ -179,7 +182,7 @@ fn redirect_into_folder(uri: &Uri) -> Option<Response<File>> {
 }
 
 fn takes_gzip(headers: &HeaderMap) -> bool {
-    items(headers, header::ACCEPT_ENCODING).any(|item| {
+    list_items(headers, header::ACCEPT_ENCODING).any(|item| {
         let (name, weight) = item.split_once(';').unwrap_or((item, ""));
         let is_refused = weight.split_once('=').is_some_and(|(_, q)| q.trim().parse() == Ok(0.0));
         name.trim().eq_ignore_ascii_case("gzip") && !is_refused
@@ -193,7 +196,7 @@ fn in_chunks(bytes: Bytes) -> File {
 }
 
 /// Under a cap on traffic, a download gets only what the games leave over.
-async fn pace(
+async fn throttle(
     meter: Arc<Meter>,
     clock: Clock,
     frame: io::Result<Frame<Bytes>>,

@@ -21,16 +21,17 @@ use crate::memory::Charge;
 /// A smaller file fits in a packet as it is.
 const SMALLEST_TO_COMPRESS: usize = 1024;
 
-/// A file system's clock may tick this slowly, so a newer file can change again with no trace.
+/// A file system's clock may tick this slowly, so a file changed more recently than this could
+/// change again and keep its timestamp.
 const CLOCK_TICK: Duration = Duration::from_secs(1);
 
 pub(super) struct WebCache {
     /// The most that the compressed copies may take. Past it, files are sent as they are.
     capacity: usize,
     /// By canonical path, so that other spellings of a path add no entries.
-    files: Mutex<HashMap<PathBuf, Version>>,
+    files: Mutex<HashMap<PathBuf, CachedFile>>,
     /// Files are read one at a time, which takes at most one core from the games.
-    turn: Arc<tokio::sync::Mutex<()>>,
+    reading: Arc<tokio::sync::Mutex<()>>,
 }
 
 pub(super) struct Content {
@@ -39,9 +40,9 @@ pub(super) struct Content {
 }
 
 #[derive(Clone)]
-struct Version {
+struct CachedFile {
     /// `None` if only reading the file again can tell whether it has changed.
-    stamp: Option<Stamp>,
+    fingerprint: Option<Fingerprint>,
     hash: String,
     gzip: Gzip,
 }
@@ -54,8 +55,9 @@ enum Gzip {
     Made(Bytes),
 }
 
-/// A file's size, inode number and time of last change, which no tool can set back.
-type Stamp = (u64, u64, Duration);
+/// A file's size, inode number and time of last change, which, unlike the modification time, no
+/// tool can set back.
+type Fingerprint = (u64, u64, Duration);
 
 /// A compressed copy counts against the budget until its last download ends.
 struct Charged {
@@ -71,7 +73,7 @@ impl AsRef<[u8]> for Charged {
 
 impl WebCache {
     pub(super) fn new(capacity: usize) -> Arc<Self> {
-        Arc::new(Self { capacity, files: Mutex::default(), turn: Arc::default() })
+        Arc::new(Self { capacity, files: Mutex::default(), reading: Arc::default() })
     }
 
     /// What the file holds now. `reserve` gives the memory for a compressed copy, if there is any.
@@ -86,29 +88,33 @@ impl WebCache {
         if !metadata.is_file() {
             return Err(ErrorKind::NotFound.into());
         }
-        let is_complete = |known: &Version| !(wants_gzip && matches!(known.gzip, Gzip::Untried));
-        let version = match self.unchanged(&path, stamp(&metadata)).filter(is_complete) {
+        let is_complete = |known: &CachedFile| !(wants_gzip && matches!(known.gzip, Gzip::Untried));
+        let cached = match self.unchanged(&path, fingerprint(&metadata)).filter(is_complete) {
             Some(known) => known,
             None => {
-                let turn = Arc::clone(&self.turn).lock_owned().await;
+                let reading = Arc::clone(&self.reading).lock_owned().await;
                 let cache = Arc::clone(self);
                 // It runs to its end even if the client leaves, so the work is never done twice.
                 let refresh = move || {
-                    let _turn = turn;
+                    let _reading = reading;
                     cache.refresh(path, wants_gzip, reserve)
                 };
                 tokio::task::spawn_blocking(refresh).await??
             }
         };
-        let gzip = match version.gzip {
+        let gzip = match cached.gzip {
             Gzip::Made(bytes) if wants_gzip => Some(bytes),
             _ => None,
         };
-        Ok(Content { hash: version.hash, gzip })
+        Ok(Content { hash: cached.hash, gzip })
     }
 
-    fn unchanged(&self, path: &Path, stamp: Option<Stamp>) -> Option<Version> {
-        self.files.lock().get(path).filter(|known| stamp.is_some() && known.stamp == stamp).cloned()
+    fn unchanged(&self, path: &Path, fingerprint: Option<Fingerprint>) -> Option<CachedFile> {
+        self.files
+            .lock()
+            .get(path)
+            .filter(|known| fingerprint.is_some() && known.fingerprint == fingerprint)
+            .cloned()
     }
 
     fn refresh(
@@ -116,34 +122,34 @@ impl WebCache {
         path: PathBuf,
         wants_gzip: bool,
         reserve: impl FnOnce(usize) -> Option<Charge>,
-    ) -> io::Result<Version> {
+    ) -> io::Result<CachedFile> {
         let metadata = path.metadata()?;
-        let stamp = stamp(&metadata);
-        let mut version = match self.unchanged(&path, stamp) {
+        let fingerprint = fingerprint(&metadata);
+        let mut cached = match self.unchanged(&path, fingerprint) {
             Some(known) => known,
             None => {
                 let hash = hash(&path)?;
                 let same = self.files.lock().remove(&path).filter(|old| old.hash == hash);
-                Version { stamp, hash, gzip: same.map_or(Gzip::Untried, |old| old.gzip) }
+                CachedFile { fingerprint, hash, gzip: same.map_or(Gzip::Untried, |old| old.gzip) }
             }
         };
-        if wants_gzip && matches!(version.gzip, Gzip::Untried) {
+        if wants_gzip && matches!(cached.gzip, Gzip::Untried) {
             let size = usize::try_from(metadata.len()).unwrap_or(usize::MAX);
             if !(SMALLEST_TO_COMPRESS..=self.capacity).contains(&size) {
-                version.gzip = Gzip::Useless;
+                cached.gzip = Gzip::Useless;
             } else if self.forget_deleted_and_measure() + size <= self.capacity
                 && let Some(memory) = reserve(size)
             {
-                version.gzip = compress(&path, size, memory)?;
+                cached.gzip = compress(&path, size, memory)?;
             }
         }
-        self.files.lock().insert(path, version.clone());
-        Ok(version)
+        self.files.lock().insert(path, cached.clone());
+        Ok(cached)
     }
 
     /// Drops the copies of an earlier build's files, and returns the size of those that stay.
     fn forget_deleted_and_measure(&self) -> usize {
-        let copy_size = |(path, version): (&PathBuf, &Version)| match &version.gzip {
+        let copy_size = |(path, cached): (&PathBuf, &CachedFile)| match &cached.gzip {
             Gzip::Made(bytes) => Some((path.clone(), bytes.len())),
             _ => None,
         };
@@ -185,7 +191,7 @@ fn compress(path: &Path, size: usize, mut memory: Charge) -> io::Result<Gzip> {
     Ok(Gzip::Made(Bytes::from_owner(Charged { bytes, _memory: memory })))
 }
 
-fn stamp(metadata: &Metadata) -> Option<Stamp> {
+fn fingerprint(metadata: &Metadata) -> Option<Fingerprint> {
     let (inode, changed) = inode_and_change(metadata)?;
     let is_settled = wall_clock().saturating_sub(changed) > CLOCK_TICK;
     is_settled.then_some((metadata.len(), inode, changed))
@@ -199,7 +205,7 @@ fn inode_and_change(metadata: &Metadata) -> Option<(u64, Duration)> {
     Some((metadata.ino(), since_1970))
 }
 
-/// Other systems show only times that a copy can keep, so every request hashes the file.
+/// Other systems have only timestamps that a copied file can keep, so every request hashes the file.
 #[cfg(not(unix))]
 fn inode_and_change(_: &Metadata) -> Option<(u64, Duration)> {
     None

@@ -11,45 +11,62 @@ use roomwire_protocol::{Error, Moment};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep_until, timeout};
 
-use super::reader::{End, Message, Reader};
-use super::writer::{Change, Writer};
-use super::{Clock, Front, rhythm};
+use super::admission::Admission;
+use super::reader::{Message, ReadError, Reader};
+use super::server::Server;
+use super::writer::{Writer, WriterEvent};
+use super::{Clock, wake_batching};
 use crate::hub::{Pass, Session, dismiss};
 use crate::memory::no_memory_for;
 
 /// How long a closing connection has to take its last bytes.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// How long a refused connection stays open for its client's hello.
+const HELLO_WAIT: Duration = Duration::from_secs(1);
+
 pub(super) async fn serve(
-    Front { hub, clock, .. }: &Front,
+    Server { hub, clock, .. }: &Server,
     (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Send + Unpin + 'static),
     early: Bytes,
-    admission: Result<&Pass, &Error>,
+    admission: &Admission,
 ) {
     let clock = *clock;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    let charge = || admission.map_or_else(|_| hub.budget.charge(), Pass::charge);
+    let charge = || admission.verdict().map_or_else(|_| hub.budget.charge(), Pass::charge);
     let writer = Arc::new(Writer::new(output, charge(), task));
     let max_message = hub.limits.client.websocket_message();
     let mut reader = Reader::new(input, early, clock, max_message, charge());
-    match admission {
+    match admission.verdict() {
         Ok(pass) => {
             let session = Session::new(hub, pass, writer.clone());
-            converse(clock, session, &mut reader, &writer, 2 * max_message).await;
+            run_session(clock, session, &mut reader, &writer, 2 * max_message).await;
         }
-        Err(why) => dismiss(&*writer, why.clone(), true),
+        Err(why) => {
+            dismiss(&*writer, why.clone(), true);
+            if admission.may_stay() {
+                Box::pin(wait_for_hello(&mut reader)).await;
+            }
+        }
     }
     Box::pin(finish(&mut reader, &writer)).await;
 }
 
-/// Writes what is left. A client that neither reads nor closes is simply cut off.
+/// Waits for a refused client's first message, and discards it. A proxy such as nginx closes its
+/// side as soon as the relay does. A hello that reached it after that would draw a TCP reset, which
+/// can make the client lose the reason for the refusal.
+async fn wait_for_hello(reader: &mut Reader<impl AsyncRead + Unpin>) {
+    let _ = timeout(HELLO_WAIT, poll_fn(|context| reader.poll_message(context))).await;
+}
+
+/// Writes what is left. A client that neither may_read nor closes is simply cut off.
 pub(super) async fn finish(reader: &mut Reader<impl AsyncRead + Unpin>, writer: &Writer) {
     let both =
         async { tokio::join!(poll_fn(|context| writer.poll_finish(context)), reader.drain()) };
     let _ = timeout(LINGER, both).await;
 }
 
-async fn converse<R: AsyncRead + Unpin>(
+async fn run_session<R: AsyncRead + Unpin>(
     clock: Clock,
     mut session: Session,
     reader: &mut Reader<R>,
@@ -57,64 +74,80 @@ async fn converse<R: AsyncRead + Unpin>(
     max_backlog: usize,
 ) {
     let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
-    let (mut now, mut armed_for, mut has_input) = (clock.now(), Moment::NEVER, true);
-    let (mut takes_datagram, mut close) = (true, None);
+    let mut now = clock.now();
+    let mut armed_for = Moment::NEVER;
+    let mut has_input = true;
+    let mut takes_datagram = true;
+    let mut close = None;
     while has_input || session.is_busy() {
-        let waits = session.read_at() > now;
-        let wake_at =
-            if waits { session.deadline().min(session.read_at()) } else { session.deadline() };
-        // The deadline moves later with every message. The timer finds that out when it fires.
+        let is_throttled = session.read_at() > now;
+        let wake_at = if is_throttled {
+            session.deadline().min(session.read_at())
+        } else {
+            session.deadline()
+        };
+        // Every message moves the deadline later. Resetting the timer each time would be slow, so
+        // it fires early and is set again then.
         if wake_at < armed_for {
             timer.as_mut().reset(clock.instant(wake_at));
             armed_for = wake_at;
         }
-        // A client that does not read its replies cannot ask for more of them.
-        let reads = has_input && !waits && writer.backlog() <= max_backlog;
+        // Stop reading from a client that does not read its replies, so that they cannot pile up.
+        let may_read = has_input && !is_throttled && writer.backlog() <= max_backlog;
         tokio::select! {
             biased;
-            change = poll_fn(|_| writer.poll_change()) => match change {
-                Change::Drained => {
+            change = poll_fn(|_| writer.poll_event()) => match change {
+                WriterEvent::Drained => {
                     now = clock.now();
                     session.handle_writable(now);
                 }
-                Change::Closing => return,
+                WriterEvent::Closing => return,
             },
             () = poll_fn(|context| poll_session(&mut session, context, takes_datagram)) => {
-                (now, takes_datagram) = (clock.now(), false);
+                now = clock.now();
+                takes_datagram = false;
             }
-            message = poll_fn(|context| reader.poll_message(context)), if reads => {
+            message = poll_fn(|context| reader.poll_message(context)), if may_read => {
                 // The messages of one read share one reading of the clock.
-                (now, takes_datagram) = (now.max(reader.last_byte()), true);
+                now = now.max(reader.last_byte());
+                takes_datagram = true;
                 match message {
                     Ok(Message::Binary(batch)) => {
-                        rhythm::note_batch(session.handle_batch(now, batch));
+                        wake_batching::note_batch(session.handle_batch(now, batch));
                     }
                     Ok(Message::Ping(data)) => {
                         writer.pong(&data);
                         session.handle_ping(now, data.len());
                     }
                     Ok(Message::Pong(data)) => session.handle_control(now, data.len()),
-                    Ok(Message::Close(status)) => (has_input, close) = (false, Some(status)),
-                    // A client's fault ends its seat, and a broken link holds it.
+                    Ok(Message::Close(status)) => {
+                        has_input = false;
+                        close = Some(status);
+                    }
+                    // A protocol error ends the client's seat. After a broken link it is kept.
                     Ok(Message::Text(_)) => return session.handle_fault(now, text_frame()),
-                    Err(End::Fault(why)) => return session.handle_fault(now, why),
-                    Err(End::NoMemory) => return session.dismiss(no_memory_for("a large message"), true),
-                    Err(End::Dropped) => has_input = false,
+                    Err(ReadError::Fault(why)) => return session.handle_fault(now, why),
+                    Err(ReadError::NoMemory) => return session.dismiss(no_memory_for("a large message"), true),
+                    Err(ReadError::Dropped) => has_input = false,
                 }
             }
             () = &mut timer => {
-                (now, armed_for) = (clock.now(), Moment::NEVER);
+                now = clock.now();
+                armed_for = Moment::NEVER;
                 timer.as_mut().reset(clock.instant(armed_for));
                 session.handle_activity(reader.last_byte());
                 session.handle_timeout(now);
             }
-            // The WebSocket and the timer have had their turn, and no flood of datagrams starves them.
+            // After each datagram the WebSocket and the timer are polled first, so that a flood of
+            // datagrams cannot starve them. Neither was ready, so take the next.
             () = ready(()), if !takes_datagram => takes_datagram = true,
         }
     }
-    // The seat is held before the client learns that its close has come through.
+    // The room must see the disconnect before the client gets the answer to its close frame.
     drop(session);
-    close.into_iter().for_each(|status| writer.close_with(status, ""));
+    if let Some(status) = close {
+        writer.close_with(status, "");
+    }
 }
 
 fn poll_session(

@@ -1,7 +1,7 @@
 //! The one writer of a connection. Every outgoing byte passes through it, already framed.
 //!
-//! Whoever has something to say writes to the socket from its own task. Only when the socket is
-//! full does the connection's task take over, which its waker sees to.
+//! Any task, usually a room's, writes to the socket directly. It polls with the waker of the
+//! connection's task, so when the socket is full, that task is woken later to finish the write.
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -21,7 +21,7 @@ const IDLE_BUFFER: usize = 1024;
 
 /// What the connection's task must act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Change {
+pub(super) enum WriterEvent {
     /// The link is no longer congested.
     Drained,
     /// The end of the connection has been queued, or nothing more can be.
@@ -31,8 +31,8 @@ pub(super) enum Change {
 pub(super) struct Writer {
     state: Mutex<State>,
     congested: AtomicBool,
-    /// Whether [`Writer::poll_change`] has anything to do, so that it seldom needs the lock.
-    attention: AtomicBool,
+    /// Whether [`Writer::poll_event`] has anything to do, so that it seldom needs the lock.
+    needs_poll: AtomicBool,
     task: Waker,
 }
 
@@ -62,7 +62,7 @@ impl Writer {
             closing: false,
             drained: false,
         };
-        Self { state: Mutex::new(state), congested: false.into(), attention: false.into(), task }
+        Self { state: Mutex::new(state), congested: false.into(), needs_poll: false.into(), task }
     }
 
     pub(super) fn pong(&self, payload: &[u8]) {
@@ -75,7 +75,7 @@ impl Writer {
         let status = status.map(|status| u16::from(status).to_be_bytes());
         let payload = [status.as_slice().as_flattened(), reason.as_bytes()].concat();
         self.queue(OpCode::Control(Control::Close), &payload);
-        self.call_task();
+        self.wake_task();
     }
 
     pub(super) fn queue(&self, opcode: OpCode, payload: &[u8]) {
@@ -113,7 +113,7 @@ impl Writer {
                 Poll::Ready(Ok(None)) => break,
                 Poll::Ready(Ok(Some(len @ 1..))) => state.written += len,
                 Poll::Ready(_) => state.socket = None,
-                Poll::Pending => return self.hold_back(state),
+                Poll::Pending => return self.keep_unwritten(state),
             }
         }
         state.written = 0;
@@ -124,50 +124,51 @@ impl Writer {
         }
         if self.congested.swap(false, SeqCst) {
             state.drained = true;
-            self.call_task();
+            self.wake_task();
         }
         true
     }
 
-    /// Keeps what the socket did not take, if the relay can afford to.
-    fn hold_back(&self, state: &mut State) -> bool {
+    /// Keeps what the socket did not take, or drops the connection if the memory budget has no room.
+    fn keep_unwritten(&self, state: &mut State) -> bool {
         if state.written > state.buffer.len() / 2 {
             state.buffer.drain(..std::mem::take(&mut state.written));
         }
         let capacity = state.buffer.capacity();
         if capacity > IDLE_BUFFER && !state.memory.try_set(capacity) {
-            // The seat has all of it, and replays it when the client resumes.
-            (state.socket, state.closing) = (None, true);
-            self.call_task();
+            // Nothing reliable is lost: the room sends it again when the client resumes.
+            state.socket = None;
+            state.closing = true;
+            self.wake_task();
             return self.write(state);
         }
         if !self.congested.swap(true, SeqCst) {
-            // The socket may have woken the task in the moment before it had reason to look.
-            self.call_task();
+            // The socket may have woken the task before `needs_poll` was set, so wake it again.
+            self.wake_task();
         }
         false
     }
 
-    fn call_task(&self) {
-        self.attention.store(true, SeqCst);
+    fn wake_task(&self) {
+        self.needs_poll.store(true, SeqCst);
         self.task.wake_by_ref();
     }
 
     /// For the connection's task alone: goes on with a held-back write, and reports what changed.
-    pub(super) fn poll_change(&self) -> Poll<Change> {
-        if !self.attention.load(SeqCst) {
+    pub(super) fn poll_event(&self) -> Poll<WriterEvent> {
+        if !self.needs_poll.load(SeqCst) {
             return Poll::Pending;
         }
         let mut state = self.state.lock();
         if state.closing {
-            return Poll::Ready(Change::Closing);
+            return Poll::Ready(WriterEvent::Closing);
         }
         if !self.write(&mut state) {
             return Poll::Pending;
         }
-        self.attention.store(state.closing, SeqCst);
+        self.needs_poll.store(state.closing, SeqCst);
         if std::mem::take(&mut state.drained) {
-            Poll::Ready(Change::Drained)
+            Poll::Ready(WriterEvent::Drained)
         } else {
             Poll::Pending
         }

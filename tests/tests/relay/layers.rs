@@ -16,7 +16,7 @@ const RELAY: &[&str] = &[
     "lobby",
     "connection",
     "gate",
-    "config error limits memory memory_cap report",
+    "config error limits memory memory_cap report text",
 ];
 const SDK: &[&str] = &[
     "prediction",
@@ -136,7 +136,7 @@ fn assert_free_of(words: &str, folder: &str, modules: &str) {
 #[test]
 fn imports_run_down_the_layers() {
     // A `Config` holds the settings that other layers define.
-    let settings = ["admin::Admin", "hooks::Factory", "hooks::Hooks"];
+    let settings = ["hooks::Factory", "hooks::Hooks"];
     assert_layered("relay/src", RELAY, &settings.map(|path| ("config", path)));
     let plain_data = [
         ("config", "transport::LinkConditions"),

@@ -14,9 +14,10 @@ use crate::net::tls_provider;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// A browser takes such a certificate only if it is good for at most two weeks. Nearly half of that
-/// lies before its making, for players whose clocks are wrong.
-const VALID: (Duration, Duration) = (DAY.saturating_mul(6), DAY.saturating_mul(7));
+/// A browser accepts such a certificate only if it is valid for at most two weeks. Nearly half of
+/// that is backdated, for players whose clocks are wrong.
+const VALID_BEFORE: Duration = DAY.saturating_mul(6);
+const VALID_AFTER: Duration = DAY.saturating_mul(7);
 
 #[derive(Debug)]
 struct Issued {
@@ -57,7 +58,8 @@ fn issue(at: Duration) -> Result<Issued, Box<dyn Error>> {
     let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let mut params = rcgen::CertificateParams::new(["roomwire".to_owned()])?;
     let now = rcgen::date_time_ymd(1970, 1, 1) + at;
-    (params.not_before, params.not_after) = (now - VALID.0, now + VALID.1);
+    params.not_before = now - VALID_BEFORE;
+    params.not_after = now + VALID_AFTER;
     let certificate = params.self_signed(&key)?.der().clone();
     let hash = digest(&SHA256, &certificate).as_ref().try_into()?;
     let key = CertifiedKey::from_der(vec![certificate], key.into(), &tls_provider())?;
@@ -75,7 +77,8 @@ mod tests {
     /// By the rules that WebTransport gives browsers.
     fn is_accepted(certificate: &Certificate, wall: Duration) -> bool {
         let verifier = ServerHashVerification::new([certificate.hash().into()]);
-        let (served, name) = (&certificate.0.read().key.cert[0], "any".try_into().unwrap());
+        let served = &certificate.0.read().key.cert[0];
+        let name = "any".try_into().unwrap();
         verifier
             .verify_server_cert(served, &[], &name, &[], UnixTime::since_unix_epoch(wall))
             .is_ok()

@@ -1,5 +1,7 @@
-//! WebTransport on the game port's UDP twin. A session that has an offer's key becomes that
-//! connection's datagram path, and nothing else is served.
+//! WebTransport, on the UDP port with the same number as the game port.
+//!
+//! The relay offers each client a key over its WebSocket. A WebTransport session that presents the
+//! key becomes that client's datagram path. Nothing else is served.
 
 mod certificate;
 
@@ -17,15 +19,16 @@ use wtransport::quinn::crypto::rustls::QuicServerConfig;
 use wtransport::quinn::{self, Endpoint, Incoming};
 
 use self::certificate::Certificate;
-use super::listeners::bind_udp;
-use super::{Front, tls_provider, wall_clock};
+use super::sockets::bind_udp;
+use super::{tls_provider, wall_clock};
 use crate::connection::Origin;
 use crate::hub::{Hub, Tally};
 use crate::memory::Charge;
 use crate::room::Path;
 
-/// How many connections may be without a key yet: in all, and from one address.
-const UNBOUND: (usize, usize) = (256, 32);
+/// How many connections may be open that have not presented a key yet. More are refused.
+const HANDSHAKES: usize = 256;
+const HANDSHAKES_PER_ADDRESS: usize = 32;
 
 /// How many bytes of datagrams may wait in each direction. Past it the oldest are lost.
 const BUFFER: usize = 40 * 1024;
@@ -33,26 +36,28 @@ const BUFFER: usize = 40 * 1024;
 /// A connection's own state, and its buffers.
 const MEMORY: usize = 48 * 1024 + 2 * BUFFER;
 
-/// A seated client probes several times a second, and any other opens a new path when it needs one.
-const IDLE: Duration = Duration::from_secs(10);
+/// A silent path is closed after this. A client in a room sends several probes a second, and any
+/// other opens a new path when it needs one.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How often the certificate's age is looked at.
-const RECHECK: Duration = Duration::from_secs(60);
+const CERTIFICATE_CHECK: Duration = Duration::from_secs(60);
 
 /// The first and the longest wait for a port that is taken.
-const REBIND: (Duration, Duration) = (Duration::from_millis(50), Duration::from_secs(60));
+const FIRST_REBIND: Duration = Duration::from_millis(50);
+const LONGEST_REBIND: Duration = Duration::from_secs(60);
 
 pub(super) struct Quic {
     hub: Arc<Hub>,
     certificate: Arc<Certificate>,
     config: quinn::ServerConfig,
-    unbound: Arc<Tally>,
+    handshakes: Arc<Tally>,
 }
 
 impl Quic {
-    /// `None` if datagrams are off.
-    pub(super) fn start(front: &Front) -> Option<Arc<Self>> {
-        let started = front.door.has_datagrams.then(|| Self::new(Arc::clone(&front.hub)))?;
+    /// Logs the cause, and returns `None`, if QUIC cannot be set up.
+    pub(super) fn start(hub: &Arc<Hub>) -> Option<Arc<Self>> {
+        let started = Self::new(Arc::clone(hub));
         started.inspect_err(|error| tracing::warn!(%error, "datagrams are off")).ok().map(Arc::new)
     }
 
@@ -62,7 +67,8 @@ impl Quic {
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_no_client_auth()
             .with_cert_resolver(certificate.clone());
-        (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![b"h3".to_vec()], 0);
+        tls.alpn_protocols = vec![b"h3".to_vec()];
+        tls.send_tls13_tickets = 0;
         let mut transport = quinn::TransportConfig::default();
         // The streams are HTTP/3's own few, and the one request.
         transport
@@ -73,53 +79,58 @@ impl Quic {
             .datagram_receive_buffer_size(Some(BUFFER))
             .datagram_send_buffer_size(BUFFER)
             .initial_rtt(Duration::from_millis(100))
-            .max_idle_timeout(Some(IDLE.try_into()?));
+            .max_idle_timeout(Some(IDLE_TIMEOUT.try_into()?));
         let mut config =
             quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
         config
             .transport_config(Arc::new(transport))
-            .max_incoming(UNBOUND.0)
+            .max_incoming(HANDSHAKES)
             .incoming_buffer_size(8192);
-        let unbound = Tally::new("QUIC handshakes", UNBOUND.0, UNBOUND.1);
-        Ok(Self { hub, certificate, config, unbound })
+        let handshakes = Tally::new("QUIC handshakes", HANDSHAKES, HANDSHAKES_PER_ADDRESS);
+        Ok(Self { hub, certificate, config, handshakes })
     }
 
-    /// Serves an address until the future is dropped. With a `socket`, offers start at once.
+    /// Serves an address until the future is dropped. With no `socket` it first waits for the port.
     pub(super) fn serve(
         self: &Arc<Self>,
-        place: (SocketAddr, bool),
+        address: SocketAddr,
+        is_only_v6: bool,
         socket: Option<UdpSocket>,
     ) -> impl Future<Output = ()> + use<> {
-        let (quic, port) = (Arc::clone(self), socket.and_then(|socket| self.listen(socket).ok()));
+        let quic = Arc::clone(self);
+        let port = socket.and_then(|socket| self.listen(socket).ok());
         async move {
             let port = match port {
                 Some(port) => port,
-                None => quic.wait_for_port(place).await,
+                None => quic.wait_for_port(address, is_only_v6).await,
             };
             tokio::select! {
-                () = quic.keep_certificate() => {}
+                () = quic.renew_certificate_forever() => {}
                 () = async {
                     while let Some(incoming) = port.0.accept().await {
-                        quic.receive(incoming);
+                        quic.handle_incoming(incoming);
                     }
                 } => {}
             }
         }
     }
 
-    fn listen(&self, socket: UdpSocket) -> io::Result<Port> {
-        let (config, runtime) = (Some(self.config.clone()), Arc::new(quinn::TokioRuntime));
+    fn listen(&self, socket: UdpSocket) -> io::Result<UdpPort> {
+        let config = Some(self.config.clone());
+        let runtime = Arc::new(quinn::TokioRuntime);
         let endpoint = Endpoint::new(quinn::EndpointConfig::default(), config, socket, runtime)?;
         self.hub.offer_datagrams(self.certificate.hash());
-        Ok(Port(endpoint))
+        Ok(UdpPort(endpoint))
     }
 
-    /// Another program has the port, or the listener that this one replaces is still closing.
-    async fn wait_for_port(&self, (address, is_only_v6): (SocketAddr, bool)) -> Port {
-        let (mut wait, mut has_warned) = (REBIND.0, false);
+    /// Retries until the port is free. Another program may have it, or the listener that this one
+    /// replaces may still be closing.
+    async fn wait_for_port(&self, address: SocketAddr, is_only_v6: bool) -> UdpPort {
+        let mut wait = FIRST_REBIND;
+        let mut has_warned = false;
         loop {
             sleep(wait).await;
-            wait = (2 * wait).min(REBIND.1);
+            wait = (2 * wait).min(LONGEST_REBIND);
             match bind_udp(address, is_only_v6).and_then(|socket| self.listen(socket)) {
                 Ok(port) => return port,
                 Err(error) if wait.as_secs() > 0 && !std::mem::replace(&mut has_warned, true) => {
@@ -130,9 +141,9 @@ impl Quic {
         }
     }
 
-    async fn keep_certificate(&self) {
+    async fn renew_certificate_forever(&self) {
         loop {
-            sleep(RECHECK).await;
+            sleep(CERTIFICATE_CHECK).await;
             self.refresh_certificate(wall_clock());
         }
     }
@@ -144,18 +155,19 @@ impl Quic {
         }
     }
 
-    fn receive(&self, incoming: Incoming) {
-        // A forged address gets one small packet, and holds nothing here.
+    fn handle_incoming(&self, incoming: Incoming) {
+        // Make the client prove its address first, so that a forged one costs only one small packet.
         if !incoming.remote_address_validated() {
             return drop(incoming.retry());
         }
-        let (hub, mut memory) = (Arc::clone(&self.hub), self.hub.budget.charge());
+        let hub = Arc::clone(&self.hub);
+        let mut memory = self.hub.budget.charge();
         let origin = Origin::from(incoming.remote_address().ip());
         memory.assign(hub.account(origin));
-        match self.unbound.take(origin) {
+        match self.handshakes.take(origin) {
             Ok(slot) if hub.budget.has_to_spare() && memory.try_set(MEMORY) => {
                 tokio::spawn(async move {
-                    let _ = timeout(hub.limits.handshake, bind(&hub, incoming, memory)).await;
+                    let _ = timeout(hub.limits.handshake, open_path(&hub, incoming, memory)).await;
                     drop(slot);
                 });
             }
@@ -164,15 +176,15 @@ impl Quic {
     }
 }
 
-/// Takes a connection from its handshake to the session whose key it has.
-async fn bind(hub: &Hub, incoming: Incoming, memory: Charge) -> Option<()> {
+/// Completes the handshake, and hands the path to the WebSocket session whose key it presents.
+async fn open_path(hub: &Hub, incoming: Incoming, memory: Charge) -> Option<()> {
     let request = IncomingSessionFuture::with_quic_incoming(incoming).await.ok()?;
     let Some(claim) = DatagramOffer::key_in(request.path()).and_then(|key| hub.claim_offer(key))
     else {
         request.forbidden().await;
         return None;
     };
-    let path = Arc::new(Session { connection: request.accept().await.ok()?, _memory: memory });
+    let path = Arc::new(DatagramPath { connection: request.accept().await.ok()?, _memory: memory });
     let arrivals = stream::unfold(Arc::clone(&path), async |path| {
         Some((path.connection.receive_datagram().await.ok()?.payload(), path))
     });
@@ -181,22 +193,22 @@ async fn bind(hub: &Hub, incoming: Incoming, memory: Charge) -> Option<()> {
 }
 
 /// A UDP port. Dropping it ends its connections, which frees it.
-struct Port(Endpoint);
+struct UdpPort(Endpoint);
 
-impl Drop for Port {
+impl Drop for UdpPort {
     fn drop(&mut self) {
         self.0.close(0u8.into(), b"");
     }
 }
 
-struct Session {
+struct DatagramPath {
     connection: wtransport::Connection,
     _memory: Charge,
 }
 
-impl Path for Session {
+impl Path for DatagramPath {
     fn size(&self) -> usize {
-        // The library's own sum would overflow on a client that states a tiny maximum.
+        // wtransport's own `max_datagram_size` would underflow if a client states a tiny maximum.
         const SESSION_ID: usize = 8;
         let size = self.connection.quic_connection().max_datagram_size();
         size.unwrap_or(0).saturating_sub(SESSION_ID)
@@ -207,7 +219,7 @@ impl Path for Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for DatagramPath {
     fn drop(&mut self) {
         /// HTTP/3's code for a close that is no fault.
         const NO_ERROR: u32 = 0x100;
@@ -242,7 +254,7 @@ mod tests {
         let quic = Arc::new(Quic::new(Arc::clone(&hub)).unwrap());
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
-        tokio::spawn(quic.serve((address, false), Some(socket)));
+        tokio::spawn(quic.serve(address, false, Some(socket)));
         let [(first, mut pending), (unused, _kept)] = [(); 2].map(|()| hub.make_offer().unwrap());
         let client = open(address, &first).await.unwrap();
         let (_, mut arrivals) = poll_fn(|context| pending.poll(context)).await.unwrap();

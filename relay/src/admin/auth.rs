@@ -1,8 +1,8 @@
 //! Decides who is the operator.
 //!
-//! It is whoever presents the token. No browser sends that unasked, so no other page can borrow it.
-//! Where a request seems to come from proves little, as a proxy may leave no trace, and so that
-//! opens only the metrics.
+//! It is whoever presents the token. A browser does not attach that by itself, as it would a cookie,
+//! so another site cannot act as the operator. A request from loopback may come through a proxy that
+//! adds no header, so being local grants only the metrics.
 
 use std::net::IpAddr;
 
@@ -13,29 +13,29 @@ use hyper::{HeaderMap, StatusCode};
 use ring::digest::{Digest, SHA256, digest};
 use subtle::ConstantTimeEq;
 
-use super::answer::Refusal;
+use super::response::ApiError;
 
 /// What a request is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Clearance {
+pub(super) enum Scope {
     /// Totals, which name no room or player.
     Metrics,
     Operator,
 }
 
-pub(super) struct Guard {
-    /// Hashed, so that a comparison does not even show its length.
+pub(super) struct Authenticator {
+    /// Hashed, so that the time of a comparison does not reveal the token's length.
     token: Digest,
     is_loopback: bool,
 }
 
-impl Guard {
+impl Authenticator {
     pub(super) fn new(token: &str, is_loopback: bool) -> Self {
         Self { token: digest(&SHA256, token.as_bytes()), is_loopback }
     }
 
-    pub(super) fn check(&self, request: &Parts, needed: Clearance) -> Result<(), Refusal> {
-        if needed == Clearance::Metrics && self.is_loopback && is_local(&request.headers) {
+    pub(super) fn check(&self, request: &Parts, needed: Scope) -> Result<(), ApiError> {
+        if needed == Scope::Metrics && self.is_loopback && is_local(&request.headers) {
             return Ok(());
         }
         let is_right =
@@ -45,7 +45,7 @@ impl Guard {
             Some(_) => "that is not the relay's admin token",
             None => "send the admin token as `Authorization: Bearer TOKEN`",
         };
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", why))
+        Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", why))
     }
 }
 
@@ -60,7 +60,7 @@ fn is_local(headers: &HeaderMap) -> bool {
         matches!(name.as_str(), "forwarded" | "via" | "x-real-ip")
             || name.as_str().starts_with("x-forwarded-")
     });
-    // A site can point its own name at 127.0.0.1, but cannot make a browser call it anything else.
+    // DNS rebinding: a site can point its name at 127.0.0.1, but `Host` then still has that name.
     let host = headers.get(HOST).map(|host| host.as_bytes());
     let is_own_origin = |origin: &[u8]| host.is_some() && origin.strip_prefix(b"http://") == host;
     let is_own_page = headers.get(ORIGIN).is_none_or(|origin| is_own_origin(origin.as_bytes()))
@@ -85,11 +85,11 @@ mod tests {
 
     #[test]
     fn off_loopback_the_metrics_need_the_token_whatever_a_request_claims() {
-        let guard = Guard::new("right", false);
+        let authenticator = Authenticator::new("right", false);
         let passes = |token: &str| {
             let request = Request::get("/metrics").header(HOST, "localhost");
             let request = request.header(AUTHORIZATION, token).body(()).unwrap();
-            guard.check(&request.into_parts().0, Clearance::Metrics).is_ok()
+            authenticator.check(&request.into_parts().0, Scope::Metrics).is_ok()
         };
         let tokens = ["", "Bearer ", "Bearer righ", "Basic right", "bearer right"];
         assert_eq!(tokens.map(passes), [false, false, false, false, true]);

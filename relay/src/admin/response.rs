@@ -1,23 +1,23 @@
-//! The forms that an answer takes.
+//! The admin port's responses: files, text, JSON and errors.
 
 use bytes::Bytes;
 use http_body_util::Full;
+use hyper::StatusCode;
 use hyper::header::{self, HeaderName, HeaderValue};
-use hyper::{Response, StatusCode};
 use roomwire_protocol::{Error, ErrorCode};
 use serde::Serialize;
 use serde_json::json;
 
-pub(super) type Answer = Response<Full<Bytes>>;
+pub(super) type Response = hyper::Response<Full<Bytes>>;
 
 /// The page runs only its own files, no text can become markup in it, and no other page may frame it.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
                       connect-src 'self'; base-uri 'none'; form-action 'none'; \
                       frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-pub(super) fn answer(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Answer {
-    let mut answer = Response::new(Full::new(body.into()));
-    *answer.status_mut() = status;
+pub(super) fn response(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()));
+    *response.status_mut() = status;
     let headers = [
         (header::CONTENT_TYPE, kind),
         (header::CACHE_CONTROL, "no-store"),
@@ -27,44 +27,44 @@ pub(super) fn answer(status: StatusCode, kind: &'static str, body: impl Into<Byt
         (header::X_FRAME_OPTIONS, "DENY"),
         (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
     ];
-    answer
+    response
         .headers_mut()
         .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    answer
+    response
 }
 
-pub(super) fn line(status: StatusCode, line: &str) -> Answer {
-    answer(status, "text/plain; charset=utf-8", format!("{line}\n"))
+pub(super) fn line(status: StatusCode, line: &str) -> Response {
+    response(status, "text/plain; charset=utf-8", format!("{line}\n"))
 }
 
-pub(super) fn json(value: &impl Serialize) -> Answer {
+pub(super) fn json(value: &impl Serialize) -> Response {
     let mut body = serde_json::to_vec(value).expect("every map has text keys");
     body.push(b'\n');
-    answer(StatusCode::OK, "application/json", body)
+    response(StatusCode::OK, "application/json", body)
 }
 
 /// Why a request is not carried out.
-pub(super) struct Refusal(StatusCode, Error);
+pub(super) struct ApiError(StatusCode, Error);
 
-impl Refusal {
+impl ApiError {
     pub(super) fn new(status: StatusCode, code: &str, why: impl Into<String>) -> Self {
         Self(status, Error::new(code.into(), why))
     }
 
-    pub(super) fn into_answer(self) -> Answer {
+    pub(super) fn into_response(self) -> Response {
         let Self(status, error) = self;
-        let mut answer = json(&json!({"code": error.code.as_str(), "message": error.message}));
-        *answer.status_mut() = status;
+        let mut response = json(&json!({"code": error.code.as_str(), "message": error.message}));
+        *response.status_mut() = status;
         if status == StatusCode::UNAUTHORIZED {
-            answer
+            response
                 .headers_mut()
                 .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        answer
+        response
     }
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         let status = match error.code {
             ErrorCode::NoSuchRoom | ErrorCode::NoSuchActor => StatusCode::NOT_FOUND,

@@ -1,0 +1,25 @@
+//! What all connections on the game port share.
+
+use std::sync::Arc;
+
+use super::driver::Clock;
+use super::permits::Permits;
+use super::port_config::PortConfig;
+use crate::hub::Hub;
+
+/// How many refused connections may stay open while they are told why. Others are closed at once.
+const REFUSALS: usize = 64;
+const REFUSALS_PER_ADDRESS: usize = 8;
+
+pub(crate) struct Server {
+    pub(crate) hub: Arc<Hub>,
+    pub(super) clock: Clock,
+    pub(super) port: PortConfig,
+    pub(super) refusals: Arc<Permits>,
+}
+
+impl Server {
+    pub(crate) fn new(hub: Arc<Hub>, clock: Clock, port: PortConfig) -> Arc<Self> {
+        Arc::new(Self { hub, clock, port, refusals: Permits::new(REFUSALS, REFUSALS_PER_ADDRESS) })
+    }
+}
