@@ -76,8 +76,9 @@ impl Listing {
     pub(super) fn new(node: NodeId, room: &Identity, entry: &Entry) -> Self {
         let info = RelayMessage::Rooms { request: 0, rooms: vec![entry.info.clone()], more: false }
             .to_bytes();
-        let (app, version, parties) =
-            (room.app.clone(), room.app_version.clone(), entry.parties.clone());
+        let app = room.app.clone();
+        let version = room.app_version.clone();
+        let parties = entry.parties.clone();
         Self { node, app, version, visible: entry.visible, parties, absent: entry.absent, info }
     }
 

@@ -53,7 +53,7 @@ async fn echo(server: Arc<Server>, stream: TcpStream, max_message: usize) {
     loop {
         let message = tokio::select! {
             biased;
-            change = poll_fn(|_| writer.poll_event()) => match change {
+            event = poll_fn(|_| writer.poll_event()) => match event {
                 WriterEvent::Drained => continue,
                 WriterEvent::Closing => break,
             },

@@ -59,7 +59,7 @@ async fn wait_for_hello(reader: &mut Reader<impl AsyncRead + Unpin>) {
     let _ = timeout(HELLO_WAIT, poll_fn(|context| reader.poll_message(context))).await;
 }
 
-/// Writes what is left. A client that neither may_read nor closes is simply cut off.
+/// Writes what is left. A client that neither reads nor closes is simply cut off.
 pub(super) async fn finish(reader: &mut Reader<impl AsyncRead + Unpin>, writer: &Writer) {
     let both =
         async { tokio::join!(poll_fn(|context| writer.poll_finish(context)), reader.drain()) };
@@ -96,7 +96,7 @@ async fn run_session<R: AsyncRead + Unpin>(
         let may_read = has_input && !is_throttled && writer.backlog() <= max_backlog;
         tokio::select! {
             biased;
-            change = poll_fn(|_| writer.poll_event()) => match change {
+            event = poll_fn(|_| writer.poll_event()) => match event {
                 WriterEvent::Drained => {
                     now = clock.now();
                     session.handle_writable(now);

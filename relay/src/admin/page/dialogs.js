@@ -1,10 +1,10 @@
-// Asks before anything is done to players, and says how it went.
+// Asks the operator to confirm an action, sends it, and shows the result.
 
 import { post, Refusal } from "./api.js";
 import { byId, field, onSubmit, refreshNow } from "./dom.js";
 
 /**
- * @typedef {object} Deed
+ * @typedef {object} Action
  * @property {import("./dom.js").Child[]} title
  * @property {string | Promise<string>} text What will happen. Nothing can be confirmed until that is known.
  * @property {string} button
@@ -15,38 +15,38 @@ import { byId, field, onSubmit, refreshNow } from "./dom.js";
  * @property {() => void} [then]
  */
 
-/** How long the word of success stays, in milliseconds. */
+/** How long the success message stays, in milliseconds. */
 const TOAST = 3000;
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 const input = field("dialog-input");
 const confirm = field("dialog-confirm");
 const cancel = field("dialog-cancel");
-/** @type {Deed | undefined} */
+/** @type {Action | undefined} */
 let pending;
-/** Whether a request is on its way. Nothing can call it back, so the dialog offers no way out. */
+/** Whether a request is on its way. It cannot be cancelled, so the dialog cannot be closed. */
 let isSending = false;
 let toastTimer = 0;
 
-/** @param {Deed} deed */
-export function ask(deed) {
-  pending = deed;
-  byId("dialog-title").replaceChildren(...deed.title);
-  explain(deed);
+/** @param {Action} action */
+export function ask(action) {
+  pending = action;
+  byId("dialog-title").replaceChildren(...action.title);
+  explain(action);
   byId("dialog-error").textContent = input.value = "";
-  input.hidden = input.disabled = !deed.needsLine;
-  confirm.textContent = deed.button;
+  input.hidden = input.disabled = !action.needsLine;
+  confirm.textContent = action.button;
   cancel.textContent = "Cancel";
-  confirm.className = deed.needsLine ? "primary" : "danger";
+  confirm.className = action.needsLine ? "primary" : "danger";
   dialog.showModal();
 }
 
-/** @param {Deed} deed */
-async function explain(deed) {
+/** @param {Action} action */
+async function explain(action) {
   byId("dialog-text").textContent = "Asking the relay…";
   confirm.disabled = true;
-  const text = await deed.text;
-  if (pending !== deed) return;
+  const text = await action.text;
+  if (pending !== action) return;
   byId("dialog-text").textContent = text;
   confirm.disabled = false;
 }
@@ -57,19 +57,19 @@ async function explain(deed) {
  */
 export function askToAnnounce(whom, room) {
   const text = "Each game decides how to show the line to its players.";
-  const deed = { button: "Announce", path: "announce", done: "Announced", needsLine: true };
-  ask({ ...deed, title: ["Announce to ", whom], text, body: room });
+  const action = { button: "Announce", path: "announce", done: "Announced", needsLine: true };
+  ask({ ...action, title: ["Announce to ", whom], text, body: room });
 }
 
-/** @param {Deed} deed */
-async function carryOut(deed) {
+/** @param {Action} action */
+async function carryOut(action) {
   showSending(true, "Waiting for the relay…");
   byId("dialog-error").textContent = "";
   try {
-    await post(deed.path, deed.needsLine ? { ...deed.body, text: input.value } : deed.body);
+    await post(action.path, action.needsLine ? { ...action.body, text: input.value } : action.body);
     dialog.close();
-    toast(deed.done);
-    (deed.then ?? refreshNow)();
+    toast(action.done);
+    (action.then ?? refreshNow)();
   } catch (error) {
     if (error instanceof Refusal) {
       byId("dialog-error").textContent = `Refused: ${error.message}`;
@@ -78,7 +78,7 @@ async function carryOut(deed) {
       cancel.textContent = "Close";
     }
   }
-  showSending(false, deed.button);
+  showSending(false, action.button);
 }
 
 /** @type {(sending: boolean, label: string) => void} */

@@ -60,7 +60,7 @@ export function show(parent, wanted) {
 }
 
 /**
- * What a player wrote, with the characters that would hide or turn text spelt out.
+ * What a player wrote, with escapes for the characters that would hide or reorder text.
  * @param {string} text
  */
 export function written(text) {

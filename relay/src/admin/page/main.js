@@ -14,7 +14,7 @@ const PERIOD = 1000;
 /** How long an answer may take before the page says that it is out of date, in milliseconds. */
 const LATE = 1500;
 
-/** A look at the rooms is followed by this many times as long a rest, as it costs the relay work. */
+/** Reading rooms costs the relay work, so the next refresh waits this many times as long as it took. */
 const REST = 20;
 const LONGEST_REST = 15_000;
 

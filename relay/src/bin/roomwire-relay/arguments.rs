@@ -6,13 +6,8 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::mint;
-use crate::settings::{CONFIG, SPELLINGS, Spelling};
-
-/// The settings file.
-pub fn config_file(arguments: &ArgMatches) -> Option<PathBuf> {
-    arguments.get_one("config").cloned().or_else(|| env::var_os(CONFIG).map(PathBuf::from))
-}
+use crate::settings::{CONFIG_VARIABLE, SETTINGS, Setting};
+use crate::token;
 
 /// Ends the process if the arguments are wrong, or ask for help.
 pub fn parse() -> ArgMatches {
@@ -30,8 +25,8 @@ pub fn parse() -> ArgMatches {
 }
 
 fn has_secret_flag() -> bool {
-    let secrets = SPELLINGS.iter().filter(|spelling| spelling.is_secret());
-    let flags: Vec<_> = secrets.flat_map(|spelling| &spelling.flags).collect();
+    let secrets = SETTINGS.iter().filter(|setting| setting.is_secret);
+    let flags: Vec<_> = secrets.flat_map(|setting| &setting.flags).collect();
     env::args_os().any(|word| {
         let word = word.to_string_lossy();
         let flag = word.strip_prefix("--").and_then(|rest| rest.split('=').next());
@@ -40,11 +35,10 @@ fn has_secret_flag() -> bool {
 }
 
 fn command() -> Command {
-    let signing =
-        SPELLINGS.iter().filter(|spelling| mint::SETTINGS.contains(&spelling.setting.key));
+    let signing = SETTINGS.iter().filter(|setting| token::needs(setting));
     let token = Command::new("token")
         .about("Print a token that lets one user in, signed with the first of the relay's secrets")
-        .args(mint::arguments())
+        .args(token::arguments())
         .arg(config_flag())
         .args(signing.map(flag));
     let check = Command::new("check-config")
@@ -59,14 +53,14 @@ fn command() -> Command {
              variable PORT is set, it serves on that port, to all.",
         )
         .after_help(
-            "Flags beat ROOMWIRE_* variables, which beat the file. --state-dir is \
+            "Flags override ROOMWIRE_* variables, which override the file. --state-dir is \
              ROOMWIRE_STATE_DIR, and so on.\n--help also lists the limits.",
         )
-        .after_long_help("Flags beat ROOMWIRE_* variables, which beat the file.")
+        .after_long_help("Flags override ROOMWIRE_* variables, which override the file.")
         .args_conflicts_with_subcommands(true)
         .args_override_self(true)
         .arg(config_flag())
-        .args(SPELLINGS.iter().map(flag))
+        .args(SETTINGS.iter().map(flag))
         .subcommands([check, example, token])
 }
 
@@ -76,32 +70,27 @@ fn config() -> Arg {
 }
 
 fn config_flag() -> Arg {
-    config().long("config").help(format!("A TOML settings file [env: {CONFIG}]"))
+    config().long("config").help(format!("A TOML settings file [env: {CONFIG_VARIABLE}]"))
 }
 
-fn flag(spelling: &'static Spelling) -> Arg {
-    let (setting, help) = (spelling.setting, spelling.help());
-    let default =
-        spelling.default().map(|value| format!(" [default: {}]", value.trim_matches('"')));
+fn flag(setting: &'static Setting) -> Arg {
+    let help = setting.help;
+    let default = setting.default().map(|value| format!(" [default: {}]", value.trim_matches('"')));
+    let default = default.unwrap_or_default();
     let caution =
-        if spelling.is_secret() { ". Other users of this machine can read flags" } else { "" };
-    let names = format!("[file: {}] [env: {}]", spelling.key, spelling.variable());
-    let is_limit = setting.key.starts_with("limits.");
-    Arg::new(spelling.key.as_str())
-        .long(spelling.flags[0].as_str())
-        .aliases(spelling.flags[1..].iter().map(String::as_str))
-        .value_name(if spelling.is_file { "FILE" } else { setting.hint })
-        .action(if setting.is_list && !spelling.is_file {
-            ArgAction::Append
-        } else {
-            ArgAction::Set
-        })
-        .allow_hyphen_values(spelling.is_secret())
+        if setting.is_secret { ". Other users of this machine can read flags" } else { "" };
+    let names = format!("[file: {}] [env: {}]", setting.key, setting.variables()[0]);
+    Arg::new(setting.key.as_str())
+        .long(setting.flags[0].as_str())
+        .aliases(setting.flags[1..].iter().map(String::as_str))
+        .value_name(setting.hint)
+        .action(if setting.is_list { ArgAction::Append } else { ArgAction::Set })
+        .allow_hyphen_values(setting.is_secret)
         .allow_negative_numbers(true)
-        .help(format!("{help}{}", default.as_deref().unwrap_or_default()))
-        .long_help(format!("{help}{caution}\n{names}{}", default.unwrap_or_default()))
-        .help_heading(is_limit.then_some("Limits"))
-        .hide_short_help(is_limit)
+        .help(format!("{help}{default}"))
+        .long_help(format!("{help}{caution}\n{names}{default}"))
+        .help_heading(setting.is_limit().then_some("Limits"))
+        .hide_short_help(setting.is_limit())
 }
 
 #[cfg(test)]

@@ -2,26 +2,28 @@
 
 mod allocator;
 mod arguments;
+mod failure;
 mod logging;
-mod mint;
+mod printable;
 mod serve;
 mod settings;
 mod signals;
+mod token;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::ArgMatches;
 
-use crate::settings::{Failure, Sources};
+use crate::failure::Failure;
 
 fn main() -> ExitCode {
     let arguments = arguments::parse();
     let outcome = match arguments.subcommand() {
         Some(("check-config", arguments)) => check_config(arguments).and_then(print),
         Some(("example-config", _)) => print(settings::example()),
-        Some(("token", arguments)) => mint::token(arguments).and_then(print),
-        _ => sources(&arguments).and_then(Sources::load).map(serve::run),
+        Some(("token", arguments)) => token::mint(arguments).and_then(print),
+        _ => settings::load(&arguments, |_| true).map(serve::run),
     };
     outcome.unwrap_or_else(|failure| {
         let _ = io::stderr().write_all(failure.to_string().as_bytes());
@@ -29,13 +31,9 @@ fn main() -> ExitCode {
     })
 }
 
-fn sources(arguments: &ArgMatches) -> Result<Sources, Failure> {
-    Sources::gather(arguments::config_file(arguments).as_deref(), std::env::vars_os(), arguments)
-}
-
 /// Lists what the file and the variables set.
 fn check_config(arguments: &ArgMatches) -> Result<String, Failure> {
-    let mut loaded = sources(arguments)?.load()?;
+    let mut loaded = settings::load(arguments, |_| true)?;
     Ok(format!("# These settings are valid. All others have their defaults.\n{}", loaded.list()))
 }
 

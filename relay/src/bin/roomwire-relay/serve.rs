@@ -10,29 +10,30 @@ use std::time::Duration;
 use roomwire_relay::{Config, Relay};
 
 use crate::allocator;
+use crate::failure::Failure;
 use crate::logging::Log;
-use crate::settings::{Failure, Loaded};
+use crate::settings::Loaded;
 use crate::signals::Signals;
 
 /// Files that are open beside the clients' sockets: listeners, refusals and the dashboard's.
 const SPARE_FILES: u64 = 256;
 
 pub fn run(loaded: Loaded) -> ExitCode {
-    let log = Log::start(loaded.settings.log_level, loaded.settings.log_format);
+    let log = Log::start(loaded.values.log_level, loaded.values.log_format);
     let outcome = serve(&loaded);
     log.finish(outcome.as_ref().err());
     if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn serve(loaded: &Loaded) -> Result<(), Failure> {
-    let config = &loaded.settings.relay;
-    // Before any room is restored, so that no signal finds the relay unprepared.
+    let config = &loaded.values.relay;
+    // Before any room is restored: an uncaught signal would end the process and lose those rooms.
     let mut signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
     raise_file_limit(config.limits.connections);
     allocator::keep_trimmed();
     tracing::debug!(?config, "starting");
-    let relay = Relay::start_with(config.clone()).map_err(|error| loaded.trace(&error))?;
-    announce(&relay, config);
+    let relay = Relay::start_with(config.clone()).map_err(|error| loaded.explain(&error))?;
+    report_ready(&relay, config);
     if loaded.follows_port_variable() {
         tracing::info!(
             "the variable PORT is set, so other machines can connect; --listen overrides it"
@@ -42,7 +43,7 @@ fn serve(loaded: &Loaded) -> Result<(), Failure> {
     signals.until_stop();
     let usage = relay.usage();
     tracing::info!(connections = usage.connections, rooms = usage.rooms, "stopping");
-    let deadline = config.drain + loaded.settings.stop_timeout;
+    let deadline = config.drain + loaded.values.stop_timeout;
     match within(deadline, move || relay.stop()) {
         Some(stopped) => stopped.map_err(|error| error.to_string().into()),
         None => Err(format!(
@@ -66,7 +67,7 @@ fn raise_file_limit(connections: usize) {
     }
 }
 
-fn announce(relay: &Relay, config: &Config) {
+fn report_ready(relay: &Relay, config: &Config) {
     let scheme = if config.tls.is_some() { "wss" } else { "ws" };
     let mut lines = String::new();
     for address in relay.addresses() {
@@ -93,7 +94,7 @@ fn announce(relay: &Relay, config: &Config) {
     }
 }
 
-/// The result of `work`, unless that is not there by the deadline.
+/// Runs `work` on another thread. `None` if it has not finished by the deadline.
 fn within<T: Send + 'static>(
     deadline: Duration,
     work: impl FnOnce() -> T + Send + 'static,

@@ -1,4 +1,7 @@
 //! The lines that wait for standard error, and the thread that writes them.
+//!
+//! tracing-appender's queue does not fit: it is bounded in lines and not in bytes, and when full it
+//! would drop the line that says why the relay failed.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -7,16 +10,16 @@ use std::{mem, thread};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::printable;
+use crate::printable::printable;
 
 /// The bytes that may wait. Lines past it are dropped, and counted.
-const WAITING: usize = 256 * 1024;
+const CAPACITY: usize = 256 * 1024;
 
 /// How long the last lines get when the process ends.
-const LAST_MOMENT: Duration = Duration::from_millis(500);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// How often dropped lines are reported.
-const REPORT: Duration = Duration::from_secs(5);
+const REPORT_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -27,7 +30,7 @@ pub(super) struct Queue {
 #[derive(Default)]
 struct State {
     waiting: String,
-    reserve: usize,
+    extra_capacity: usize,
     is_writing: bool,
     dropped: u64,
 }
@@ -43,7 +46,7 @@ impl Queue {
     pub(super) fn push(&self, line: &str) {
         let line = printable(line) + "\n";
         let mut state = self.state.lock();
-        if state.waiting.len() + line.len() > WAITING + state.reserve {
+        if state.waiting.len() + line.len() > CAPACITY + state.extra_capacity {
             state.dropped += 1;
         } else {
             state.waiting += &line;
@@ -56,15 +59,15 @@ impl Queue {
         self.changed.notify_all();
     }
 
-    /// Makes space for the process's last words, however full the queue is.
-    pub(super) fn open_reserve(&self) {
-        self.state.lock().reserve = WAITING;
+    /// Reports the dropped lines, and makes space for the final ones, however full the queue is.
+    pub(super) fn prepare_to_exit(&self) {
+        self.state.lock().extra_capacity = CAPACITY;
         self.report_dropped();
     }
 
     pub(super) fn flush(&self) {
         let is_busy = |state: &mut State| state.is_writing || !state.waiting.is_empty();
-        self.changed.wait_while_for(&mut self.state.lock(), is_busy, LAST_MOMENT);
+        self.changed.wait_while_for(&mut self.state.lock(), is_busy, FLUSH_TIMEOUT);
     }
 
     fn report_dropped(&self) {
@@ -87,12 +90,13 @@ impl Queue {
                     self.changed.wait_until(&mut state, next_report);
                 }
             }
-            let (lines, has_dropped) = (mem::take(&mut state.waiting), state.dropped > 0);
+            let lines = mem::take(&mut state.waiting);
+            let has_dropped = state.dropped > 0;
             state.is_writing = true;
             drop(state);
             // Now, while the queue has space for the report.
             if has_dropped && Instant::now() >= next_report {
-                next_report = Instant::now() + REPORT;
+                next_report = Instant::now() + REPORT_INTERVAL;
                 self.report_dropped();
             }
             // A log that is closed is no reason not to serve.

@@ -14,25 +14,26 @@ use super::queue::Queue;
 
 const WINDOW: Duration = Duration::from_secs(60);
 
-/// How many lines of one kind are written in a window. A flood of one kind hides no other.
+/// How many lines each place in the code may log in a window. A flood from one hides no other.
 const LINES: u32 = 1000;
 
 pub(super) struct Throttle {
     /// For each place in the code that logs: when its window began, and its lines since.
-    kinds: Mutex<HashMap<Identifier, (Instant, u32)>>,
+    callsites: Mutex<HashMap<Identifier, (Instant, u32)>>,
     queue: Arc<Queue>,
 }
 
 impl Throttle {
     pub(super) fn new(queue: Arc<Queue>) -> Self {
-        Self { kinds: Mutex::default(), queue }
+        Self { callsites: Mutex::default(), queue }
     }
 
-    fn admits(&self, kind: Identifier, now: Instant) -> bool {
-        let mut kinds = self.kinds.lock();
-        let (start, lines) = kinds.entry(kind).or_insert((now, 0));
+    fn admits(&self, callsite: Identifier, now: Instant) -> bool {
+        let mut callsites = self.callsites.lock();
+        let (start, lines) = callsites.entry(callsite).or_insert((now, 0));
         if now.duration_since(*start) >= WINDOW {
-            (*start, *lines) = (now, 0);
+            *start = now;
+            *lines = 0;
         }
         *lines = lines.saturating_add(1);
         *lines <= LINES
@@ -60,7 +61,8 @@ mod tests {
     fn a_flood_of_one_kind_is_cut_until_the_next_window_and_hides_no_other() {
         let flood = tracing::callsite!(name: "flood", kind: Kind::EVENT, fields:);
         let other = tracing::callsite!(name: "other", kind: Kind::EVENT, fields:);
-        let (throttle, now) = (Throttle::new(Arc::default()), Instant::now());
+        let throttle = Throttle::new(Arc::default());
+        let now = Instant::now();
         let admitted = (0..3 * LINES).filter(|_| throttle.admits(flood.metadata().callsite(), now));
         assert_eq!(admitted.count(), LINES as usize);
         assert!(throttle.admits(other.metadata().callsite(), now));

@@ -1,15 +1,16 @@
 //! The kinds of value that a setting can have. Those with units are in `quantities`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use toml::de::DeValue;
 use tracing::level_filters::LevelFilter;
 
 use super::secrets::without_comments;
 use crate::logging::Format;
 
-/// A value as it was given. It may be a secret, so it has no `Debug`.
-pub(super) struct Raw {
-    pub(super) shape: Shape,
+/// A value before it is parsed. It may be a secret, so it has no `Debug`.
+pub(super) struct RawValue {
+    pub(super) value_type: ValueType,
     /// Several for an array or a repeated flag.
     pub(super) items: Vec<String>,
     /// What a relative path starts from.
@@ -17,52 +18,77 @@ pub(super) struct Raw {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum ValueType {
     Text,
     Number,
     Boolean,
-    /// Of text.
+    /// An array of text.
     Array,
-    /// What no setting is, by name.
+    /// A type that no setting takes, with its name for the error.
     Other(&'static str),
 }
 
-impl Raw {
-    pub(super) fn typed(items: Vec<String>) -> Self {
-        Self { shape: Shape::Text, items, folder: PathBuf::new() }
+impl RawValue {
+    /// From a variable, a flag or a secret's file.
+    pub(super) fn from_text(items: Vec<String>) -> Self {
+        Self { value_type: ValueType::Text, items, folder: PathBuf::new() }
+    }
+
+    /// From the settings file, which is in `folder`.
+    pub(super) fn from_toml(value: &DeValue, folder: &Path) -> Self {
+        let other = |name| (ValueType::Other(name), Vec::new());
+        let (value_type, items) = match value {
+            DeValue::String(text) => (ValueType::Text, vec![text.to_string()]),
+            DeValue::Integer(number) => match i128::from_str_radix(number.as_str(), number.radix())
+            {
+                Ok(decimal) => (ValueType::Number, vec![decimal.to_string()]),
+                Err(_) => (ValueType::Number, vec![number.to_string()]),
+            },
+            DeValue::Float(number) => (ValueType::Number, vec![number.as_str().into()]),
+            DeValue::Array(items) => {
+                match items.iter().map(|item| item.get_ref().as_str().map(String::from)).collect() {
+                    Some(texts) => (ValueType::Array, texts),
+                    None => other("an array with an item that is not text"),
+                }
+            }
+            DeValue::Boolean(value) => (ValueType::Boolean, vec![value.to_string()]),
+            DeValue::Datetime(_) => other("a date or a time of day"),
+            DeValue::Table(_) => other("a table"),
+        };
+        Self { value_type, items, folder: folder.into() }
     }
 
     pub(super) fn wrong_type(&self, expected: &str) -> String {
-        let found = match self.shape {
-            Shape::Text => "text",
-            Shape::Number => "a number",
-            Shape::Boolean => "a boolean",
-            Shape::Array => "an array",
-            Shape::Other(name) => name,
+        let found = match self.value_type {
+            ValueType::Text => "text",
+            ValueType::Number => "a number",
+            ValueType::Boolean => "a boolean",
+            ValueType::Array => "an array",
+            ValueType::Other(name) => name,
         };
         format!("expected {expected}, and found {found}")
     }
 
     fn text(&self, expected: &str) -> Result<&str, String> {
-        match (self.shape, self.items.last().map(|item| item.trim())) {
-            (Shape::Text, Some("")) => Err("it is empty; give a value, or leave it out".into()),
-            (Shape::Text, Some(text)) => Ok(text),
+        match (self.value_type, self.items.last().map(|item| item.trim())) {
+            (ValueType::Text, Some("")) => Err("it is empty; give a value, or leave it out".into()),
+            (ValueType::Text, Some(text)) => Ok(text),
             _ => Err(self.wrong_type(expected)),
         }
     }
 
     /// An array's items, or the parts of text between each `separator`.
     fn list(&self, separator: char) -> Result<Vec<String>, String> {
-        let parts: Vec<&str> = match self.shape {
-            Shape::Array => self.items.iter().map(|item| item.trim()).collect(),
-            Shape::Text => {
+        let parts: Vec<&str> = match self.value_type {
+            ValueType::Array => self.items.iter().map(|item| item.trim()).collect(),
+            ValueType::Text => {
                 let parts = self.items.iter().flat_map(|item| item.split(separator));
                 parts.map(str::trim).filter(|part| !part.is_empty()).collect()
             }
             _ => return Err(self.wrong_type(r#"text in quotes, or an array such as ["a", "b"]"#)),
         };
-        // An empty list restricts nothing, so a failed substitution must not make one.
-        if parts.contains(&"") || (parts.is_empty() && self.shape == Shape::Text) {
+        // An empty list allows everyone, so an unset shell variable must not silently produce one.
+        if parts.contains(&"") || (parts.is_empty() && self.value_type == ValueType::Text) {
             return Err("it is empty, or has an empty item; give a value, or leave it out".into());
         }
         Ok(parts.into_iter().map(String::from).collect())
@@ -70,7 +96,7 @@ impl Raw {
 
     pub(super) fn path(&self) -> Result<PathBuf, String> {
         let path = self.text("a path in quotes")?;
-        // Errors name paths, so a key that was pasted in place of one must not get that far.
+        // Later errors quote the path, so refuse a private key that was pasted in place of one.
         if path.contains(char::is_control) || path.contains("-----") {
             return Err("expected a path, and found control characters or a file's contents; \
                         in TOML, write a path that has backslashes in 'single quotes'"
@@ -83,12 +109,13 @@ impl Raw {
     }
 }
 
+/// How a setting of type `T` is parsed and shown.
 pub(super) struct Kind<T> {
     pub(super) hint: &'static str,
     pub(super) is_list: bool,
     pub(super) is_secret: bool,
     /// Its error gives the cause and the way out, and never a secret.
-    pub(super) parse: fn(&Raw) -> Result<T, String>,
+    pub(super) parse: fn(&RawValue) -> Result<T, String>,
     /// The value in TOML, if it is set.
     pub(super) show: fn(&T) -> Option<String>,
 }
@@ -96,7 +123,7 @@ pub(super) struct Kind<T> {
 impl<T> Kind<T> {
     pub(super) fn new(
         hint: &'static str,
-        parse: fn(&Raw) -> Result<T, String>,
+        parse: fn(&RawValue) -> Result<T, String>,
         show: fn(&T) -> Option<String>,
     ) -> Self {
         Self { hint, is_list: false, is_secret: false, parse, show }
@@ -126,7 +153,7 @@ impl Text for Option<String> {
 }
 
 pub(super) fn text<T: Text>(hint: &'static str) -> Kind<T> {
-    let parse = |raw: &Raw| raw.text("text in quotes").map(|text| text.to_owned().into());
+    let parse = |raw: &RawValue| raw.text("text in quotes").map(|text| text.to_owned().into());
     Kind::new(hint, parse, |text| text.get().map(quoted))
 }
 
@@ -149,9 +176,9 @@ pub(super) fn secrets() -> Kind<Vec<String>> {
     let show = |secrets: &Vec<String>| {
         (!secrets.is_empty()).then(|| format!("[{}]", vec![HIDDEN; secrets.len()].join(", ")))
     };
-    let parse = |raw: &Raw| {
-        let mut raw = Raw { items: raw.items.clone(), folder: PathBuf::new(), ..*raw };
-        // A variable or a flag with several lines holds a file's contents.
+    let parse = |raw: &RawValue| {
+        let mut raw = RawValue { items: raw.items.clone(), folder: PathBuf::new(), ..*raw };
+        // A value with several lines is a file's contents, and may have comments.
         for text in raw.items.iter_mut().filter(|text| text.trim().contains('\n')) {
             *text = without_comments(text)?;
         }
@@ -161,7 +188,7 @@ pub(super) fn secrets() -> Kind<Vec<String>> {
 }
 
 pub(super) fn file() -> Kind<PathBuf> {
-    Kind::new("FILE", Raw::path, |path| {
+    Kind::new("FILE", RawValue::path, |path| {
         (!path.as_os_str().is_empty()).then(|| quoted(path.to_string_lossy()))
     })
 }
@@ -174,8 +201,8 @@ pub(super) fn optional_path(hint: &'static str) -> Kind<Option<PathBuf>> {
 const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false), ("on", true), ("off", false)];
 
 pub(super) fn switch() -> Kind<bool> {
-    let parse = |raw: &Raw| match raw.shape {
-        Shape::Boolean => Ok(raw.items == ["true"]),
+    let parse = |raw: &RawValue| match raw.value_type {
+        ValueType::Boolean => Ok(raw.items == ["true"]),
         _ => choose(raw, SWITCH),
     };
     Kind::new("BOOL", parse, |value| Some(value.to_string()))
@@ -199,7 +226,7 @@ pub(super) fn log_format() -> Kind<Format> {
     Kind::new("FORMAT", |raw| choose(raw, FORMATS), |format| name_of(format, FORMATS))
 }
 
-fn choose<T: Copy>(raw: &Raw, choices: &[(&str, T)]) -> Result<T, String> {
+fn choose<T: Copy>(raw: &RawValue, choices: &[(&str, T)]) -> Result<T, String> {
     let names: Vec<_> = choices.iter().map(|(name, _)| quoted(name)).collect();
     let expected = format!("one of {}", names.join(", "));
     let text = raw.text(&expected)?;

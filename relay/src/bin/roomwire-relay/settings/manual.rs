@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::kinds::Raw;
-use super::{SPELLINGS, Settings, Spelling, example};
+use super::example::example;
+use super::kinds::RawValue;
+use super::setting::{Setting, Values};
+use super::table::SETTINGS;
 
 fn path(from_package: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(from_package)
@@ -22,10 +24,6 @@ fn assert_current(from_package: &str, expected: &str) {
     assert!(read(from_package) == expected, "{from_package} is stale; run with ROOMWIRE_BLESS=1");
 }
 
-fn is_limit(spelling: &&Spelling) -> bool {
-    spelling.key.starts_with("limits.")
-}
-
 #[test]
 fn the_example_file_is_what_the_command_prints() {
     assert_current("deploy/relay.toml", &example());
@@ -34,12 +32,10 @@ fn the_example_file_is_what_the_command_prints() {
 #[test]
 fn the_manual_lists_every_setting() {
     let mut table = "| Key | Flag | Default | Meaning |\n|---|---|---|---|\n".to_owned();
-    for spelling in SPELLINGS.iter().filter(|spelling| !is_limit(spelling)) {
-        let hint = if spelling.is_file { "FILE" } else { spelling.setting.hint };
-        let default = spelling.default().map(|value| format!("`{value}`")).unwrap_or_default();
-        let Spelling { key, flags, .. } = spelling;
-        table +=
-            &format!("| `{key}` | `--{} {hint}` | {default} | {} |\n", flags[0], spelling.help());
+    for setting in SETTINGS.iter().filter(|setting| !setting.is_limit()) {
+        let default = setting.default().map(|value| format!("`{value}`")).unwrap_or_default();
+        let Setting { key, flags, hint, help, .. } = setting;
+        table += &format!("| `{key}` | `--{} {hint}` | {default} | {help} |\n", flags[0]);
     }
     let page = read("../docs/settings.md");
     let start = page.find("| Key | Flag |").expect("the page has the table");
@@ -50,15 +46,15 @@ fn the_manual_lists_every_setting() {
 #[test]
 fn the_page_of_limits_gives_each_limit_with_its_default() {
     let page = read("../docs/limits.md");
-    for spelling in SPELLINGS.iter().filter(is_limit) {
-        let start = format!("| `{}` |", spelling.key.rsplit('.').next().unwrap());
+    for setting in SETTINGS.iter().filter(|it| it.is_limit()) {
+        let start = format!("| `{}` |", setting.key.rsplit('.').next().unwrap());
         let row = page.lines().find(|line| line.starts_with(&start));
         let row = row.unwrap_or_else(|| panic!("docs/limits.md has no row {start}"));
         let stated = row.split('|').nth(3).unwrap().replace(',', "").replace("bytes", "");
-        let mut settings = Settings::default();
-        let raw = Raw::typed(vec![stated.replace("None", "off")]);
-        assert_eq!((spelling.setting.write)(&mut settings, &raw), Ok(()), "{row}");
-        assert_eq!((spelling.setting.read)(&mut settings), spelling.default(), "{row}");
+        let mut values = Values::default();
+        let raw = RawValue::from_text(vec![stated.replace("None", "off")]);
+        assert_eq!((setting.write)(&mut values, &raw), Ok(()), "{row}");
+        assert_eq!((setting.show)(&mut values), setting.default(), "{row}");
     }
 }
 
@@ -68,8 +64,11 @@ fn every_limit_of_the_library_is_a_setting() {
     let values = fields.lines().filter(|line| line.ends_with(','));
     let mut names: Vec<_> =
         values.filter_map(|line| Some(line.trim().split_once(':')?.0)).collect();
-    let mut keys: Vec<_> =
-        SPELLINGS.iter().filter(is_limit).filter_map(|it| it.key.rsplit('.').next()).collect();
+    let mut keys: Vec<_> = SETTINGS
+        .iter()
+        .filter(|it| it.is_limit())
+        .filter_map(|it| it.key.rsplit('.').next())
+        .collect();
     names.sort_unstable();
     keys.sort_unstable();
     assert_eq!(names, keys);

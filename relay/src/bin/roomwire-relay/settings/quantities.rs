@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::kinds::{Kind, Raw, Shape, quoted};
+use super::kinds::{Kind, RawValue, ValueType, quoted};
 
-/// Past these a value is a slip of the keyboard, and sums of such values could overflow.
-const MOST_THINGS: u64 = u32::MAX as u64;
+/// A larger value is refused: it is surely a typo, and sums of such values could overflow.
+const MOST_COUNT: u64 = u32::MAX as u64;
 const MOST_BYTES: u64 = 1 << 44;
 const MOST_THREADS: u64 = 1024;
 const LONGEST: Duration = Duration::from_secs(3653 * 24 * 60 * 60);
@@ -15,36 +15,36 @@ const COUNT: &str = "a whole number, such as 1000";
 const SIZE: &str = r#"a size, such as "64KiB", "1.5 MB" or a number of bytes"#;
 const TIME: &str = r#"a duration with its unit, such as "500ms", "30s" or "2h""#;
 
-pub(super) trait Whole: Copy + TryFrom<u64> + TryInto<u64> + ToString {}
-impl Whole for u32 {}
-impl Whole for u64 {}
-impl Whole for usize {}
+pub(super) trait Integer: Copy + TryFrom<u64> + TryInto<u64> + ToString {}
+impl Integer for u32 {}
+impl Integer for u64 {}
+impl Integer for usize {}
 
-pub(super) fn count<T: Whole>() -> Kind<T> {
-    let parse = |raw: &Raw| parse_count(&scalar(raw, COUNT)?, MOST_THINGS);
+pub(super) fn count<T: Integer>() -> Kind<T> {
+    let parse = |raw: &RawValue| parse_count(&scalar(raw, COUNT)?, MOST_COUNT);
     Kind::new("N", parse, |count| Some(count.to_string()))
 }
 
 pub(super) fn threads() -> Kind<Option<NonZeroUsize>> {
-    let parse = |raw: &Raw| {
+    let parse = |raw: &RawValue| {
         let threads = NonZeroUsize::new(parse_count(&scalar(raw, COUNT)?, MOST_THREADS)?);
         threads.map(Some).ok_or_else(|| "must be more than zero".into())
     };
     Kind::new("N", parse, |threads| threads.map(|threads| threads.to_string()))
 }
 
-pub(super) fn size<T: Whole>() -> Kind<T> {
+pub(super) fn size<T: Integer>() -> Kind<T> {
     Kind::new("SIZE", |raw| parse_size(&scalar(raw, SIZE)?), show_size)
 }
 
 /// Bytes a second.
-pub(super) fn rate<T: Whole>() -> Kind<T> {
+pub(super) fn rate<T: Integer>() -> Kind<T> {
     Kind::new("SIZE", |raw| parse_rate(&scalar(raw, SIZE)?), show_size)
 }
 
 /// A rate, or none.
 pub(super) fn cap() -> Kind<Option<usize>> {
-    let parse = |raw: &Raw| match &scalar(raw, SIZE)? {
+    let parse = |raw: &RawValue| match &scalar(raw, SIZE)? {
         text if text.eq_ignore_ascii_case("off") => Ok(None),
         text => parse_rate(text).map(Some),
     };
@@ -56,37 +56,38 @@ pub(super) fn duration() -> Kind<Duration> {
     Kind::new("TIME", |raw| parse_duration(&scalar(raw, TIME)?), show)
 }
 
-/// With plain spaces, as text that is copied from a page has unbreakable ones before its units.
-fn scalar(raw: &Raw, expected: &str) -> Result<String, String> {
-    match (raw.shape, raw.items.last()) {
-        (Shape::Text | Shape::Number, Some(text)) => {
+/// The value's text, with plain spaces: text copied from a web page may have a no-break space before
+/// its unit.
+fn scalar(raw: &RawValue, expected: &str) -> Result<String, String> {
+    match (raw.value_type, raw.items.last()) {
+        (ValueType::Text | ValueType::Number, Some(text)) => {
             Ok(text.trim().replace(char::is_whitespace, " "))
         }
         _ => Err(raw.wrong_type(expected)),
     }
 }
 
-fn fit<T: Whole>(text: &str, value: u64, most: u64) -> Result<T, String> {
+fn fit<T: Integer>(text: &str, value: u64, most: u64) -> Result<T, String> {
     let most = if T::try_from(most).is_ok() { most } else { u32::MAX.into() };
     let fitted = T::try_from(value).ok().filter(|_| value <= most);
     fitted.ok_or_else(|| format!("{text} is too much; the most is {most}"))
 }
 
-fn parse_count<T: Whole>(text: &str, most: u64) -> Result<T, String> {
+fn parse_count<T: Integer>(text: &str, most: u64) -> Result<T, String> {
     let count = text.replace('_', "").parse().map_err(|_| format!("{text:?} is not {COUNT}"))?;
     fit(text, count, most)
 }
 
-fn parse_size<T: Whole>(text: &str) -> Result<T, String> {
-    // No bytes have a fraction, so in `64.000` the point would be a thousands separator.
+fn parse_size<T: Integer>(text: &str) -> Result<T, String> {
+    // Refuse `64.000`: a number of bytes has no fraction, so the point is a thousands separator.
     let is_in_bytes = !text.contains(|c: char| c.is_alphabetic() && !matches!(c, 'b' | 'B'));
     let bytes = parse_size::parse_size(text).ok().filter(|_| !(is_in_bytes && text.contains('.')));
     fit(text, bytes.ok_or_else(|| format!("{text:?} is not {SIZE}"))?, MOST_BYTES)
 }
 
-fn parse_rate<T: Whole>(text: &str) -> Result<T, String> {
+fn parse_rate<T: Integer>(text: &str) -> Result<T, String> {
     let size = text.strip_suffix("/s").unwrap_or(text).trim_end();
-    // Hosts sell bandwidth in bits.
+    // Hosting providers quote bandwidth in bits, and reading that as bytes would be eight times off.
     if ["Kb", "Mb", "Gb", "bit", "bps"].iter().any(|bits| size.ends_with(bits)) {
         return Err(format!(
             r#"{text:?} looks like bits; give an eighth of it in bytes, as "10 MB""#
@@ -104,7 +105,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     }
 }
 
-fn show_size<T: Whole>(size: &T) -> Option<String> {
+fn show_size<T: Integer>(size: &T) -> Option<String> {
     const UNITS: [(&str, u64); 6] = [
         ("GiB", 1 << 30),
         ("GB", 1_000_000_000),

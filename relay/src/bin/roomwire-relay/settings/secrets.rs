@@ -1,4 +1,4 @@
-//! Text that anyone could guess must never be taken for a secret.
+//! Refuses comments, paths and unfilled placeholders as secrets: anyone could guess them.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ const COMMENTS: [&str; 8] = ["#", "//", "/*", ";", "--", "<!--", "REM ", "rem "]
 
 /// The secrets, one on each line. An error names a line and never quotes it.
 pub(super) fn without_comments(text: &str) -> Result<String, String> {
-    // Files that were joined have byte-order marks inside them.
+    // Concatenated files have a byte-order mark at the start of each part.
     let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
     let mut secrets = Vec::new();
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
@@ -18,7 +18,7 @@ pub(super) fn without_comments(text: &str) -> Result<String, String> {
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        if let Some(why) = doubt(line) {
+        if let Some(why) = why_no_secret(line) {
             return Err(format!("line {} {why}", index + 1));
         }
         check_value(line).map_err(|why| format!("line {}: {why}", index + 1))?;
@@ -30,7 +30,7 @@ pub(super) fn without_comments(text: &str) -> Result<String, String> {
     Ok(secrets.join("\n"))
 }
 
-/// Refuses what stands in for a secret that did not get there.
+/// Refuses a path, a placeholder or a comment that was given in place of the secret.
 pub(super) fn check_value(value: &str) -> Result<(), String> {
     let value = value.trim();
     let is_placeholder =
@@ -55,7 +55,7 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// Why this line may not be meant as a secret.
-fn doubt(line: &str) -> Option<&'static str> {
+fn why_no_secret(line: &str) -> Option<&'static str> {
     if line.starts_with("-----BEGIN") {
         Some("starts a PEM key; give a secret such as `openssl rand -hex 32` prints")
     } else if line.contains(|c: char| c.is_control() && c != '\t') {

@@ -1,58 +1,69 @@
-//! Every setting. An entry makes its key in the file, its variable, its flag and its help.
+//! Every setting. A row makes its key in the file, its variable, its flag and its help.
 //!
-//! A key is the field's path in `Config`, which is how the relay's own complaints find their line.
+//! A key is the field's path in `Config`, which is how a `StartError` is traced to its line.
 //! After a change, `ROOMWIRE_BLESS=1 cargo test -p roomwire-relay --bins` rewrites the example file
 //! and the manual's table.
 
+use std::sync::LazyLock;
+
 use roomwire_relay::{Cluster, Tls};
 
-use super::Settings;
 use super::kinds::{
     file, list, log_format, log_level, optional_path, secret, secrets, switch, text,
 };
 use super::quantities::{cap, count, duration, rate, size, threads};
-use super::setting::Setting;
+use super::setting::{Setting, Values};
 
-/// An entry for the field of `Config` that has this path.
-macro_rules! entry {
+/// The rows, with each secret followed by its `_file` variant.
+pub static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
+    let with_variant = |row: Setting| [Some(row.clone()), row.file_variant()];
+    rows().into_iter().flat_map(with_variant).flatten().collect()
+});
+
+pub(super) fn get(key: &str) -> &'static Setting {
+    SETTINGS.iter().find(|setting| setting.key == key).expect("the key is in the table")
+}
+
+/// A row for the field of `Config` that has this path.
+macro_rules! row {
     ($first:ident $(.$rest:ident)*, $kind:expr, $help:expr) => {
         Setting::new(
             concat!(stringify!($first) $(, ".", stringify!($rest))*),
             $kind,
-            |settings| &mut settings.relay.$first$(.$rest)*,
+            |values| &mut values.relay.$first$(.$rest)*,
             $help,
         )
     };
 }
 
 #[rustfmt::skip]
-pub(super) fn table() -> Vec<Setting> {
+fn rows() -> Vec<Setting> {
     vec![
-        entry!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, 0.0.0.0 at the port in the variable PORT, or else port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
-        entry!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
-        entry!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
-        entry!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies that are believed when they name a client's address. With none, those on loopback").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
-        entry!(client_address_header, text("NAME"), "The header in which they name it. With none, the first of X-Forwarded-For, Forwarded and X-Real-IP that a request has").example(r#""Fly-Client-IP""#),
-        entry!(proxy_protocol, switch(), "Whether they start each connection with a PROXY protocol header, as TCP balancers can: true or false"),
-        entry!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
+        row!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, 0.0.0.0 at the port in the variable PORT, or else port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
+        row!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
+        row!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
+        row!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies that are believed when they name a client's address. With none, those on loopback").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
+        row!(client_address_header, text("NAME"), "The header in which those proxies give the client's address. With none, the first of X-Forwarded-For, Forwarded and X-Real-IP that a request has").example(r#""Fly-Client-IP""#),
+        row!(proxy_protocol, switch(), "Whether those proxies start each connection with a PROXY protocol header, as TCP balancers can: true or false"),
+        row!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
         Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits, and rooms that are not saved yet are lost"),
-        entry!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
+        row!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
 
-        entry!(datagrams.enabled, switch(), "Also listen on UDP, at the same addresses, for unreliable data: true or false").short("datagrams"),
-        entry!(datagrams.listen, text("HOST:PORT"), "Listen on UDP at this one address instead").example(r#""0.0.0.0:4585""#),
-        entry!(datagrams.public_address, text("HOST:PORT"), "Where clients reach that UDP port, if not at the host and port of their WebSocket").example(r#""play.example.org:4585""#),
+        row!(datagrams.enabled, switch(), "Also listen on UDP, at the same addresses, for unreliable data: true or false").short("datagrams"),
+        row!(datagrams.listen, text("HOST:PORT"), "Listen on UDP at this one address instead").example(r#""0.0.0.0:4585""#),
+        row!(datagrams.public_address, text("HOST:PORT"), "Where clients reach that UDP port, if not at the host and port of their WebSocket").example(r#""play.example.org:4585""#),
 
         Setting::new("tls.certificate", file(), |s| &mut tls(s).certificate, "Serve wss:// with this PEM certificate chain. It is read again when it changes").example(r#""/etc/roomwire/fullchain.pem""#).needs("tls.key"),
         Setting::new("tls.key", file(), |s| &mut tls(s).key, "The certificate's PEM private key").example(r#""/etc/roomwire/privkey.pem""#).needs("tls.certificate"),
 
-        entry!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
-        entry!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. A host may start with *. for all its subdomains. Native games are not affected").example(r#"["https://example.org"]"#),
-        entry!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
-        entry!(access.token_audience, text("NAME"), "What a token's aud must name. With none, a token that has an aud is refused").short("token-audience").example(r#""roomwire""#),
-        entry!(access.token_issuer, text("NAME"), "What a token's iss must be. With none, it is not checked").short("token-issuer").example(r#""https://login.example.org""#),
+        row!(access.apps, list("ID"), "The app ids that are served; with none, any").example(r#"["my-game"]"#),
+        row!(access.origins, list("ORIGIN"), "The web pages that may connect; with none, any. A host may start with *. for all its subdomains. Native games are not affected").example(r#"["https://example.org"]"#),
+        row!(access.token_secrets, secrets(), "Admit only clients with a token that one of these signed. Each has at least 32 bytes").short("token-secret").example(r#""/etc/roomwire/token-secrets""#),
+        row!(access.token_audience, text("NAME"), "What a token's aud must name. With none, a token that has an aud is refused").short("token-audience").example(r#""roomwire""#),
+        row!(access.token_issuer, text("NAME"), "What a token's iss must be. With none, it is not checked").short("token-issuer").example(r#""https://login.example.org""#),
 
-        entry!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here").short("admin").example(r#""127.0.0.1:4586""#),
-        entry!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters. With none, the relay makes one and prints a link that holds it").example(r#""/etc/roomwire/admin-token""#),
+        row!(admin.listen, text("ADDR"), "Serve the dashboard, its API and /metrics here").short("admin").example(r#""127.0.0.1:4586""#),
+        row!(admin.token, secret("SECRET"), "What the dashboard and its API ask for: at least 32 characters. With none, the relay makes one and prints a link that holds it").example(r#""/etc/roomwire/admin-token""#),
 
         Setting::new("cluster.redis", secret("URL"), |s| &mut cluster(s).redis, "Join the cluster on this Redis: redis://[[USER]:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS").short("redis").example(r#""/etc/roomwire/redis-url""#).needs("cluster.public_url"),
         Setting::new("cluster.public_url", text("URL"), |s| &mut cluster(s).public_url, "The address at which clients reach this node and no other. Port 0 stands for the one that it listens on").short("public-url").example(r#""wss://relay-1.example.org""#).needs("cluster.redis"),
@@ -63,41 +74,41 @@ pub(super) fn table() -> Vec<Setting> {
         Setting::new("log.level", log_level(), |s| &mut s.log_level, "How much to log: off, error, warn, info or debug").short("log"),
         Setting::new("log.format", log_format(), |s| &mut s.log_format, "The form of a log line: text or json"),
 
-        entry!(limits.connections, count(), "Connections in all"),
-        entry!(limits.rooms, count(), "Rooms in all"),
-        entry!(limits.memory, size(), "Stored data, backlogs and buffers in all"),
-        entry!(limits.outgoing_bytes_per_second, cap(), "A cap on all that the relay sends, or off"),
-        entry!(limits.connections_per_address, count(), "Connections from one IPv4 address or IPv6 /64; loopback is exempt"),
-        entry!(limits.rooms_per_address, count(), "Live rooms created from one such address"),
-        entry!(limits.storage_per_address, size(), "What one such address has stored, in all rooms"),
-        entry!(limits.handshake, duration(), "From accepting a connection to its hello"),
-        entry!(limits.over_rate, duration(), "How long a client may stay past its rates"),
-        entry!(limits.room_storage, size(), "A room's properties, cache and objects"),
-        entry!(limits.cached_events, count(), "A room's cached events and calls"),
-        entry!(limits.objects, count(), "A room's objects"),
-        entry!(limits.bans, count(), "A room's bans"),
-        entry!(limits.room_bytes_per_second, rate(), "All that a room sends"),
-        entry!(limits.backlog, size(), "The events that one seat has not acknowledged; and, apart, the changes"),
-        entry!(limits.failed_resyncs, count(), "Resyncs in a row that a client may ask for with nothing acknowledged"),
-        entry!(limits.unconfirmed_seat, duration(), "How long a seat is held that dropped before acknowledging its join"),
+        row!(limits.connections, count(), "Connections in all"),
+        row!(limits.rooms, count(), "Rooms in all"),
+        row!(limits.memory, size(), "Stored data, backlogs and buffers in all"),
+        row!(limits.outgoing_bytes_per_second, cap(), "A cap on all that the relay sends, or off"),
+        row!(limits.connections_per_address, count(), "Connections from one IPv4 address or IPv6 /64; loopback is exempt"),
+        row!(limits.rooms_per_address, count(), "Live rooms created from one such address"),
+        row!(limits.storage_per_address, size(), "What one such address has stored, in all rooms"),
+        row!(limits.handshake, duration(), "From accepting a connection to its hello"),
+        row!(limits.over_rate, duration(), "How long a client may stay past its rates"),
+        row!(limits.room_storage, size(), "A room's properties, cache and objects"),
+        row!(limits.cached_events, count(), "A room's cached events and calls"),
+        row!(limits.objects, count(), "A room's objects"),
+        row!(limits.bans, count(), "A room's bans"),
+        row!(limits.room_bytes_per_second, rate(), "All that a room sends"),
+        row!(limits.backlog, size(), "The events that one seat has not acknowledged. Changes to the room get as much again"),
+        row!(limits.failed_resyncs, count(), "Resyncs in a row that a client may ask for with nothing acknowledged"),
+        row!(limits.unconfirmed_seat, duration(), "How long a seat is kept if its connection drops before the client acknowledges the join"),
 
-        entry!(limits.client.payload, size(), "An event's payload, a property patch or an object's state"),
-        entry!(limits.client.depth, count(), "Arrays and maps nested in a property's value"),
-        entry!(limits.client.name, size(), "A room name, key or password"),
-        entry!(limits.client.actors, count(), "Seats in a room"),
-        entry!(limits.client.groups, count(), "Interest groups that one actor is in"),
-        entry!(limits.client.messages_per_second, count(), "What one client sends, with bursts of twice that"),
-        entry!(limits.client.bytes_per_second, rate(), "What one client sends, with bursts of twice that"),
-        entry!(limits.client.silence, duration(), "How long a link may be silent"),
-        entry!(limits.client.ttl, duration(), "The longest actor_ttl and empty_ttl of a room"),
-        entry!(limits.client.loading, duration(), "The longest level load that a game may declare"),
+        row!(limits.client.payload, size(), "An event's payload, a property patch or an object's state"),
+        row!(limits.client.depth, count(), "Arrays and maps nested in a property's value"),
+        row!(limits.client.name, size(), "A room name, key or password"),
+        row!(limits.client.actors, count(), "Seats in a room"),
+        row!(limits.client.groups, count(), "Interest groups that one actor is in"),
+        row!(limits.client.messages_per_second, count(), "What one client sends, with bursts of twice that"),
+        row!(limits.client.bytes_per_second, rate(), "What one client sends, with bursts of twice that"),
+        row!(limits.client.silence, duration(), "How long a link may be silent"),
+        row!(limits.client.ttl, duration(), "The longest actor_ttl and empty_ttl of a room"),
+        row!(limits.client.loading, duration(), "The longest level load that a game may declare"),
     ]
 }
 
-fn cluster(settings: &mut Settings) -> &mut Cluster {
-    settings.relay.cluster.get_or_insert_with(|| Cluster::new("", ""))
+fn cluster(values: &mut Values) -> &mut Cluster {
+    values.relay.cluster.get_or_insert_with(|| Cluster::new("", ""))
 }
 
-fn tls(settings: &mut Settings) -> &mut Tls {
-    settings.relay.tls.get_or_insert_with(|| Tls::new("", ""))
+fn tls(values: &mut Values) -> &mut Tls {
+    values.relay.tls.get_or_insert_with(|| Tls::new("", ""))
 }

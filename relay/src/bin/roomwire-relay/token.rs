@@ -5,11 +5,14 @@ use std::time::Duration;
 use clap::{Arg, ArgMatches};
 use roomwire_relay::Token;
 
-use crate::settings::{Failure, parse_duration};
+use crate::failure::Failure;
+use crate::settings::{self, Setting, parse_duration};
 
-/// The settings that it reads.
-pub const SETTINGS: &[&str] =
-    &["access.token_secrets", "access.token_audience", "access.token_issuer"];
+/// Whether this subcommand reads the setting.
+pub fn needs(setting: &Setting) -> bool {
+    ["access.token_secrets", "access.token_audience", "access.token_issuer"]
+        .contains(&setting.field)
+}
 
 pub fn arguments() -> [Arg; 4] {
     let flag = |name, hint, help| Arg::new(name).long(name).value_name(hint).help(help);
@@ -23,9 +26,9 @@ pub fn arguments() -> [Arg; 4] {
     ]
 }
 
-pub fn token(arguments: &ArgMatches) -> Result<String, Failure> {
+pub fn mint(arguments: &ArgMatches) -> Result<String, Failure> {
     // Whoever mints tokens need not be able to read the relay's other files.
-    let config = crate::sources(arguments)?.only(SETTINGS).load()?.settings.relay;
+    let config = settings::load(arguments, needs)?.values.relay;
     let Some(secret) = config.access.token_secrets.first() else {
         let why = "there is no secret to sign with; give the relay's own by --config, \
                    --token-secret-file or ROOMWIRE_TOKEN_SECRET";
