@@ -1,13 +1,14 @@
 //! What it costs a running room that the operator pages through 100,000 others without a pause.
 
-#![allow(dead_code, reason = "it uses only some of the tests' tools")]
-
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
+#[path = "../tests/binary/harness.rs"]
+mod harness;
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/binary/http.rs"]
 mod http;
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/binary/process.rs"]
 mod process;
-#[path = "../tests/binary/stage.rs"]
-mod stage;
 
 use std::net::SocketAddr;
 use std::thread;
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 use roomwire::{Client, Config, Target};
 use roomwire_tests::{APP, Note};
 
-use crate::stage::{Stage, steady};
+use crate::harness::{Harness, steady};
 
 const ROOMS: usize = 100_000;
 
@@ -26,7 +27,8 @@ const TURN: Duration = Duration::from_millis(500);
 
 /// The times from raising an event to hearing it back.
 fn round_trips(client: &mut Client) -> Vec<Duration> {
-    let (start, mut times) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut times = Vec::new();
     while start.elapsed() < TURN {
         thread::sleep(Duration::from_millis(1));
         let sent = Instant::now();
@@ -40,7 +42,8 @@ fn round_trips(client: &mut Client) -> Vec<Duration> {
 }
 
 fn page_times(admin: SocketAddr) -> Vec<Duration> {
-    let (start, mut times) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut times = Vec::new();
     while start.elapsed() < TURN {
         let asked = Instant::now();
         assert_eq!(http::get(admin, "/api/rooms").status, 200);
@@ -56,7 +59,7 @@ fn report(what: &str, mut times: Vec<Duration>) {
 }
 
 fn main() {
-    let mut stage = Stage::start(&[
+    let mut harness = Harness::start(&[
         "--limits-rooms",
         "200000",
         "--limits-memory",
@@ -66,17 +69,19 @@ fn main() {
         "--log",
         "warn",
     ]);
-    stage.leave_rooms_behind((0..ROOMS).map(|number| format!("room-{number}")));
+    harness.leave_rooms_behind((0..ROOMS).map(|number| format!("room-{number}")));
     let main = thread::current();
-    let config = Config::new(stage.game.to_string(), APP).on_wake(move || main.unpark());
+    let config = Config::new(harness.game.to_string(), APP).on_wake(move || main.unpark());
     let mut client = Client::connect(config).expect("the settings are sound");
     client.join_or_create("running", steady()).expect("a join");
     round_trips(&mut client);
 
-    let (mut alone, mut watched, mut pages) = (Vec::new(), Vec::new(), Vec::new());
+    let mut alone = Vec::new();
+    let mut watched = Vec::new();
+    let mut pages = Vec::new();
     for _ in 0..TURNS {
         alone.extend(round_trips(&mut client));
-        let admin = stage.admin;
+        let admin = harness.admin;
         let operator = thread::spawn(move || page_times(admin));
         watched.extend(round_trips(&mut client));
         pages.extend(operator.join().expect("the pages come"));

@@ -1,11 +1,11 @@
 //! How long a relay process takes to save 1,000 rooms of running games, and the next to restore them.
 
-#![allow(dead_code, reason = "it uses only some of the tests' tools")]
-
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
+#[path = "../tests/binary/harness.rs"]
+mod harness;
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
 #[path = "../tests/binary/process.rs"]
 mod process;
-#[path = "../tests/binary/stage.rs"]
-mod stage;
 
 use std::fs;
 use std::process::ExitCode;
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use roomwire::{Cache, Properties, Spawn, State, Target};
 use roomwire_tests::{Player, PlayerId};
 
-use crate::stage::{Stage, steady};
+use crate::harness::{Harness, steady};
 
 const ROOMS: usize = 1000;
 const ACTORS: usize = 4;
@@ -36,19 +36,23 @@ fn furnish(player: &mut Player) {
     }
 }
 
-fn fill(stage: &mut Stage) -> Vec<PlayerId> {
+fn fill(harness: &mut Harness) -> Vec<PlayerId> {
     let mut all = Vec::new();
     for first in (0..ROOMS).step_by(100) {
         let rooms = (first..first + 100).flat_map(|room| [room; ACTORS]);
         let join = |room| {
-            let player = stage.world.add();
-            stage.world[player].join_or_create(&format!("room-{room}"), steady()).expect("a join");
+            let player = harness.world.add();
+            harness.world[player]
+                .join_or_create(&format!("room-{room}"), steady())
+                .expect("a join");
             player
         };
         let players: Vec<_> = rooms.map(join).collect();
-        stage.world.until(|world| players.iter().all(|&player| world[player].room().is_some()));
-        players.iter().for_each(|&player| furnish(&mut stage.world[player]));
-        stage.world.settle();
+        harness.world.until(|world| players.iter().all(|&player| world[player].room().is_some()));
+        for &player in players.iter() {
+            furnish(&mut harness.world[player]);
+        }
+        harness.world.settle();
         all.extend(players);
     }
     all
@@ -61,8 +65,8 @@ fn main() -> ExitCode {
     let folder =
         tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder on a real disk");
     let flags = ["--state-dir", folder.path().to_str().expect("UTF-8")];
-    let mut stage = Stage::start(&flags);
-    let players = fill(&mut stage);
+    let mut harness = Harness::start(&flags);
+    let players = fill(&mut harness);
 
     println!(
         "{ROOMS} rooms of {ACTORS} connected actors. Each actor has {PROPERTIES_EACH} properties, {OBJECTS_EACH} objects and {CACHED_EVENTS_EACH} cached events."
@@ -70,22 +74,22 @@ fn main() -> ExitCode {
     let mut worst = Duration::ZERO;
     for round in 1..=ROUNDS {
         let start = Instant::now();
-        stage.relay.signal("TERM");
-        assert!(stage.relay.exit().success());
+        harness.relay.signal("TERM");
+        assert!(harness.relay.exit().success());
         let stop = start.elapsed();
         let bytes = fs::metadata(folder.path().join("rooms.saved")).expect("it was saved").len();
-        stage.start_next(&flags);
+        harness.start_next(&flags);
         let both = start.elapsed();
         let is_back =
             |player: &Player| player.stats().reconnects >= round && player.state() == State::InRoom;
-        stage.world.until(|world| players.iter().all(|&player| is_back(&world[player])));
+        harness.world.until(|world| players.iter().all(|&player| is_back(&world[player])));
         println!(
             "SIGTERM to exit {stop:.2?}, start to listening {:.2?}, together {both:.2?}; all resumed after {:.1?}; {:.1} MB",
             both - stop,
             start.elapsed(),
             bytes as f64 / 1e6,
         );
-        stage.world.settle();
+        harness.world.settle();
         worst = worst.max(both);
     }
     println!("The slowest took {worst:.2?}, and the target is {TARGET:?}.");

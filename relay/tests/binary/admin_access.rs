@@ -4,19 +4,19 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 
 use crate::files::{Folder, SECRET};
+use crate::harness::Harness;
 use crate::http::{JSON, bearer, get, send};
 use crate::process::{ADMIN_TOKEN, FREE_PORT, PATIENCE, Process, run};
-use crate::stage::Stage;
 
 const CLOSE: &str = "POST /api/close HTTP/1.1";
 const DEN: &str = r#"{"app":"tests","room":"den"}"#;
 
 /// A relay that is given no admin token, and the link that it prints.
-pub fn with_its_own_token(flags: &[&str]) -> (Stage, String) {
+pub fn with_its_own_token(flags: &[&str]) -> (Harness, String) {
     let ports = ["--listen", FREE_PORT, "--admin", FREE_PORT];
-    let stage = Stage::around(Process::start(&[&ports, flags].concat()));
-    let line = stage.relay.stdout.recv_timeout(PATIENCE).unwrap();
-    (stage, line.strip_prefix("sign in at ").unwrap().into())
+    let harness = Harness::around(Process::start(&[&ports, flags].concat()));
+    let line = harness.relay.stdout.recv_timeout(PATIENCE).unwrap();
+    (harness, line.strip_prefix("sign in at ").unwrap().into())
 }
 
 #[test]
@@ -29,14 +29,17 @@ fn a_short_token_is_refused() {
 fn with_no_token_set_it_makes_one_and_keeps_it_with_the_state() {
     let folder = Folder::new();
     let start = |state: &str| {
-        let (mut stage, link) = with_its_own_token(&["--state-dir", &folder.path(state)]);
-        let token = link.strip_prefix(&format!("http://{}/#token=", stage.admin)).unwrap();
-        let status = |headers| send(stage.admin, "GET /api/rooms HTTP/1.1", headers, "").status;
+        let (mut harness, link) = with_its_own_token(&["--state-dir", &folder.path(state)]);
+        let token = link.strip_prefix(&format!("http://{}/#token=", harness.admin)).unwrap();
+        let status = |headers| send(harness.admin, "GET /api/rooms HTTP/1.1", headers, "").status;
         assert_eq!(status(&[]), 401);
-        assert_eq!(send(stage.admin, "GET /api/rooms HTTP/1.1", &[&bearer(token)], "").status, 200);
-        assert_eq!(get(stage.admin, "/metrics").status, 200);
-        stage.relay.child.kill().unwrap();
-        assert!(!stage.relay.finish().stderr.contains(token));
+        assert_eq!(
+            send(harness.admin, "GET /api/rooms HTTP/1.1", &[&bearer(token)], "").status,
+            200
+        );
+        assert_eq!(get(harness.admin, "/metrics").status, 200);
+        harness.relay.child.kill().unwrap();
+        assert!(!harness.relay.finish().stderr.contains(token));
         token.to_owned()
     };
     let token = start("state");
@@ -54,19 +57,19 @@ fn with_no_token_set_it_makes_one_and_keeps_it_with_the_state() {
 
 #[test]
 fn a_token_that_was_set_is_not_printed() {
-    let mut stage = Stage::start(&[]);
-    assert_eq!(get(stage.admin, "/api/status").status, 200);
-    stage.relay.child.kill().unwrap();
-    assert!(!format!("{:?}", stage.relay.finish()).contains(ADMIN_TOKEN));
+    let mut harness = Harness::start(&[]);
+    assert_eq!(get(harness.admin, "/api/status").status, 200);
+    harness.relay.child.kill().unwrap();
+    assert!(!format!("{:?}", harness.relay.finish()).contains(ADMIN_TOKEN));
 }
 
 #[test]
 fn without_the_token_it_refuses_other_pages_other_names_and_proxies_even_the_metrics() {
-    let mut stage = Stage::start(&[]);
-    stage.seat("den");
-    let port = stage.admin.port();
-    let (rebound, its_origin) =
-        (format!("Host: evil.test:{port}"), format!("Origin: http://evil.test:{port}"));
+    let mut harness = Harness::start(&[]);
+    harness.seat("den");
+    let port = harness.admin.port();
+    let rebound = format!("Host: evil.test:{port}");
+    let its_origin = format!("Origin: http://evil.test:{port}");
     for headers in [
         &["Origin: https://evil.test"][..],
         &["Origin: null"],
@@ -87,7 +90,7 @@ fn without_the_token_it_refuses_other_pages_other_names_and_proxies_even_the_met
             "GET /metrics HTTP/1.1",
             "OPTIONS /api/close HTTP/1.1",
         ] {
-            let reply = send(stage.admin, line, &[headers, &[JSON]].concat(), DEN);
+            let reply = send(harness.admin, line, &[headers, &[JSON]].concat(), DEN);
             assert_eq!(reply.status, 401, "{line} with {headers:?}");
             assert!(!reply.head.contains("access-control-allow"));
         }
@@ -96,30 +99,30 @@ fn without_the_token_it_refuses_other_pages_other_names_and_proxies_even_the_met
     for kind in ["text/plain", "application/x-www-form-urlencoded", "text/plain; application/json"]
     {
         assert_eq!(
-            send(stage.admin, CLOSE, &[&format!("Content-Type: {kind}"), &token], DEN).status,
+            send(harness.admin, CLOSE, &[&format!("Content-Type: {kind}"), &token], DEN).status,
             415
         );
     }
-    assert_eq!(get(stage.admin, "/api/status").json()["usage"]["rooms"], 1);
+    assert_eq!(get(harness.admin, "/api/status").json()["usage"]["rooms"], 1);
 
     assert_eq!(
-        send(stage.admin, "GET / HTTP/1.1", &["Sec-Fetch-Site: cross-site"], "").status,
+        send(harness.admin, "GET / HTTP/1.1", &["Sec-Fetch-Site: cross-site"], "").status,
         200
     );
     let tunnel = ["Host: localhost:9000", "Origin: http://localhost:9000", JSON];
-    assert_eq!(send(stage.admin, "GET /metrics HTTP/1.1", &tunnel, "").status, 200);
-    assert_eq!(send(stage.admin, CLOSE, &tunnel, DEN).status, 401);
+    assert_eq!(send(harness.admin, "GET /metrics HTTP/1.1", &tunnel, "").status, 200);
+    assert_eq!(send(harness.admin, CLOSE, &tunnel, DEN).status, 401);
 }
 
 #[test]
 fn with_a_token_only_the_page_the_checks_and_local_metrics_go_without() {
-    let mut stage = Stage::start(&["--admin-token", SECRET]);
-    stage.seat("den");
+    let mut harness = Harness::start(&["--admin-token", SECRET]);
+    harness.seat("den");
     let status = |line: &str, headers: &[&str]| {
-        send(stage.admin, line, &[headers, &[JSON]].concat(), DEN).status
+        send(harness.admin, line, &[headers, &[JSON]].concat(), DEN).status
     };
     for path in ["/", "/main.js", "/healthz", "/readyz", "/metrics"] {
-        assert_eq!(get(stage.admin, path).status, 200, "{path}");
+        assert_eq!(get(harness.admin, path).status, 200, "{path}");
     }
     let right = format!("Authorization: Bearer {SECRET}");
     for line in [
@@ -140,24 +143,26 @@ fn with_a_token_only_the_page_the_checks_and_local_metrics_go_without() {
 
 #[test]
 fn the_game_port_has_none_of_it() {
-    let stage = Stage::start(&[]);
-    assert_eq!(["/metrics", "/api/status"].map(|path| get(stage.game, path).status), [404; 2]);
+    let harness = Harness::start(&[]);
+    assert_eq!(["/metrics", "/api/status"].map(|path| get(harness.game, path).status), [404; 2]);
 }
 
 #[test]
 fn idle_connections_are_bounded_time_out_and_do_not_lock_the_operator_out() {
-    let stage = Stage::start(&[]);
+    let harness = Harness::start(&[]);
     let open = |_| {
-        let mut stream = TcpStream::connect(stage.admin).unwrap();
+        let mut stream = TcpStream::connect(harness.admin).unwrap();
         stream.write_all(b"GET /api/sta").unwrap();
         stream
     };
     let mut idle: Vec<_> = (0..120).map(open).collect();
-    assert_eq!(get(stage.admin, "/api/status").status, 200);
+    assert_eq!(get(harness.admin, "/api/status").status, 200);
     let is_open = |mut stream: &TcpStream| {
         stream.read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     };
-    idle.iter().for_each(|stream| stream.set_nonblocking(true).unwrap());
+    for stream in idle.iter() {
+        stream.set_nonblocking(true).unwrap();
+    }
     idle.retain(is_open);
     assert!(idle.len() <= 64, "{} are open", idle.len());
     for stream in &idle {

@@ -4,9 +4,9 @@ use roomwire::{ErrorCode, Event, Join, Spawn};
 use roomwire_tests::{APP, Note, Player};
 use serde_json::{Value, json};
 
+use crate::harness::{Harness, steady};
 use crate::http::{JSON, bearer, get, post, send};
 use crate::process::ADMIN_TOKEN;
-use crate::stage::{Stage, steady};
 
 /// No path could name this room.
 const ODD: &str = "../a b/é?&#%";
@@ -22,16 +22,20 @@ fn announcements(player: &Player) -> Vec<&str> {
 
 #[test]
 fn a_room_is_shown_with_its_actors_round_trips_properties_and_objects() {
-    let mut stage = Stage::start(&[]);
-    let (ada, bea) = (stage.seat(ODD), stage.seat(ODD));
-    stage.world[ada].set_property("name", "Ada").unwrap();
-    stage.world[ada].set_room_property("map", [1, 2]).unwrap();
-    (0..3).for_each(|_| _ = stage.world[ada].spawn(Spawn::new("crate", &7)).unwrap());
-    stage.world.settle();
-    stage.world[bea].suspend();
+    let mut harness = Harness::start(&[]);
+    let ada = harness.seat(ODD);
+    let bea = harness.seat(ODD);
+    harness.world[ada].set_property("name", "Ada").unwrap();
+    harness.world[ada].set_room_property("map", [1, 2]).unwrap();
+    for _ in 0..3 {
+        harness.world[ada].spawn(Spawn::new("crate", &7)).unwrap();
+    }
+    harness.world.settle();
+    harness.world[bea].suspend();
 
-    let (admin, mut room) = (stage.admin, Value::Null);
-    stage.world.until(|_| {
+    let admin = harness.admin;
+    let mut room = Value::Null;
+    harness.world.until(|_| {
         room = get(admin, &format!("/api/room?app={APP}&room={ODD_IN_A_QUERY}&offset=1&limit=1"))
             .json();
         room["actors"][0]["round_trip_ms"].is_number()
@@ -51,18 +55,19 @@ fn a_room_is_shown_with_its_actors_round_trips_properties_and_objects() {
 
 #[test]
 fn pages_of_rooms_hold_each_room_once_in_order_and_can_keep_to_one_app() {
-    let mut stage = Stage::start(&[]);
+    let mut harness = Harness::start(&[]);
     let names: Vec<_> = (0..250).map(|number| format!("{number:03}")).collect();
-    stage.leave_rooms_behind(names.iter().cloned());
+    harness.leave_rooms_behind(names.iter().cloned());
     for app in ["a", "z"] {
-        let player = stage.world.add_with(roomwire::Config::new(stage.game.to_string(), app));
+        let player = harness.world.add_with(roomwire::Config::new(harness.game.to_string(), app));
         let hidden = Join::create(app).options(steady().visible(false));
-        assert_eq!(stage.world.enter(player, hidden), Ok(()));
+        assert_eq!(harness.world.enter(player, hidden), Ok(()));
     }
     let walk = |start: &str| {
-        let (mut found, mut query) = (Vec::new(), start.to_owned());
+        let mut found = Vec::new();
+        let mut query = start.to_owned();
         loop {
-            let page = get(stage.admin, &format!("/api/rooms?{query}")).json();
+            let page = get(harness.admin, &format!("/api/rooms?{query}")).json();
             let rooms = page["rooms"].as_array().unwrap();
             assert!((1..=100).contains(&rooms.len()), "{page}");
             found.extend(rooms.iter().map(|room| room["room"].as_str().unwrap().to_owned()));
@@ -78,15 +83,16 @@ fn pages_of_rooms_hold_each_room_once_in_order_and_can_keep_to_one_app() {
 
 #[test]
 fn the_operator_announces_kicks_bans_and_closes() {
-    let mut stage = Stage::start(&[]);
-    let [ada, bea, cy] = [(); 3].map(|()| stage.seat(ODD));
-    let (elsewhere, admin) = (stage.seat("other"), stage.admin);
+    let mut harness = Harness::start(&[]);
+    let [ada, bea, cy] = [(); 3].map(|()| harness.seat(ODD));
+    let elsewhere = harness.seat("other");
+    let admin = harness.admin;
     let ask = |path, body| assert_eq!(post(admin, path, &body).json(), json!({"done": true}));
     ask("/api/announce", json!({"app": APP, "room": ODD, "text": "here"}));
     ask("/api/announce", json!({"text": "everywhere"}));
-    stage.world.settle();
-    assert_eq!(announcements(&stage.world[ada]), ["here", "everywhere"]);
-    assert_eq!(announcements(&stage.world[elsewhere]), ["everywhere"]);
+    harness.world.settle();
+    assert_eq!(announcements(&harness.world[ada]), ["here", "everywhere"]);
+    assert_eq!(announcements(&harness.world[elsewhere]), ["everywhere"]);
 
     ask("/api/kick", json!({"app": APP, "room": ODD, "actor": 2}));
     let banned =
@@ -96,18 +102,18 @@ fn the_operator_announces_kicks_bans_and_closes() {
     assert_eq!(banned["ban"]["also_removed"], json!([]));
     assert!(banned["ban"]["caveat"].is_string());
     for (player, return_) in [(bea, Ok(())), (cy, Err(ErrorCode::Banned))] {
-        assert_eq!(stage.world.until_disconnect(player), ErrorCode::Kicked);
-        assert_eq!(stage.world.enter(player, Join::existing(ODD)), return_);
+        assert_eq!(harness.world.until_disconnect(player), ErrorCode::Kicked);
+        assert_eq!(harness.world.enter(player, Join::existing(ODD)), return_);
     }
     ask("/api/close", json!({"app": APP, "room": ODD}));
-    assert_eq!(stage.world.until_disconnect(ada), ErrorCode::RoomClosed);
+    assert_eq!(harness.world.until_disconnect(ada), ErrorCode::RoomClosed);
     assert_eq!(get(admin, "/api/status").json()["usage"]["rooms"], 1);
 }
 
 #[test]
 fn a_wrong_request_is_refused_with_its_cause_and_does_nothing() {
-    let mut stage = Stage::start(&[]);
-    let player = stage.seat("den");
+    let mut harness = Harness::start(&[]);
+    let player = harness.seat("den");
     let long = |bytes| json!({"text": "x".repeat(bytes)}).to_string();
     for (request, body, status, cause) in [
         ("POST /api/announce", r#"{"text":"hi","rom":"den"}"#, 400, "unknown field `rom`"),
@@ -122,17 +128,23 @@ fn a_wrong_request_is_refused_with_its_cause_and_does_nothing() {
         ("GET /api/rooms?limit=0", "", 400, "from 1 to 1000"),
         ("GET /api/rooms?after_room=a", "", 400, "`after_app`"),
     ] {
-        let reply =
-            send(stage.admin, &format!("{request} HTTP/1.1"), &[JSON, &bearer(ADMIN_TOKEN)], body);
+        let reply = send(
+            harness.admin,
+            &format!("{request} HTTP/1.1"),
+            &[JSON, &bearer(ADMIN_TOKEN)],
+            body,
+        );
         let says_why = reply.json()["message"].as_str().unwrap().contains(cause);
         assert!(reply.status == status && says_why, "{request}: {reply:?}");
     }
-    stage.world.settle();
-    assert!(stage.world[player].room().is_some() && announcements(&stage.world[player]).is_empty());
+    harness.world.settle();
+    assert!(
+        harness.world[player].room().is_some() && announcements(&harness.world[player]).is_empty()
+    );
 }
 
-fn series(stage: &Stage) -> Vec<(String, u64)> {
-    let text = get(stage.admin, "/metrics").body;
+fn series(harness: &Harness) -> Vec<(String, u64)> {
+    let text = get(harness.admin, "/metrics").body;
     assert!(text.ends_with("# EOF\n"), "{text}");
     let samples = text
         .lines()
@@ -146,14 +158,16 @@ fn series(stage: &Stage) -> Vec<(String, u64)> {
 
 #[test]
 fn metrics_and_history_follow_the_traffic_and_players_add_no_series() {
-    let mut stage = Stage::start(&[]);
-    let before = series(&stage);
-    let [sender, ..] = [(); 4].map(|()| stage.seat("den"));
-    stage.seat(ODD);
-    (0..1000).for_each(|number| _ = stage.world[sender].raise(&Note(number)).unwrap());
-    stage.world.settle();
+    let mut harness = Harness::start(&[]);
+    let before = series(&harness);
+    let [sender, ..] = [(); 4].map(|()| harness.seat("den"));
+    harness.seat(ODD);
+    for number in 0..1000 {
+        harness.world[sender].raise(&Note(number)).unwrap();
+    }
+    harness.world.settle();
 
-    let after = series(&stage);
+    let after = series(&harness);
     assert!(before.iter().map(|(name, _)| name).eq(after.iter().map(|(name, _)| name)));
     let value =
         |name: &str| after.iter().find(|(own, _)| *own == format!("roomwire_{name}")).unwrap().1;
@@ -165,8 +179,8 @@ fn metrics_and_history_follow_the_traffic_and_players_add_no_series() {
         assert!(include_str!("../../../docs/admin.md").contains(&name), "{name} is not documented");
     }
 
-    let admin = stage.admin;
-    stage.world.until(|world| {
+    let admin = harness.admin;
+    harness.world.until(|world| {
         world[sender].raise(&Note(0)).unwrap();
         let history = get(admin, "/api/history").json();
         let last = |name: &str| history[name].as_array().unwrap().last().and_then(Value::as_u64);

@@ -5,13 +5,13 @@ use std::time::Instant;
 use roomwire::{ActorId, Config, ErrorCode, Event, Filter, Join, State};
 use roomwire_tests::{APP, Nodes, Note, PlayerId, Redis, World};
 
+use crate::harness::{Harness, steady};
 use crate::http::get;
 use crate::process::{BINARY, Process, command};
-use crate::stage::{Stage, steady};
 
 struct Trio {
     world: World<Nodes>,
-    nodes: Vec<Stage>,
+    nodes: Vec<Harness>,
     redis: Redis,
     flags: &'static [&'static str],
 }
@@ -25,13 +25,14 @@ impl Trio {
             flags,
         };
         trio.nodes = (0..3).map(|_| trio.start_node()).collect();
-        let known =
-            |node: &Stage| get(node.admin, "/api/status").json()["nodes"].as_array().unwrap().len();
+        let known = |node: &Harness| {
+            get(node.admin, "/api/status").json()["nodes"].as_array().unwrap().len()
+        };
         trio.world.until(|_| trio.nodes.iter().all(|node| known(node) == 3));
         trio
     }
 
-    fn start_node(&self) -> Stage {
+    fn start_node(&self) -> Harness {
         let mut command = command(BINARY);
         command.args([
             "--listen",
@@ -43,7 +44,9 @@ impl Trio {
             "--public-url",
             "ws://127.0.0.1:0",
         ]);
-        Stage::around(Process::spawn(command.args(["--redis", &self.redis.url()]).args(self.flags)))
+        Harness::around(Process::spawn(
+            command.args(["--redis", &self.redis.url()]).args(self.flags),
+        ))
     }
 
     /// Adds a player who is given this node's address and no other.
@@ -98,7 +101,9 @@ fn sixty_clients_racing_for_one_name_through_different_nodes_share_one_room() {
     let mut trio = Trio::start(&[]);
     let players: Vec<_> = (0..60).map(|index| trio.add(index % 3)).collect();
     trio.world.until(|world| players.iter().all(|&id| world[id].state() == State::Connected));
-    players.iter().for_each(|&id| _ = trio.world[id].join_or_create("den", steady()).unwrap());
+    for &id in players.iter() {
+        trio.world[id].join_or_create("den", steady()).unwrap();
+    }
     trio.world.until(|world| {
         players.iter().all(|&id| world[id].room().is_some_and(|room| room.actors().len() == 60))
     });
@@ -117,9 +122,13 @@ fn a_rolling_restart_of_every_node_loses_and_doubles_no_event() {
     let mut sent = 0;
     let mut play_until = |trio: &mut Trio, done: &mut dyn FnMut(&mut Trio) -> bool| {
         roomwire_tests::wait_until("the match gets there", || {
-            players.iter().for_each(|&id| _ = trio.world[id].raise(&Note(sent)).unwrap());
+            for &id in players.iter() {
+                trio.world[id].raise(&Note(sent)).unwrap();
+            }
             sent += 1;
-            (0..5).for_each(|_| trio.world.step());
+            for _ in 0..5 {
+                trio.world.step();
+            }
             done(trio)
         });
     };
@@ -156,7 +165,8 @@ fn a_rolling_restart_of_every_node_loses_and_doubles_no_event() {
 #[ignore = "needs redis-server"]
 fn a_killed_nodes_names_and_listings_go_and_its_clients_are_told() {
     let mut trio = Trio::start(&[]);
-    let (victim, bystander) = (trio.seat(0, "doomed"), trio.seat(1, "spared"));
+    let victim = trio.seat(0, "doomed");
+    let bystander = trio.seat(1, "spared");
     assert_eq!([trio.rooms_on(0), trio.rooms_on(1)], [1, 1]);
     trio.until_listed(2, &[("doomed", 1), ("spared", 1)]);
     let start = Instant::now();
@@ -175,7 +185,9 @@ fn a_killed_nodes_names_and_listings_go_and_its_clients_are_told() {
 fn a_node_that_was_paused_past_its_lease_admits_nobody_under_a_name_that_it_has_lost() {
     // Its own players must not give up on it, however long a busy machine makes the pause.
     let mut trio = Trio::start(&["--limits-client-silence", "10m"]);
-    let (a, b, late) = (trio.seat(0, "den"), trio.seat(0, "den"), trio.add(0));
+    let a = trio.seat(0, "den");
+    let b = trio.seat(0, "den");
+    let late = trio.add(0);
     trio.world.until(|world| world[late].state() == State::Connected);
     trio.until_listed(1, &[("den", 2)]);
     assert_eq!(trio.rooms_on(0), 1);
@@ -193,9 +205,12 @@ fn a_node_that_was_paused_past_its_lease_admits_nobody_under_a_name_that_it_has_
     trio.assert_heard(a, b, 2);
     assert_eq!((trio.world[a].mirror().actors().len(), trio.world[a].notes()), (2, vec![]));
     trio.world[heir].leave().unwrap();
-    (0..3).for_each(|node| trio.until_listed(node, &[("den", 1)]));
+    for node in 0..3 {
+        trio.until_listed(node, &[("den", 1)]);
+    }
 
-    let (ticket, again) = (trio.world[b].mirror().ticket().clone(), trio.add(2));
+    let ticket = trio.world[b].mirror().ticket().clone();
+    let again = trio.add(2);
     assert_eq!(trio.world.ask(again, |c| c.reclaim(ticket)), Ok(()));
     trio.assert_heard(a, again, 3);
 }
@@ -204,7 +219,9 @@ fn a_node_that_was_paused_past_its_lease_admits_nobody_under_a_name_that_it_has_
 #[ignore = "needs redis-server"]
 fn rooms_outlast_redis_and_keep_their_names_when_it_returns_empty() {
     let mut trio = Trio::start(&[]);
-    let (a, b, newcomer) = (trio.seat(0, "den"), trio.seat(1, "den"), trio.add(2));
+    let a = trio.seat(0, "den");
+    let b = trio.seat(1, "den");
+    let newcomer = trio.add(2);
     trio.redis.stop();
     for join in
         [Join::create("new"), Join::or_create("den"), Join::random_or_create(Filter::default())]

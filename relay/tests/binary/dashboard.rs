@@ -5,9 +5,9 @@ use roomwire_tests::{Browser, Note, Redis};
 use serde_json::json;
 
 use crate::files::{Folder, SECRET};
+use crate::harness::Harness;
 use crate::http::get;
 use crate::process::{ADMIN_TOKEN, FREE_PORT, Process};
-use crate::stage::Stage;
 
 const HOSTILE: &str = r#"<img src=x onerror="window.owned=1"> & </a>"#;
 
@@ -29,29 +29,33 @@ pub fn sign_in(browser: &Browser, token: &str) {
     browser.press("Enter");
 }
 
-fn open(stage: &Stage) -> Browser {
+fn open(harness: &Harness) -> Browser {
     let browser = Browser::start();
     browser.resize(1280, 1100);
-    browser.open(&format!("http://{}/#token={ADMIN_TOKEN}", stage.admin));
+    browser.open(&format!("http://{}/#token={ADMIN_TOKEN}", harness.admin));
     browser
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays_text() {
-    let mut stage = Stage::start(&[]);
-    let browser = open(&stage);
+    let mut harness = Harness::start(&[]);
+    let browser = open(&harness);
     wait_for_text(&browser, "#rooms", "No rooms yet");
     assert!(browser.eval::<bool>("document.getElementById('nodes').hidden"));
-    let [ada, bea] = [(); 2].map(|()| stage.seat(HOSTILE));
-    stage.world[bea].set_property(HOSTILE, "\u{202e}<b>").unwrap();
-    stage.world[ada].set_room_property("map", "<script>").unwrap();
-    (0..30).for_each(|_| _ = stage.world[ada].spawn(Spawn::new(HOSTILE, &0)).unwrap());
+    let [ada, bea] = [(); 2].map(|()| harness.seat(HOSTILE));
+    harness.world[bea].set_property(HOSTILE, "\u{202e}<b>").unwrap();
+    harness.world[ada].set_room_property("map", "<script>").unwrap();
+    for _ in 0..30 {
+        harness.world[ada].spawn(Spawn::new(HOSTILE, &0)).unwrap();
+    }
     // Every line of the charts has left the floor, at a height of 100.
     let charts_move = "[...document.querySelectorAll('.chart path:is(.first, .second):not(.area)')]
         .filter((line) => line.getBBox().y < 99).length === 6";
-    stage.world.until(|world| {
-        (0..20).for_each(|number| _ = world[ada].raise(&Note(number)).unwrap());
+    harness.world.until(|world| {
+        for number in 0..20 {
+            world[ada].raise(&Note(number)).unwrap();
+        }
         browser.eval(charts_move)
     });
     wait_for_text(&browser, "#rooms", HOSTILE);
@@ -61,14 +65,14 @@ fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays
     wait_for_text(&browser, "#room h1", HOSTILE);
     wait_for_text(&browser, "#actors", &format!(r#"{HOSTILE} "\u202e<b>""#));
     wait_for_text(&browser, "#properties", r#"map "<script>""#);
-    stage.world.until(|_| browser.eval::<Option<bool>>(&shows("#actors", " ms")) == Some(true));
+    harness.world.until(|_| browser.eval::<Option<bool>>(&shows("#actors", " ms")) == Some(true));
     browser.click("#objects [data-do=next]");
     wait_for_text(&browser, "#objects", "1.30");
 
     browser.click("[data-do=announce]");
     browser.type_text("back soon");
     browser.press("Enter");
-    stage.world.until_event(
+    harness.world.until_event(
         bea,
         |event| matches!(event, Event::Announcement { text, .. } if text == "back soon"),
     );
@@ -80,7 +84,7 @@ fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays
     browser.click("[data-do=kick][data-actor='2']");
     wait_for_text(&browser, "#dialog", "Kick actor #2?");
     browser.click("#dialog-confirm");
-    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert_eq!(harness.world.until_disconnect(bea), ErrorCode::Kicked);
     browser.wait_for("document.querySelectorAll('#actors tbody tr').length === 1");
     browser.assert_clean_console();
     assert!(
@@ -89,7 +93,7 @@ fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays
 
     browser.click("[data-do=close]");
     browser.click("#dialog-confirm");
-    assert_eq!(stage.world.until_disconnect(ada), ErrorCode::RoomClosed);
+    assert_eq!(harness.world.until_disconnect(ada), ErrorCode::RoomClosed);
     wait_for_text(&browser, "#rooms", "No rooms yet");
 }
 
@@ -97,9 +101,9 @@ fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays
 #[ignore = "needs Chromium"]
 fn it_asks_for_the_token_pages_and_finds_rooms_and_outlasts_a_restart() {
     let flags = ["--admin-token", SECRET];
-    let mut stage = Stage::start(&flags);
-    stage.leave_rooms_behind((0..60).map(|number| format!("room-{number:02}")));
-    let browser = open(&stage);
+    let mut harness = Harness::start(&flags);
+    harness.leave_rooms_behind((0..60).map(|number| format!("room-{number:02}")));
+    let browser = open(&harness);
     // The link held another relay's token.
     wait_for_text(&browser, "#sign-in-error", "not this relay's token");
     browser.reload();
@@ -120,10 +124,10 @@ fn it_asks_for_the_token_pages_and_finds_rooms_and_outlasts_a_restart() {
     browser.reload();
     wait_for_text(&browser, "#room h1", "room-42");
 
-    stage.relay.child.kill().unwrap();
-    stage.relay.exit();
+    harness.relay.child.kill().unwrap();
+    harness.relay.exit();
     wait_for_text(&browser, "#trouble", "does not answer");
-    stage.start_next(&[&flags[..], &["--admin", &stage.admin.to_string()]].concat());
+    harness.start_next(&[&flags[..], &["--admin", &harness.admin.to_string()]].concat());
     wait_for_text(&browser, "#room", "no such room");
     wait_for_text(&browser, "#health", "Ready");
 }
@@ -131,9 +135,10 @@ fn it_asks_for_the_token_pages_and_finds_rooms_and_outlasts_a_restart() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_foreign_page_cannot_read_drive_or_frame_it() {
-    let mut stage = Stage::start(&[]);
-    stage.seat("den");
-    let (folder, admin) = (Folder::new(), format!("http://{}", stage.admin));
+    let mut harness = Harness::start(&[]);
+    harness.seat("den");
+    let folder = Folder::new();
+    let admin = format!("http://{}", harness.admin);
     folder.write("index.html", "<!doctype html><body>");
     let site = Process::start(&["--listen", FREE_PORT, "--web", &folder.path("")]);
     let browser = Browser::start();
@@ -161,7 +166,7 @@ fn a_foreign_page_cannot_read_drive_or_frame_it() {
     });
 
     // A site whose name now leads to loopback is the same origin to the browser.
-    browser.open(&format!("http://rebound.test:{}/healthz", stage.admin.port()));
+    browser.open(&format!("http://rebound.test:{}/healthz", harness.admin.port()));
     browser.devtools("Page.setBypassCSP", json!({"enabled": true}));
     browser.reload();
     let close = format!(
@@ -170,7 +175,7 @@ fn a_foreign_page_cannot_read_drive_or_frame_it() {
     for request in ["'/api/rooms'", &close] {
         assert_eq!(browser.eval::<u16>(&format!("fetch({request}).then((it) => it.status)")), 401);
     }
-    assert_eq!(get(stage.admin, "/api/status").json()["usage"]["rooms"], 1);
+    assert_eq!(get(harness.admin, "/api/status").json()["usage"]["rooms"], 1);
 }
 
 #[test]
@@ -188,7 +193,7 @@ fn it_lists_the_nodes_of_a_cluster() {
             .concat(),
         )
     };
-    let [one, two] = [start(), start()].map(Stage::around);
+    let [one, two] = [start(), start()].map(Harness::around);
     let browser = open(&one);
     wait_for_text(&browser, "#nodes", &format!("ws://{} this one", one.game));
     wait_for_text(&browser, "#nodes", &format!("ws://{}\t", two.game));
@@ -200,19 +205,19 @@ fn it_lists_the_nodes_of_a_cluster() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_printed_link_signs_in_and_leaves_no_token_in_the_address() {
-    let (stage, link) = crate::admin_access::with_its_own_token(&[]);
+    let (harness, link) = crate::admin_access::with_its_own_token(&[]);
     let browser = Browser::start();
-    browser.open(&format!("http://{}/", stage.admin));
+    browser.open(&format!("http://{}/", harness.admin));
     wait_for_text(&browser, "#sign-in", "Sign in");
     // Pasted into a tab that has the page already, a link does not load it again.
     browser.open(&link);
     wait_for_text(&browser, "#rooms", "No rooms yet");
-    assert_eq!(browser.eval::<String>("location.href"), format!("http://{}/", stage.admin));
+    assert_eq!(browser.eval::<String>("location.href"), format!("http://{}/", harness.admin));
 }
 
 /// The dashboard on the room `den`.
-fn open_den(stage: &Stage) -> Browser {
-    let browser = open(stage);
+fn open_den(harness: &Harness) -> Browser {
+    let browser = open(harness);
     wait_for_text(&browser, "#rooms", "den");
     browser.click("#rooms a");
     wait_for_text(&browser, "#actors", "#1");
@@ -222,14 +227,14 @@ fn open_den(stage: &Stage) -> Browser {
 #[test]
 #[ignore = "needs Chromium"]
 fn integers_of_64_bits_are_shown_exactly() {
-    let mut stage = Stage::start(&[]);
-    let ada = stage.seat("den");
-    stage.world[ada].set_room_property("odd", 9_007_199_254_740_993i64).unwrap();
-    stage.world[ada].set_room_property("half", 0.5).unwrap();
-    stage.world[ada].set_property("id", u64::MAX).unwrap();
-    stage.world[ada].set_property("list", [i64::MIN + 1, 7]).unwrap();
-    stage.world.settle();
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let ada = harness.seat("den");
+    harness.world[ada].set_room_property("odd", 9_007_199_254_740_993i64).unwrap();
+    harness.world[ada].set_room_property("half", 0.5).unwrap();
+    harness.world[ada].set_property("id", u64::MAX).unwrap();
+    harness.world[ada].set_property("list", [i64::MIN + 1, 7]).unwrap();
+    harness.world.settle();
+    let browser = open_den(&harness);
     wait_for_text(&browser, "#properties", "odd 9007199254740993");
     wait_for_text(&browser, "#properties", "half 0.5");
     wait_for_text(&browser, "#actors", "id 18446744073709551615");
@@ -239,28 +244,28 @@ fn integers_of_64_bits_are_shown_exactly() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_button_stays_with_its_player_when_one_above_leaves_and_the_dialog_names_them() {
-    let mut stage = Stage::start(&[]);
-    let [ada, bea, cy] = [(); 3].map(|()| stage.seat("den"));
-    stage.world[bea].set_property("name", HOSTILE).unwrap();
-    stage.world.settle();
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let [ada, bea, cy] = [(); 3].map(|()| harness.seat("den"));
+    harness.world[bea].set_property("name", HOSTILE).unwrap();
+    harness.world.settle();
+    let browser = open_den(&harness);
     browser.run("document.querySelector('[data-do=ban][data-actor=\"2\"]').focus()");
-    assert_eq!(stage.world.ask(ada, |client| client.leave()), Ok(()));
+    assert_eq!(harness.world.ask(ada, |client| client.leave()), Ok(()));
     browser.wait_for("document.querySelectorAll('#actors tbody tr').length === 2");
     browser.press("Enter");
     wait_for_text(&browser, "#dialog", &format!("Ban actor #2, “{HOSTILE}”?"));
     browser.click("#dialog-confirm");
-    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
-    assert!(stage.world[cy].room().is_some());
+    assert_eq!(harness.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert!(harness.world[cy].room().is_some());
 }
 
 #[cfg(unix)]
 #[test]
 #[ignore = "needs Chromium"]
 fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
-    let mut stage = Stage::start(&[]);
-    let ada = stage.seat("den");
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let ada = harness.seat("den");
+    let browser = open_den(&harness);
     // The page's own clock, which the delays of the test's driver do not move.
     browser.run(
         "new MutationObserver(() => {
@@ -270,7 +275,7 @@ fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
          }).observe(document.getElementById('health'), {childList: true})",
     );
     browser.wait_for("window.readyAt > 0");
-    stage.relay.signal("STOP");
+    harness.relay.signal("STOP");
     wait_for_text(&browser, "#health", "Stale");
     let stale_after = browser.eval::<f64>("window.staleAfter");
     assert!(stale_after < 3000.0, "{stale_after} ms");
@@ -281,8 +286,8 @@ fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
         browser.press("Escape");
     }
     assert!(browser.eval::<bool>("document.querySelector('dialog[open] #dialog-cancel').disabled"));
-    stage.relay.signal("CONT");
-    assert_eq!(stage.world.until_disconnect(ada), ErrorCode::Kicked);
+    harness.relay.signal("CONT");
+    assert_eq!(harness.world.until_disconnect(ada), ErrorCode::Kicked);
     wait_for_text(&browser, "#health", "Ready");
     browser.wait_for("!document.getElementById('dialog').open");
 }
@@ -290,18 +295,18 @@ fn a_frozen_relay_is_soon_stale_and_a_request_to_it_offers_no_cancel() {
 #[test]
 #[ignore = "needs Chromium"]
 fn the_dialog_says_why_a_ban_may_not_hold_and_the_ban_can_be_lifted() {
-    let mut stage = Stage::start(&[]);
-    let [ada, bea] = [(); 2].map(|()| stage.seat("den"));
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let [ada, bea] = [(); 2].map(|()| harness.seat("den"));
+    let browser = open_den(&harness);
     browser.click("[data-do=ban][data-actor=\"2\"]");
     wait_for_text(&browser, "#dialog", "may not hold: this player is on the relay's own machine");
     browser.click("#dialog-confirm");
-    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert_eq!(harness.world.until_disconnect(bea), ErrorCode::Kicked);
     wait_for_text(&browser, "#bans", "Perhaps not");
     browser.click("[data-do=unban]");
     wait_for_text(&browser, "#dialog", "Lift the ban of actor #2?");
     browser.click("#dialog-confirm");
-    stage.world.until(|world| world[ada].mirror().bans().is_empty());
+    harness.world.until(|world| world[ada].mirror().bans().is_empty());
     browser.wait_for("!document.getElementById('bans')");
     browser.click("[data-do=ban]");
     wait_for_text(&browser, "#dialog", "may not hold: the room closes");
@@ -310,9 +315,9 @@ fn the_dialog_says_why_a_ban_may_not_hold_and_the_ban_can_be_lifted() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_late_answer_about_one_player_does_not_change_the_dialog_of_another() {
-    let mut stage = Stage::start(&[]);
-    let [ada, bea] = [(); 2].map(|()| stage.seat("den"));
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let [ada, bea] = [(); 2].map(|()| harness.seat("den"));
+    let browser = open_den(&harness);
     browser.eval::<bool>(
         "(() => {
            const plain = fetch, held = new Promise((go) => (window.release = go));
@@ -333,21 +338,21 @@ fn a_late_answer_about_one_player_does_not_change_the_dialog_of_another() {
     browser.wait_for("(release(), window.answered === true)");
     wait_for_text(&browser, "#dialog", "The player can join again");
     browser.click("#dialog-confirm");
-    assert_eq!(stage.world.until_disconnect(bea), ErrorCode::Kicked);
-    assert_eq!(stage.world.ask(ada, |client| client.raise(&Note(1))), Ok(()));
+    assert_eq!(harness.world.until_disconnect(bea), ErrorCode::Kicked);
+    assert_eq!(harness.world.ask(ada, |client| client.raise(&Note(1))), Ok(()));
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn a_dialog_that_outlasts_its_room_does_not_touch_the_next_room_of_that_name() {
-    let mut stage = Stage::start(&[]);
-    let ada = stage.seat("den");
-    let browser = open_den(&stage);
+    let mut harness = Harness::start(&[]);
+    let ada = harness.seat("den");
+    let browser = open_den(&harness);
     browser.click("[data-do=ban]");
     wait_for_text(&browser, "#dialog", "Ban actor #1");
-    assert_eq!(stage.world.ask(ada, |client| client.leave()), Ok(()));
-    let newcomer = stage.seat("den");
+    assert_eq!(harness.world.ask(ada, |client| client.leave()), Ok(()));
+    let newcomer = harness.seat("den");
     browser.click("#dialog-confirm");
     wait_for_text(&browser, "#dialog-error", "is another room now");
-    assert_eq!(stage.world.ask(newcomer, |client| client.raise(&Note(1))), Ok(()));
+    assert_eq!(harness.world.ask(newcomer, |client| client.raise(&Note(1))), Ok(()));
 }

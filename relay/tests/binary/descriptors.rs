@@ -57,9 +57,11 @@ fn assert_idle(process: u32) {
         let user_and_system = after_name.split(' ').skip(11).take(2);
         user_and_system.map(|field| field.parse::<u64>().unwrap()).sum()
     };
-    let (start, before) = (Instant::now(), ticks());
+    let start = Instant::now();
+    let before = ticks();
     roomwire_tests::wait_until("the watch is over", || {
-        let (used, elapsed) = (ticks() - before, start.elapsed());
+        let used = ticks() - before;
+        let elapsed = start.elapsed();
         assert!(used < 30.max(elapsed.as_secs() * 15), "{used} ticks of CPU in {elapsed:?}");
         elapsed > Duration::from_secs(2)
     });

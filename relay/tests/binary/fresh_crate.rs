@@ -33,7 +33,8 @@ fn main() {
 #[test]
 #[ignore = "needs a minute to build a crate"]
 fn a_fresh_crate_connects_by_wss_or_gets_a_certificate_error() {
-    let (folder, workspace) = (Folder::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    let folder = Folder::new();
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let manifest = format!(
         "package = {{ name = 'fresh', edition = '2024' }}
          dependencies.roomwire.path = {:?}

@@ -29,7 +29,9 @@ pub fn send(address: SocketAddr, line: &str, headers: &[&str], body: &str) -> Re
     if !headers.iter().any(|header| header.starts_with("Host:")) {
         request += &format!("Host: {address}\r\n");
     }
-    headers.iter().for_each(|header| request += &format!("{header}\r\n"));
+    for header in headers.iter() {
+        request += &format!("{header}\r\n");
+    }
     let mut stream = TcpStream::connect(address).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
     stream.write_all(format!("{request}\r\n{body}").as_bytes()).unwrap();

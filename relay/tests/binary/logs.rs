@@ -2,22 +2,22 @@
 
 use serde_json::{Value, json};
 
+use crate::harness::{Harness, on_free_ports};
 use crate::http::post;
 use crate::process::{BINARY, FREE_PORT, Process, command, run};
-use crate::stage::{Stage, on_free_ports};
 
 const HOSTILE: &str = "den\nERROR forged \x1b[2J\u{9b}\u{202e}\"";
 
 /// The log of a room with a hostile name that is created and closed.
 fn log_in(format: &str) -> String {
-    let mut stage = Stage::start(&["--log-format", format]);
-    stage.seat(HOSTILE);
+    let mut harness = Harness::start(&["--log-format", format]);
+    harness.seat(HOSTILE);
     assert_eq!(
-        post(stage.admin, "/api/close", &json!({"app": "tests", "room": HOSTILE})).status,
+        post(harness.admin, "/api/close", &json!({"app": "tests", "room": HOSTILE})).status,
         200
     );
-    stage.relay.signal("TERM");
-    let log = stage.relay.finish().stderr;
+    harness.relay.signal("TERM");
+    let log = harness.relay.finish().stderr;
     assert!(!log.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'), "{log:?}");
     log
 }
@@ -51,36 +51,36 @@ fn a_failure_is_told_in_json_too_and_even_with_the_log_off() {
 }
 
 /// Has a relay whose log nobody reads make several times the lines that a pipe and its queue hold.
-fn clogged() -> Stage {
+fn clogged() -> Harness {
     let mut command = command(BINARY);
     on_free_ports(&mut command).args(["--log", "debug"]);
-    let mut stage = Stage::around(Process::spawn_unread(&mut command));
-    stage.leave_rooms_behind((0..2000).map(|number| format!("{number}{}", "\x01".repeat(120))));
-    stage
+    let mut harness = Harness::around(Process::spawn_unread(&mut command));
+    harness.leave_rooms_behind((0..2000).map(|number| format!("{number}{}", "\x01".repeat(120))));
+    harness
 }
 
 #[test]
 fn a_log_that_nobody_reads_holds_up_no_room_and_says_later_what_it_dropped() {
-    let mut stage = clogged();
-    stage.relay.read_log();
-    stage.relay.log_with("log lines were dropped");
-    stage.seat("afterwards");
-    stage.relay.log_with("afterwards");
+    let mut harness = clogged();
+    harness.relay.read_log();
+    harness.relay.log_with("log lines were dropped");
+    harness.seat("afterwards");
+    harness.relay.log_with("afterwards");
 }
 
 #[test]
 fn a_log_that_nobody_reads_does_not_keep_the_relay_from_ending() {
-    let mut stage = clogged();
-    stage.relay.signal("TERM");
-    assert!(stage.relay.exit().success());
+    let mut harness = clogged();
+    harness.relay.signal("TERM");
+    assert!(harness.relay.exit().success());
 }
 
 #[test]
 fn a_flood_of_one_line_is_cut_short_and_counted() {
-    let mut stage = Stage::start(&[]);
-    stage.leave_rooms_behind((0..1200).map(|number| number.to_string()));
-    stage.relay.signal("TERM");
-    let log = stage.relay.finish().stderr;
+    let mut harness = Harness::start(&[]);
+    harness.leave_rooms_behind((0..1200).map(|number| number.to_string()));
+    harness.relay.signal("TERM");
+    let log = harness.relay.finish().stderr;
     let counts = log.lines().filter_map(|line| line.split_once("too fast lines="));
     let dropped: usize = counts.map(|(_, count)| count.parse::<usize>().unwrap()).sum();
     // The rooms also close at the stop.
@@ -92,9 +92,9 @@ fn a_flood_of_one_line_is_cut_short_and_counted() {
 #[test]
 fn a_refused_origin_and_a_proxy_that_is_not_trusted_are_logged() {
     let flags = ["--access-origins", "https://*.example.org", "--trusted-proxies", "10.0.0.0/8"];
-    let stage = Stage::start(&flags);
+    let harness = Harness::start(&flags);
     let headers = [("Origin", "https://example.com"), ("X-Forwarded-For", "192.0.2.1")];
-    assert!(roomwire_tests::RawClient::open_with(stage.game, &headers).is_none());
-    assert!(stage.relay.log_with("trusted_proxies").contains("127."));
-    assert!(stage.relay.log_with("access.origins").contains("https://example.com"));
+    assert!(roomwire_tests::RawClient::open_with(harness.game, &headers).is_none());
+    assert!(harness.relay.log_with("trusted_proxies").contains("127."));
+    assert!(harness.relay.log_with("access.origins").contains("https://example.com"));
 }

@@ -11,6 +11,7 @@ mod dashboard;
 mod descriptors;
 mod files;
 mod fresh_crate;
+mod harness;
 mod http;
 #[cfg(unix)]
 mod logs;
@@ -24,7 +25,6 @@ mod restarting;
 #[cfg(unix)]
 mod secrets;
 mod settings;
-mod stage;
 mod starting;
 #[cfg(unix)]
 mod stopping;

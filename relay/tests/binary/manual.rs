@@ -3,9 +3,9 @@
 use roomwire_tests::manual::transcript;
 
 use crate::files::Folder;
+use crate::harness::Harness;
 use crate::http::{JSON, send};
 use crate::process::{ADMIN_TOKEN, BINARY, Process, command};
-use crate::stage::Stage;
 
 #[test]
 fn mistakes_in_a_file_are_reported_as_shown() {
@@ -27,6 +27,9 @@ fn the_request_to_the_api_is_answered_as_shown() {
     };
     let line = format!("POST {} HTTP/1.1", url.strip_prefix("localhost:4586").unwrap());
     let header = header.replace("$TOKEN", ADMIN_TOKEN);
-    let stage = Stage::start(&[]);
-    assert_eq!(send(stage.admin, &line, &[JSON, &header], body).body.trim_end(), output.trim_end());
+    let harness = Harness::start(&[]);
+    assert_eq!(
+        send(harness.admin, &line, &[JSON, &header], body).body.trim_end(),
+        output.trim_end()
+    );
 }

@@ -1,24 +1,25 @@
 //! Behind nginx, set up as the deployment guide says.
 
-use std::time::Duration;
+use std::io::Read;
+use std::time::{Duration, Instant};
 
 use roomwire::{Config, ErrorCode, Event, Join};
 use roomwire_protocol::RelayMessage;
 use roomwire_tests::{APP, Browser, Network, Nginx, RawClient};
 
 use crate::files::{SECRET, blocks_in_the_guide};
+use crate::harness::{Harness, steady};
 use crate::http::{get, send};
 use crate::process::{FREE_PORT, own_port};
-use crate::stage::{Stage, steady};
 
-fn the_guides_block(stage: &Stage) -> String {
-    blocks_in_the_guide("nginx")[0].replace("127.0.0.1:4585", &stage.game.to_string())
+fn the_guides_block(harness: &Harness) -> String {
+    blocks_in_the_guide("nginx")[0].replace("127.0.0.1:4585", &harness.game.to_string())
 }
 
 /// Tests keep to loopback, which no limit by address applies to. So an outer server stands in for
 /// the internet: it has the guide's server see a player at the address in `/from/ADDRESS/`, or in
 /// the header `From`.
-fn proxy_for_the_world(stage: &Stage) -> Nginx {
+fn proxy_for_the_world(harness: &Harness) -> Nginx {
     rlimit::increase_nofile_limit(4096).unwrap();
     let pass = "proxy_pass http://inner/game/$rest; proxy_http_version 1.1;
                 proxy_set_header Upgrade $http_upgrade; proxy_set_header Connection $http_connection;";
@@ -26,7 +27,8 @@ fn proxy_for_the_world(stage: &Stage) -> Nginx {
         "location ~ ^/from/(?<from>[^/]+)/(?<rest>.*) {{ {pass} proxy_set_header From $from; }}
          location ~ ^/(?<rest>.*) {{ {pass} }}"
     );
-    let inner = format!("set_real_ip_from unix:; real_ip_header From; {}", the_guides_block(stage));
+    let inner =
+        format!("set_real_ip_from unix:; real_ip_header From; {}", the_guides_block(harness));
     Nginx::start(&own_port(), &outer, &inner)
 }
 
@@ -45,36 +47,54 @@ fn greet(address: std::net::SocketAddr, headers: &[(&str, &str)]) -> Result<RawC
 #[test]
 #[ignore = "needs nginx"]
 fn three_hundred_players_come_through_one_proxy_under_a_sub_path_and_a_forged_address_is_ignored() {
-    let mut stage = Stage::start(&["--limits-connections-per-address", "2"]);
-    let nginx = proxy_for_the_world(&stage);
+    let mut harness = Harness::start(&["--limits-connections-per-address", "2"]);
+    let nginx = proxy_for_the_world(&harness);
     let players: Vec<_> = (0..300)
         .map(|number| {
             let url = format!("ws://{}/from/192.0.2.{}/", nginx.address, number / 2);
-            let player = stage.world.add_with(Config::new(url, APP));
-            stage.world[player].join_or_create(&format!("room-{}", number / 10), steady()).unwrap();
+            let player = harness.world.add_with(Config::new(url, APP));
+            harness.world[player]
+                .join_or_create(&format!("room-{}", number / 10), steady())
+                .unwrap();
             player
         })
         .collect();
-    stage.world.until(|world| players.iter().all(|&player| world[player].room().is_some()));
-    assert_eq!(get(stage.admin, "/api/status").json()["usage"]["actors"], 300);
+    harness.world.until(|world| players.iter().all(|&player| world[player].room().is_some()));
+    assert_eq!(get(harness.admin, "/api/status").json()["usage"]["actors"], 300);
     assert_eq!(get(nginx.address, "/readyz").status, 200);
 
     // A full address cannot pose as another, and a free one is not taken for the one that it names.
-    // The refused say no hello: nginx has closed by then, and its reset can discard the reason.
-    let forged = |from, claim| [("From", from), ("X-Forwarded-For", claim)];
-    for claim in ["203.0.113.1", "127.0.0.1"] {
-        let mut client = RawClient::open_with(nginx.address, &forged("192.0.2.7", claim)).unwrap();
-        assert_eq!(client.closed().0.code, ErrorCode::AddressLimit);
-    }
-    assert_eq!(greet(nginx.address, &forged("203.0.113.1", "192.0.2.7")).err(), None);
+    let forge =
+        |from, claim| greet(nginx.address, &[("From", from), ("X-Forwarded-For", claim)]).err();
+    assert_eq!(forge("192.0.2.7", "203.0.113.1"), Some(ErrorCode::AddressLimit));
+    assert_eq!(forge("192.0.2.7", "127.0.0.1"), Some(ErrorCode::AddressLimit));
+    assert_eq!(forge("203.0.113.1", "192.0.2.7"), None);
+}
+
+/// A proxy closes when the relay does, and then answers a late hello with a reset.
+#[test]
+fn a_refused_connection_stays_open_for_its_hello_but_not_for_long() {
+    let harness = Harness::start(&["--limits-connections-per-address", "1"]);
+    let headers = [("X-Forwarded-For", "192.0.2.7")];
+    let _admitted = greet(harness.game, &headers).unwrap();
+    let start = Instant::now();
+    let mut silent = RawClient::open_with(harness.game, &headers).unwrap();
+    // Read below the WebSocket, which would answer the relay's close frame.
+    silent.socket.get_mut().read_to_end(&mut Vec::new()).unwrap();
+    assert!(start.elapsed() >= Duration::from_secs(1));
+    assert_eq!(greet(harness.game, &headers).err(), Some(ErrorCode::AddressLimit));
 }
 
 #[test]
 #[ignore = "needs nginx"]
 fn the_header_of_a_proxy_that_is_not_trusted_counts_for_nothing() {
-    let stage =
-        Stage::start(&["--trusted-proxies", "10.0.0.0/8", "--limits-connections-per-address", "1"]);
-    let nginx = proxy_for_the_world(&stage);
+    let harness = Harness::start(&[
+        "--trusted-proxies",
+        "10.0.0.0/8",
+        "--limits-connections-per-address",
+        "1",
+    ]);
+    let nginx = proxy_for_the_world(&harness);
     let clients = [(); 2].map(|()| greet(nginx.address, &[("From", "192.0.2.7")]));
     assert_eq!(clients.map(Result::err), [None, None]);
 }
@@ -84,33 +104,33 @@ fn the_header_of_a_proxy_that_is_not_trusted_counts_for_nothing() {
 fn idle_clients_stay_connected_behind_a_proxy_that_cuts_silent_links() {
     /// A tenth of nginx's own 60 s, and still longer than the default pings take.
     const CUT: Duration = Duration::from_secs(6);
-    let mut stage = Stage::start(&[]);
+    let mut harness = Harness::start(&[]);
     // A relay that hardly ever pings shows that the proxy does cut.
-    let quiet = Stage::start(&["--limits-client-silence", "1h"]);
-    let [nginx, quiet_nginx] = [&stage, &quiet].map(|stage| {
-        let block = the_guides_block(stage).replace("/game/", "/");
+    let quiet = Harness::start(&["--limits-client-silence", "1h"]);
+    let [nginx, quiet_nginx] = [&harness, &quiet].map(|harness| {
+        let block = the_guides_block(harness).replace("/game/", "/");
         Nginx::start(&own_port(), &format!("proxy_read_timeout {}s; {block}", CUT.as_secs()), "")
     });
     let mut control = RawClient::open(quiet_nginx.address).greeted();
     let config = Config::new(nginx.address.to_string(), APP);
-    let [unseated, seated, frozen] = [(); 3].map(|()| stage.world.add_with(config.clone()));
+    let [unseated, seated, frozen] = [(); 3].map(|()| harness.world.add_with(config.clone()));
     for player in [seated, frozen] {
-        assert_eq!(stage.world.enter(player, Join::or_create("den").options(steady())), Ok(()));
+        assert_eq!(harness.world.enter(player, Join::or_create("den").options(steady())), Ok(()));
     }
-    stage.world.until_event(unseated, |event| *event == Event::Connected);
-    stage.world[frozen].frozen = true;
+    harness.world.until_event(unseated, |event| *event == Event::Connected);
+    harness.world[frozen].frozen = true;
 
     // Like a hidden tab, this one does nothing but answer the relay's pings.
     let mut tab = RawClient::open(nginx.address).greeted();
-    let end = stage.world.net.elapsed() + CUT * 5 / 2;
-    while stage.world.net.elapsed() < end {
+    let end = harness.world.net.elapsed() + CUT * 5 / 2;
+    while harness.world.net.elapsed() < end {
         assert!(tab.socket.read().unwrap().is_ping());
-        stage.world.step();
+        harness.world.step();
     }
     assert!(matches!(control.socket.read(), Err(error) if error.to_string().contains("reset")));
-    stage.world[frozen].frozen = false;
-    stage.world.settle();
-    for player in [unseated, seated, frozen].map(|player| &stage.world[player]) {
+    harness.world[frozen].frozen = false;
+    harness.world.settle();
+    for player in [unseated, seated, frozen].map(|player| &harness.world[player]) {
         let drops = player.count(|event| {
             matches!(event, Event::Reconnecting { .. } | Event::Disconnected { .. })
         });
@@ -122,7 +142,7 @@ fn idle_clients_stay_connected_behind_a_proxy_that_cuts_silent_links() {
 #[ignore = "needs nginx and Chromium"]
 fn behind_a_proxy_the_dashboard_works_under_a_sub_path_with_a_token_and_not_without() {
     let (open, _) = crate::admin_access::with_its_own_token(&[]);
-    let mut guarded = Stage::start(&["--admin-token", SECRET]);
+    let mut guarded = Harness::start(&["--admin-token", SECRET]);
     guarded.seat("den");
     let locations = format!(
         "location /bare/ {{ proxy_pass http://{0}/; proxy_http_version 1.0; }}

@@ -7,9 +7,9 @@ use roomwire_relay::Token;
 use roomwire_tests::APP;
 
 use crate::files::{Folder, SECRET};
+use crate::harness::{Harness, on_free_ports, steady};
 use crate::http::send;
 use crate::process::{BINARY, Exit, FREE_PORT, PATIENCE, Process, command, run};
-use crate::stage::{Stage, on_free_ports, steady};
 
 const OTHER: &str = "hunter2, and a comma, and more to make it long";
 const COMMENT: &str = "# The relay's token secrets, with the newest first";
@@ -24,12 +24,12 @@ fn a_minted_token_lets_its_user_in_where_it_says() {
     let folder = Folder::new();
     folder.write("secrets", format!("\u{feff}{SECRET}\r\n{OTHER}\r\n"));
     let file = folder.write("relay.toml", "access.token_secrets_file = 'secrets'");
-    let mut stage = Stage::start(&["--config", &file]);
+    let mut harness = Harness::start(&["--config", &file]);
     let mut try_join = |flags: &[&str]| {
         let token = run(&[&["token", "ada"], flags].concat()).succeeded();
-        let player = stage.world.add_with(stage.world.config().token(token.trim()));
-        stage.world.enter(player, Join::or_create("den")).map(|()| {
-            let room = stage.world[player].mirror();
+        let player = harness.world.add_with(harness.world.config().token(token.trim()));
+        harness.world.enter(player, Join::or_create("den")).map(|()| {
+            let room = harness.world[player].mirror();
             room.actor(room.me()).unwrap().user().unwrap().to_owned()
         })
     };
@@ -122,18 +122,18 @@ fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
     let folder = Folder::new();
     let secrets = ["--token-secret", SECRET, "--admin-token", SECRET];
     let state = folder.path("state");
-    let mut stage =
-        Stage::start(&[&secrets[..], &["--log", "debug", "--state-dir", &state]].concat());
+    let mut harness =
+        Harness::start(&[&secrets[..], &["--log", "debug", "--state-dir", &state]].concat());
     let mint = |user| run(&["token", user, "--token-secret", SECRET]).succeeded().trim().to_owned();
     let tokens = [mint("ada"), mint("bea"), "hunter2.is.forged".into()];
     let [ada, bea, forger] =
-        tokens.clone().map(|token| stage.world.add_with(stage.world.config().token(token)));
+        tokens.clone().map(|token| harness.world.add_with(harness.world.config().token(token)));
     let join = |password| Join::or_create("den").options(steady()).password(password);
-    assert_eq!(stage.world.enter(ada, join("hunter2")), Ok(()));
-    assert_eq!(stage.world.enter(bea, join("hunter2?")), Err(ErrorCode::WrongPassword));
-    assert_eq!(stage.world.enter(forger, join("hunter2")), Err(ErrorCode::Unauthorized));
-    let ticket = stage.world[ada].mirror().ticket().to_string();
-    stage.world.until(|world| world[ada].stats().on_datagrams);
+    assert_eq!(harness.world.enter(ada, join("hunter2")), Ok(()));
+    assert_eq!(harness.world.enter(bea, join("hunter2?")), Err(ErrorCode::WrongPassword));
+    assert_eq!(harness.world.enter(forger, join("hunter2")), Err(ErrorCode::Unauthorized));
+    let ticket = harness.world[ada].mirror().ticket().to_string();
+    harness.world.until(|world| world[ada].stats().on_datagrams);
 
     let mut seen = String::new();
     for (path, token, status) in [
@@ -143,12 +143,12 @@ fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
         ("/api/status", "hunter2", 401),
     ] {
         let header = format!("Authorization: Bearer {token}");
-        let reply = send(stage.admin, &format!("GET {path} HTTP/1.1"), &[&header], "");
+        let reply = send(harness.admin, &format!("GET {path} HTTP/1.1"), &[&header], "");
         assert_eq!(reply.status, status);
         seen += &reply.body;
     }
-    stage.relay.signal("TERM");
-    let exit = stage.relay.finish();
+    harness.relay.signal("TERM");
+    let exit = harness.relay.finish();
     assert!(exit.stderr.contains("DEBUG") && exit.stderr.contains("saved"), "{exit:?}");
     // QUIC's libraries would log the datagram key, as the path of a request.
     let own = ["starting", "connection refused further service"];
@@ -169,15 +169,15 @@ fn a_comment_among_the_secrets_signs_nothing() {
     let text = format!("{COMMENT}\r\n\r\n{SECRET}\r\n\u{feff}  #{OTHER}\r\n");
     let file = folder.write("secrets", &text);
     for flags in [["--token-secret-file", &file], ["--token-secret", &text]] {
-        let mut stage = Stage::start(&flags);
+        let mut harness = Harness::start(&flags);
         for (secret, outcome) in [
             (SECRET, Ok(())),
             (COMMENT, Err(ErrorCode::Unauthorized)),
             (&format!("#{OTHER}"), Err(ErrorCode::Unauthorized)),
         ] {
             let token = Token::new("ada", PATIENCE).sign(secret).unwrap();
-            let player = stage.world.add_with(stage.world.config().token(token));
-            assert_eq!(stage.world.enter(player, Join::or_create("den")), outcome, "{secret}");
+            let player = harness.world.add_with(harness.world.config().token(token));
+            assert_eq!(harness.world.enter(player, Join::or_create("den")), outcome, "{secret}");
         }
     }
 }
@@ -229,18 +229,22 @@ fn what_stands_in_for_a_secret_is_not_taken_for_one() {
 fn the_command_mints_for_the_relays_audience_and_each_refusal_is_logged_with_its_cause() {
     let parties = ["--token-audience", "relay", "--token-issuer", "login"];
     let flags = [&["--token-secret", SECRET], &parties[..]].concat();
-    let mut stage = Stage::start(&flags);
+    let mut harness = Harness::start(&flags);
     let minted = run(&[&["token", "ada"], &flags[..]].concat()).succeeded();
-    let player = stage.world.add_with(stage.world.config().token(minted));
-    assert_eq!(stage.world.enter(player, Join::or_create("den")), Ok(()));
+    let player = harness.world.add_with(harness.world.config().token(minted));
+    assert_eq!(harness.world.enter(player, Join::or_create("den")), Ok(()));
     let token = |valid_for| Token::new("bea", valid_for).issuer("login");
     for (token, cause) in [
         (token(PATIENCE).audience("shop"), r#"`aud` is "shop""#),
         (token(PATIENCE).audience("relay").room("other"), r#"for the room "other" only"#),
     ] {
-        let player = stage.world.add_with(stage.world.config().token(token.sign(SECRET).unwrap()));
-        assert_eq!(stage.world.enter(player, Join::existing("den")), Err(ErrorCode::Unauthorized));
-        stage.relay.log_with(cause);
+        let player =
+            harness.world.add_with(harness.world.config().token(token.sign(SECRET).unwrap()));
+        assert_eq!(
+            harness.world.enter(player, Join::existing("den")),
+            Err(ErrorCode::Unauthorized)
+        );
+        harness.relay.log_with(cause);
     }
     run(&[&["--listen", FREE_PORT], &parties[..]].concat()).failed(&["asks for no token"]);
 }

@@ -3,9 +3,9 @@
 use roomwire::{ErrorCode, Join};
 
 use crate::files::{Folder, SECRET, blocks_in_the_guide};
+use crate::harness::{Harness, on_free_ports};
 use crate::http::get;
 use crate::process::{BINARY, Exit, Process, command, run};
-use crate::stage::{Stage, on_free_ports};
 
 const EXAMPLE: &str = include_str!("../../deploy/relay.toml");
 
@@ -33,11 +33,11 @@ fn flags_beat_variables_which_beat_the_file() {
     ]);
     command.env("ROOMWIRE_CONFIG", folder.write("relay.toml", file));
     command.envs([("ROOMWIRE_LIMITS_ROOMS", "2"), ("ROOMWIRE_LIMITS_CONNECTIONS", "20")]);
-    let stage = Stage::around(Process::spawn(command.env("ROOMWIRE_LIMITS_MEMORY", "")));
+    let harness = Harness::around(Process::spawn(command.env("ROOMWIRE_LIMITS_MEMORY", "")));
     let expected = serde_json::json!({
         "rooms": 3, "connections": 20, "memory": 100 << 20, "outgoing_bytes_per_second": null,
     });
-    assert_eq!(get(stage.admin, "/api/status").json()["limits"], expected);
+    assert_eq!(get(harness.admin, "/api/status").json()["limits"], expected);
 }
 
 #[test]
@@ -52,11 +52,11 @@ fn the_file_reaches_the_players() {
     let folder = Folder::new();
     let file =
         folder.write("relay.toml", "access.apps = 'tests'\n[limits.client]\npayload = '2 kb'");
-    let mut stage = Stage::start(&["--config", &file]);
-    let player = stage.seat("den");
-    assert_eq!(stage.world[player].limits().unwrap().payload, 2000);
-    let stranger = stage.world.add_with(roomwire::Config::new(stage.game.to_string(), "other"));
-    assert_eq!(stage.world.enter(stranger, Join::or_create("den")), Err(ErrorCode::Unauthorized));
+    let mut harness = Harness::start(&["--config", &file]);
+    let player = harness.seat("den");
+    assert_eq!(harness.world[player].limits().unwrap().payload, 2000);
+    let stranger = harness.world.add_with(roomwire::Config::new(harness.game.to_string(), "other"));
+    assert_eq!(harness.world.enter(stranger, Join::or_create("den")), Err(ErrorCode::Unauthorized));
 }
 
 #[test]
@@ -226,8 +226,8 @@ fn the_example_file_sets_nothing_and_each_of_its_lines_works() {
 
 #[test]
 fn the_settings_of_every_release_still_open() {
-    let (folder, fixtures) =
-        (furnished(), concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/settings"));
+    let folder = furnished();
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/settings");
     let fixtures: Vec<_> = std::fs::read_dir(fixtures).unwrap().collect();
     assert!(!fixtures.is_empty());
     for fixture in fixtures {
@@ -239,7 +239,8 @@ fn the_settings_of_every_release_still_open() {
 
 #[test]
 fn the_guides_files_are_valid_with_paths_that_start_at_their_folder() {
-    let (folder, files) = (furnished(), blocks_in_the_guide("toml"));
+    let folder = furnished();
+    let files = blocks_in_the_guide("toml");
     assert!(!files.is_empty());
     for file in files {
         run(&["check-config", &folder.write("relay.toml", file)]).succeeded();

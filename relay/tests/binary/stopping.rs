@@ -3,9 +3,9 @@
 use roomwire_protocol::ErrorCode;
 use roomwire_tests::{RawClient, wait_until};
 
+use crate::harness::Harness;
 use crate::http::get;
 use crate::process::{FREE_PORT, Process};
-use crate::stage::Stage;
 
 #[test]
 fn a_signal_ends_it_and_every_client_reads_shutdown() {
@@ -34,28 +34,28 @@ fn a_client_that_never_hangs_up_does_not_keep_it_running() {
 
 #[test]
 fn a_hangup_does_not_end_it() {
-    let mut stage = Stage::start(&[]);
-    let player = stage.seat("den");
-    stage.relay.signal("HUP");
-    stage.relay.log_with("SIGHUP");
-    stage.world.settle();
-    assert_eq!(stage.world[player].state(), roomwire::State::InRoom);
-    stage.relay.signal("TERM");
-    assert!(stage.relay.exit().success());
+    let mut harness = Harness::start(&[]);
+    let player = harness.seat("den");
+    harness.relay.signal("HUP");
+    harness.relay.log_with("SIGHUP");
+    harness.world.settle();
+    assert_eq!(harness.world[player].state(), roomwire::State::InRoom);
+    harness.relay.signal("TERM");
+    assert!(harness.relay.exit().success());
 }
 
 #[test]
 fn while_it_drains_it_is_not_ready_still_serves_and_outlasts_a_second_signal() {
-    let mut stage = Stage::start(&["--drain", "1h"]);
-    let ports = [stage.game, stage.admin];
+    let mut harness = Harness::start(&["--drain", "1h"]);
+    let ports = [harness.game, harness.admin];
     assert_eq!(ports.map(|port| get(port, "/readyz").status), [200; 2]);
-    stage.relay.signal("TERM");
-    wait_until("it is not ready", || get(stage.admin, "/readyz").status == 503);
-    stage.relay.signal("INT");
-    stage.seat("den");
+    harness.relay.signal("TERM");
+    wait_until("it is not ready", || get(harness.admin, "/readyz").status == 503);
+    harness.relay.signal("INT");
+    harness.seat("den");
     assert_eq!(ports.map(|port| get(port, "/readyz").status), [503; 2]);
     assert_eq!(ports.map(|port| get(port, "/healthz").status), [200; 2]);
-    assert!(get(stage.admin, "/metrics").body.contains("\nroomwire_ready 0\n"));
+    assert!(get(harness.admin, "/metrics").body.contains("\nroomwire_ready 0\n"));
 }
 
 #[test]

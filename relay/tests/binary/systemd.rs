@@ -14,7 +14,8 @@ fn unit() -> String {
 
 #[test]
 fn the_units_command_starts_a_relay_that_says_when_it_is_ready() {
-    let (folder, unit) = (Folder::new(), unit());
+    let folder = Folder::new();
+    let unit = unit();
     folder.write("etc/roomwire/relay.toml", format!("listen = '{FREE_PORT}'"));
     let line =
         unit.lines().find_map(|line| line.strip_prefix(&format!("ExecStart={BINARY} "))).unwrap();

@@ -44,14 +44,14 @@ pub fn steady() -> RoomOptions {
     RoomOptions::default().never_stall().actor_ttl(Duration::from_secs(600))
 }
 
-pub struct Stage {
+pub struct Harness {
     pub world: World<Remote>,
     pub relay: Process,
     pub game: SocketAddr,
     pub admin: SocketAddr,
 }
 
-impl Stage {
+impl Harness {
     #[track_caller]
     pub fn start(flags: &[&str]) -> Self {
         Self::around(Process::spawn(on_free_ports(&mut command(BINARY)).args(flags)))
@@ -59,7 +59,8 @@ impl Stage {
 
     #[track_caller]
     pub fn around(relay: Process) -> Self {
-        let (game, admin) = (relay.address(), relay.address_after("dashboard on http://"));
+        let game = relay.address();
+        let admin = relay.address_after("dashboard on http://");
         let world = World::new(Remote { url: format!("ws://{game}"), started: Instant::now() });
         Self { world, relay, game, admin }
     }
@@ -70,7 +71,8 @@ impl Stage {
         let ports = ["--listen", &self.game.to_string(), "--admin", FREE_PORT];
         let token = ["--admin-token", ADMIN_TOKEN];
         let next = Self::around(Process::start(&[&ports[..], &token, flags].concat()));
-        (self.relay, self.admin) = (next.relay, next.admin);
+        self.relay = next.relay;
+        self.admin = next.admin;
     }
 
     /// Seats a new player.
@@ -91,11 +93,15 @@ impl Stage {
                 self.world[maker].create(name, options.clone()).unwrap();
             }
             self.world.until(|world| busy.iter().all(|&maker| world[maker].room().is_some()));
-            busy.iter().for_each(|&maker| _ = self.world[maker].leave().unwrap());
+            for &maker in busy.iter() {
+                self.world[maker].leave().unwrap();
+            }
             let is_out = |client: &Client| client.state() == roomwire::State::Connected;
             self.world.until(|world| busy.iter().all(|&maker| is_out(&world[maker])));
         }
-        makers.into_iter().for_each(|maker| self.world.remove(maker));
+        for maker in makers {
+            self.world.remove(maker);
+        }
     }
 }
 
