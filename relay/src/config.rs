@@ -53,17 +53,19 @@ pub struct Config {
     pub drain: Duration,
     /// The dashboard, its API and metrics; off by default. It needs the feature `admin`.
     #[cfg(feature = "admin")]
-    pub admin: crate::Admin,
+    pub admin: Admin,
     /// Makes it a node of a cluster.
     #[cfg(feature = "cluster")]
-    pub cluster: Option<crate::Cluster>,
+    pub cluster: Option<Cluster>,
     pub(crate) hooks: Option<Factory>,
 }
 
 impl Config {
     #[cfg(feature = "cluster")]
     pub(crate) fn with_port(mut self, port: u16) -> Self {
-        self.cluster.iter_mut().for_each(|cluster| cluster.fill_in_port(port));
+        if let Some(cluster) = &mut self.cluster {
+            cluster.fill_in_port(port);
+        }
         self
     }
 
@@ -114,13 +116,13 @@ impl Datagrams {
         let is_name = |host: &str| {
             !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
         };
-        let is_sound = match (address.parse::<SocketAddr>(), address.rsplit_once(':')) {
+        let is_valid = match (address.parse::<SocketAddr>(), address.rsplit_once(':')) {
             (Ok(address), _) => address.port() > 0 && !address.ip().is_unspecified(),
             (_, Some((host, port))) => is_name(host) && port.parse::<NonZeroU16>().is_ok(),
             _ => false,
         };
         let why = format!("clients cannot reach {address:?}; write it like play.example.org:4585");
-        is_sound.then_some(()).ok_or_else(|| StartError::setting("datagrams.public_address", why))
+        is_valid.then_some(()).ok_or_else(|| StartError::setting("datagrams.public_address", why))
     }
 }
 
@@ -151,7 +153,7 @@ pub struct Access {
     /// for all its subdomains. Native games have no origin, and are not affected.
     pub origins: Vec<String>,
     /// Every client needs a [`Token`](crate::Token) signed with one of these, each at least 32
-    /// bytes long. Several let a secret be replaced while its tokens are still about.
+    /// bytes long. Several let a secret be replaced while its tokens are still in use.
     pub token_secrets: Vec<String>,
     /// What a token's `aud` must name. With none, a token that has an `aud` is refused, as it is
     /// meant for another service.
@@ -169,5 +171,85 @@ impl fmt::Debug for Access {
             .field("token_audience", &self.token_audience)
             .field("token_issuer", &self.token_issuer)
             .finish_non_exhaustive()
+    }
+}
+
+/// The operator's port, which serves the dashboard, its JSON API and `/metrics` over plain HTTP.
+///
+/// ```
+/// use roomwire_relay::{Config, Relay};
+///
+/// let mut config = Config::default().listen("127.0.0.1:0");
+/// config.admin.listen = Some("127.0.0.1:0".into());
+/// let relay = Relay::start_with(config)?;
+/// println!("the dashboard is at {}", relay.admin_url().unwrap());
+/// # Ok::<(), roomwire_relay::StartError>(())
+/// ```
+#[cfg(feature = "admin")]
+#[derive(Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Admin {
+    /// Where to serve it: `HOST:PORT`, or a port of loopback. By default it is off.
+    pub listen: Option<String>,
+    /// What a request must present as `Authorization: Bearer`, at least 32 characters long. With
+    /// none the relay makes one, keeps it in its state folder if it has one, and gives it out as
+    /// [`Relay::admin_token`](crate::Relay::admin_token).
+    pub token: Option<String>,
+}
+
+/// Leaves the token out.
+#[cfg(feature = "admin")]
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin").field("listen", &self.listen).finish_non_exhaustive()
+    }
+}
+
+/// Makes a relay one node of a cluster, whose nodes share their rooms' names and listings in Redis
+/// or Valkey.
+#[cfg(feature = "cluster")]
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Cluster {
+    /// `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]`, or `rediss://` for TLS.
+    pub redis: String,
+    /// The `ws://` or `wss://` address at which clients reach this node and no other. The port
+    /// 0 stands for the one that it listens on.
+    pub public_url: String,
+    /// A PEM file of the authorities to trust for `rediss://`, in place of the system's.
+    pub redis_authority: Option<PathBuf>,
+    /// What every key starts with, so that clusters can share a Redis; `roomwire:` by default.
+    pub prefix: String,
+    /// How long a node keeps its names without reaching Redis. Give every node the same. The default,
+    /// 5 s, outlasts four missed heartbeats. A new or restarted Redis gives out no names for this long.
+    pub lease: Duration,
+}
+
+#[cfg(feature = "cluster")]
+impl Cluster {
+    /// A node of the cluster on this Redis, which clients reach at `public_url`.
+    pub fn new(redis: impl Into<String>, public_url: impl Into<String>) -> Self {
+        Self {
+            redis: redis.into(),
+            public_url: public_url.into(),
+            redis_authority: None,
+            prefix: "roomwire:".into(),
+            lease: Duration::from_secs(5),
+        }
+    }
+
+    /// Replaces the port 0 in `public_url` with the one that the relay listens on.
+    pub(crate) fn fill_in_port(&mut self, port: u16) {
+        if let Some(rest) = self.public_url.trim().trim_end_matches('/').strip_suffix(":0") {
+            self.public_url = format!("{rest}:{port}");
+        }
+    }
+}
+
+/// Leaves the Redis URL out.
+#[cfg(feature = "cluster")]
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster").field("public_url", &self.public_url).finish_non_exhaustive()
     }
 }
