@@ -1,7 +1,7 @@
 //! Finds a mistake in a [`Config`] before any port or thread is taken. It is apart from `config`, as
 //! it calls every layer that has settings.
 
-use crate::gate::Gate;
+use crate::auth::Authenticator;
 use crate::net::{PortConfig, resolve};
 use crate::{Config, StartError};
 
@@ -26,6 +26,6 @@ pub(crate) fn check_and_load(config: &Config) -> Result<PortConfig, StartError> 
     for address in &config.listen {
         resolve(address)?;
     }
-    Gate::new(&config.access)?;
+    Authenticator::new(&config.access)?;
     PortConfig::new(config)
 }

@@ -32,13 +32,13 @@
 
 #[cfg(feature = "admin")]
 mod admin;
+mod auth;
 mod check;
 #[cfg_attr(not(feature = "cluster"), path = "no_cluster.rs")]
 mod cluster;
 mod config;
 mod connection;
 mod error;
-mod gate;
 pub mod hooks;
 mod hub;
 mod limits;
@@ -76,7 +76,9 @@ pub use token::Token;
 /// of the stable API.
 #[doc(hidden)]
 pub mod engine {
-    pub use crate::hub::{Claim, Driver, HostedRoom, Hub, Link, Operated, Pass, Session};
+    pub use crate::hub::{
+        ConnectionPermit, Driver, HostedRoom, Hub, Link, OfferClaim, OperatorRoom, Session,
+    };
     pub use crate::room::Path;
     pub use crate::saved::Unreadable;
 }

@@ -91,7 +91,7 @@ async fn start(
     let mut membership = Membership::join(&hub, config).await?;
     if let Some(state_dir) = state_dir {
         let start = Instant::now();
-        let rooms = state_dir.take(|frozen| hub.restore(frozen))?;
+        let rooms = state_dir.take(|saved| hub.restore(saved))?;
         tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "restored");
     }
     if let Some(membership) = &mut membership {
@@ -126,7 +126,7 @@ async fn stop(
             (left, None) => Err(StopError::Lost { rooms: left.len() }),
         },
         (None, Some(state_dir)) => {
-            state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.freeze(room))).map(Some)
+            state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.save(room))).map(Some)
         }
         (None, None) => {
             hub.stop();

@@ -6,7 +6,7 @@ use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use roomwire_protocol::Error;
 use serde::Serialize;
 
-use crate::gate::{LATEST, check_secret, choose_crypto_provider};
+use crate::auth::{LATEST, check_secret, choose_crypto_provider};
 use crate::net::wall_clock;
 
 /// Lets one user into a relay that has [`Access::token_secrets`](crate::Access::token_secrets).

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::response::{ApiError, Response, json};
-use crate::hub::{Hub, Operated};
+use crate::hub::{Hub, OperatorRoom};
 
 /// The room of this name, if it is still the one with the `id` that the operator was shown.
 fn find<'a>(
@@ -15,7 +15,7 @@ fn find<'a>(
     app: &str,
     room: &str,
     id: Option<String>,
-) -> Result<Operated<'a>, Error> {
+) -> Result<OperatorRoom<'a>, Error> {
     let found = hub.operate(app, room)?;
     if id.is_some_and(|id| id != found.id()) {
         let why =

@@ -12,11 +12,11 @@ use tokio::task::yield_now;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::messages::{Listing, decode};
+use super::messages::{SharedListing, decode};
 use super::node::Node;
 use super::store::RETRY;
 use crate::hub::Hub;
-use crate::lobby::{Entry, LobbyRef};
+use crate::lobby::{Listing, LobbyRef};
 
 /// How long one read blocks when there is nothing new.
 const BLOCK: Duration = Duration::from_millis(250);
@@ -28,7 +28,7 @@ struct Feed {
     node: Arc<Node>,
     hub: Arc<Hub>,
     /// The other nodes' rooms that are in this node's lobbies.
-    listed: HashMap<Uuid, (LobbyRef, Arc<Entry>)>,
+    listed: HashMap<Uuid, (LobbyRef, Arc<Listing>)>,
     last_message_id: String,
 }
 
@@ -117,7 +117,7 @@ impl Feed {
 
     /// Puts another node's room in its lobby. An empty `listing` takes it out.
     fn apply(&mut self, id: Uuid, listing: &[u8]) {
-        let listed = decode::<Listing>(listing).and_then(|listing| listing.into_entry(id));
+        let listed = decode::<SharedListing>(listing).and_then(|listing| listing.into_listing(id));
         if let Some((game, entry)) = listed.filter(|(_, entry)| entry.node != Some(self.node.id)) {
             let lobby = self.hub.lobbies.of(game);
             let entry = Arc::new(entry);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::connection::Game;
-use crate::lobby::{Entry, NodeId, PartyId};
+use crate::lobby::{Listing, NodeId, PartyId};
 use crate::room::Identity;
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -58,9 +58,9 @@ pub(super) struct NodeState {
     pub(super) memory: usize,
 }
 
-/// A room's lobby entry, as other nodes receive it.
+/// A room's lobby listing, as other nodes receive it.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Listing {
+pub(super) struct SharedListing {
     node: NodeId,
     app: String,
     version: String,
@@ -72,20 +72,21 @@ pub(super) struct Listing {
     info: Bytes,
 }
 
-impl Listing {
-    pub(super) fn new(node: NodeId, room: &Identity, entry: &Entry) -> Self {
-        let info = RelayMessage::Rooms { request: 0, rooms: vec![entry.info.clone()], more: false }
-            .to_bytes();
+impl SharedListing {
+    pub(super) fn new(node: NodeId, room: &Identity, listing: &Listing) -> Self {
+        let info =
+            RelayMessage::Rooms { request: 0, rooms: vec![listing.info.clone()], more: false }
+                .to_bytes();
         let app = room.app.clone();
         let version = room.app_version.clone();
-        let parties = entry.parties.clone();
-        Self { node, app, version, visible: entry.visible, parties, absent: entry.absent, info }
+        let parties = listing.parties.clone();
+        Self { node, app, version, visible: listing.visible, parties, absent: listing.absent, info }
     }
 
-    pub(super) fn into_entry(self, id: Uuid) -> Option<(Game, Entry)> {
+    pub(super) fn into_listing(self, id: Uuid) -> Option<(Game, Listing)> {
         let Self { node, app, version, visible, parties, absent, info } = self;
         let RelayMessage::Rooms { mut rooms, .. } = decode_protocol(info)? else { return None };
-        let entry = Entry {
+        let listing = Listing {
             id,
             node: Some(node),
             visible,
@@ -94,7 +95,7 @@ impl Listing {
             parties,
             unconfirmed: Vec::new(),
         };
-        Some((Game { app, app_version: version }, entry))
+        Some((Game { app, app_version: version }, listing))
     }
 }
 

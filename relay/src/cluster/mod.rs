@@ -116,7 +116,7 @@ impl Departure {
                 && let Some(room) = rooms.next()
             {
                 let is_awaited = room.awaits_a_party().to_string();
-                let Some(saved) = self.hub.freeze(&room) else { continue };
+                let Some(saved) = self.hub.save(&room) else { continue };
                 let name = room.has_name().then(|| name_key(&room.identity));
                 bytes += saved.len() + 4096;
                 batch.push([

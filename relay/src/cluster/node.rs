@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use roomwire_protocol::{Error, ErrorCode, Moment, Secret, names};
+use roomwire_protocol::{Error, ErrorCode, Filter, Moment, Secret, names};
 use scopeguard::{defer, guard};
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
@@ -21,12 +21,13 @@ use super::messages::{
 use super::outbox::{BATCH, Command, Outbox, RoomChange, Unsent};
 use super::peers::Peers;
 use super::settings;
-use super::store::{RETRY, Store, TIMEOUT, unavailable, unreachable};
+use super::store::{RETRY, Reply, Store, TIMEOUT, unavailable, unreachable};
+use crate::connection::Game;
 use crate::hub::Hub;
-use crate::hub::cluster::{Cluster, Held, Referral, Sought, Whereabouts};
-use crate::lobby::{Entry, NodeId};
-use crate::room::{Identity, Need, Visitor};
-use crate::saved::SEAL;
+use crate::hub::cluster::{Cluster, ClusterGuard, Location};
+use crate::lobby::{Listing, NodeId};
+use crate::room::{Identity, Input, Person, SeatDemand};
+use crate::saved::CHECKSUMMED_HEAD;
 use crate::{NodeReport, StartError, Usage};
 
 /// When a lock in Redis expires if its node dies while holding it.
@@ -214,22 +215,23 @@ impl Node {
         let Reserve { room, user, address, key, party, seats, filter, .. } = request;
         let now = hub.now();
         let room = hub.directory.with_id(Uuid::from_bytes(room))?;
-        let visitor = Visitor { key: Secret(key), user: user.as_deref(), origin: address.into() };
-        let need = Need { party, seats, hold: Duration::ZERO };
+        let person = Person { key: Secret(key), user: user.as_deref(), origin: address.into() };
+        let demand = SeatDemand { party, seats, hold: Duration::ZERO };
         let filter = decode_filter(filter)?;
         if !room.has_name() || !self.lease.is_valid(now) {
             return None;
         }
-        room.with(now, |room| room.reserve(visitor, need, &filter))?.ok()
+        room.handle(now, Input::Reserve { person, demand, filter: &filter })?.result.ok().map(drop)
     }
 
     /// Asks the node that has `room` to reserve seats, and returns its URL if it does.
     async fn reserve_there(
         &self,
-        room: &Entry,
-        referral: Referral<'_>,
+        room: &Listing,
+        person: Person<'_>,
+        demand: SeatDemand,
+        filter: &Filter,
     ) -> Result<Option<String>, Error> {
-        let Referral { visitor, need, filter } = referral;
         if let Some(node) = room.node.filter(|&node| self.peers.is_worth_asking(node)) {
             let serial = self.next_serial();
             let (sender, reply) = oneshot::channel();
@@ -239,11 +241,11 @@ impl Node {
                 from: self.id,
                 serial,
                 room: room.id.into_bytes(),
-                user: visitor.user.map(str::to_owned),
-                address: visitor.origin.address(),
-                key: visitor.key.0,
-                party: need.party,
-                seats: need.seats,
+                user: person.user.map(str::to_owned),
+                address: person.origin.address(),
+                key: person.key.0,
+                party: demand.party,
+                seats: demand.seats,
                 filter: encode_filter(filter),
             };
             self.outbox.send(node, &NodeMessage::Reserve(request.into()));
@@ -252,7 +254,7 @@ impl Node {
             }
             self.request_heartbeat();
         }
-        if room.parties.contains(&need.party) {
+        if room.parties.contains(&demand.party) {
             return Err(unavailable("the relay that has the party's room is not answering"));
         }
         self.check_listings().map(|()| None)
@@ -271,7 +273,7 @@ impl Node {
         let Some(saved) = self.store.call("fetch", &[key.as_bytes()]).await?.bytes() else {
             return Ok(());
         };
-        let room = hub.thaw(&saved).map_err(|why| {
+        let room = hub.open_saved(&saved).map_err(|why| {
             tracing::warn!(room = key, %why, "leaving a saved room in Redis");
             let why = format!("this relay cannot restore the room, as {why}");
             Error::new(ErrorCode::Unsupported, why)
@@ -281,7 +283,8 @@ impl Node {
         let name = name_key(room.0.identity());
         let mut is_repeat = "false";
         let mut reply = loop {
-            let arguments = [key.as_bytes(), &saved[..SEAL], name.as_bytes(), is_repeat.as_bytes()];
+            let arguments =
+                [key.as_bytes(), &saved[..CHECKSUMMED_HEAD], name.as_bytes(), is_repeat.as_bytes()];
             match self.store.call("adopt", &arguments).await {
                 Ok(reply) => break reply,
                 Err(_) => sleep(RETRY).await,
@@ -294,26 +297,17 @@ impl Node {
         Ok(())
     }
 
-    async fn find_room(&self, room: Sought<'_>) -> Result<Whereabouts, Error> {
+    /// Acts on Redis's answer to where a room is.
+    async fn follow_location(&self, mut reply: Reply) -> Result<Location, Error> {
         let (node, hub) = self.upgrade()?;
-        let mut reply = match room {
-            Sought::Named(game, name) => {
-                let own = version_key(game, name);
-                let shared = shared_key(&game.app, name);
-                let code = shared_key(&game.app, &names::as_code(name));
-                let keys = [own.as_bytes(), shared.as_bytes(), code.as_bytes()];
-                self.store.call("locate_name", &keys).await?
-            }
-            Sought::Id(id) => self.store.call("locate_id", &[id.to_string().as_bytes()]).await?,
-        };
         if reply.status == "at" {
             return match reply.bytes().and_then(|state| decode::<NodeState>(&state)) {
-                Some(state) if state.url != self.url => Ok(Whereabouts::At(state.url)),
+                Some(state) if state.url != self.url => Ok(Location::At(state.url)),
                 // A node with this one's URL is its previous process: dead, with a lease yet to end.
                 _ => Err(unavailable("the room's relay is not answering")),
             };
         }
-        let Some(id) = reply.parsed::<Uuid>() else { return Ok(Whereabouts::Nowhere) };
+        let Some(id) = reply.parsed::<Uuid>() else { return Ok(Location::Nowhere) };
         // Check `arriving` first: a room enters the hub's directory before it leaves that set.
         if self.arriving.lock().contains(&id) {
             sleep(POLL_INTERVAL).await;
@@ -324,12 +318,12 @@ impl Node {
         } else if hub.directory.with_id(id).is_none() {
             // The room has ended, and Redis has not been told yet. Free its name now.
             self.send_commands(&hub, &[RoomChange::Gone.to_command(self.id, id)]).await?;
-            return Ok(Whereabouts::Nowhere);
+            return Ok(Location::Nowhere);
         }
-        Ok(Whereabouts::Here)
+        Ok(Location::Here)
     }
 
-    async fn claim_name(&self, room: &Identity) -> Result<Option<Held>, Error> {
+    async fn claim_name(&self, room: &Identity) -> Result<Option<ClusterGuard>, Error> {
         let (node, hub) = self.upgrade()?;
         self.check_lease(hub.now())?;
         self.arriving.lock().insert(room.id);
@@ -342,10 +336,10 @@ impl Node {
         });
         let id = room.id.to_string();
         let reply = self.store.call("claim", &[id.as_bytes(), name_key(room).as_bytes()]).await?;
-        Ok((reply.status == "ok").then(|| Box::new(claim) as Held))
+        Ok((reply.status == "ok").then(|| Box::new(claim) as ClusterGuard))
     }
 
-    async fn acquire_lock(&self, what: String) -> Result<Held, Error> {
+    async fn acquire_lock(&self, what: String) -> Result<ClusterGuard, Error> {
         let (node, _) = self.upgrade()?;
         let token = format!("{}.{}", self.id.0, self.next_serial());
         let ttl = LOCK_TTL.as_millis().to_string();
@@ -396,8 +390,25 @@ impl Cluster for Node {
         if self.store.is_up() && self.has_listings() { Ok(()) } else { Err(unreachable()) }
     }
 
-    fn locate<'a>(&'a self, room: Sought<'a>) -> BoxFuture<'a, Result<Whereabouts, Error>> {
-        Box::pin(self.find_room(room))
+    fn locate_name<'a>(
+        &'a self,
+        game: &'a Game,
+        name: &'a str,
+    ) -> BoxFuture<'a, Result<Location, Error>> {
+        Box::pin(async move {
+            let own = version_key(game, name);
+            let shared = shared_key(&game.app, name);
+            let code = shared_key(&game.app, &names::as_code(name));
+            let keys = [own.as_bytes(), shared.as_bytes(), code.as_bytes()];
+            self.follow_location(self.store.call("locate_name", &keys).await?).await
+        })
+    }
+
+    fn locate_id(&self, id: Uuid) -> BoxFuture<'_, Result<Location, Error>> {
+        Box::pin(async move {
+            let reply = self.store.call("locate_id", &[id.to_string().as_bytes()]).await?;
+            self.follow_location(reply).await
+        })
     }
 
     fn version_with<'a>(
@@ -415,12 +426,15 @@ impl Cluster for Node {
         self.peers.place(&self.state(&*self.hub.upgrade()?))
     }
 
-    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> BoxFuture<'a, Result<Option<Held>, Error>> {
+    fn claim<'a>(
+        &'a self,
+        room: &'a Arc<Identity>,
+    ) -> BoxFuture<'a, Result<Option<ClusterGuard>, Error>> {
         Box::pin(self.claim_name(room))
     }
 
-    fn publish(&self, room: &Arc<Identity>, entry: Option<Arc<Entry>>) {
-        self.outbox.change_room(room.id, RoomChange::Running(Arc::clone(room), entry));
+    fn publish(&self, room: &Arc<Identity>, listing: Option<Arc<Listing>>) {
+        self.outbox.change_room(room.id, RoomChange::Running(Arc::clone(room), listing));
     }
 
     fn release(&self, room: &Arc<Identity>) {
@@ -434,16 +448,18 @@ impl Cluster for Node {
         })
     }
 
-    fn lock(&self, what: String) -> BoxFuture<'_, Result<Held, Error>> {
+    fn lock(&self, what: String) -> BoxFuture<'_, Result<ClusterGuard, Error>> {
         Box::pin(self.acquire_lock(what))
     }
 
     fn refer<'a>(
         &'a self,
-        room: &'a Entry,
-        referral: Referral<'a>,
+        room: &'a Listing,
+        person: Person<'a>,
+        demand: SeatDemand,
+        filter: &'a Filter,
     ) -> BoxFuture<'a, Result<Option<String>, Error>> {
-        Box::pin(self.reserve_there(room, referral))
+        Box::pin(self.reserve_there(room, person, demand, filter))
     }
 
     fn announce(&self, text: &str) -> Result<(), Error> {

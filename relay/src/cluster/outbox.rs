@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use super::messages::{Listing, NodeMessage, encode, name_key};
-use crate::lobby::{Entry, NodeId};
+use super::messages::{NodeMessage, SharedListing, encode, name_key};
+use crate::lobby::{Listing, NodeId};
 use crate::room::Identity;
 
 /// How many room changes go in one call, which blocks Redis for a few milliseconds.
@@ -22,8 +22,8 @@ const MAX_MESSAGES: usize = 10_000;
 pub(super) type Command = [Vec<u8>; 4];
 
 pub(super) enum RoomChange {
-    /// The room runs here. It has no entry if it has lost its name to another node's room.
-    Running(Arc<Identity>, Option<Arc<Entry>>),
+    /// The room runs here. It has no listing if it has lost its name to another node's room.
+    Running(Arc<Identity>, Option<Arc<Listing>>),
     Gone,
 }
 
@@ -33,8 +33,9 @@ impl RoomChange {
         match self {
             Self::Gone => ["gone".into(), id, Vec::new(), Vec::new()],
             Self::Running(_, None) => ["room".into(), id, Vec::new(), Vec::new()],
-            Self::Running(room, Some(entry)) => {
-                let listing = entry.is_shared().then(|| encode(&Listing::new(node, room, entry)));
+            Self::Running(room, Some(listing)) => {
+                let listing =
+                    listing.is_shared().then(|| encode(&SharedListing::new(node, room, listing)));
                 ["room".into(), id, name_key(room).into(), listing.unwrap_or_default()]
             }
         }

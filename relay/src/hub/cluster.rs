@@ -11,37 +11,22 @@ use crate::connection::Game;
 use crate::lobby::Listing;
 use crate::room::{Identity, Person, SeatDemand};
 
-/// A room to be found.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "cluster"), allow(dead_code))]
-pub(crate) enum RoomKey<'a> {
-    /// By its name within one version of a game, or by its code within any.
-    Named(&'a Game, &'a str),
-    Id(Uuid),
-}
-
+/// Where in the cluster a room is.
 #[derive(Debug)]
-#[cfg_attr(not(feature = "cluster"), allow(dead_code))]
 pub(crate) enum Location {
     Nowhere,
     /// On this node, or about to be. Look again.
+    #[cfg(feature = "cluster")]
     Here,
     /// On the node with this URL.
+    #[cfg(feature = "cluster")]
     At(String),
-}
-
-/// A random join, for the node that has its room.
-#[cfg_attr(not(feature = "cluster"), allow(dead_code))]
-pub(crate) struct Referral<'a> {
-    pub(crate) person: Person<'a>,
-    pub(crate) demand: SeatDemand,
-    pub(crate) filter: &'a Filter,
 }
 
 /// Something that is held in the cluster until this is dropped.
 pub(crate) type ClusterGuard = Box<dyn Send + Sync>;
 
-type Asking<'a, T> = BoxFuture<'a, Result<T, Error>>;
+type Request<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 /// Whatever needs the shared directory fails with `unavailable` while that cannot be reached.
 pub(crate) trait Cluster: Send + Sync {
@@ -51,34 +36,42 @@ pub(crate) trait Cluster: Send + Sync {
     /// Checks that the lobbies are being kept up to date.
     fn check_listings(&self) -> Result<(), Error>;
 
-    fn locate<'a>(&'a self, room: RoomKey<'a>) -> Asking<'a, Location>;
+    /// Finds a room by its name within one version of a game, or by its code within any.
+    fn locate_name<'a>(&'a self, game: &'a Game, name: &'a str) -> Request<'a, Location>;
+
+    fn locate_id(&self, id: Uuid) -> Request<'_, Location>;
 
     /// A version of the game that has a room of this name.
-    fn version_with<'a>(&'a self, app: &'a str, name: &'a str) -> Asking<'a, Option<String>>;
+    fn version_with<'a>(&'a self, app: &'a str, name: &'a str) -> Request<'a, Option<String>>;
 
     /// The URL of a node that should have a new room sooner than this one.
     fn place(&self) -> Option<String>;
 
     /// Takes a name for a new room, unless another has it. It goes back unless the room is in the
     /// directory when the answer is dropped.
-    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> Asking<'a, Option<ClusterGuard>>;
+    fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> Request<'a, Option<ClusterGuard>>;
 
     /// Tells the other nodes of a room as it now is. This does not wait.
-    fn publish(&self, room: &Arc<Identity>, entry: Option<Arc<Listing>>);
+    fn publish(&self, room: &Arc<Identity>, listing: Option<Arc<Listing>>);
 
     /// Tells them that a room has ended.
     fn release(&self, room: &Arc<Identity>);
 
     /// Brings the lobbies up to date with all that other nodes have published.
-    fn catch_up(&self) -> Asking<'_, ()>;
+    fn catch_up(&self) -> Request<'_, ()>;
 
     /// Waits for a turn among the nodes, and catches up. The next to have it sees all that this node
     /// has published by the time that it is dropped.
-    fn lock(&self, what: String) -> Asking<'_, ClusterGuard>;
+    fn lock(&self, what: String) -> Request<'_, ClusterGuard>;
 
-    /// Has another node's room keep seats, and returns that node's URL if it does.
-    fn refer<'a>(&'a self, room: &'a Listing, referral: Referral<'a>)
-    -> Asking<'a, Option<String>>;
+    /// Asks another node's room to keep seats for a random join, and returns that node's URL if it does.
+    fn refer<'a>(
+        &'a self,
+        room: &'a Listing,
+        person: Person<'a>,
+        demand: SeatDemand,
+        filter: &'a Filter,
+    ) -> Request<'a, Option<String>>;
 
     /// Has the other nodes send a line to all of their rooms. This does not wait for them.
     fn announce(&self, text: &str) -> Result<(), Error>;

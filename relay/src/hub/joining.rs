@@ -7,7 +7,7 @@ use roomwire_protocol::{
 };
 use uuid::Uuid;
 
-use super::cluster::{Location, RoomKey};
+use super::cluster::Location;
 use super::codes;
 use super::hosted::{HostedRoom, room_failed};
 use super::request_context::{Answer, RequestContext};
@@ -136,7 +136,9 @@ pub(super) async fn by_name(
             continue;
         }
         match locate_name(context, name).await? {
+            #[cfg(feature = "cluster")]
             Location::At(url) => return Ok(Answer::Redirect(url, Some(String::new()))),
+            #[cfg(feature = "cluster")]
             Location::Here => {}
             Location::Nowhere if mode == JoinMode::Join => {
                 check_no_other_version(context, name).await?;
@@ -156,7 +158,7 @@ pub(super) async fn by_name(
 /// Where in the cluster a room is that this relay does not have.
 async fn locate_name(context: &RequestContext, name: &str) -> Result<Location, Error> {
     let Some(cluster) = context.hub.cluster() else { return Ok(Location::Nowhere) };
-    cluster.locate(RoomKey::Named(&context.game(), name)).await
+    cluster.locate_name(&context.game(), name).await
 }
 
 /// Tells a player who finds no room of this name if another version of the game has one.
@@ -245,9 +247,11 @@ pub(super) async fn with_ticket(
         if let Some(room) = context.hub.directory.with_id(id) {
             return context.ask_for_seat(&room, || input).ok_or_else(gone)?;
         }
-        match context.hub.cluster().ok_or_else(gone)?.locate(RoomKey::Id(id)).await? {
+        match context.hub.cluster().ok_or_else(gone)?.locate_id(id).await? {
+            #[cfg(feature = "cluster")]
             Location::At(url) => return Ok(Answer::Redirect(url, None)),
             Location::Nowhere => return Err(gone()),
+            #[cfg(feature = "cluster")]
             Location::Here => {}
         }
     }

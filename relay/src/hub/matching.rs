@@ -3,7 +3,6 @@
 use roomwire_protocol::{Error, ErrorCode, Filter, JoinMode, Matching};
 use tokio::task::yield_now;
 
-use super::cluster::Referral;
 use super::joining::{self, Join};
 use super::request_context::{Answer, RequestContext};
 use crate::lobby::{Listing, Lobby, PartyId, Search, SearchStep};
@@ -125,12 +124,8 @@ async fn try_room(
     filter: &Filter,
 ) -> Result<Tried, Error> {
     if let (Some(_), Some(cluster)) = (listing.node, context.hub.cluster()) {
-        let referral = Referral {
-            person: context.client.person(join.request.key),
-            demand: join.demand,
-            filter,
-        };
-        let url = cluster.refer(listing, referral).await?;
+        let person = context.client.person(join.request.key);
+        let url = cluster.refer(listing, person, join.demand, filter).await?;
         return Ok(url.map_or(Tried::Unfit, |url| {
             Tried::Answered(Answer::Redirect(url, Some(listing.info.name.clone())))
         }));

@@ -8,13 +8,13 @@ use roomwire_protocol::Error;
 
 use super::permits::Permit;
 use super::server::Server;
-use crate::hub::Pass;
+use crate::hub::ConnectionPermit;
 
 pub(super) struct Admission {
     /// The client, or the trusted proxy that has yet to name it.
     address: IpAddr,
     awaits_client: bool,
-    verdict: Result<Pass, Error>,
+    verdict: Result<ConnectionPermit, Error>,
     /// With this permit, a refused connection may stay open while it is told why.
     refusal: Option<Permit>,
 }
@@ -37,7 +37,7 @@ impl Admission {
         self.awaits_client
     }
 
-    pub(super) fn verdict(&self) -> Result<&Pass, &Error> {
+    pub(super) fn verdict(&self) -> Result<&ConnectionPermit, &Error> {
         self.verdict.as_ref()
     }
 

@@ -16,7 +16,7 @@ use super::reader::{Message, ReadError, Reader};
 use super::server::Server;
 use super::writer::{Writer, WriterEvent};
 use super::{Clock, wake_batching};
-use crate::hub::{Pass, Session, dismiss};
+use crate::hub::{ConnectionPermit, Session, dismiss};
 use crate::memory::no_memory_for;
 
 /// How long a closing connection has to take its last bytes.
@@ -33,7 +33,8 @@ pub(super) async fn serve(
 ) {
     let clock = *clock;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
-    let charge = || admission.verdict().map_or_else(|_| hub.budget.charge(), Pass::charge);
+    let charge =
+        || admission.verdict().map_or_else(|_| hub.budget.charge(), ConnectionPermit::charge);
     let writer = Arc::new(Writer::new(output, charge(), task));
     let max_message = hub.limits.client.websocket_message();
     let mut reader = Reader::new(input, early, clock, max_message, charge());
@@ -155,7 +156,7 @@ fn poll_session(
     context: &mut Context<'_>,
     takes_datagram: bool,
 ) -> Poll<()> {
-    match session.poll_errand(context) {
+    match session.poll_lobby_request(context) {
         Poll::Pending if takes_datagram => session.poll_datagram(context),
         polled => polled,
     }

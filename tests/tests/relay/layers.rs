@@ -11,11 +11,12 @@ const RELAY: &[&str] = &[
     "admin | cluster | no_cluster | token",
     "net",
     "hub",
-    "room hooks",
+    "room",
+    "hooks",
     "saved",
     "lobby",
     "connection",
-    "gate",
+    "auth",
     "config error limits memory memory_cap report text",
 ];
 const SDK: &[&str] = &[
@@ -162,7 +163,7 @@ fn what_is_built_on_the_client_keeps_out_of_its_insides() {
 #[test]
 fn the_state_machines_have_no_io() {
     assert_free_of(IO, "protocol", "src");
-    assert_free_of(IO, "relay/src", "connection gate room");
+    assert_free_of(IO, "relay/src", "auth connection room");
     assert_free_of(IO, "client-sdk/src", "core mirror motion prediction");
     assert_free_of(IO, "demo-bootcamp/src", "anim sim");
     // It has locks, and leaves the rest to its `Driver` and its `Link`s.

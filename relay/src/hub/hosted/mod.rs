@@ -165,7 +165,7 @@ impl HostedRoom {
     }
 
     /// Ends the room for everyone in it, after one more round of writes.
-    pub(super) fn close(&self, now: Moment, why: &Error) {
+    pub(crate) fn close(&self, now: Moment, why: &Error) {
         self.lock(now, None, |turn| {
             turn.handle(Input::Tick);
             turn.handle(Input::Close(why));

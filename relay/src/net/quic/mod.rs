@@ -22,7 +22,7 @@ use self::certificate::Certificate;
 use super::sockets::bind_udp;
 use super::{tls_provider, wall_clock};
 use crate::connection::Origin;
-use crate::hub::{Hub, Tally};
+use crate::hub::{Hub, Quota};
 use crate::memory::Charge;
 use crate::room::Path;
 
@@ -51,7 +51,7 @@ pub(super) struct Quic {
     hub: Arc<Hub>,
     certificate: Arc<Certificate>,
     config: quinn::ServerConfig,
-    handshakes: Arc<Tally>,
+    handshakes: Arc<Quota>,
 }
 
 impl Quic {
@@ -86,7 +86,7 @@ impl Quic {
             .transport_config(Arc::new(transport))
             .max_incoming(HANDSHAKES)
             .incoming_buffer_size(8192);
-        let handshakes = Tally::new("QUIC handshakes", HANDSHAKES, HANDSHAKES_PER_ADDRESS);
+        let handshakes = Quota::new("QUIC handshakes", HANDSHAKES, HANDSHAKES_PER_ADDRESS);
         Ok(Self { hub, certificate, config, handshakes })
     }
 
@@ -163,7 +163,7 @@ impl Quic {
         let hub = Arc::clone(&self.hub);
         let mut memory = self.hub.budget.charge();
         let origin = Origin::from(incoming.remote_address().ip());
-        memory.assign(hub.account(origin));
+        memory.assign(origin.address().map(|address| hub.budget.account(address)));
         match self.handshakes.take(origin) {
             Ok(slot) if hub.budget.has_to_spare() && memory.try_set(MEMORY) => {
                 tokio::spawn(async move {
