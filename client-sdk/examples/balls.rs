@@ -40,7 +40,8 @@ impl Game {
         let url = relay.as_ref().map_or(address, Relay::url);
         let mut client = Client::connect(Config::new(&url, "balls"))?;
         client.join_or_create("field", RoomOptions::default())?;
-        let (timeline, status) = (Timeline::new(), format!("Relay: {url}"));
+        let timeline = Timeline::new();
+        let status = format!("Relay: {url}");
         Ok(Self { client, timeline, player: None, since_claim: 0.0, status, _relay: relay })
     }
 
@@ -122,7 +123,9 @@ impl Game {
             let events = self.client.update();
             self.timeline.advance(&self.client, &events);
             let report = |error| eprintln!("{error}");
-            events.into_iter().for_each(|event| self.handle(event).unwrap_or_else(report));
+            for event in events {
+                self.handle(event).unwrap_or_else(report);
+            }
             self.play(get_frame_time().clamp(0.0, 0.1)).unwrap_or_else(report);
             self.client.flush();
             self.draw();

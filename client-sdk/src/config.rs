@@ -16,7 +16,7 @@ pub struct Config {
     pub(crate) app: String,
     pub(crate) app_version: String,
     pub(crate) token: Option<String>,
-    #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
+    #[cfg(not(target_arch = "wasm32"))]
     pub(crate) trusted: Option<Vec<u8>>,
     pub(crate) connect_timeout: Duration,
     pub(crate) give_up_after: Option<Duration>,
@@ -38,6 +38,7 @@ impl Config {
             app: app.into(),
             app_version: String::new(),
             token: None,
+            #[cfg(not(target_arch = "wasm32"))]
             trusted: None,
             connect_timeout: Duration::from_secs(10),
             give_up_after: None,
@@ -70,7 +71,13 @@ impl Config {
     /// For `wss://`, trusts these PEM certificates in place of the system's roots: an authority's,
     /// or the relay's own, which is then good under any name. A browser goes by its own roots.
     pub fn trust(self, pem: impl Into<Vec<u8>>) -> Self {
-        Self { trusted: Some(pem.into()), ..self }
+        cfg_select! {
+            target_arch = "wasm32" => {
+                drop(pem);
+                self
+            }
+            _ => { Self { trusted: Some(pem.into()), ..self } }
+        }
     }
 
     /// How long the first connection may take, over all relays; 10 s by default. A host that

@@ -30,8 +30,15 @@ pub struct Join {
 
 impl Join {
     fn new(mode: JoinMode, room: Option<String>) -> Self {
-        let (options, room_properties, matching, party) = Default::default();
-        Self { mode, room, options, room_properties, matching, party, ticket: None }
+        Self {
+            mode,
+            room,
+            options: RoomOptions::default(),
+            room_properties: Properties::new(),
+            matching: None,
+            party: None,
+            ticket: None,
+        }
     }
 
     /// Joins the room with this name or code, or fails with `no_such_room`.
@@ -71,7 +78,9 @@ impl Join {
 
     /// Which of the matching rooms a random join takes; by default the one with the most live players.
     pub fn pick(mut self, pick: Pick) -> Self {
-        self.matching.iter_mut().for_each(|matching| matching.pick = pick);
+        if let Some(matching) = &mut self.matching {
+            matching.pick = pick;
+        }
         self
     }
 

@@ -36,7 +36,7 @@
 //! ```
 //!
 //! - **Requests.** A call that asks something of the relay returns a [`RequestId`], or an error if
-//!   it is wrong on its face. Each request ends once, in [`Event::Succeeded`] or [`Event::Failed`].
+//!   the SDK can tell at once that it is wrong. Each request ends once, in [`Event::Succeeded`] or [`Event::Failed`].
 //! - **The mirror.** [`Client::room`] is the room as of the last `update()`. A write shows there
 //!   when the relay has echoed it, so every player's mirror goes through the same states.
 //! - **Bad links.** The client reconnects by itself, and nothing reliable is lost or doubled. See
@@ -70,6 +70,7 @@ mod config;
 mod core;
 mod event;
 mod join;
+mod link_conditions;
 mod mirror;
 pub mod motion;
 mod operation;
@@ -79,6 +80,8 @@ pub mod prediction;
 mod received;
 mod spawn;
 mod status;
+#[cfg(any(feature = "blueprints", not(target_arch = "wasm32")))]
+mod text;
 #[cfg(not(target_arch = "wasm32"))]
 mod ticket_file;
 pub mod transport;
@@ -89,6 +92,7 @@ pub use client::Client;
 pub use config::Config;
 pub use event::{Event, RequestId};
 pub use join::Join;
+pub use link_conditions::LinkConditions;
 pub use mirror::{Actor, Object, Room};
 pub use operation::Operation;
 pub use page::Page;
@@ -105,7 +109,7 @@ pub use spawn::Spawn;
 pub use status::{State, Stats, Traffic};
 #[cfg(not(target_arch = "wasm32"))]
 pub use ticket_file::TicketFile;
-pub use transport::LinkConditions;
+
 pub use undecodable::PayloadKind;
 
 // Engines keep these in resources that their threads share.

@@ -34,7 +34,7 @@ impl Page {
         Self { limit: Some(rooms), ..self }
     }
 
-    pub(crate) fn question(&self, request: RequestId) -> ClientMessage {
+    pub(crate) fn to_message(&self, request: RequestId) -> ClientMessage {
         let Self { filter, after, limit } = self.clone();
         ClientMessage::List { request: request.0, after, filter, limit }
     }

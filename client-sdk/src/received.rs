@@ -8,12 +8,11 @@ use roomwire_protocol::payload;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::motion::Motion;
-use crate::undecodable::Receipt;
+use crate::undecodable::Reporter;
 use crate::{ActorId, ArchetypeId, Callers, Error, ObjectId, PayloadKind, RoomTime};
 
 /// Explains that the payload named by `what` cannot be read as a `T`.
-pub(crate) fn is_no<T>(what: &str, why: Error) -> Error {
+pub(crate) fn wrong_type<T>(what: &str, why: Error) -> Error {
     Error::new(why.code, format!("{what} is no {}: {}", type_name::<T>(), why.message))
 }
 
@@ -92,7 +91,7 @@ pub trait Rpc: Serialize + DeserializeOwned {
     const CODE: u16;
 
     /// Who may make the call. Receivers check it against the roles that the relay saw, so an
-    /// altered game cannot talk its way round it.
+    /// altered game cannot get round it.
     const CALLERS: Callers = Callers::ANYONE;
 }
 
@@ -111,7 +110,7 @@ pub struct Raised {
     /// Whether it comes from the room's cache, having been raised before this client was there.
     pub replayed: bool,
     pub(crate) payload: Bytes,
-    pub(crate) receipt: Receipt,
+    pub(crate) reporter: Reporter,
 }
 
 impl Raised {
@@ -123,11 +122,11 @@ impl Raised {
     /// Reads it as a `T`. Another player wrote these bytes, so expect errors, and survive them.
     pub fn decode<T: GameEvent>(&self) -> Result<T, Error> {
         let Self { code, sender, .. } = *self;
-        let explain = |why| is_no::<T>(&format!("event {code} from actor {sender}"), why);
+        let explain = |why| wrong_type::<T>(&format!("event {code} from actor {sender}"), why);
         check_code(code, T::CODE).map_err(explain)?;
-        payload::decode(&self.payload)
-            .map_err(explain)
-            .inspect_err(|error| self.receipt.note_failure(sender, PayloadKind::Event(code), error))
+        payload::decode(&self.payload).map_err(explain).inspect_err(|error| {
+            self.reporter.note_failure(sender, PayloadKind::Event(code), error)
+        })
     }
 
     /// The bytes as they were sent.
@@ -153,7 +152,7 @@ pub struct Call {
     /// Whether it was cached before this client was there.
     pub replayed: bool,
     pub(crate) payload: Bytes,
-    pub(crate) receipt: Receipt,
+    pub(crate) reporter: Reporter,
 }
 
 impl Call {
@@ -165,18 +164,37 @@ impl Call {
     /// Reads it as a `T`, or fails with `forbidden` if its caller may not call that.
     pub fn decode<T: Rpc>(&self) -> Result<T, Error> {
         let Self { code, caller, .. } = *self;
-        let explain = |why| is_no::<T>(&format!("call {code} from actor {caller}"), why);
+        let explain = |why| wrong_type::<T>(&format!("call {code} from actor {caller}"), why);
         check_code(code, T::CODE).map_err(explain)?;
         T::CALLERS.admit(self.roles).map_err(explain)?;
         payload::decode(&self.payload)
             .map_err(explain)
-            .inspect_err(|error| self.receipt.note_failure(caller, PayloadKind::Call(code), error))
+            .inspect_err(|error| self.reporter.note_failure(caller, PayloadKind::Call(code), error))
     }
 
     /// The bytes as they were sent, or `forbidden` if the caller had none of the roles in `callers`.
     pub fn payload(&self, callers: Callers) -> Result<&[u8], Error> {
         callers.admit(self.roles).map(|()| &self.payload[..])
     }
+}
+
+/// How a state relates to its neighbours.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Motion {
+    /// The thing jumped here. Nothing between the state before and this one is shown.
+    pub teleported: bool,
+    /// The thing stays here until the next state. It is not carried past this one.
+    pub rests: bool,
+}
+
+impl Motion {
+    /// An ordinary state on the way.
+    pub const MOVING: Self = Self { teleported: false, rests: false };
+    /// The first state after a jump.
+    pub const TELEPORTED: Self = Self { teleported: true, rests: false };
+    /// The last state before a rest.
+    pub const RESTS: Self = Self { teleported: false, rests: true };
 }
 
 /// One state of an object. Most games leave these to a [`Timeline`](crate::motion::Timeline).
@@ -197,7 +215,7 @@ pub struct StateUpdate {
     pub(crate) archetype: ArchetypeId,
     /// Whom to report if it does not decode.
     pub(crate) writer: ActorId,
-    pub(crate) receipt: Receipt,
+    pub(crate) reporter: Reporter,
 }
 
 impl StateUpdate {
@@ -205,8 +223,8 @@ impl StateUpdate {
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let kind = PayloadKind::State(self.archetype);
         payload::decode_state(&self.bytes, self.layout.as_deref())
-            .map_err(|why| is_no::<T>(&format!("the state of object {}", self.object), why))
-            .inspect_err(|error| self.receipt.note_failure(self.writer, kind, error))
+            .map_err(|why| wrong_type::<T>(&format!("the state of object {}", self.object), why))
+            .inspect_err(|error| self.reporter.note_failure(self.writer, kind, error))
     }
 
     /// All of the state, as it was encoded. Its structs are arrays, in the writer's order of fields.
@@ -224,7 +242,7 @@ pub struct Checkpoint {
     /// When.
     pub time: RoomTime,
     pub(crate) payload: Vec<u8>,
-    pub(crate) receipt: Receipt,
+    pub(crate) reporter: Reporter,
 }
 
 impl Checkpoint {
@@ -232,8 +250,8 @@ impl Checkpoint {
     pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         let author = self.author;
         payload::decode(&self.payload)
-            .map_err(|why| is_no::<T>(&format!("the checkpoint of actor {author}"), why))
-            .inspect_err(|error| self.receipt.note_failure(author, PayloadKind::Checkpoint, error))
+            .map_err(|why| wrong_type::<T>(&format!("the checkpoint of actor {author}"), why))
+            .inspect_err(|error| self.reporter.note_failure(author, PayloadKind::Checkpoint, error))
     }
 
     /// The bytes as they were stored.

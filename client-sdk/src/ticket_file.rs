@@ -1,14 +1,16 @@
 //! The file that lets a restarted game reclaim its seat.
 
 use std::fs::{self, File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
+
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use roomwire_protocol::names;
+use tempfile::NamedTempFile;
 
+use crate::text::without_utf8_mark;
 use crate::{Error, ErrorCode, Ticket};
 
 /// The first line of a file is this and the format's version.
@@ -32,7 +34,7 @@ const LONGEST_TICKET: usize = 1024;
 const SHORTEST_TICKET: usize = 16;
 
 /// How long to wait for other clients that are changing the file.
-const LONGEST_TURN: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Keeps a ticket for each room on disk, so that the game gets its seats back after a restart.
 /// A browser has no disk: store the ticket's text there.
@@ -71,13 +73,8 @@ impl TicketFile {
         let path = target.unwrap_or_else(|| path.to_owned());
         let tickets = read(&path)?;
         if tickets.is_empty() {
-            // Better now than after the join, with a seat that nobody could come back to.
-            draft_for(&path)
-                .and_then(|(draft, file)| {
-                    drop(file);
-                    fs::remove_file(draft)
-                })
-                .map_err(|error| unusable("write", &path, &error))?;
+            // Find out now if it cannot be written. After the join, the seat could not be reclaimed.
+            temporary_beside(&path).map_err(|error| unusable("write", &path, &error))?;
         }
         Ok(Self { current: tickets.last().cloned(), tickets, path })
     }
@@ -124,7 +121,7 @@ impl TicketFile {
     }
 
     fn add(&mut self, ticket: &Ticket) -> Result<(), Error> {
-        let _turn = take_turn(&self.path);
+        let _lock = lock_folder(&self.path);
         // Another client may have stored a ticket for another room since this one looked.
         let mut tickets = read(&self.path)?;
         // A ticket that was parsed from text has lost the name that the file has for it.
@@ -142,7 +139,7 @@ impl TicketFile {
     /// Returns whether it did. The file goes with its last ticket.
     pub fn remove(&mut self) -> Result<bool, Error> {
         let Some(ticket) = self.current.take() else { return Ok(false) };
-        let _turn = take_turn(&self.path);
+        let _lock = lock_folder(&self.path);
         self.tickets = read(&self.path).unwrap_or_default();
         let Some(place) = self.tickets.iter().position(|stored| *stored == ticket) else {
             return Ok(false);
@@ -164,10 +161,11 @@ fn is_for(ticket: &Ticket, room: Option<&str>) -> bool {
 }
 
 /// Keeps other clients from changing the file meanwhile, where its folder can be locked. The file
-/// itself cannot hold the lock, as it is replaced. Whoever keeps the folder locked is no client.
-fn take_turn(path: &Path) -> Option<File> {
+/// itself cannot hold the lock, as it is replaced. If the wait runs out, another program has the
+/// lock, and the client goes on without it.
+fn lock_folder(path: &Path) -> Option<File> {
     let folder = File::open(path.with_file_name(".")).ok()?;
-    let deadline = Instant::now() + LONGEST_TURN;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
         thread::sleep(Duration::from_millis(1));
     }
@@ -190,8 +188,9 @@ fn parse(bytes: &[u8]) -> Result<Vec<Ticket>, String> {
     if bytes.len() as u64 > LONGEST_FILE {
         return Err("is too long to be a ticket file".into());
     }
-    let text = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text, as a ticket file is")?;
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = str::from_utf8(without_utf8_mark(bytes))
+        .map_err(|_| "is not UTF-8 text, as a ticket file is")?;
+    let text = text.replace("\r\n", "\n");
     let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.is_empty()).peekable();
     let heading = lines.peek().map(|(line, _)| names::fold(line)).unwrap_or_default();
@@ -230,21 +229,16 @@ fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Makes a new file beside `path`.
-fn draft_for(path: &Path) -> io::Result<(PathBuf, File)> {
-    let draft = path.with_file_name(format!(".{:016x}.tmp", RandomState::new().hash_one(0)));
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file =
-        options.write(true).create_new(true).open(&draft).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => io::Error::other("its folder does not exist"),
-            _ => error,
-        })?;
-    Ok((draft, file))
+/// Makes a new file beside `path`, which is removed when it is dropped. On Unix only its owner can
+/// read it.
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::new_in(path.with_file_name(".")).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        _ => error,
+    })
 }
 
-/// By way of a draft, so that nobody sees half a ticket.
+/// Writes a temporary file and renames it, so that nobody sees half a ticket.
 fn write(path: &Path, tickets: &[Ticket]) -> io::Result<()> {
     let mut text = format!("{HEADING} {FORMAT}\n");
     for ticket in tickets {
@@ -252,10 +246,11 @@ fn write(path: &Path, tickets: &[Ticket]) -> io::Result<()> {
         text += line.trim_end();
         text.push('\n');
     }
-    let (draft, mut file) = draft_for(path)?;
-    let written = file.write_all(text.as_bytes()).and_then(|()| file.sync_all());
-    drop(file);
-    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))
+    let mut file = temporary_beside(path)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
 }
 
 fn unusable(verb: &str, path: &Path, error: &io::Error) -> Error {

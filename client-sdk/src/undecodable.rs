@@ -1,7 +1,7 @@
 //! Counts and reports the payloads that the game could not read.
 //!
 //! Only the game knows a payload's type, so a failure shows when it decodes, after `update()` has
-//! returned and on any thread. Each payload therefore carries a [`Receipt`] that leads back here.
+//! returned and on any thread. Each payload therefore carries a [`Reporter`] that leads back here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -46,8 +46,8 @@ impl DecodeLog {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn receipt(&self) -> Receipt {
-        Receipt(Arc::new(ReceiptParts { log: self.clone(), is_counted: AtomicBool::new(false) }))
+    pub(crate) fn reporter(&self) -> Reporter {
+        Reporter(Arc::new(ReporterParts { log: self.clone(), is_counted: AtomicBool::new(false) }))
     }
 
     pub(crate) fn count(&self) -> u64 {
@@ -79,19 +79,19 @@ impl DecodeLog {
     }
 }
 
-struct ReceiptParts {
+struct ReporterParts {
     log: DecodeLog,
     is_counted: AtomicBool,
 }
 
 /// Goes with one payload and its copies, so that it counts once however often it is read.
 #[derive(Clone)]
-pub(crate) struct Receipt(Arc<ReceiptParts>);
+pub(crate) struct Reporter(Arc<ReporterParts>);
 
-impl Receipt {
-    /// A receipt for another payload of the same client.
+impl Reporter {
+    /// A reporter for another payload of the same client.
     pub(crate) fn another(&self) -> Self {
-        self.0.log.receipt()
+        self.0.log.reporter()
     }
 
     pub(crate) fn note_failure(&self, sender: ActorId, kind: PayloadKind, error: &Error) {
@@ -101,16 +101,16 @@ impl Receipt {
     }
 }
 
-/// A receipt is no part of the value that carries it.
-impl PartialEq for Receipt {
+/// Always equal, so that it does not affect the comparison of the value that carries it.
+impl PartialEq for Reporter {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Receipt {}
+impl Eq for Reporter {}
 
-impl fmt::Debug for Receipt {
+impl fmt::Debug for Reporter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
     }

@@ -1,8 +1,11 @@
 //! A relay's address, from the ways that people type it.
+//!
+//! The `url` crate is not used, as it would add Unicode's tables to every browser build.
 
 use std::fmt;
 use std::net::Ipv6Addr;
 
+use http::uri::Authority;
 use roomwire_protocol::{DEFAULT_PORT, Error};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,16 +49,18 @@ impl RelayUrl {
         if authority.contains('@') {
             return Err(bad("it has a user name or password, where a relay takes a token"));
         }
-        let (host, port) = match authority.rsplit_once(':') {
-            Some((host, port))
-                if !port.ends_with(']') && authority.parse::<Ipv6Addr>().is_err() =>
-            {
-                let port = port.parse().ok().filter(|&port| port > 0);
-                (host, port.ok_or_else(|| bad("its port is not a number from 1 to 65535"))?)
-            }
-            _ => (authority, default_port),
+        // An IPv6 address with no port may be typed without its brackets.
+        let authority = match authority.parse::<Ipv6Addr>() {
+            Ok(_) => format!("[{authority}]").parse::<Authority>(),
+            Err(_) => authority.parse(),
         };
-        let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
+        let authority = authority.map_err(|_| bad("it names no host"))?;
+        let has_port = authority.as_str() != authority.host();
+        let port = if has_port { authority.port_u16() } else { Some(default_port) };
+        let port = port
+            .filter(|&port| port > 0)
+            .ok_or_else(|| bad("its port is not a number from 1 to 65535"))?;
+        let host = authority.host().trim_matches(['[', ']']);
         let is_name = host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
         if host.is_empty() || !(is_name || host.parse::<Ipv6Addr>().is_ok()) {
             return Err(bad("it names no host"));

@@ -84,7 +84,8 @@ fn assert_says(error: &BlueprintError, parts: &[&str]) {
 
 #[test]
 fn a_receiver_builds_the_spawners_archetype_in_the_files_order() {
-    let (mut spawner, mut receiver) = (game(), game());
+    let mut spawner = game();
+    let mut receiver = game();
     spawner.load("crate.json", CRATE).unwrap();
     spawner.load("barrel.json", named("barrel")).unwrap();
     receiver.load("other/b.json", named("barrel")).unwrap();

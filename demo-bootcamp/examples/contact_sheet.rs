@@ -9,8 +9,8 @@ use macroquad::texture::{Image, get_screen_data};
 use macroquad::window::next_frame;
 use roomwire::ActorId;
 use roomwire_bootcamp::anim::Animator;
-use roomwire_bootcamp::draw::{self, Lens, Stage};
-use roomwire_bootcamp::net::roster::Post;
+use roomwire_bootcamp::draw::{self, Renderer, Viewpoint};
+use roomwire_bootcamp::net::roster::Assignment;
 use roomwire_bootcamp::net::soldiers::Identity;
 use roomwire_bootcamp::sim::{Catalog, Down, KeyState, Orders, Placement, Sim, Weapon, spawning};
 use roomwire_bootcamp::ui::{Canvas, Style};
@@ -66,7 +66,9 @@ fn drills() -> Vec<Drill> {
 
 async fn photograph(path: String) {
     let catalog = Catalog::load(draw::components(), None).expect("the built-in blueprints load");
-    let (mut stage, mut canvas, drills) = (Stage::new(), Canvas::open(), drills());
+    let mut renderer = Renderer::new();
+    let mut canvas = Canvas::open();
+    let drills = drills();
     let rows = (drills.len() * MOMENTS).div_ceil(COLUMNS);
     let mut sheet = Image::gen_image_color(
         CELL.0 * COLUMNS as u16,
@@ -78,8 +80,11 @@ async fn photograph(path: String) {
         let mut sim = Sim::new(&catalog, 1);
         sim.world.clear();
         let soldier = spawning::enlist(&mut sim, &catalog, Placement::new(Vec3::ZERO, 0.0));
-        let post = Post::Player(ActorId(1));
-        sim.set(soldier, Some(Identity { name: String::new(), post, pilot: None, ping: None }));
+        let assignment = Assignment::Player(ActorId(1));
+        sim.set(
+            soldier,
+            Some(Identity { name: String::new(), assignment, steered_by: None, ping: None }),
+        );
 
         for step in -14..(MOMENTS as i32 * drill.gap as i32) {
             let mut orders = if step < 0 { drill.before } else { drill.orders };
@@ -92,10 +97,11 @@ async fn photograph(path: String) {
             game::run_rules(&mut sim, STEP);
 
             let feet = sim.get::<Placement>(soldier).expect("it still has one").position;
-            let (middle, offset) = (feet + Vec3::Y * 0.95, vec3(4.2, 0.9, -3.0));
-            stage.draw(
+            let middle = feet + Vec3::Y * 0.95;
+            let offset = vec3(4.2, 0.9, -3.0);
+            renderer.draw(
                 &mut sim,
-                Lens { eye: middle + offset, direction: -offset.normalize(), field: 0.46 },
+                Viewpoint { eye: middle + offset, direction: -offset.normalize(), field: 0.46 },
             );
             if step >= 0 && (step + 1) % drill.gap as i32 == 0 {
                 let animator: Animator = sim.get(soldier).expect("drawing has given it one");
@@ -114,7 +120,8 @@ async fn photograph(path: String) {
 
 /// Both pictures have their bottom row first, as OpenGL does.
 fn paste(sheet: &mut Image, picture: &Image, column: usize, row: usize) {
-    let (width, height) = (u32::from(CELL.0), u32::from(CELL.1));
+    let width = u32::from(CELL.0);
+    let height = u32::from(CELL.1);
     // On a dense screen the window has more pixels than the cell.
     let density = u32::from(picture.width) / width;
     for (x, y) in (0..width).flat_map(|x| (0..height).map(move |y| (x, y))) {

@@ -36,7 +36,9 @@ impl App {
         let settings =
             Settings::load().map_err(|fault| format!("{fault}. The defaults are in use"));
         let settings_fault = settings.as_ref().err().cloned();
-        settings_fault.iter().for_each(|fault| eprintln!("bootcamp: {fault}"));
+        if let Some(fault) = &settings_fault {
+            eprintln!("bootcamp: {fault}");
+        }
         let mut choices = Choices::recall();
         choices.name = options.name.clone().unwrap_or(choices.name);
         choices.bots = options.bots.unwrap_or(choices.bots);

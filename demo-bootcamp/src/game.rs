@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use roomwire::{Client, Error};
 
-use crate::net::{self, Entry, Net};
+use crate::net::{self, JoinOptions, Net};
 use crate::sim::{self, Catalog, Intent, Sim};
 
 /// The parts of a frame, in order.
@@ -80,7 +80,8 @@ pub const SCHEDULE: &[(Stage, &[System])] = &[
 /// Runs one frame of a world that has no room. Nobody is hurt there, as there is no referee.
 pub fn run_rules(sim: &mut Sim, dt: f32) {
     sim.events.clear();
-    (sim.dt, sim.time) = (dt, sim.time + f64::from(dt));
+    sim.dt = dt;
+    sim.time = sim.time + f64::from(dt);
     for system in SCHEDULE.iter().flat_map(|(_, systems)| *systems) {
         if let Rule(rule) = system {
             rule(sim);
@@ -97,11 +98,11 @@ pub struct Game {
 }
 
 impl Game {
-    /// Asks for a seat. `seed` starts the chance of spawns, bots and stray shots.
+    /// Asks for a seat. `seed` seeds the randomness of spawns, bots and stray shots.
     pub fn join(
         client: Client,
         catalog: Rc<Catalog>,
-        entry: Entry,
+        entry: JoinOptions,
         seed: u64,
     ) -> Result<Self, Error> {
         Ok(Self { sim: Sim::new(&catalog, seed), net: Net::enter(client, catalog, entry)? })
@@ -113,7 +114,8 @@ impl Game {
         sim.events.clear();
         net.receive();
         if net.is_seated() {
-            (sim.intent, sim.dt) = (intent, dt);
+            sim.intent = intent;
+            sim.dt = dt;
             sim.time = net.client.room_time().since_start().as_secs_f64();
             for system in SCHEDULE.iter().flat_map(|(_, systems)| *systems) {
                 match system {

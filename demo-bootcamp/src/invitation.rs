@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use roomwire_protocol::names::{CODE_LENGTH, CODE_SIGNS, as_code};
+
 use crate::platform::Page;
 
 /// How far away a link still works.
@@ -86,22 +88,16 @@ pub fn split(typed: &str) -> (String, Option<String>) {
     (value("join").unwrap_or(relay), value("room"))
 }
 
-/// The room code that a text may be meant as: its letters and digits, in capitals.
-pub fn as_code(typed: &str) -> String {
-    typed.chars().filter(|sign| sign.is_alphanumeric()).flat_map(char::to_uppercase).collect()
-}
-
-/// Whether a room's name is a private game's code, or one with a slip or two in it.
+/// Whether a room's name is a private game's code, or one with a typo or two in it.
 pub fn may_be_code(room: &str) -> bool {
-    /// What the relay makes its codes of, six at a time.
-    const SIGNS: &str = "23456789CFHJKMQRTWXY";
     let code = as_code(room);
-    let slips = code.chars().filter(|&sign| !SIGNS.contains(sign)).count();
+    let typos =
+        code.chars().filter(|&c| !u8::try_from(c).is_ok_and(|c| CODE_SIGNS.contains(&c))).count();
     let is_word = room.contains(['a', 'e', 'i', 'o', 'u']);
     // A name may end in a number, and seldom has one inside it.
     let is_jumbled = code.trim_end_matches(char::is_numeric).contains(char::is_numeric);
-    let most_slips = if is_word { usize::from(is_jumbled) } else { 2 };
-    (5..=7).contains(&code.chars().count()) && slips <= most_slips
+    let most_typos = if is_word { usize::from(is_jumbled) } else { 2 };
+    code.chars().count().abs_diff(CODE_LENGTH) <= 1 && typos <= most_typos
 }
 
 fn port_of(authority: &str) -> Option<u16> {

@@ -7,7 +7,7 @@ use roomwire::{Client, Config, Error, Join, LinkConditions, Room, RoomOptions};
 
 use crate::game::Game;
 use crate::invitation;
-use crate::net::{self, APP, Entry};
+use crate::net::{self, APP, JoinOptions};
 use crate::options::Options;
 use crate::platform::{self, Seat, SeatSlot};
 use crate::sim::{Catalog, Intent};
@@ -112,18 +112,18 @@ impl Session {
         let is_held_here = |seat: &Seat| {
             let relays = [&seat.relay, &plan.relay].map(|relay| invitation::link(relay, ""));
             // The relay reads a code however it is typed, and a tab has one seat whatever its name.
-            let as_code = invitation::as_code(&plan.room);
+            let as_code = roomwire_protocol::names::as_code(&plan.room);
             relays[0] == relays[1]
                 && (seat.room == plan.room || seat.room == as_code)
                 && (seat.name == plan.name || platform::page().is_some())
         };
         let slot = SeatSlot::claim(is_held_here);
         let ticket = slot.as_ref().ok().and_then(SeatSlot::seat).map(|seat| seat.ticket.clone());
-        let entry = Entry {
+        let entry = JoinOptions {
             ticket,
             bots: plan.bots,
             round: options.round,
-            ..Entry::new(&plan.name, plan.join.clone())
+            ..JoinOptions::new(&plan.name, plan.join.clone())
         };
 
         let client = Client::connect(
@@ -143,7 +143,7 @@ impl Session {
         })
     }
 
-    /// Runs a frame, and keeps the stored ticket true.
+    /// Runs a frame, and keeps the stored ticket up to date.
     pub fn update(&mut self, intent: Intent, dt: f32) {
         let now = platform::now();
         let pause = now - std::mem::replace(&mut self.last_update, now);

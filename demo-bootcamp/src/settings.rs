@@ -114,8 +114,15 @@ pub struct Choices {
 
 impl Default for Choices {
     fn default() -> Self {
-        let (name, join_on, host_on, room) = Default::default();
-        Self { name, join_on, host_on, private: false, room, seats: 8, bots: 3 }
+        Self {
+            name: String::new(),
+            join_on: String::new(),
+            host_on: String::new(),
+            private: false,
+            room: String::new(),
+            seats: 8,
+            bots: 3,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use crate::sim::events::{Fired, Hurt};
 use crate::sim::{Sim, Weapon, scatter};
 
 #[derive(Clone, Copy)]
-enum Cue {
+enum SoundEffect {
     Rifle,
     Pistol,
     Hit,
@@ -15,7 +15,7 @@ enum Cue {
     Hurt,
 }
 
-impl Cue {
+impl SoundEffect {
     const ALL: [Self; 5] = [Self::Rifle, Self::Pistol, Self::Hit, Self::Kill, Self::Hurt];
 
     /// A tone that slides from one pitch to another, mixed with noise, and dying away.
@@ -28,7 +28,9 @@ impl Cue {
             Self::Hurt => (0.18, (120.0, 60.0), 0.15),
         };
         let count = (seconds * SAMPLE_RATE as f32) as usize;
-        let (mut rng, mut phase, mut hiss) = (fastrand::Rng::with_seed(1), 0.0, 0.0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut phase = 0.0;
+        let mut hiss = 0.0;
         let sample = |index| {
             let t = index as f32 / count as f32;
             phase += (pitches.0 + (pitches.1 - pitches.0) * t) * TAU / SAMPLE_RATE as f32;
@@ -50,8 +52,8 @@ impl Speaker {
     /// Needs the window to be open.
     pub async fn open(volume: f32) -> Self {
         let mut sounds = Vec::new();
-        for cue in Cue::ALL.into_iter().filter(|_| volume > 0.0) {
-            sounds.extend(Sound::load(&cue.samples()).await);
+        for effect in SoundEffect::ALL.into_iter().filter(|_| volume > 0.0) {
+            sounds.extend(Sound::load(&effect.samples()).await);
         }
         Self { sounds, volume }
     }
@@ -60,23 +62,24 @@ impl Speaker {
     pub fn play(&self, sim: &Sim) {
         let me = sim.steered();
         for shot in sim.events.read::<Fired>() {
-            let cue = if shot.weapon == Weapon::Rifle { Cue::Rifle } else { Cue::Pistol };
-            self.cue(cue, 4.0 / (4.0 + shot.from.distance(sim.view.eye)));
+            let effect =
+                if shot.weapon == Weapon::Rifle { SoundEffect::Rifle } else { SoundEffect::Pistol };
+            self.effect(effect, 4.0 / (4.0 + shot.from.distance(sim.view.eye)));
             if Some(shot.shooter) == me && shot.victim.is_some() {
-                self.cue(Cue::Hit, 0.3);
+                self.effect(SoundEffect::Hit, 0.3);
             }
         }
         for hurt in sim.events.read::<Hurt>() {
             if Some(hurt.victim) == me {
-                self.cue(Cue::Hurt, 0.9);
+                self.effect(SoundEffect::Hurt, 0.9);
             } else if Some(hurt.shooter) == me && hurt.is_fatal {
-                self.cue(Cue::Kill, 0.4);
+                self.effect(SoundEffect::Kill, 0.4);
             }
         }
     }
 
-    fn cue(&self, cue: Cue, loudness: f32) {
-        if let Some(sound) = self.sounds.get(cue as usize) {
+    fn effect(&self, effect: SoundEffect, loudness: f32) {
+        if let Some(sound) = self.sounds.get(effect as usize) {
             sound.play(loudness * self.volume);
         }
     }
@@ -88,7 +91,7 @@ mod tests {
 
     #[test]
     fn every_sound_starts_loud_ends_silent_and_never_clips() {
-        for samples in Cue::ALL.map(Cue::samples) {
+        for samples in SoundEffect::ALL.map(SoundEffect::samples) {
             let peak =
                 |samples: &[f32]| samples.iter().fold(0.0, |peak, sample| sample.abs().max(peak));
             assert!((0.3..=1.0).contains(&peak(&samples)), "{}", peak(&samples));

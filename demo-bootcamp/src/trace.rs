@@ -46,12 +46,15 @@ impl Trace {
         }
 
         let Some(game) = game else {
-            (self.chat_lines, self.meter) = (0, None);
+            self.chat_lines = 0;
+            self.meter = None;
             return;
         };
         for shot in game.sim.events.read::<Fired>() {
             let shooter = game.sim.get::<Identity>(shot.shooter);
-            shooter.into_iter().for_each(|who| platform::trace(format_args!("shot {}", who.name)));
+            if let Some(who) = shooter {
+                platform::trace(format_args!("shot {}", who.name));
+            }
         }
         let chat = &game.net.chat;
         for line in chat.newest(chat.total().saturating_sub(self.chat_lines)) {
@@ -62,12 +65,13 @@ impl Trace {
     }
 
     fn measure(&mut self, game: &Game) {
-        let (now, sent) = (platform::now(), game.net.client.stats().sent.bytes);
+        let now = platform::now();
+        let sent = game.net.client.stats().sent.bytes;
         let (since, frames, sent_before) = self.meter.get_or_insert((now, 0, sent));
         if now - *since >= RATE_EVERY {
             let seconds = (now - *since).as_secs_f64();
-            let (frames, bytes) =
-                (f64::from(*frames) / seconds, (sent - *sent_before) as f64 / seconds);
+            let frames = f64::from(*frames) / seconds;
+            let bytes = (sent - *sent_before) as f64 / seconds;
             let soldiers = game.sim.world.query::<&Identity>().iter().count();
             platform::trace(format_args!(
                 "rate {frames:.1} frames/s, {bytes:.0} B/s sent, {soldiers} soldiers"
@@ -100,7 +104,10 @@ fn facts(Game { sim, net }: &Game) -> BTreeMap<String, String> {
         sim.world.query::<(Entity, &Networked, &Identity, &Stance, &Animator, Option<&Record>)>();
     for (entity, Networked(id), who, stance, animator, record) in &mut soldiers {
         let mut add = |what: &str, fact: String| facts.insert(format!("{what} {}", who.name), fact);
-        add("soldier", format!("is {id}, steered by {}", who.pilot.as_deref().unwrap_or("the AI")));
+        add(
+            "soldier",
+            format!("is {id}, steered by {}", who.steered_by.as_deref().unwrap_or("the AI")),
+        );
         add("clip", animator.clip().to_string());
         add(
             "gesture",

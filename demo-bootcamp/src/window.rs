@@ -9,7 +9,7 @@ use macroquad::prelude::{Conf, is_quit_requested, next_frame, prevent_quit};
 use crate::app::App;
 use crate::input::Devices;
 use crate::platform;
-use crate::scene::Director;
+use crate::scene::SceneRunner;
 use crate::sound::Speaker;
 
 /// A longer frame counts as this many seconds, so that a hitch does not fling anyone.
@@ -57,18 +57,19 @@ async fn frames(app: App) {
     prevent_quit();
     let shortest_frame = app.options.fps.map_or(Duration::ZERO, |fps| Duration::from_secs(1) / fps);
     let speaker = Speaker::open(app.settings.volume).await;
-    let (mut director, mut devices) = (Director::new(app, speaker), Devices::open());
+    let mut scenes = SceneRunner::new(app, speaker);
+    let mut devices = Devices::open();
     let mut last = platform::now();
-    while !is_quit_requested() && !director.is_done() {
+    while !is_quit_requested() && !scenes.is_done() {
         let now = platform::now();
         let dt = (now - std::mem::replace(&mut last, now)).as_secs_f32();
-        director.frame(devices.poll(), dt.min(LONGEST_FRAME));
-        devices.capture_mouse(director.wants_mouse());
+        scenes.frame(devices.poll(), dt.min(LONGEST_FRAME));
+        devices.capture_mouse(scenes.wants_mouse());
         next_frame().await;
         // A page cannot sleep, and its browser paces it.
         if !cfg!(target_arch = "wasm32") {
             std::thread::sleep(shortest_frame.saturating_sub(platform::now() - now));
         }
     }
-    director.close();
+    scenes.close();
 }

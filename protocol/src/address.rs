@@ -44,7 +44,9 @@ impl Field for Target {
             Self::Actors(actors) => {
                 write::array(out, 1 + actors.len());
                 write::uint(out, ACTORS);
-                actors.iter().for_each(|actor| actor.write(out));
+                for actor in actors.iter() {
+                    actor.write(out);
+                }
             }
             Self::Group(group) => {
                 write::array(out, 2);

@@ -7,7 +7,9 @@ pub struct ArchetypeId(pub u32);
 impl ArchetypeId {
     /// The 32-bit FNV-1a hash of the name's UTF-8.
     pub const fn of(name: &str) -> Self {
-        let (bytes, mut hash, mut index) = (name.as_bytes(), 0x811c_9dc5_u32, 0);
+        let bytes = name.as_bytes();
+        let mut hash = 0x811c_9dc5_u32;
+        let mut index = 0;
         while index < bytes.len() {
             hash = (hash ^ bytes[index] as u32).wrapping_mul(0x0100_0193);
             index += 1;

@@ -16,7 +16,7 @@ const HEADER: usize = 16;
 /// rest takes the WebSocket.
 const BURST: usize = 32 * 1024;
 
-/// How many datagrams may overtake one that is still told from a duplicate.
+/// How many datagrams a [`ReplayWindow`] remembers. One that is older than all of them is dropped.
 const REMEMBERED: usize = 64;
 
 /// Where and how to open a datagram path for one connection.
@@ -56,7 +56,7 @@ pub struct Packer<'a, H> {
 }
 
 impl<'a, M: Message, H: Fn(u64) -> M> Packer<'a, H> {
-    /// For a path that takes `size` bytes and has carried `sent` messages, which it counts on.
+    /// For a path that takes `size` bytes and has carried `sent` messages, which it adds to.
     /// `header` makes the header of a datagram that has so many messages before it.
     pub fn new(size: usize, sent: &'a mut u64, header: H) -> Self {
         Self { size, sent, header, bytes: 0, datagrams: Vec::new() }
@@ -89,30 +89,30 @@ impl<'a, M: Message, H: Fn(u64) -> M> Packer<'a, H> {
     }
 }
 
-/// What a datagram is to its receiver.
+/// Whether a datagram has come before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sighting {
-    /// It has not come before.
-    First,
+pub enum Novelty {
+    /// It has not.
+    New,
     /// It has.
-    Again,
+    Duplicate,
     /// So many have overtaken it that there is no telling.
-    TooLate,
+    TooOld,
 }
 
-/// The datagrams that have come lately, by the `first` of their headers.
+/// Detects duplicates, by remembering the `first` in the headers of the newest datagrams.
 #[derive(Debug, Default)]
-pub struct Sightings(VecDeque<u64>);
+pub struct ReplayWindow(VecDeque<u64>);
 
-impl Sightings {
-    /// Takes note of a datagram.
-    pub fn note(&mut self, first: u64) -> Sighting {
+impl ReplayWindow {
+    /// Records a datagram, and says whether it is new.
+    pub fn note(&mut self, first: u64) -> Novelty {
         let is_full = self.0.len() == REMEMBERED;
-        let Err(place) = self.0.binary_search(&first) else { return Sighting::Again };
+        let Err(place) = self.0.binary_search(&first) else { return Novelty::Duplicate };
         if is_full && self.0.pop_front_if(|_| place > 0).is_none() {
-            return Sighting::TooLate;
+            return Novelty::TooOld;
         }
         self.0.insert(place - usize::from(is_full), first);
-        Sighting::First
+        Novelty::New
     }
 }

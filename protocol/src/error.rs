@@ -176,7 +176,7 @@ impl fmt::Display for ErrorCode {
 pub struct Error {
     /// The kind of fault, for programs to match on.
     pub code: ErrorCode,
-    /// The cause and the way out, for people. The wording may change.
+    /// The cause and what to do about it, for people. The wording may change.
     pub message: String,
 }
 

@@ -55,7 +55,7 @@ impl Filter {
     }
 
     /// Rooms that list a number in this range under `key`. Integers and floats compare by their
-    /// exact worth. A filter with a bound that is no number is `invalid`.
+    /// exact value. A filter with a bound that is no number is `invalid`.
     pub fn range<T: Into<Value> + Copy>(
         key: impl Into<String>,
         range: impl RangeBounds<T>,
@@ -240,7 +240,11 @@ impl Field for Filter {
                 most.as_ref().unwrap_or(&Value::Nil).write(out);
             }
             Condition::FreeSeats(seats) => seats.write(out),
-            _ => self.parts().iter().for_each(|part| part.write(out)),
+            _ => {
+                for part in self.parts().iter() {
+                    part.write(out);
+                }
+            }
         }
     }
 

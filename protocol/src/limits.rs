@@ -117,16 +117,24 @@ impl ClientLimits {
                     _ => None,
                 };
                 why.map_or(Ok(()), |why| Err(Error::invalid(why)))?;
-                matching.iter().try_for_each(|matching| matching.filter.check())?;
-                party.iter().try_for_each(|party| self.check_party(party))?;
-                room.iter().try_for_each(|name| self.check_name("a room name", name))?;
+                if let Some(matching) = matching {
+                    matching.filter.check()?;
+                }
+                if let Some(party) = party {
+                    self.check_party(party)?;
+                }
+                if let Some(name) = room {
+                    self.check_name("a room name", name)?;
+                }
                 self.check_options(options)?;
                 self.check_groups(groups.len())?;
                 self.check_patch(properties)?;
                 self.check_patch(room_properties)
             }
             ClientMessage::Reclaim { ticket, properties, groups, room, .. } => {
-                room.iter().try_for_each(|name| self.check_name("a room name", name))?;
+                if let Some(name) = room {
+                    self.check_name("a room name", name)?;
+                }
                 if ticket.as_bytes().len() > 1024 {
                     return Err(Error::new(ErrorCode::InvalidTicket, "no ticket is this long"));
                 }
@@ -158,7 +166,9 @@ impl ClientLimits {
             ClientMessage::Spawn { archetype, rules, state, properties, layout, .. } => {
                 check_layout(layout.as_deref())?;
                 self.check_name("an archetype's name", &archetype.name)?;
-                rules.key.iter().try_for_each(|key| self.check_name("an object's key", key))?;
+                if let Some(key) = &rules.key {
+                    self.check_name("an object's key", key)?;
+                }
                 self.check_state(state.len(), state.iter().map(Bytes::len).sum())?;
                 self.check_patch(properties)
             }
@@ -282,7 +292,8 @@ impl ClientLimits {
         if text.len() <= self.name {
             return Ok(());
         }
-        let (len, limit) = (text.len(), self.name);
+        let len = text.len();
+        let limit = self.name;
         Err(Error::invalid(format!("{what} is {len} bytes, and the limit is {limit}; shorten it")))
     }
 
@@ -295,14 +306,17 @@ impl ClientLimits {
         if options.stall_after.is_some_and(|time| !time.is_zero() && time < SECOND) {
             return Err(Error::invalid("stall_after must be at least 1s, or zero for never"));
         }
-        let (listed, most) = (options.listed.as_deref().unwrap_or_default(), RoomInfo::MAX_LISTED);
+        let listed = options.listed.as_deref().unwrap_or_default();
+        let most = RoomInfo::MAX_LISTED;
         if listed.len() > most {
             return Err(Error::invalid(format!(
                 "a room may list {most} properties, not {}",
                 listed.len()
             )));
         }
-        listed.iter().try_for_each(|key| self.check_name("a listed key", key))?;
+        for key in listed.iter() {
+            self.check_name("a listed key", key)?;
+        }
         self.check_length("the password", options.password.as_deref().unwrap_or_default())?;
         at_most("actor_ttl", options.actor_ttl.unwrap_or_default(), self.ttl)?;
         at_most("empty_ttl", options.empty_ttl.unwrap_or_default(), self.ttl)?;

@@ -39,8 +39,15 @@ impl RoomInfo {
     #[doc(hidden)]
     pub fn new(name: impl Into<String>, actors: u32, settings: &RoomSettings) -> Self {
         let RoomSettings { max_actors, open, has_password, .. } = *settings;
-        let (reserved, properties) = Default::default();
-        Self { name: name.into(), actors, max_actors, open, has_password, reserved, properties }
+        Self {
+            name: name.into(),
+            actors,
+            max_actors,
+            open,
+            has_password,
+            reserved: 0,
+            properties: Properties::new(),
+        }
     }
 
     /// How many seats are neither taken nor reserved.

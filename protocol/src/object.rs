@@ -64,7 +64,7 @@ pub enum SyncMode {
 
 enum_field!(SyncMode { Off = 0, Reliable = 1, Unreliable = 2 } else Off);
 
-/// What is settled when an object is spawned.
+/// The rules that are fixed when an object is spawned.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ObjectRules {
@@ -94,7 +94,7 @@ tuple_field!(ObjectRules {
     open_input
 });
 
-/// Who has which say over an object, and who sees its state.
+/// Who owns, writes and steers an object, and who sees its state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Roles {
@@ -163,8 +163,8 @@ impl Marks {
         Self(self.0 & !1 | u16::from(rests))
     }
 
-    /// The marks after one more teleport. They are counted, not flagged, so that the news
-    /// survives the loss of any one state.
+    /// The marks after one more teleport. They are counted, not flagged, so that a
+    /// teleport is noticed even if the state that carried it is lost.
     pub fn teleported(self) -> Self {
         Self(self.0.wrapping_add(2) % 128)
     }
@@ -206,7 +206,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The layout of a spawn. It is a copy, which does not pin the message that it came in.
+    /// The layout of a spawn. It is a copy, which does not keep its whole message in memory.
     pub fn first(bytes: &[u8]) -> Self {
         Self { id: 0, bytes: Bytes::copy_from_slice(bytes) }
     }

@@ -11,7 +11,7 @@ use crate::{Error, Moment};
 /// bounds the number of tiny messages.
 pub const ENTRY_OVERHEAD: usize = 64;
 
-/// Unreliable data that has waited this long describes a world that is gone.
+/// Unreliable data that has waited this long is out of date, and is dropped.
 const STALE: Duration = Duration::from_secs(2);
 
 /// A drained queue gives back its memory if it has grown past this many entries.

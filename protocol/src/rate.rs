@@ -26,7 +26,8 @@ impl Bucket {
     pub fn spend(&mut self, now: Moment, amount: usize) {
         if now > self.at {
             let refill = (now - self.at).as_secs_f64() * self.per_second;
-            (self.level, self.at) = ((self.level + refill).min(self.capacity), now);
+            self.level = (self.level + refill).min(self.capacity);
+            self.at = now;
         }
         self.level -= amount as f64;
     }

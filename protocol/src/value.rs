@@ -12,7 +12,7 @@ use crate::{Error, MAX_DEPTH, payload};
 
 /// A property's value.
 ///
-/// Numbers compare by worth, so `1` equals `1.0`: a JavaScript client cannot tell them apart. NaN
+/// Numbers compare by value, so `1` equals `1.0`: a JavaScript client cannot tell them apart. NaN
 /// equals itself, so that it can be the expected value of a conditional write.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -74,7 +74,7 @@ impl Value {
         }
     }
 
-    /// Its exact worth, if it is a number with no fraction.
+    /// Its exact value, if it is a number with no fraction.
     pub(crate) fn whole_number(&self) -> Option<i128> {
         match *self {
             Self::Int(value) => Some(value.into()),
@@ -84,7 +84,7 @@ impl Value {
         }
     }
 
-    /// The integer of this worth, if 64 bits can hold it.
+    /// The integer of this value, if 64 bits can hold it.
     pub(crate) fn integer(whole: i128) -> Option<Self> {
         match i64::try_from(whole) {
             Ok(signed) => Some(Self::Int(signed)),
@@ -102,7 +102,7 @@ impl Value {
         }
     }
 
-    /// Orders two numbers by their exact worth. `None` if either is NaN or no number.
+    /// Orders two numbers by their exact value. `None` if either is NaN or no number.
     pub(crate) fn compare_numbers(&self, other: &Self) -> Option<Ordering> {
         let roughly = self.nearest_float()?.partial_cmp(&other.nearest_float()?)?;
         // Different integers above 2^53 can round to the same float.

@@ -34,7 +34,8 @@ fn counts(world: &World<Nodes>) -> [f64; 3] {
 
 /// What `work` costs, and how long it takes.
 fn cost(world: &mut World<Nodes>, work: impl FnOnce(&mut World<Nodes>)) -> ([f64; 3], f64) {
-    let (before, start) = (counts(world), Instant::now());
+    let before = counts(world);
+    let start = Instant::now();
     work(world);
     sleep(Duration::from_millis(100));
     let after = counts(world);
@@ -60,7 +61,9 @@ fn main() {
 
     let mut report = |name: &str, act: &dyn Fn(&mut World<Nodes>, usize, PlayerId)| {
         let (total, seconds) = cost(&mut world, |world| {
-            players.iter().enumerate().for_each(|(index, &id)| act(world, index, id))
+            for (index, &id) in players.iter().enumerate() {
+                act(world, index, id);
+            }
         });
         if !name.is_empty() {
             print(

@@ -46,7 +46,9 @@ fn make_rooms(client: &mut RawClient) {
             ClientMessage::Leave {}.encode(&mut bytes);
         }
         client.send_bytes(&bytes);
-        (0..100).for_each(|_| until_left(client));
+        for _ in 0..100 {
+            until_left(client);
+        }
     }
 }
 
@@ -73,9 +75,11 @@ fn join_random(client: &mut RawClient, number: u64, filter: &Filter) -> usize {
     let request = join(client, number, |join| {
         let ClientMessage::Join { mode, room, matching, .. } = join else { return };
         let mut wanted = Matching::default();
-        (wanted.pick, wanted.filter) =
-            ([Pick::Fill, Pick::Even, Pick::Random][number as usize % 3], filter.clone());
-        (*mode, *room, *matching) = (JoinMode::Join, None, Some(wanted.into()));
+        wanted.pick = [Pick::Fill, Pick::Even, Pick::Random][number as usize % 3];
+        wanted.filter = filter.clone();
+        *mode = JoinMode::Join;
+        *room = None;
+        *matching = Some(wanted.into());
     });
     client.send(&request);
     client.find(|message| match message {
@@ -116,10 +120,12 @@ fn percentile(times: &mut [Duration], percent: usize) -> Duration {
 fn main() -> ExitCode {
     let mut config = Config::default().listen("127.0.0.1:0");
     let limits = &mut config.limits;
-    (limits.rooms, limits.memory, limits.client.silence) =
-        (2 * ROOMS as usize, 8 << 30, Duration::from_secs(600));
+    limits.rooms = 2 * ROOMS as usize;
+    limits.memory = 8 << 30;
+    limits.client.silence = Duration::from_secs(600);
     // One client stands for many, so its rates must not be what is measured.
-    (limits.client.messages_per_second, limits.client.bytes_per_second) = (u32::MAX, u32::MAX);
+    limits.client.messages_per_second = u32::MAX;
+    limits.client.bytes_per_second = u32::MAX;
     config.threads = 1.try_into().ok();
     let relay = Relay::start_with(config).expect("a free port");
     let [mut asker, mut player] = [(); 2].map(|()| RawClient::open(relay.addresses()[0]).greeted());
@@ -129,7 +135,8 @@ fn main() -> ExitCode {
 
     let many = Filter::equal("mode", "duel").and(Filter::range("skill", 500..1500));
     let none = Filter::equal("mode", "duel").and(Filter::range("skill", 5000..));
-    let (mut number, mut has_failed) = (ROOMS, false);
+    let mut number = ROOMS;
+    let mut has_failed = false;
     println!("{ROOMS} rooms, {ROUNDS} of each request; times in ms");
     println!("{:<34}{:>8}{:>8}{:>24}", "", "p50", "p99", "a running room's p99");
     for (name, is_join, filter, expected) in [

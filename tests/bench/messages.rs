@@ -62,7 +62,8 @@ impl Scene {
         let mut world = World::simulated_with(|limits| limits.bans = 10 * ROUNDS);
         world.net.step = Duration::from_millis(100);
         let seats: Vec<_> = (0..size.seats).map(|_| world.join(options())).collect();
-        let (master, guest) = (seats[0], seats[1]);
+        let master = seats[0];
+        let guest = seats[1];
         let mut objects = Vec::new();
         for index in 0..size.stored.max(size.message) {
             let spawn = thing().sync(SyncMode::Reliable).group(Group(0));
@@ -154,13 +155,15 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_guest(|client| client.remove_cached(CacheFilter::all().code(2)));
     }),
     ("set, with expect", |it| {
-        let (patch, owner) = (it.patch(), it.world[it.guest].actor());
+        let patch = it.patch();
+        let owner = it.world[it.guest].actor();
         it.by_guest(|client| client.write(owner, patch.clone()));
         it.by_guest(|client| client.write_if(owner, patch.clone(), patch));
     }),
     ("subscribe", |it| {
         let groups = || (0..it.size.message as u16).map(Group).collect::<Vec<_>>();
-        let (add, remove) = (groups(), groups());
+        let add = groups();
+        let remove = groups();
         it.by_guest(|client| client.subscribe(add));
         it.by_guest(|client| client.unsubscribe(remove));
     }),
@@ -175,7 +178,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_guest(|client| client.take(object));
     }),
     ("write_states", |it| {
-        let (objects, state) = (it.objects[..it.size.message].to_vec(), it.round);
+        let objects = it.objects[..it.size.message].to_vec();
+        let state = it.round;
         it.by_master(|client| objects.iter().try_for_each(|&id| client.set_state(id, &state)));
     }),
     ("write_states_unreliable", |it| {
@@ -185,7 +189,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_guest(|client| client.despawn(object));
     }),
     ("claim, give", |it| {
-        let (object, master) = (it.objects[0], it.world[it.master].actor());
+        let object = it.objects[0];
+        let master = it.world[it.master].actor();
         it.by_guest(|client| client.claim(object));
         it.by_guest(|client| client.give(object, Some(master)));
     }),
@@ -197,7 +202,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_master(|client| client.set_group(object, Some(Group(0))));
     }),
     ("call", |it| {
-        let (object, poke) = (it.objects[0], Poke("x".repeat(30 * it.size.message)));
+        let object = it.objects[0];
+        let poke = Poke("x".repeat(30 * it.size.message));
         it.by_guest(|client| client.call(object, &poke, Callee::Others));
     }),
     ("change_level", |it| {
@@ -209,7 +215,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_master(|client| client.store_checkpoint_bytes(payload));
     }),
     ("set_master", |it| {
-        let (master, guest) = (it.world[it.master].actor(), it.world[it.guest].actor());
+        let master = it.world[it.master].actor();
+        let guest = it.world[it.guest].actor();
         it.by_master(|client| client.set_master(guest));
         it.by_guest(|client| client.set_master(master));
     }),
@@ -225,7 +232,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.world.remove(pest);
     }),
     ("join, leave", |it| {
-        let (id, patch) = (it.world.add(), it.patch());
+        let id = it.world.add();
+        let patch = it.patch();
         it.world[id].set_properties(patch).expect("it fits");
         it.timed(id, |client| client.enter(Join::existing("room"))).expect("it is sound");
         it.timed(id, Client::leave).expect("it is seated");
@@ -238,7 +246,8 @@ const REQUESTS: &[(&str, Request)] = &[
         it.by_guest(|client| client.set_master(master));
     }),
     ("reclaim", |it| {
-        let (ticket, id) = (it.world[it.guest].mirror().ticket().clone(), it.world.add());
+        let ticket = it.world[it.guest].mirror().ticket().clone();
+        let id = it.world.add();
         it.world.remove_keeping_seat(std::mem::replace(&mut it.guest, id));
         it.by_guest(|client| client.reclaim(ticket));
     }),

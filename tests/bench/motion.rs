@@ -101,7 +101,8 @@ fn run(conditions: LinkConditions, seed: u64, scores: &mut Scores) {
     world.net.step = TICK;
     for phase in (0..TICKS_PER_FRAME).cycle() {
         world.net.step();
-        let (now, age) = (world.net.elapsed().as_secs_f64(), world.net.elapsed() - start);
+        let now = world.net.elapsed().as_secs_f64();
+        let age = world.net.elapsed() - start;
         if age > WARM_UP + MEASURED {
             break;
         }
@@ -143,7 +144,9 @@ fn main() -> ExitCode {
     let mut is_met = false;
     for &(name, conditions) in LinkConditions::PRESETS {
         let mut scores = Scores::default();
-        SEEDS.for_each(|seed| run(conditions, seed, &mut scores));
+        for seed in SEEDS {
+            run(conditions, seed, &mut scores);
+        }
         for (method, score) in [("timeline", &scores.timeline), ("lerp", &scores.lerp)] {
             println!(
                 "{name:10}  {method:8}  {:6}  {:9}  {:9.2}%  {:8.0} ms  {:6.0} ms",

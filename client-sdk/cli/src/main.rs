@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// The way out, where it lies in this command and so the relay's own message cannot name it.
+/// What to do about an error, if that takes a flag of this command, which the relay cannot know.
 fn advice(code: &ErrorCode) -> Option<&'static str> {
     Some(match code {
         ErrorCode::WrongPassword => "give the right one with --password",

@@ -2,23 +2,9 @@
 
 use serde::Serialize;
 
-/// Whether a terminal would act on `c`: move the cursor, break the line or turn the text around.
-fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// One line, in which such characters are spelt out as JSON spells them.
+/// One line, with JSON's escapes for all that a terminal would act on.
 pub fn text(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '\n' => safe.push_str("\\n"),
-            '\t' => safe.push_str("\\t"),
-            c if is_active(c) => safe.push_str(&format!("\\u{:04x}", u32::from(c))),
-            c => safe.push(c),
-        }
-    }
-    safe
+    roomwire_protocol::printable(&text.replace('\n', "\\n").replace('\t', "\\t"))
 }
 
 /// One line of JSON. serde_json escapes only the C0 controls; the others can occur nowhere but in
@@ -49,6 +35,7 @@ mod tests {
     #[test]
     fn escaped_json_keeps_its_meaning() {
         let line = json(&HOSTILE);
+        let is_active = |c: char| c.is_control() || c == '\u{202e}';
         assert!(!line.contains(is_active), "{line:?}");
         assert_eq!(serde_json::from_str::<String>(&line).unwrap(), HOSTILE);
     }

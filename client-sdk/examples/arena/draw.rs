@@ -57,7 +57,8 @@ fn lane(tick: u64) {
         for column in 0..9u8 {
             let tail =
                 vec2(x - w + 60.0 + 80.0 * f32::from(column), y - h + 14.0 + 24.0 * f32::from(row));
-            let (tip, barb) = (tail + vec2(gust / 4.0, 0.0), vec2(gust / 20.0, 0.0));
+            let tip = tail + vec2(gust / 4.0, 0.0);
+            let barb = vec2(gust / 20.0, 0.0);
             draw_line(tail.x, tail.y, tip.x, tip.y, 1.0, GRAY);
             draw_triangle(tip + barb, tip - vec2(0.0, 3.0), tip + vec2(0.0, 3.0), GRAY);
         }
@@ -75,7 +76,8 @@ fn fighter(figure: &Figure, object: Option<&Object>, is_own: bool, tick: u64) {
     let set = Set::named(object.map_or("", |object| &object.archetype().name));
     let player = object.and_then(Object::input_authority);
     let cloth = player.map_or(BROWN, |player| COLOURS[player.0 as usize % COLOURS.len()]);
-    let (feet, ahead) = (Vec2::from(figure.position), Vec2::from(figure.facing.times(1.0)));
+    let feet = Vec2::from(figure.position);
+    let ahead = Vec2::from(figure.facing.times(1.0));
     draw_ellipse(feet.x, feet.y, 16.0, 8.0, 0.0, SHADE);
     if is_own {
         draw_ellipse_lines(feet.x, feet.y, 19.0, 10.0, 0.0, 1.5, WHITE);
@@ -88,13 +90,14 @@ fn fighter(figure: &Figure, object: Option<&Object>, is_own: bool, tick: u64) {
     let loops = matches!(figure.action, Action::Idle | Action::Walk);
     let ticks = if loops { tick } else { figure.age.into() };
     let Pose(lift, stride, turn) = set.pose(animation::name(figure.action), ticks);
-    let (hip, hand) = (feet - vec2(0.0, 8.0 + lift), feet - vec2(0.0, 14.0 + lift));
+    let hip = feet - vec2(0.0, 8.0 + lift);
+    let hand = feet - vec2(0.0, 14.0 + lift);
     let head = hip - vec2(0.0, set.height + 4.0);
 
     let gear = || {
         let way = Vec2::from_angle(turn.to_radians()).rotate(ahead);
-        let (hilt, tip) =
-            (hand + way * 12.0, hand + way * if figure.is_striking() { 50.0 } else { 34.0 });
+        let hilt = hand + way * 12.0;
+        let tip = hand + way * if figure.is_striking() { 50.0 } else { 34.0 };
         draw_line(
             hilt.x,
             hilt.y,

@@ -58,7 +58,9 @@ impl Session {
     fn start(options: &Options) -> Result<Self, Box<dyn std::error::Error>> {
         let relay = options.listen.as_deref().map(Relay::start).transpose()?;
         let url = relay.as_ref().map_or(options.join.clone(), Relay::url);
-        relay.iter().for_each(|_| println!("listening on {url}"));
+        if relay.is_some() {
+            println!("listening on {url}");
+        }
         let mut client = Client::connect(Config::new(url, "arena"))?;
         client.set_link(options.link);
         // A host that hangs holds everyone up, so it is replaced sooner than usual.
@@ -67,7 +69,8 @@ impl Session {
             true => client.create(&options.room, room.max_actors(17).dedicated_master(true))?,
             false => client.join_or_create(&options.room, room.max_actors(16))?,
         };
-        let (bots, ignores_lag) = (options.bots.into(), options.no_lag_compensation);
+        let bots = options.bots.into();
+        let ignores_lag = options.no_lag_compensation;
         let game = Simulation::new(Arena { bots, ignores_lag, dust: Vec::new() });
         Ok(Self { client, game, _relay: relay })
     }

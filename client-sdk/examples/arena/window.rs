@@ -27,7 +27,9 @@ fn stick(centre: Option<Vec2>) -> Stick {
 }
 
 pub async fn run(mut session: Session, is_traced: bool) {
-    let (mut dust, mut centre, mut traced) = (Vec::new(), None, BTreeMap::new());
+    let mut dust = Vec::new();
+    let mut centre = None;
+    let mut traced = BTreeMap::new();
     let mut failure = None;
     // Leaving the loop drops the client, which frees the seat at once.
     prevent_quit();

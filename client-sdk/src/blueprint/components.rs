@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::decode::{Mismatch, decode};
-use super::error::{Fault, Flaw};
+use super::error::{Fault, LocatedFault};
 use super::json::{Member, Node};
 
 /// A builder together with the value that one blueprint gave it.
-pub(super) type Step<T> = Box<dyn Fn(&mut T) + Send + Sync>;
+pub(super) type BuildStep<T> = Box<dyn Fn(&mut T) + Send + Sync>;
 
-type Prepare<T> = Box<dyn Fn(&Node) -> Result<Step<T>, Mismatch> + Send + Sync>;
+type Prepare<T> = Box<dyn Fn(&Node) -> Result<BuildStep<T>, Mismatch> + Send + Sync>;
 
 enum Handling<T> {
     Build(Prepare<T>),
@@ -48,7 +48,8 @@ impl<T> Components<T> {
     {
         let builder = Arc::new(builder);
         let prepare: Prepare<T> = Box::new(move |node| {
-            let (value, builder) = (decode::<C>(node)?, Arc::clone(&builder));
+            let value = decode::<C>(node)?;
+            let builder = Arc::clone(&builder);
             Ok(Box::new(move |target| builder(target, value.clone())))
         });
         self.keys.insert(key.into(), Handling::Build(prepare));
@@ -64,7 +65,7 @@ impl<T> Components<T> {
     }
 
     /// Checks one component of a file. A skipped one has no step.
-    pub(super) fn prepare(&self, component: &Member) -> Result<Option<Step<T>>, Flaw> {
+    pub(super) fn prepare(&self, component: &Member) -> Result<Option<BuildStep<T>>, LocatedFault> {
         let Member { key, offset, value } = component;
         match self.keys.get(key) {
             Some(Handling::Skip) => Ok(None),

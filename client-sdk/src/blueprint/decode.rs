@@ -1,4 +1,7 @@
 //! Reads a component's value as the game's own type, and remembers where that failed.
+//!
+//! serde_json's deserializer would not do. It reads 1e39 into an `f32` as infinity, ignores a
+//! misspelt field, and refuses `1.0` for an integer and `{}` for a unit struct.
 
 use std::fmt;
 
@@ -12,7 +15,7 @@ pub(super) fn decode<C: DeserializeOwned>(node: &Node) -> Result<C, Mismatch> {
     C::deserialize(node)
 }
 
-/// Why a value does not fit a type, and the byte at which the innermost guilty part starts.
+/// Why a value does not fit a type, and the byte at which the innermost part at fault starts.
 #[derive(Debug)]
 pub(super) struct Mismatch {
     pub cause: String,

@@ -30,7 +30,9 @@ impl Fnv1a {
             Json::String(text) => self.string(text),
             Json::Array(items) => {
                 self.write("[");
-                items.iter().for_each(|item| self.value(item));
+                for item in items {
+                    self.value(item);
+                }
                 self.write("]");
             }
             Json::Object(members) => self.object(sorted(members)),

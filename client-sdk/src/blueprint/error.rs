@@ -2,8 +2,10 @@
 
 use std::{fmt, io};
 
-use super::layout::MAX_NAME_BYTES;
 use crate::ArchetypeId;
+
+/// The name travels with each spawn, and a relay refuses a longer one.
+pub(super) const MAX_NAME_BYTES: usize = 128;
 
 /// Why a blueprint could not be loaded or built.
 ///
@@ -174,14 +176,14 @@ pub enum Fault {
 }
 
 /// A fault and its byte in the text, from code that does not know which file it is reading.
-pub(super) struct Flaw {
+pub(super) struct LocatedFault {
     pub fault: Fault,
     pub offset: usize,
 }
 
 impl Fault {
-    pub(super) fn at(self, offset: usize) -> Flaw {
-        Flaw { fault: self, offset }
+    pub(super) fn at(self, offset: usize) -> LocatedFault {
+        LocatedFault { fault: self, offset }
     }
 }
 

@@ -10,7 +10,7 @@ use std::fmt;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::error::{Fault, Flaw};
+use super::error::{Fault, LocatedFault};
 
 /// Far more than a component needs, and little enough for a browser's stack.
 const MAX_DEPTH: usize = 64;
@@ -48,7 +48,7 @@ pub(super) fn sorted(members: &[Member]) -> Vec<&Member> {
     members
 }
 
-pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
+pub(super) fn parse(text: &str) -> Result<Node, LocatedFault> {
     let document = Document(text);
     document.node(document.read(text)?, 0)
 }
@@ -56,7 +56,7 @@ pub(super) fn parse(text: &str) -> Result<Node, Flaw> {
 struct Document<'a>(&'a str);
 
 impl<'a> Document<'a> {
-    fn node(&self, raw: &'a RawValue, depth: usize) -> Result<Node, Flaw> {
+    fn node(&self, raw: &'a RawValue, depth: usize) -> Result<Node, LocatedFault> {
         let part = raw.get();
         let offset = self.offset(part);
         let refuse = |cause| Fault::Layout { cause }.at(offset);
@@ -79,8 +79,9 @@ impl<'a> Document<'a> {
         Ok(Node { offset, json })
     }
 
-    fn members(&self, object: &'a str, depth: usize) -> Result<Vec<Member>, Flaw> {
-        let (mut members, mut seen) = (Vec::new(), BTreeSet::new());
+    fn members(&self, object: &'a str, depth: usize) -> Result<Vec<Member>, LocatedFault> {
+        let mut members = Vec::new();
+        let mut seen = BTreeSet::new();
         for (key, value) in self.read::<Entries>(object)?.0 {
             let offset = self.offset(key.get());
             let key: String = self.read(key.get())?;
@@ -92,17 +93,18 @@ impl<'a> Document<'a> {
         Ok(members)
     }
 
-    fn read<V: Deserialize<'a>>(&self, part: &'a str) -> Result<V, Flaw> {
+    fn read<V: Deserialize<'a>>(&self, part: &'a str) -> Result<V, LocatedFault> {
         serde_json::from_str(part).map_err(|error| self.explain(&error, part))
     }
 
-    fn explain(&self, error: &serde_json::Error, part: &str) -> Flaw {
+    fn explain(&self, error: &serde_json::Error, part: &str) -> LocatedFault {
         if error.is_eof() {
             let cause = "the file ends too early; close each quote and bracket".to_owned();
             return Fault::Syntax { cause }.at(self.0.trim_end().len());
         }
         // serde_json's own position counts from the start of `part`, and in bytes.
-        let (line, column) = (error.line(), error.column());
+        let line = error.line();
+        let column = error.column();
         let earlier_lines = part.split_inclusive('\n').take(line.saturating_sub(1));
         let within = earlier_lines.map(str::len).sum::<usize>() + column.saturating_sub(1);
         let (before, after) = part.split_at(part.floor_char_boundary(within));

@@ -34,13 +34,12 @@
 
 mod components;
 mod decode;
+mod definition;
 mod digest;
 mod error;
 mod folder;
 mod json;
-mod layout;
 mod registry;
-mod text;
 
 pub use components::Components;
 pub use error::{BlueprintError, Fault, Position};

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use super::components::{Components, Step};
+use super::components::{BuildStep, Components};
 use super::digest::digest;
-use super::error::{BlueprintError, Fault, Flaw, Position};
-use super::{folder, layout, text};
-use crate::{Archetype, ArchetypeId};
+use super::error::{BlueprintError, Fault, LocatedFault, Position};
+use super::{definition, folder};
+use crate::{Archetype, ArchetypeId, text};
 
 /// The archetypes that this peer can build into a target `T`.
 ///
@@ -42,7 +42,7 @@ struct Blueprint<T> {
     name: String,
     file: String,
     digest: u32,
-    steps: Vec<Step<T>>,
+    steps: Vec<BuildStep<T>>,
 }
 
 impl<T> Blueprint<T> {
@@ -70,13 +70,14 @@ impl<T> Blueprints<T> {
         file: &str,
         contents: impl AsRef<[u8]>,
     ) -> Result<Archetype, BlueprintError> {
-        let text = text::decode(file, contents.as_ref())?;
-        let blueprint = self.compile(file, &text).map_err(|Flaw { fault, offset }| {
+        let text = decode_text(file, contents.as_ref())?;
+        let blueprint = self.compile(file, &text).map_err(|LocatedFault { fault, offset }| {
             BlueprintError::new(Some(file), Some(Position::of(&text, offset)), fault)
         })?;
         let archetype = blueprint.archetype();
         if let Some(first) = self.loaded.get(&archetype.id()) {
-            let (archetype, other_file) = (archetype.name, first.file.clone());
+            let archetype = archetype.name;
+            let other_file = first.file.clone();
             return Err(blueprint.error(if first.name == archetype {
                 Fault::DuplicateName { archetype, other_file }
             } else {
@@ -136,15 +137,18 @@ impl<T> Blueprints<T> {
     pub fn build(&self, archetype: &Archetype, target: &mut T) -> Result<(), BlueprintError> {
         let blueprint = self.find(&archetype.name)?;
         if let Some(remote) = archetype.digest.filter(|&remote| remote != blueprint.digest) {
-            let (archetype, local) = (archetype.name.clone(), blueprint.digest);
+            let archetype = archetype.name.clone();
+            let local = blueprint.digest;
             return Err(blueprint.error(Fault::DigestMismatch { archetype, local, remote }));
         }
-        blueprint.steps.iter().for_each(|step| step(target));
+        for step in &blueprint.steps {
+            step(target);
+        }
         Ok(())
     }
 
-    fn compile(&self, file: &str, text: &str) -> Result<Blueprint<T>, Flaw> {
-        let layout::Layout { name, components } = layout::parse(text)?;
+    fn compile(&self, file: &str, text: &str) -> Result<Blueprint<T>, LocatedFault> {
+        let definition::Definition { name, components } = definition::parse(text)?;
         let mut steps = Vec::new();
         for component in &components {
             steps.extend(self.components.prepare(component)?);
@@ -161,6 +165,18 @@ impl<T> Blueprints<T> {
             BlueprintError::new(None, None, fault)
         })
     }
+}
+
+fn decode_text(file: &str, bytes: &[u8]) -> Result<String, BlueprintError> {
+    let refuse = |position| BlueprintError::new(Some(file), position, Fault::Encoding);
+    let text =
+        String::from_utf8(text::to_utf8(bytes).ok_or_else(|| refuse(None))?).map_err(|error| {
+            let valid =
+                String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+            refuse(Some(Position::of(&valid, valid.len())))
+        })?;
+    // JSON never holds a zero byte. UTF-32, and UTF-16 with no byte-order mark, are full of them.
+    if text.contains('\0') { Err(refuse(None)) } else { Ok(text) }
 }
 
 impl<T> fmt::Debug for Blueprints<T> {

@@ -3,7 +3,6 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Client;
-use crate::core::Occasion;
 
 /// A part of the client that `drop` may move to another thread. Until then it is always there.
 pub(super) struct Movable<T>(Option<T>);
@@ -31,17 +30,12 @@ impl<T> DerefMut for Movable<T> {
 impl Drop for Client {
     fn drop(&mut self) {
         let has_crashed = std::thread::panicking();
-        // With the bound lifted, this cannot fail.
-        let _ = self.core().send_states(|_| true, Occasion::Leaving);
-        if !has_crashed {
-            self.core.release_acks();
-        }
-        self.core.stop_acknowledging();
+        self.core().handle_drop(has_crashed);
         if self.may_outlive_drop && !has_crashed && self.core.has_requests_awaiting_seat() {
             #[cfg(not(target_arch = "wasm32"))]
             return self.finish_in_background();
         }
-        self.core.depart(has_crashed);
+        self.core.close(has_crashed);
         self.run_commands();
     }
 }
@@ -52,18 +46,19 @@ impl Client {
     fn finish_in_background(&mut self) {
         use std::time::Duration;
 
-        const PATIENCE: Duration = Duration::from_secs(5);
+        const TIMEOUT: Duration = Duration::from_secs(5);
         const FRAME: Duration = Duration::from_millis(2);
 
         let mut client = Self {
             core: Movable(self.core.0.take()),
             link: Movable(self.link.0.take()),
             may_outlive_drop: false,
+            wakes_program: self.wakes_program,
         };
         crate::transport::run_before_exit(move || {
             use crate::transport::Transport;
 
-            let deadline = client.link.now() + PATIENCE;
+            let deadline = client.link.now() + TIMEOUT;
             while client.core.has_requests_awaiting_seat() && client.link.now() < deadline {
                 std::thread::sleep(FRAME);
                 client.update();

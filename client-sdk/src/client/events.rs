@@ -4,7 +4,7 @@ use roomwire_protocol::{ClientMessage, payload};
 
 use super::Client;
 use crate::transport::Transport;
-use crate::{Cache, CacheFilter, CacheOwner, Error, GameEvent, Group, RequestId, Room, Target};
+use crate::{Cache, CacheFilter, Error, GameEvent, Group, RequestId, Room, Target};
 
 fn code_of<T: GameEvent>() -> u16 {
     const { crate::check_event_codes(&[T::CODE]) };
@@ -60,22 +60,18 @@ impl Client {
         target: impl Into<Target>,
         cache: Option<Cache>,
     ) -> Result<RequestId, Error> {
-        let (time, epoch) = (self.core.stamp(), self.epoch_for(cache.as_ref()));
-        let (target, payload, level) =
-            (target.into(), payload.into(), cache.as_ref().and(self.core.level()));
-        self.sending().request(&ClientMessage::Raise {
-            code,
-            target,
-            time,
-            payload,
-            cache,
-            epoch,
-            level,
+        self.request(|requests| {
+            let message = ClientMessage::Raise {
+                code,
+                target: target.into(),
+                time: requests.time_stamp(),
+                payload: payload.into(),
+                epoch: requests.cache_epoch(cache.as_ref()),
+                level: cache.as_ref().and(requests.level()),
+                cache,
+            };
+            requests.send(&message)
         })
-    }
-
-    pub(super) fn epoch_for(&self, cache: Option<&Cache>) -> Option<u64> {
-        self.core.epoch_to_store(cache?.owner == CacheOwner::Room)
     }
 
     /// Sends an unreliable event that the game has encoded itself.
@@ -86,16 +82,18 @@ impl Client {
         target: impl Into<Target>,
     ) -> Result<(), Error> {
         // Its age decides whether it is still worth sending.
-        self.core.advance(self.link.now());
-        self.sending().raise_unreliable(code, target.into(), payload.into())
+        self.core.handle_time(self.link.now());
+        self.request(|requests| requests.raise_unreliable(code, target.into(), payload.into()))
     }
 
     /// Removes the cached events that `filter` picks, among those that this actor may remove: its
     /// own, the room's if it may write room properties, and everyone's if it is master.
     pub fn remove_cached(&mut self, filter: CacheFilter) -> Result<RequestId, Error> {
-        let as_master = self.core.current_room().filter(|room| room.has_master_role());
-        let epoch = as_master.map(Room::master_epoch);
-        self.sending().request(&ClientMessage::Uncache { filter, epoch })
+        self.request(|requests| {
+            let as_master = requests.room().filter(|room| room.has_master_role());
+            let epoch = as_master.map(Room::master_epoch);
+            requests.send(&ClientMessage::Uncache { filter, epoch })
+        })
     }
 
     /// Starts hearing what is sent to these groups. Groups chosen before a join travel with it,
@@ -104,7 +102,7 @@ impl Client {
         &mut self,
         groups: impl IntoIterator<Item = Group>,
     ) -> Result<Option<RequestId>, Error> {
-        self.sending().subscribe(groups.into_iter().collect(), Vec::new())
+        self.request(|requests| requests.subscribe(groups.into_iter().collect(), Vec::new()))
     }
 
     /// Stops hearing what is sent to these groups.
@@ -112,6 +110,6 @@ impl Client {
         &mut self,
         groups: impl IntoIterator<Item = Group>,
     ) -> Result<Option<RequestId>, Error> {
-        self.sending().subscribe(Vec::new(), groups.into_iter().collect())
+        self.request(|requests| requests.subscribe(Vec::new(), groups.into_iter().collect()))
     }
 }

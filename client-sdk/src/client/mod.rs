@@ -5,7 +5,6 @@ mod events;
 mod objects;
 mod properties;
 mod rooms;
-mod sending;
 
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
@@ -14,7 +13,7 @@ use std::time::Duration;
 use roomwire_protocol::ClientMessage;
 
 use self::dropping::Movable;
-use crate::core::{Command, Core, Occasion};
+use crate::core::{Command, Core, Requests, SendReason};
 use crate::transport::{Conditioner, Incoming, Transport};
 use crate::{
     ActorId, ClientLimits, Config, Error, Event, LinkConditions, RequestId, Room, RoomTime, State,
@@ -36,6 +35,8 @@ pub struct Client {
     link: Movable<Conditioner<Box<dyn Transport>>>,
     /// Whether the transport is the SDK's own, which can go on without the game.
     may_outlive_drop: bool,
+    /// Whether the program has no frame loop, and must be woken for each update.
+    wakes_program: bool,
 }
 
 impl Client {
@@ -58,8 +59,10 @@ impl Client {
         let config = Config { datagrams: config.datagrams && transport.has_datagrams(), ..config };
         let transport: Box<dyn Transport> = Box::new(transport);
         let link = Conditioner::new(transport, config.link, RandomState::new().hash_one(0));
+        let wakes_program = config.wake.is_some();
         let core = Movable::new(Core::new(link.now(), config)?);
-        let mut client = Self { core, link: Movable::new(link), may_outlive_drop: false };
+        let mut client =
+            Self { core, link: Movable::new(link), may_outlive_drop: false, wakes_program };
         client.flush();
         Ok(client)
     }
@@ -67,9 +70,7 @@ impl Client {
     /// Receives, applies and sends, and returns what happened. Call it once a frame, and at least
     /// twice a second: it is also the heartbeat that shows the room that the game is running.
     pub fn update(&mut self) -> Vec<Event> {
-        self.core.advance(self.link.now());
-        self.core.send_beat();
-        self.core.begin_update();
+        self.core().handle_update();
         self.run_commands();
         while self.core.takes_input() {
             match self.link.receive() {
@@ -81,7 +82,7 @@ impl Client {
             }
             self.run_commands();
         }
-        let events = self.core.end_update();
+        let events = self.core.poll_events();
         self.transmit();
         events
     }
@@ -91,15 +92,13 @@ impl Client {
     /// If that includes a request, it also tells the relay that the game is done with the last
     /// `update()`'s events. So a master calls it after the last of them, not after each.
     pub fn flush(&mut self) {
-        self.core().release_acks_if_answered();
-        self.core.send_beat();
+        self.core().flush();
         self.transmit();
     }
 
     fn transmit(&mut self) {
-        self.core.advance(self.link.now());
-        self.core.set_datagram_size(self.link.datagram_size());
-        self.core.transmit(self.link.backlog());
+        self.core.handle_time(self.link.now());
+        self.core.handle_writable(self.link.backlog(), self.link.datagram_size());
         self.run_commands();
         self.set_alarm();
     }
@@ -129,7 +128,7 @@ impl Client {
     }
 
     fn deadline(&self) -> roomwire_protocol::Moment {
-        self.core.deadline(self.link.backlog())
+        self.core.poll_deadline(self.link.backlog())
     }
 
     /// How long the next `update()` can wait, if nothing arrives. See also [`Config::on_wake`].
@@ -185,8 +184,9 @@ impl Client {
     /// Says that the game may not call `update()` for up to `time`, as when it loads a level, so
     /// that it does not count as stalled and keeps the master's role. Zero ends that early.
     pub fn declare_loading(&mut self, time: Duration) -> Result<RequestId, Error> {
-        self.core().send_states(|_| true, Occasion::Parting)?;
-        let request = self.core.request(&ClientMessage::Loading { time })?;
+        let mut requests = self.core.requests();
+        requests.send_states(|_| true, SendReason::Pausing)?;
+        let request = requests.send(&ClientMessage::Loading { time })?;
         self.flush();
         self.link.release_outgoing();
         Ok(request)
@@ -196,8 +196,8 @@ impl Client {
     /// background, or a game that quits and will [`reclaim`](Client::reclaim). Reliable sends wait
     /// for [`reconnect_now`](Client::reconnect_now); before quitting, wait until they have ended.
     pub fn suspend(&mut self) {
-        // What finds no space is sent after the resume.
-        let _ = self.core().send_states(|_| true, Occasion::Parting);
+        // What does not fit in the queue is sent after the resume.
+        let _ = self.core().requests().send_states(|_| true, SendReason::Pausing);
         self.core.acknowledge_all();
         self.flush();
         self.core.suspend();
@@ -207,8 +207,7 @@ impl Client {
     /// Connects at once: after `suspend()`, instead of waiting for the next attempt, or in place
     /// of a link that the game knows is dead because the device changed networks.
     pub fn reconnect_now(&mut self) {
-        self.core.advance(self.link.now());
-        self.core.reconnect_now();
+        self.core().reconnect_now();
         self.flush();
     }
 
@@ -223,6 +222,15 @@ impl Client {
         self.link.set_conditions(conditions);
     }
 
+    /// Makes a request to the room. A program with no frame loop is woken to send it.
+    fn request<T>(&mut self, make: impl FnOnce(&mut Requests) -> T) -> T {
+        let result = make(&mut self.core.requests());
+        if self.wakes_program {
+            self.set_alarm();
+        }
+        result
+    }
+
     /// Makes a call that may have to connect, and sees that the connection is started.
     fn with_link<T>(&mut self, call: impl FnOnce(&mut Core) -> T) -> T {
         let result = call(self.core());
@@ -233,7 +241,7 @@ impl Client {
 
     /// The core, with the time brought up to date, for a call that may start a timer.
     fn core(&mut self) -> &mut Core {
-        self.core.advance(self.link.now());
+        self.core.handle_time(self.link.now());
         &mut self.core
     }
 }

@@ -5,7 +5,7 @@ use roomwire_protocol::payload::{self, EncodedState};
 use serde::Serialize;
 
 use super::Client;
-use crate::core::Occasion;
+use crate::core::SendReason;
 use crate::{
     ActorId, Cache, Callee, Callers, Error, Group, ObjectId, Owner, Properties, RequestId, Rpc,
     Spawn,
@@ -18,21 +18,25 @@ impl Client {
     /// [`Event::Spawned`](crate::Event::Spawned), or else the request fails. Call it from
     /// [`Event::Joined`](crate::Event::Joined) on.
     pub fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
-        self.sending().spawn(spawn)
+        self.request(|requests| requests.spawn(spawn))
     }
 
     /// Removes an object, with its cached calls. State authority only.
     pub fn despawn(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        self.core().send_states(|id| id == object, Occasion::Parting)?;
-        let epoch = self.core.epoch_of(object)?;
-        self.sending().request(&ClientMessage::Despawn { object, epoch })
+        self.request(|requests| {
+            requests.send_states(|id| id == object, SendReason::Pausing)?;
+            let epoch = requests.object_epoch(object)?;
+            requests.send(&ClientMessage::Despawn { object, epoch })
+        })
     }
 
     /// Removes a [pickup](Spawn::pickup). Of all who try, one succeeds and is named in
     /// [`Event::Despawned`](crate::Event::Despawned); the others get `no_such_object`.
     pub fn take(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        self.core.joined_room()?;
-        self.sending().request(&ClientMessage::Take { object })
+        self.request(|requests| {
+            requests.joined_room()?;
+            requests.send(&ClientMessage::Take { object })
+        })
     }
 
     /// Whether this client is the object's owner.
@@ -51,24 +55,32 @@ impl Client {
     /// Call it every frame: the newest state goes out on the beat, and one that has stopped
     /// changing is sent once more, reliably, and then costs nothing.
     pub fn set_state(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        let state = self.core.state_encoder(object)?.encode(state)?;
-        self.sending().set_state(object, state, false)
+        self.request(|requests| {
+            let state = requests.state_encoder(object)?.encode(state)?;
+            requests.set_state(object, state, false)
+        })
     }
 
     /// As [`Client::set_state`], for a jump: nobody is shown the way there.
     pub fn teleport(&mut self, object: ObjectId, state: &impl Serialize) -> Result<(), Error> {
-        let state = self.core.state_encoder(object)?.encode(state)?;
-        self.sending().set_state(object, state, true)
+        self.request(|requests| {
+            let state = requests.state_encoder(object)?.encode(state)?;
+            requests.set_state(object, state, true)
+        })
     }
 
     /// As [`Client::set_state`], for a state that the game has encoded itself.
     pub fn set_state_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.sending().set_state(object, EncodedState { bytes: state.into(), layout: None }, false)
+        self.request(|requests| {
+            requests.set_state(object, EncodedState { bytes: state.into(), layout: None }, false)
+        })
     }
 
     /// As [`Client::teleport`], for a state that the game has encoded itself.
     pub fn teleport_bytes(&mut self, object: ObjectId, state: Vec<u8>) -> Result<(), Error> {
-        self.sending().set_state(object, EncodedState { bytes: state.into(), layout: None }, true)
+        self.request(|requests| {
+            requests.set_state(object, EncodedState { bytes: state.into(), layout: None }, true)
+        })
     }
 
     /// Sets one of an object's properties. State authority only. As with
@@ -79,24 +91,30 @@ impl Client {
         key: &str,
         value: impl Serialize,
     ) -> Result<Option<RequestId>, Error> {
-        self.sending()
-            .set_once(Some(Owner::Object(object)), Properties::new().try_with(key, value)?)
+        self.request(|requests| {
+            requests
+                .write_changed(Some(Owner::Object(object)), Properties::new().try_with(key, value)?)
+        })
     }
 
     /// Asks to own an object. Under [`Transfer::Takeover`](crate::Transfer::Takeover) the first of
     /// several claims wins and the rest get `conflict`. Under `OnRequest`, success means that the
     /// state authority has been asked.
     pub fn claim(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        let from = self.core.object(object)?.owner();
-        self.sending().request(&ClientMessage::Claim { object, from })
+        self.request(|requests| {
+            let from = requests.object(object)?.owner();
+            requests.send(&ClientMessage::Claim { object, from })
+        })
     }
 
     /// Gives an object to an actor, or with `None` to the room. State authority only, and not
     /// under [`Transfer::Fixed`](crate::Transfer::Fixed).
     pub fn give(&mut self, object: ObjectId, to: Option<ActorId>) -> Result<RequestId, Error> {
-        let epoch = self.core.epoch_of(object)?;
-        self.core().send_states(|id| id == object, Occasion::HandOver)?;
-        self.sending().request(&ClientMessage::Give { object, to, epoch })
+        self.request(|requests| {
+            let epoch = requests.object_epoch(object)?;
+            requests.send_states(|id| id == object, SendReason::HandOver)?;
+            requests.send(&ClientMessage::Give { object, to, epoch })
+        })
     }
 
     /// Gives an object's input authority to an actor, or takes it away. State authority only.
@@ -105,22 +123,28 @@ impl Client {
         object: ObjectId,
         to: Option<ActorId>,
     ) -> Result<RequestId, Error> {
-        let epoch = Some(self.core.object(object)?.roles().epoch);
-        self.sending().request(&ClientMessage::SetInput { object, to, epoch })
+        self.request(|requests| {
+            let epoch = Some(requests.object(object)?.roles().epoch);
+            requests.send(&ClientMessage::SetInput { object, to, epoch })
+        })
     }
 
     /// Takes the input authority of an object with [open input](Spawn::open_input), or fails with
     /// `conflict` if another actor has it.
     pub fn take_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        self.core.object(object)?;
-        let to = self.core.current_room().map(crate::Room::me);
-        self.sending().request(&ClientMessage::SetInput { object, to, epoch: None })
+        self.request(|requests| {
+            requests.object(object)?;
+            let to = requests.room().map(crate::Room::me);
+            requests.send(&ClientMessage::SetInput { object, to, epoch: None })
+        })
     }
 
     /// Gives up the input authority of an object with open input, or of one of this client's own.
     pub fn release_input(&mut self, object: ObjectId) -> Result<RequestId, Error> {
-        self.core.joined_room()?;
-        self.sending().request(&ClientMessage::SetInput { object, to: None, epoch: None })
+        self.request(|requests| {
+            requests.joined_room()?;
+            requests.send(&ClientMessage::SetInput { object, to: None, epoch: None })
+        })
     }
 
     /// Limits an object's state to another interest group, or to none. State authority only.
@@ -130,7 +154,7 @@ impl Client {
         object: ObjectId,
         group: Option<Group>,
     ) -> Result<RequestId, Error> {
-        self.with_link(|core| core.set_group(object, group))
+        self.request(|requests| requests.set_group(object, group))
     }
 
     /// Makes a remote procedure call on an object, reliably and in order. A state that this
@@ -177,19 +201,21 @@ impl Client {
         callee: impl Into<Callee>,
         cache: Option<Cache>,
     ) -> Result<RequestId, Error> {
-        self.core.joined_room()?;
-        self.core().send_states(|id| id == object, Occasion::Prelude)?;
-        let time = self.core.stamp();
-        let epoch = self.epoch_for(cache.as_ref());
-        self.sending().request(&ClientMessage::Call {
-            object,
-            code,
-            callee: callee.into(),
-            callers,
-            time,
-            payload: payload.into(),
-            epoch,
-            cache,
+        self.request(|requests| {
+            requests.joined_room()?;
+            requests.send_states(|id| id == object, SendReason::BeforeCall)?;
+            let time = requests.time_stamp();
+            let epoch = requests.cache_epoch(cache.as_ref());
+            requests.send(&ClientMessage::Call {
+                object,
+                code,
+                callee: callee.into(),
+                callers,
+                time,
+                payload: payload.into(),
+                epoch,
+                cache,
+            })
         })
     }
 
@@ -197,6 +223,6 @@ impl Client {
     /// event that does not outlive levels. What others sent for the old level and is still on its
     /// way fails with `stale_level`. This client can spawn the new level's objects at once.
     pub fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
-        self.sending().change_level(patch)
+        self.request(|requests| requests.change_level(patch))
     }
 }

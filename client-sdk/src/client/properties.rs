@@ -22,7 +22,7 @@ impl Client {
 
     /// As [`Client::set_property`], for several keys that change together.
     pub fn set_properties(&mut self, patch: Properties) -> Result<Option<RequestId>, Error> {
-        self.sending().set_once(None, patch)
+        self.request(|requests| requests.write_changed(None, patch))
     }
 
     /// Sets this actor's properties, if they have the values in `expect`. See [`Client::write_if`].
@@ -31,7 +31,7 @@ impl Client {
         patch: Properties,
         expect: Properties,
     ) -> Result<RequestId, Error> {
-        self.sending().write(None, patch, expect)
+        self.request(|requests| requests.write(None, patch, expect))
     }
 
     /// Sets one of the room's properties to any serde value.
@@ -60,6 +60,6 @@ impl Client {
         patch: Properties,
         expect: Properties,
     ) -> Result<RequestId, Error> {
-        self.sending().write(Some(owner.into()), patch, expect)
+        self.request(|requests| requests.write(Some(owner.into()), patch, expect))
     }
 }

@@ -4,7 +4,7 @@ use roomwire_protocol::{ClientMessage, payload};
 use serde::Serialize;
 
 use super::Client;
-use crate::core::{Core, Entry, Occasion};
+use crate::core::{Core, SeatRequest};
 use crate::{ActorId, Error, Filter, Join, Page, RequestId, RoomInfo, RoomOptions, Ticket};
 
 /// Rooms. A join waits for the connection, and whatever is sent after it waits for the join.
@@ -39,7 +39,7 @@ impl Client {
     /// Takes back the seat of a stored [ticket](crate::Room::ticket), with its number and
     /// properties, even in a closed or full room. Any client that still holds it is `replaced`.
     pub fn reclaim(&mut self, ticket: Ticket) -> Result<RequestId, Error> {
-        self.with_link(|core| core.enter(Entry::Reclaim(ticket)))
+        self.with_link(|core| core.enter(SeatRequest::Reclaim(ticket)))
     }
 
     /// Frees the seat, after all that was sent before. Another join may follow at once.
@@ -65,7 +65,7 @@ impl Client {
 
     /// Ends the watch.
     pub fn stop_watching(&mut self) {
-        self.sending().stop_watching();
+        self.with_link(Core::stop_watching);
     }
 
     /// The rooms of the watch, in the order of their names.
@@ -75,28 +75,33 @@ impl Client {
 
     /// Master only: removes another actor, who may join again.
     pub fn kick(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        let epoch = self.core.epoch();
-        self.sending().request(&ClientMessage::Kick { actor, ban: false, epoch })
+        self.request(|requests| {
+            let epoch = requests.master_epoch();
+            requests.send(&ClientMessage::Kick { actor, ban: false, epoch })
+        })
     }
 
     /// Master only: removes another actor's player, with every seat and reservation that it holds,
     /// and keeps it out of this room. That follows the user on a relay with tokens, and otherwise
     /// the network address. [`Event::Banned`](crate::Event::Banned) says if it may not hold.
     pub fn ban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        let epoch = self.core.epoch();
-        self.sending().request(&ClientMessage::Kick { actor, ban: true, epoch })
+        self.request(|requests| {
+            let epoch = requests.master_epoch();
+            requests.send(&ClientMessage::Kick { actor, ban: true, epoch })
+        })
     }
 
     /// Master only: lifts one of [`Room::bans`](crate::Room::bans), by the actor that was banned.
     pub fn unban(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        let epoch = self.core.epoch();
-        self.sending().request(&ClientMessage::Unban { actor, epoch })
+        self.request(|requests| {
+            let epoch = requests.master_epoch();
+            requests.send(&ClientMessage::Unban { actor, epoch })
+        })
     }
 
     /// Master only: hands the role to another active actor.
     pub fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        self.core().send_states(|_| true, Occasion::HandOver)?;
-        self.sending().set_master(actor)
+        self.request(|requests| requests.set_master(actor))
     }
 
     /// Master only: replaces what the room keeps for whoever is master next, who finds it in
@@ -107,12 +112,14 @@ impl Client {
 
     /// As [`Client::store_checkpoint`], for what the game has encoded itself.
     pub fn store_checkpoint_bytes(&mut self, payload: Vec<u8>) -> Result<RequestId, Error> {
-        self.sending().store_checkpoint(payload.into())
+        self.request(|requests| requests.store_checkpoint(payload.into()))
     }
 
     /// Master only: changes the options that are set in `options`.
     pub fn set_options(&mut self, options: RoomOptions) -> Result<RequestId, Error> {
-        let epoch = self.core.epoch();
-        self.sending().request(&ClientMessage::SetOptions { options, epoch })
+        self.request(|requests| {
+            let epoch = requests.master_epoch();
+            requests.send(&ClientMessage::SetOptions { options, epoch })
+        })
     }
 }

@@ -1,20 +1,19 @@
 //! Keeps a master from acting on a room that it has only partly caught up with.
 //!
-//! After a gap the client waits for the answer to one of its messages, the *marker*. The relay
-//! acknowledges in the room's order, so whatever waited for the client comes before that
-//! acknowledgement. Until then a master sets the room's stream aside. The game then gets all of it
-//! in one update, and so never reads an event while `is_master()` is false for being behind.
+//! After a gap the client waits for the acknowledgement of one of its own messages, the *marker*.
+//! The relay acknowledges in the room's order, so all that waited for the client comes before that.
+//! Until then a master holds the room's messages back. The game then gets them all in one update,
+//! and so never reads an event while `is_master()` is false because the client is behind.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Moment, RawMessage, RelayMessage};
+use roomwire_protocol::{ENTRY_OVERHEAD, Moment, RawMessage, RelayMessage};
 
-use super::Core;
-use super::stay::{Pending, Step, Topic};
-use crate::{ActorId, Error, Event};
+use super::output::Output;
+use crate::ActorId;
 
-/// Past this many bytes set aside, the game gets them and the rest as they come.
+/// Past this many held bytes, the game gets them, and the rest as they come.
 const MOST_HELD: usize = 16 * 1024 * 1024;
 
 /// What another player needs, beyond its wait to dial, to connect and send what it had queued.
@@ -30,44 +29,82 @@ enum Progress {
     Marked(u64),
 }
 
-#[derive(Default)]
 pub(super) struct CatchUp {
+    me: ActorId,
     progress: Progress,
-    /// Whether the stream, as far as it has come, makes this client the master.
+    /// Whether the messages received so far, held ones included, make this client the master.
     is_master: bool,
-    /// The messages that are set aside. They are not counted yet, so a new link brings them again.
+    /// These are not counted as received yet, so a new link brings them again.
     held: Vec<RawMessage>,
     held_bytes: usize,
-    /// The newest acknowledgement that has come meanwhile, applied or not.
+    /// The newest acknowledgement since the catch-up began, held or not.
     acknowledged: u64,
-    /// Whether the game is owed a `Resumed`.
+    /// Whether the game's `Resumed` waits for the held messages.
     owes_resumed: bool,
-    /// The players who lost the relay together with this client and have not been heard from since,
-    /// and when they will all have dialled again.
+    /// The players who lost the relay together with this client and have not been heard from since.
     absent: BTreeSet<ActorId>,
+    /// When they will all have had time to reconnect.
     absent_until: Moment,
-    /// Whether this update has applied any of the stream.
-    pub(super) has_news: bool,
 }
 
 impl CatchUp {
-    pub(super) fn unlink(&mut self) {
-        let absent = std::mem::take(&mut self.absent);
-        *self = Self {
-            absent,
-            absent_until: self.absent_until,
-            has_news: self.has_news,
-            ..Self::default()
-        };
+    pub(super) fn new(me: ActorId) -> Self {
+        Self {
+            me,
+            progress: Progress::CaughtUp,
+            is_master: false,
+            held: Vec::new(),
+            held_bytes: 0,
+            acknowledged: 0,
+            owes_resumed: false,
+            absent: BTreeSet::new(),
+            absent_until: Moment::default(),
+        }
     }
 
-    /// Unreliable data is never kept through an outage, so its sender is back.
+    pub(super) fn forget_link(&mut self) {
+        let absent = std::mem::take(&mut self.absent);
+        *self = Self { absent, absent_until: self.absent_until, ..Self::new(self.me) };
+    }
+
+    /// The seat has a link, and the relay may have messages for it that the client has not seen.
+    pub(super) fn begin(&mut self, is_master: bool) {
+        self.progress = Progress::Begun;
+        self.acknowledged = 0;
+        self.is_master = is_master;
+    }
+
+    /// The relay itself was down, so what the `others` sent meanwhile still waits at their end.
+    /// They will all have dialled by `dialled_by`.
+    pub(super) fn wait_for(&mut self, others: impl Iterator<Item = ActorId>, dialled_by: Moment) {
+        self.absent = others.collect();
+        self.absent_until = dialled_by + RETURN_TIME;
+    }
+
+    /// Unreliable data is never kept through an outage, so its sender must be back.
     pub(super) fn heard_from(&mut self, actor: ActorId) {
         self.absent.remove(&actor);
     }
 
+    /// Gives the game `Resumed`: now, or with the held messages if there will be any.
+    pub(super) fn announce_resumed(&mut self, out: &mut Output) {
+        self.owes_resumed = self.is_holding();
+        if !self.owes_resumed {
+            out.announce_resumed();
+        }
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        self.progress != Progress::CaughtUp
+    }
+
     pub(super) fn is_holding(&self) -> bool {
-        self.progress != Progress::CaughtUp && self.is_master
+        self.is_under_way() && self.is_master
+    }
+
+    /// The count of the newest acknowledgement that is held back, or zero.
+    pub(super) fn held_ack(&self) -> u64 {
+        if self.is_holding() { self.acknowledged } else { 0 }
     }
 
     /// When the marker should be chosen.
@@ -78,111 +115,52 @@ impl CatchUp {
             _ => Moment::NEVER,
         }
     }
-}
 
-impl Core {
-    /// The seat has a link, and the relay may hold more for it than the client has.
-    pub(super) fn begin_catch_up(&mut self) {
-        let has_mirror = self.stays.front().is_some_and(|stay| stay.has_joined);
-        let room = self.room.as_ref().filter(|_| has_mirror);
-        self.catch_up.progress = Progress::Begun;
-        self.catch_up.acknowledged = 0;
-        self.catch_up.is_master = room.is_some_and(|room| room.has_master_role());
+    pub(super) fn set_marker(&mut self, number: u64) {
+        self.progress = Progress::Marked(number);
     }
 
-    /// As [`Core::begin_catch_up`], after a resume. Returns whether `Resumed` must wait.
-    pub(super) fn catch_up_after_resume(&mut self, is_complete: bool) -> bool {
-        self.begin_catch_up();
-        // If the relay itself was away, what the others sent meanwhile still waits at their end.
-        if let (Some(wait), Some(room)) = (self.dialer.others_longest_wait(self.now), &self.room) {
-            let others = room.actors().filter(|it| it.is_active() && it.id() != room.me());
-            self.catch_up.absent = others.map(|actor| actor.id()).collect();
-            self.catch_up.absent_until = self.now + wait + RETURN_TIME;
-        }
-        self.catch_up.owes_resumed = is_complete && self.catch_up.is_holding();
-        self.catch_up.owes_resumed
-    }
-
-    /// Sets a message aside if it must wait, and says whether it did. One that ends the wait has
-    /// all that was set aside applied before it.
-    pub(super) fn hold(
-        &mut self,
-        at: Moment,
-        raw: &RawMessage,
-        message: Option<&RelayMessage>,
-    ) -> Result<bool, Error> {
+    /// Holds a message back if it must wait, and returns whether it did. If not, apply what
+    /// [`CatchUp::release`] returns before it.
+    pub(super) fn hold(&mut self, raw: &RawMessage, message: Option<&RelayMessage>) -> bool {
         use RelayMessage as In;
-        if self.catch_up.progress == Progress::CaughtUp {
-            return Ok(false);
-        }
-        let mut is_in_stream = raw.counts();
-        let mut is_over = false;
+        let mut is_ordered = raw.counts();
+        let mut is_over = self.held_bytes > MOST_HELD;
         match message {
             Some(&In::Master { actor: master, .. } | &In::Snapshot { master, .. }) => {
-                self.catch_up.is_master = master == self.seat()?.actor;
+                self.is_master = master == self.me;
             }
             Some(&In::Ack { count }) => {
-                self.catch_up.acknowledged = count;
-                is_in_stream = true;
+                self.acknowledged = count;
+                is_ordered = true;
             }
             Some(In::Overflowed {} | In::Left {} | In::Closed { retry: false, .. }) => {
-                is_over = true
+                is_over = true;
             }
             _ => {}
         }
-        if let Progress::Marked(marker) = self.catch_up.progress {
-            is_over |= marker <= self.catch_up.acknowledged;
+        is_over |= matches!(self.progress, Progress::Marked(marker) if marker <= self.acknowledged);
+        if is_over {
+            self.progress = Progress::CaughtUp;
+            self.absent.clear();
         }
-        if is_over || self.catch_up.held_bytes > MOST_HELD {
-            self.catch_up.progress = Progress::CaughtUp;
-            self.catch_up.absent.clear();
+        let must_wait = is_ordered && self.is_holding();
+        if must_wait {
+            self.held_bytes += raw.bytes().len() + ENTRY_OVERHEAD;
+            self.held.push(raw.clone());
         }
-        if self.catch_up.is_holding() {
-            if is_in_stream {
-                self.catch_up.held_bytes += raw.bytes().len() + ENTRY_OVERHEAD;
-                self.catch_up.held.push(raw.clone());
-            }
-            self.pacer.note_held_ack(self.catch_up.acknowledged);
-            return Ok(is_in_stream);
-        }
-        self.pacer.note_held_ack(0);
-        if std::mem::take(&mut self.catch_up.owes_resumed)
-            && std::mem::take(&mut self.announced_outage)
-        {
-            self.events.push(Event::Resumed);
-        }
-        self.catch_up.held_bytes = 0;
-        for raw in std::mem::take(&mut self.catch_up.held) {
-            self.apply(at, &raw, In::decode(&raw, roomwire_protocol::MAX_DEPTH)?)?;
-        }
-        Ok(false)
+        must_wait
     }
 
-    /// Ends an update: chooses the marker if it is due, and tells the mirror whether it is behind.
-    pub(super) fn review_catch_up(&mut self) {
-        let has_news = std::mem::take(&mut self.catch_up.has_news);
-        if self.catch_up.marker_due() <= self.now {
-            self.mark();
+    /// The held messages, once they need wait no longer.
+    pub(super) fn release(&mut self, out: &mut Output) -> Vec<RawMessage> {
+        if self.is_holding() {
+            return Vec::new();
         }
-        let Some(stay) = self.stays.front() else { return };
-        let is_behind = stay.step != Step::Attached || self.catch_up.is_holding();
-        if let Some(room) = &mut self.room {
-            // Events that came just before the link dropped are the master's to act on.
-            room.is_behind = is_behind && !has_news;
+        if std::mem::take(&mut self.owes_resumed) {
+            out.announce_resumed();
         }
-    }
-
-    /// Makes the newest queued message the marker. If all have been sent, it queues one for the
-    /// purpose, which changes nothing.
-    fn mark(&mut self) {
-        let bytes = ClientMessage::Subscribe { add: Vec::new(), remove: Vec::new() }.to_bytes();
-        let has_space = self.has_space_for(&bytes);
-        let Some(stay) = self.stays.front_mut() else { return };
-        let sent = stay.outbox.acknowledged() + stay.outbox.in_flight() as u64;
-        // Nothing may follow a leave, whose answer ends the wait as well.
-        if sent == stay.outbox.queued() && has_space && stay.leave.is_none() {
-            stay.outbox.push(bytes, Pending { request: None, topic: Topic::Nothing });
-        }
-        self.catch_up.progress = Progress::Marked(stay.outbox.queued());
+        self.held_bytes = 0;
+        std::mem::take(&mut self.held)
     }
 }

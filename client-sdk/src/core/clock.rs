@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roomwire_protocol::{Moment, RoomTime};
 
-/// Of this many readings, the one with the shortest round trip is believed: it queued least.
+/// Of this many readings, the one with the shortest round trip is used: queues delayed it least.
 const READINGS: usize = 16;
 
 /// A small error is worked off by running this much fast or slow, which motion does not show.
@@ -14,7 +14,7 @@ const SLEW: f64 = 0.02;
 /// An error of more seconds than this is corrected in one step.
 const STEP: f64 = 0.1;
 
-/// A step back of more seconds than this is shown. A smaller one makes the clock wait.
+/// The clock goes backwards only for an error larger than this. For a smaller one it waits.
 const REWIND: Duration = Duration::from_secs(1);
 
 pub(super) struct RoomClock {
@@ -66,7 +66,7 @@ impl RoomClock {
         self.shown
     }
 
-    /// When [`RoomClock::beat`] will next be true.
+    /// When [`RoomClock::take_beat`] will next be true.
     pub(super) fn next_beat(&self, per_second: u32, one_way: Duration) -> Moment {
         let micros =
             self.last_beat.map_or(0, |last| ((last + 1) * 1_000_000).div_ceil(per_second.into()));
@@ -75,9 +75,9 @@ impl RoomClock {
                 .saturating_sub(self.shown.since_start() + one_way)
     }
 
-    /// Whether a beat has passed since the last call. Beats are taken early by the way to the
-    /// relay, so that all of a room's actors reach it together.
-    pub(super) fn beat(&mut self, per_second: u32, one_way: Duration) -> bool {
+    /// Whether a beat has passed since the last call. Each client takes it early by its own
+    /// delay to the relay, `one_way`, so that all of a room's states arrive there together.
+    pub(super) fn take_beat(&mut self, per_second: u32, one_way: Duration) -> bool {
         let beat =
             (self.shown + one_way).since_start().as_micros() * u128::from(per_second) / 1_000_000;
         // A shrinking `one_way` may step back over a beat; only a rewound clock starts anew.

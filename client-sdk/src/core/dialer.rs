@@ -11,11 +11,12 @@ use crate::{Error, ErrorCode};
 const FIRST_BACKOFF: Duration = Duration::from_millis(150);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 
-/// The longest wait between two tries of a host that is waking.
+/// The longest wait between two tries of a host that is still starting its relay.
 const WAKING_BACKOFF: Duration = Duration::from_secs(1);
 
-/// How long one attempt to reconnect may take. A new attempt beats TCP's own, ever slower, retries.
-const ATTEMPT: Duration = Duration::from_secs(5);
+/// How long one attempt to reconnect may take. Starting a new one is quicker than waiting for
+/// TCP's own retries, which get slower and slower.
+const ATTEMPT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -31,11 +32,11 @@ pub(super) enum Phase {
     Ended,
 }
 
-pub(super) enum Outcome {
-    /// Try the next relay at once.
-    Next,
-    Wait,
-    GiveUp(Error),
+pub(super) enum Retry {
+    /// At once, with the next relay.
+    Now,
+    Later,
+    Never(Error),
 }
 
 pub(super) struct Dialer {
@@ -82,6 +83,16 @@ impl Dialer {
         self.phase
     }
 
+    /// Whether a link is open, or being opened.
+    pub(super) fn has_link(&self) -> bool {
+        matches!(self.phase, Phase::Greeting { .. } | Phase::Open)
+    }
+
+    /// Whether it has no link, and will not dial unless it is asked to.
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self.phase, Phase::Suspended | Phase::Ended)
+    }
+
     pub(super) fn attempt(&self) -> u64 {
         self.attempt
     }
@@ -98,7 +109,7 @@ impl Dialer {
         self.outage_since.is_some()
     }
 
-    pub(super) fn note(&mut self, cause: &Error) {
+    pub(super) fn note_cause(&mut self, cause: &Error) {
         self.awaits_restart |= cause.code == ErrorCode::Restarting;
         self.is_relay_down |= self.has_connected
             && matches!(
@@ -121,7 +132,7 @@ impl Dialer {
     /// Starts an attempt, and returns the URL for it.
     pub(super) fn dial(&mut self, now: Moment) -> String {
         let time = if self.has_connected {
-            ATTEMPT
+            ATTEMPT_TIME
         } else {
             let deadline = *self.first_deadline.get_or_insert(now + self.connect_timeout);
             let share = self.connect_timeout / self.route.relays() as u32;
@@ -143,7 +154,7 @@ impl Dialer {
         !std::mem::replace(&mut self.has_connected, true)
     }
 
-    /// The client has all that it had before. Returns whether it had lost it.
+    /// The link and any seat are back. Returns whether there was an outage.
     pub(super) fn end_outage(&mut self) -> bool {
         self.awaits_restart = false;
         self.is_relay_down = false;
@@ -151,53 +162,57 @@ impl Dialer {
     }
 
     pub(super) fn begin_outage(&mut self, now: Moment) {
-        (self.outage_since, self.failures) = (Some(now), 0);
+        self.outage_since = Some(now);
+        self.failures = 0;
     }
 
-    /// The attempt or the link has failed; `was_dismissed` if the relay itself said "try again".
+    /// The attempt or the link has failed; `relay_said_retry` if the relay itself said "try again".
     pub(super) fn fail(
         &mut self,
         now: Moment,
         cause: Error,
         patience: Duration,
-        must_stay: bool,
-        was_dismissed: bool,
-    ) -> Outcome {
+        needs_same_relay: bool,
+        relay_said_retry: bool,
+    ) -> Retry {
         if !self.has_connected {
             return self.fail_first_connection(now, cause);
         }
         match self.outage_since {
-            // Only an attempt begun too late counts, so that a game that froze gets its try.
+            // Give up only if the attempt itself began after the deadline, so that a game that was
+            // frozen throughout still gets one try.
             Some(since) if self.dialed_at >= since + patience => {
                 let why = format!("gave up reconnecting after {patience:?}: {}", cause.message);
-                return Outcome::GiveUp(Error::new(cause.code, why));
+                return Retry::Never(Error::new(cause.code, why));
             }
             Some(_) => {}
-            // A relay that lets the client in only to send it away again must not be hammered.
-            None if was_dismissed && now - self.dialed_at < LONGEST_BACKOFF => {
+            // The relay accepted the link and closed it again at once. Keep the failure count, so
+            // that the backoff goes on growing.
+            None if relay_said_retry && now - self.dialed_at < LONGEST_BACKOFF => {
                 self.outage_since = Some(now)
             }
             None => self.begin_outage(now),
         }
         let random = self.jitter.u32(..) as usize;
         let in_cluster = self.route.fall_back(self.failures, self.awaits_restart, random);
-        // With nothing at stake, a cluster gets a few tries before the game's next relay gets one.
+        // With no seat to return to, try a cluster's nodes a few times, then the game's next relay.
         let has_had_its_tries =
             self.failures > 0 && (!in_cluster || self.failures.is_multiple_of(4));
-        if !must_stay && has_had_its_tries && self.route.relays() > 1 {
+        if !needs_same_relay && has_had_its_tries && self.route.relays() > 1 {
             self.route.next_relay();
         }
         let wait = self.backoff().mul_f64(0.5 + self.jitter.f64() / 2.0);
         let last_chance = self.outage_since.unwrap_or(now) + patience;
         self.phase = Phase::Waiting { until: (now + wait).min(last_chance) };
         self.failures += 1;
-        Outcome::Wait
+        Retry::Later
     }
 
     /// Each relay gets one try. While any is only `unavailable`, they all get more until the deadline.
-    fn fail_first_connection(&mut self, now: Moment, cause: Error) -> Outcome {
+    fn fail_first_connection(&mut self, now: Moment, cause: Error) -> Retry {
         let is_waking = |failure: &Error| failure.code == ErrorCode::Unavailable;
-        // A game that was loading hears the first answer late, and still gets its tries.
+        // A game that was loading may see the first answer only after the deadline. Start the
+        // deadline again, so that it still gets its retries.
         if self.failures == 0 && is_waking(&cause) && self.first_deadline <= Some(now) {
             self.first_deadline = Some(now + self.connect_timeout);
         }
@@ -210,7 +225,7 @@ impl Dialer {
         }
         if !self.route.is_last_relay() {
             self.route.next_relay();
-            return Outcome::Next;
+            return Retry::Now;
         }
         if self.first_failures.iter().any(is_waking) {
             code = ErrorCode::Unavailable;
@@ -220,11 +235,11 @@ impl Dialer {
                 self.phase = Phase::Waiting { until: now + wait };
                 self.failures += 1;
                 self.route.next_relay();
-                return Outcome::Wait;
+                return Retry::Later;
             }
         }
         let causes: Vec<_> = self.first_failures.iter().map(|failure| &*failure.message).collect();
-        Outcome::GiveUp(Error::new(code, causes.join("; ")))
+        Retry::Never(Error::new(code, causes.join("; ")))
     }
 
     fn backoff(&self) -> Duration {
@@ -238,9 +253,12 @@ impl Dialer {
 
     /// Whatever comes next is a first connection again.
     pub(super) fn end(&mut self) {
-        (self.phase, self.has_connected) = (Phase::Ended, false);
+        self.phase = Phase::Ended;
+        self.has_connected = false;
         self.route.start_at(0);
-        (self.outage_since, self.failures, self.awaits_restart) = (None, 0, false);
+        self.outage_since = None;
+        self.failures = 0;
+        self.awaits_restart = false;
         self.is_relay_down = false;
         self.first_deadline = None;
         self.first_failures.clear();

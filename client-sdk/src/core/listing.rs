@@ -36,19 +36,19 @@ impl Listings {
         Ok(())
     }
 
-    pub(super) fn has_question(&self) -> bool {
+    pub(super) fn has_request(&self) -> bool {
         !self.is_asked && !self.requests.is_empty()
     }
 
-    pub(super) fn take_question(&mut self) -> Option<ClientMessage> {
+    pub(super) fn take_request(&mut self) -> Option<ClientMessage> {
         let (request, page) = self.requests.front().filter(|_| !self.is_asked)?;
         self.is_asked = true;
         let mut next = Page::default();
         next.after = self.rooms.last().map(|room| room.name.clone());
-        Some(page.as_ref().unwrap_or(&next).question(*request))
+        Some(page.as_ref().unwrap_or(&next).to_message(*request))
     }
 
-    pub(super) fn unlink(&mut self) {
+    pub(super) fn forget_link(&mut self) {
         self.is_asked = false;
     }
 

@@ -14,9 +14,9 @@ pub(super) struct MasterEvents {
 }
 
 impl MasterEvents {
-    /// The event that is about to be added to `events` is one.
-    pub(super) fn note(&mut self, events: &[Event], epoch: u64) {
-        self.arrived.push((events.len(), epoch));
+    /// Marks the event at this place in the update's list as one for the master.
+    pub(super) fn mark(&mut self, place: usize, epoch: u64) {
+        self.arrived.push((place, epoch));
     }
 
     pub(super) fn is_withholding(&self) -> bool {
@@ -24,8 +24,13 @@ impl MasterEvents {
     }
 
     /// Leaves only those in `events` that the game should act on. `epoch` is the master's, if the
-    /// client still has its seat.
-    pub(super) fn sift(&mut self, events: &mut Vec<Event>, epoch: Option<u64>, is_giving_up: bool) {
+    /// client still has its seat, and `is_giving_up` is whether it has asked to give up the role.
+    pub(super) fn filter(
+        &mut self,
+        events: &mut Vec<Event>,
+        epoch: Option<u64>,
+        is_giving_up: bool,
+    ) {
         let is_current = |came_in: u64| Some(came_in) == epoch;
         self.withheld.retain(|&(_, came_in)| is_current(came_in));
         let mut arrived = std::mem::take(&mut self.arrived).into_iter().peekable();

@@ -1,108 +1,97 @@
-//! The client as a plain state machine: it takes the game's calls, the relay's bytes and the time,
-//! and gives events, commands for the transport and its next deadline.
+//! The client as a state machine with no IO.
+//!
+//! Input comes through the `handle_*` methods (the time, and what the transport has received) and
+//! through the game's requests. Output is collected with the `poll_*` methods: commands for the
+//! transport, events for the game, and the next deadline.
+//!
+//! [`Core`] only routes input to its parts, and coordinates them when a link opens or is lost.
+//!
+//! | Part | Owns |
+//! |---|---|
+//! | [`Dialer`] | Which relay to connect to, when to retry, and when to give up |
+//! | [`Link`] | The open connection: pings, the rate limit, datagrams, and packing what is sent |
+//! | [`Lobby`] | Room listings and the watch |
+//! | [`Memberships`] | The client's place in a room: the join, the seat, the mirror and the outbox |
+//! | [`Output`] | The commands and events that have yet to be polled, and the statistics |
 
 mod acks;
-mod asked;
 mod catch_up;
 mod clock;
-mod datagrams;
+mod datagram_path;
 mod dialer;
-mod freshness;
-mod inbound;
+mod heartbeat;
 mod link;
 mod listing;
+mod lobby;
 mod master_events;
-mod object_stream;
-mod objects;
-mod outbound;
+mod membership;
+mod memberships;
+mod object_changes;
+mod outgoing;
+mod output;
 mod pacer;
-mod path;
-mod probe;
 mod replicator;
 mod requests;
 mod route;
 mod seat;
-mod stay;
-mod stream;
+mod sent_properties;
+mod unreliable;
 mod watch;
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use roomwire_protocol::{ClientMessage, DATAGRAMS, MAX_DEPTH, Moment, Secret, Split, VERSION};
-
-use self::dialer::{Dialer, Phase};
-pub(crate) use self::replicator::Occasion;
-pub(crate) use self::stay::Entry;
-use self::stay::Stay;
-use crate::undecodable::DecodeLog;
-use crate::url::RelayUrl;
-use crate::{
-    ClientLimits, Config, Error, ErrorCode, Event, Group, Properties, RequestId, Room, RoomTime,
-    State, Stats,
+use roomwire_protocol::{
+    ClientMessage, DATAGRAMS, MAX_DEPTH, Message, Moment, RawMessage, RelayMessage, Secret, Split,
+    VERSION, split,
 };
 
-/// One update stops after this many bytes, read or made of what was read, so that a backlog cannot
-/// hold up a frame.
+use self::clock::RoomClock;
+use self::dialer::{Dialer, Phase, Retry};
+use self::link::Link;
+use self::lobby::Lobby;
+pub(crate) use self::membership::SeatRequest;
+use self::membership::{Membership, SeatStatus};
+use self::memberships::Memberships;
+pub(crate) use self::output::Command;
+use self::output::Output;
+pub(crate) use self::replicator::SendReason;
+use self::requests::RequestIds;
+pub(crate) use self::requests::Requests;
+use self::seat::{Seat, out_of_turn};
+use crate::url::RelayUrl;
+use crate::{
+    ClientLimits, Config, Error, ErrorCode, Event, Filter, Page, RequestId, Room, RoomInfo,
+    RoomTime, State, Stats,
+};
+
+/// One update stops reading after this many bytes, so that a backlog cannot hold up a frame. The
+/// events made from the input count too, as a small message can produce a large one.
 const BYTES_PER_UPDATE: usize = 2 * 1024 * 1024;
 
-/// What the transport must do.
-#[derive(Debug)]
-pub(crate) enum Command {
-    Connect(String),
-    Send(Vec<u8>),
-    OpenDatagrams(String, [u8; 32]),
-    SendDatagram(Vec<u8>),
-    CloseDatagrams,
-    Close,
-}
+/// How long to wait for a relay that said `restarting`. It is enough for a machine to reboot.
+const RESTART_TIME: Duration = Duration::from_secs(300);
 
 pub(crate) struct Core {
     config: Config,
     now: Moment,
-    dialer: Dialer,
-    probe: probe::Probe,
-    pacer: pacer::Pacer,
-    path: path::Path,
-    /// The relay's, or loose ones until it has told them.
+    /// The relay's limits, or permissive ones until its welcome has come.
     limits: ClientLimits,
-    /// From the first welcome.
+    /// The secret from the first welcome, by which a relay recognises a repeated join.
     key: Option<Secret>,
-
-    /// Only the first is on the wire. Any others wait for its leave; calls go to the last.
-    stays: VecDeque<Stay>,
-    /// When the newest join went out. Its answer is the first reading of the room's clock.
-    applied_at: Moment,
-    listings: listing::Listings,
-    watch: watch::Watch,
-    /// What was set outside any room. It travels with every join.
-    profile: Properties,
-    groups: Vec<Group>,
-    last_request: u64,
-
-    room: Option<Room>,
-    /// The mirror outlives its seat until the next update, for the sake of the last events.
-    room_is_over: bool,
-    /// Whether the game has heard `Reconnecting` and not yet how that ended.
-    announced_outage: bool,
-    room_time: RoomTime,
-    on_beat: bool,
-    /// Whether the states of the last beat have yet to be sent.
-    beat_is_owed: bool,
-    /// Whether the game has dropped the client, and so reads no more events.
-    is_dropped: bool,
-    stats: Stats,
-    decode_log: DecodeLog,
-
-    /// What is left of this update's bytes, and of the batch that used them up.
-    budget: usize,
+    request_ids: RequestIds,
+    /// What is left of [`BYTES_PER_UPDATE`] in this update.
+    read_budget: usize,
+    /// The rest of the batch that used the budget up, and when it arrived.
     unread: Option<(Moment, Split)>,
-    events: Vec<Event>,
-    master_events: master_events::MasterEvents,
-    catch_up: catch_up::CatchUp,
-    commands: VecDeque<Command>,
+
+    dialer: Dialer,
+    link: Link,
+    lobby: Lobby,
+    memberships: Memberships,
+    out: Output,
 }
 
+/// Input from the clock and the transport.
 impl Core {
     pub(crate) fn new(now: Moment, config: Config) -> Result<Self, Error> {
         let relays =
@@ -110,174 +99,135 @@ impl Core {
         if !(1..=1000).contains(&config.beats_per_second) {
             return Err(Error::invalid("beats_per_second must be from 1 to 1,000"));
         }
-        let limits = loose_limits(&config);
+        let limits = permissive_limits(&config);
         limits.check(&hello(&config, false))?;
         let mut core = Self {
-            now,
             dialer: Dialer::new(relays, config.connect_timeout),
-            probe: probe::Probe::new(now),
-            pacer: pacer::Pacer::new(now, &limits),
-            path: path::Path::default(),
+            link: Link::new(now, &limits),
+            lobby: Lobby::default(),
+            memberships: Memberships::new(&config),
+            out: Output::default(),
+            config,
+            now,
             limits,
             key: None,
-            stays: VecDeque::new(),
-            applied_at: now,
-            listings: listing::Listings::default(),
-            watch: watch::Watch::default(),
-            profile: Properties::new(),
-            groups: Vec::new(),
-            last_request: 0,
-            room: None,
-            room_is_over: false,
-            announced_outage: false,
-            room_time: RoomTime::default(),
-            on_beat: false,
-            beat_is_owed: false,
-            is_dropped: false,
-            stats: Stats::default(),
-            decode_log: DecodeLog::default(),
-            budget: BYTES_PER_UPDATE,
+            request_ids: RequestIds::default(),
+            read_budget: BYTES_PER_UPDATE,
             unread: None,
-            events: Vec::new(),
-            master_events: master_events::MasterEvents::default(),
-            catch_up: catch_up::CatchUp::default(),
-            commands: VecDeque::new(),
-            config,
         };
         core.dial();
         Ok(core)
     }
 
-    pub(crate) fn advance(&mut self, now: Moment) {
+    pub(crate) fn handle_time(&mut self, now: Moment) {
         self.now = self.now.max(now);
     }
 
-    /// Drops what was kept only so that the last update's events could be looked up, and goes on
-    /// with any batch that it left unfinished.
-    pub(crate) fn begin_update(&mut self) {
-        self.release_acks();
-        if std::mem::take(&mut self.room_is_over) {
-            self.room = None;
-        }
-        self.room.iter_mut().for_each(Room::forget_departed);
-        self.budget = BYTES_PER_UPDATE;
+    /// The game has called `update()`, so it is done with the last update's events.
+    pub(crate) fn handle_update(&mut self) {
+        self.send_beat();
+        self.memberships.release_acks(self.now, &self.out);
+        self.memberships.forget_departed();
+        self.read_budget = BYTES_PER_UPDATE;
         if let Some((at, rest)) = self.unread.take() {
-            self.read_on(at, rest);
+            self.read_messages(at, rest);
         }
     }
 
-    /// The game is done with the events that it has been given, so they may be acknowledged.
-    pub(crate) fn release_acks(&mut self) {
-        let Some(stay) = self.stays.front_mut() else { return };
-        let answers = stay.last_before_handover();
-        let has_seen_all = !self.master_events.is_withholding() && !self.is_dropped;
-        if let Some(seat) = stay.seat.as_mut().filter(|_| has_seen_all) {
-            // Until the resync the relay acknowledges nothing, so the answers may not get out.
-            seat.acks.release(self.now, (!seat.has_gap).then_some(answers));
-        }
-    }
-
-    /// The same if it has made a request since the last update. That may be its answer to an event,
-    /// which must not arrive without the acknowledgement.
-    pub(crate) fn release_acks_if_answered(&mut self) {
-        if self.stays.front().is_some_and(|stay| stay.outbox.queued() > stay.queued_at_update) {
-            self.release_acks();
-        }
-    }
-
-    /// The game reads no more events, so the relay must keep any that come for its next run, or
-    /// for the next master.
-    pub(crate) fn stop_acknowledging(&mut self) {
-        self.is_dropped = true;
-    }
-
-    /// Whether reliable messages are queued for a seat that the client is still getting, or
-    /// getting back.
-    pub(crate) fn has_requests_awaiting_seat(&self) -> bool {
-        let awaits_seat = |stay: &Stay| {
-            let is_seated = stay.has_joined && stay.step == stay::Step::Attached;
-            !is_seated && stay.outbox.acknowledged() < stay.outbox.queued()
-        };
-        self.dialer.phase() != Phase::Suspended && self.stays.iter().any(awaits_seat)
-    }
-
-    /// Whether this update may take more input. One update never spans two rooms.
+    /// Whether this update may be given more input. One update never spans two rooms.
     pub(crate) fn takes_input(&self) -> bool {
-        self.budget > 0
-            && !self.room_is_over
-            && matches!(self.dialer.phase(), Phase::Greeting { .. } | Phase::Open)
+        self.read_budget > 0 && !self.memberships.has_just_ended() && self.dialer.has_link()
     }
 
-    /// Runs the timers, reads the room's clock for this frame, and hands the events over.
-    pub(crate) fn end_update(&mut self) -> Vec<Event> {
-        match self.dialer.phase() {
-            Phase::Waiting { until } if until <= self.now => self.dial(),
-            Phase::Greeting { until } if until <= self.now => {
-                let why = format!(
-                    "{} did not answer in time; check the address and any firewall",
-                    self.dialer.url()
-                );
-                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
-            }
-            Phase::Open if self.probe.dead_at(self.limits.silence) <= self.now => {
-                let why = format!("nothing came from the relay for {:?}", self.limits.silence);
-                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
-            }
-            _ => {}
-        }
-        self.review_catch_up();
-        self.on_beat = false;
-        if let Some(seat) = self.stays.front_mut().and_then(|stay| stay.seat.as_mut()) {
-            self.room_time = seat.clock.tick(self.now);
-            let is_due = seat.clock.beat(self.config.beats_per_second, self.probe.round_trip() / 2);
-            self.on_beat = is_due && self.room.is_some();
-            self.beat_is_owed = self.on_beat;
-        }
-        let epoch = self.room.as_ref().filter(|_| !self.room_is_over).map(Room::master_epoch);
-        let is_giving_up = self.stays.front().is_some_and(Stay::is_giving_up_master);
-        self.master_events.sift(&mut self.events, epoch, is_giving_up);
-        if let Some(stay) = self.stays.front_mut() {
-            stay.queued_at_update = stay.outbox.queued();
-        }
-        self.events.splice(..0, self.decode_log.take_reports());
-        std::mem::take(&mut self.events)
+    /// Some bytes came, perhaps only part of a message or a WebSocket ping.
+    pub(crate) fn handle_activity(&mut self, at: Moment) {
+        self.link.handle_activity(at);
     }
 
-    /// When an update is next needed, if no input comes before.
-    pub(crate) fn deadline(&self, link_backlog: usize) -> Moment {
-        match self.dialer.phase() {
-            _ if !self.events.is_empty() || self.room_is_over || self.budget == 0 => self.now,
-            Phase::Waiting { until } | Phase::Greeting { until } => until,
-            Phase::Open => {
-                let marker_at = self.catch_up.marker_due().max(self.now);
-                self.probe
-                    .dead_at(self.limits.silence)
-                    .min(self.send_deadline(link_backlog))
-                    .min(marker_at)
-            }
-            Phase::Suspended | Phase::Ended => Moment::NEVER,
+    /// One WebSocket message came at `at`.
+    pub(crate) fn handle_batch(&mut self, at: Moment, batch: Vec<u8>) {
+        self.link.handle_activity(at);
+        self.out.stats.received.bytes += batch.len() as u64;
+        self.read_budget = self.read_budget.saturating_sub(batch.len() + 64).max(1);
+        self.read_messages(at, split(batch.into()));
+    }
+
+    /// One datagram came at `at`. A bad one is ignored: it can end neither a link nor a seat.
+    pub(crate) fn handle_datagram(&mut self, at: Moment, datagram: Vec<u8>) {
+        self.read_budget = self.read_budget.saturating_sub(2 * datagram.len() + 64);
+        if let Some((first, messages)) = self.link.handle_datagram(at, datagram, &mut self.out)
+            && let Some((seat, _)) = self.memberships.attached()
+        {
+            seat.handle_datagram(first, &messages, &mut self.out);
         }
     }
 
-    pub(crate) fn poll_command(&mut self) -> Option<Command> {
-        self.commands.pop_front()
+    /// The link broke, or could not be made.
+    pub(crate) fn handle_link_lost(&mut self, cause: Error) {
+        self.retry(cause, false);
     }
 
-    fn send(&mut self, batch: Vec<u8>) {
-        self.stats.sent.bytes += batch.len() as u64;
-        self.commands.push_back(Command::Send(batch));
-    }
-
-    /// Drops the stay that is on the wire, failing whatever it had pending.
-    fn end_stay(&mut self, why: &Error) {
-        if let Some(stay) = self.stays.pop_front() {
-            self.stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
-            stay.fail(why, &mut self.events);
-            self.catch_up = catch_up::CatchUp::default();
-            self.room_is_over = self.room.is_some();
-            self.room.iter_mut().for_each(|room| room.is_left = true);
-            self.dialer.route.arrive();
+    /// The transport can take data, and still holds `backlog` bytes. Queues commands for all that
+    /// may be sent now. `datagram_size` is the most that one of its datagrams can carry.
+    pub(crate) fn handle_writable(&mut self, backlog: usize, datagram_size: usize) {
+        self.link.set_datagram_size(datagram_size);
+        if self.dialer.phase() != Phase::Open {
+            return;
         }
+        let mut control = Vec::from_iter(self.take_seat_request());
+        control.extend(self.lobby.take_requests());
+        let attached = self.memberships.attached();
+        if attached.is_some() {
+            control.extend(self.link.maintain_path(self.now, self.dialer.url(), &mut self.out));
+        }
+        self.link.transmit(self.now, backlog, control, attached, &mut self.out);
+    }
+}
+
+/// Input from the game.
+impl Core {
+    /// The requests that go to the client's room.
+    pub(crate) fn requests(&mut self) -> Requests<'_> {
+        let state = self.state();
+        Requests::new(
+            self.now,
+            state,
+            &self.limits,
+            &self.out.decode_log,
+            &mut self.request_ids,
+            &mut self.memberships,
+        )
+    }
+
+    pub(crate) fn enter(&mut self, seat_request: SeatRequest) -> Result<RequestId, Error> {
+        let request = self.requests().enter(seat_request)?;
+        self.connect_if_idle();
+        Ok(request)
+    }
+
+    pub(crate) fn leave(&mut self) -> Result<RequestId, Error> {
+        let request = self.requests().leave()?;
+        self.connect_if_idle();
+        Ok(request)
+    }
+
+    /// Asks for one page or, with no `page`, for every room.
+    pub(crate) fn list_rooms(&mut self, page: Option<Page>) -> Result<RequestId, Error> {
+        let request = self.request_ids.next();
+        self.lobby.list(request, page, &self.limits)?;
+        self.connect_if_idle();
+        Ok(request)
+    }
+
+    pub(crate) fn watch_rooms(&mut self, filter: Filter) -> Result<RequestId, Error> {
+        let request = self.request_ids.next();
+        self.lobby.watch(request, filter, &self.limits, &mut self.out.events)?;
+        self.connect_if_idle();
+        Ok(request)
+    }
+
+    pub(crate) fn stop_watching(&mut self) {
+        self.lobby.stop_watching(&mut self.out.events);
     }
 
     pub(crate) fn set_token(&mut self, token: String) -> Result<(), Error> {
@@ -287,57 +237,494 @@ impl Core {
         Ok(())
     }
 
-    fn next_request(&mut self) -> RequestId {
-        self.last_request += 1;
-        RequestId(self.last_request)
+    /// The game wants what it has queued to be sent now.
+    pub(crate) fn flush(&mut self) {
+        // A new request may be the game's answer to an event, and must not arrive without the
+        // acknowledgement of that event.
+        if self.memberships.active().is_some_and(|it| it.outgoing.has_queued_since_update()) {
+            self.memberships.release_acks(self.now, &self.out);
+        }
+        self.send_beat();
+    }
+
+    /// Has the next transmission acknowledge every event that the game has been given.
+    pub(crate) fn acknowledge_all(&mut self) {
+        if let Some(seat) = self.memberships.active_mut().and_then(Membership::seat_mut) {
+            seat.acks.hurry(self.now);
+        }
+        self.memberships.release_acks(self.now, &self.out);
+    }
+
+    pub(crate) fn suspend(&mut self) {
+        if !self.dialer.is_idle() {
+            self.dialer.suspend();
+            self.close_link();
+        }
+    }
+
+    pub(crate) fn reconnect_now(&mut self) {
+        match self.dialer.phase() {
+            Phase::Greeting { .. } => return,
+            Phase::Open if self.dialer.is_in_outage() => return,
+            Phase::Open | Phase::Suspended if self.dialer.has_connected() => {
+                self.forget_link();
+                self.dialer.begin_outage(self.now);
+                let cause = Error::new(ErrorCode::LinkLost, "the game asked for a new link");
+                self.announce_outage(cause);
+            }
+            _ => {}
+        }
+        self.dial();
+    }
+
+    /// The game has dropped the client. It reads no more events, so the relay must keep any that
+    /// still come, for the game's next run or for the next master.
+    pub(crate) fn handle_drop(&mut self, has_crashed: bool) {
+        // The queue's bound does not apply to these, so this cannot fail.
+        let _ = self.requests().send_states(|_| true, SendReason::Leaving);
+        if !has_crashed {
+            self.memberships.release_acks(self.now, &self.out);
+        }
+        self.memberships.stop_acknowledging();
+    }
+
+    /// Sends all that is queued, whatever the rate limit, and a leave unless the seat is to be
+    /// kept. Then closes the link.
+    pub(crate) fn close(&mut self, has_crashed: bool) {
+        if self.dialer.phase() == Phase::Open
+            && let Some(membership) = self.memberships.active_mut()
+        {
+            let messages = membership.take_last_messages(&self.config, has_crashed);
+            self.link.send_unpaced(self.now, &messages, &mut self.out);
+        }
+        self.out.push_command(Command::Close);
+    }
+}
+
+/// Output, and what the game can read.
+impl Core {
+    pub(crate) fn poll_command(&mut self) -> Option<Command> {
+        self.out.poll_command()
+    }
+
+    /// Ends an update: runs the timers, reads the room's clock for this frame, and returns the
+    /// update's events.
+    pub(crate) fn poll_events(&mut self) -> Vec<Event> {
+        self.run_timers();
+        self.memberships.end_update(self.now, self.link.round_trip());
+        let active = self.memberships.active();
+        let epoch = active.and_then(Membership::room).map(Room::master_epoch);
+        self.out.take_events(epoch, active.is_some_and(Membership::is_giving_up_master))
+    }
+
+    /// When an update is next needed, if no input comes first. `backlog` is the bytes that the
+    /// transport still holds.
+    pub(crate) fn poll_deadline(&self, backlog: usize) -> Moment {
+        let now = self.now;
+        if !self.out.events.is_empty() || self.memberships.has_just_ended() || self.read_budget == 0
+        {
+            return now;
+        }
+        match self.dialer.phase() {
+            Phase::Waiting { until } | Phase::Greeting { until } => until,
+            Phase::Suspended | Phase::Ended => Moment::NEVER,
+            Phase::Open => {
+                let queued_at = if self.lobby.has_requests() {
+                    now
+                } else {
+                    self.memberships.send_deadline(now, self.link.round_trip(), &self.out)
+                };
+                let active = self.memberships.active();
+                let attached = active.and_then(Membership::attached);
+                let send_at = self.link.send_deadline(now, backlog, queued_at, attached);
+                let seat = active.and_then(Membership::seat);
+                let marker_at = seat.map_or(Moment::NEVER, |seat| seat.catch_up.marker_due());
+                send_at.min(marker_at.max(now)).min(self.link.dead_at(self.limits.silence))
+            }
+        }
     }
 
     pub(crate) fn state(&self) -> State {
-        match (self.dialer.phase(), self.stays.back()) {
-            (Phase::Ended, _) => State::Disconnected,
-            (Phase::Suspended, _) => State::Suspended,
+        match self.dialer.phase() {
+            Phase::Ended => State::Disconnected,
+            Phase::Suspended => State::Suspended,
             _ if !self.dialer.has_connected() => State::Connecting,
-            _ if self.announced_outage => State::Reconnecting,
-            (_, None) => State::Connected,
-            (_, Some(stay)) if stay.leave.is_some() => State::Leaving,
-            (_, Some(stay)) if stay.has_joined => State::InRoom,
-            _ => State::Joining,
+            _ if self.out.has_announced_outage() => State::Reconnecting,
+            _ => self.memberships.state(),
         }
     }
 
     pub(crate) fn room(&self) -> Option<&Room> {
-        self.room.as_ref()
+        self.memberships.room()
     }
 
     pub(crate) fn room_time(&self) -> RoomTime {
-        self.room_time
-    }
-
-    pub(crate) fn wakes_program(&self) -> bool {
-        self.config.wake.is_some()
+        self.memberships.room_time()
     }
 
     pub(crate) fn on_beat(&self) -> bool {
-        self.on_beat
+        self.memberships.on_beat()
+    }
+
+    pub(crate) fn watched_rooms(&self) -> impl ExactSizeIterator<Item = &RoomInfo> {
+        self.lobby.watched_rooms()
     }
 
     pub(crate) fn limits(&self) -> Option<&ClientLimits> {
         self.key.map(|_| &self.limits)
     }
 
+    /// Whether reliable messages are queued for a seat that the client is still getting, or
+    /// getting back.
+    pub(crate) fn has_requests_awaiting_seat(&self) -> bool {
+        self.dialer.phase() != Phase::Suspended && self.memberships.has_requests_awaiting_seat()
+    }
+
     pub(crate) fn stats(&self) -> Stats {
-        let mut stats = self.stats;
-        (stats.round_trip, stats.jitter) = (self.probe.round_trip(), self.probe.jitter());
-        stats.undecodable = self.decode_log.count();
-        stats.on_datagrams = self.is_on_datagrams();
-        stats.pending_requests = self.listings.len() + usize::from(self.watch.is_pending());
-        for stay in &self.stays {
-            stats.lost += stay.seat.as_ref().map_or(0, |seat| seat.freshness.lost());
-            stats.pending_requests += stay.pending();
-            stats.queued_bytes += stay.outbox.cost();
-            stats.unsent_bytes += stay.outbox.unsent_cost();
-        }
+        let is_attached = self.memberships.active().and_then(Membership::attached).is_some();
+        let mut stats = self.out.stats;
+        stats.round_trip = self.link.round_trip();
+        stats.jitter = self.link.jitter();
+        stats.on_datagrams = is_attached && self.link.has_datagrams(self.now);
+        stats.undecodable = self.out.decode_log.count();
+        stats.pending_requests = self.lobby.pending_requests();
+        self.memberships.add_to(&mut stats);
         stats
+    }
+}
+
+/// Routing the relay's messages.
+impl Core {
+    fn read_messages(&mut self, at: Moment, mut rest: Split) {
+        let attempt = self.dialer.attempt();
+        while let Some(raw) = rest.next() {
+            let events_before = self.out.events.len();
+            self.out.stats.received.messages += 1;
+            if let Err(Error { message, .. }) = raw.and_then(|raw| self.read_message(at, &raw)) {
+                let url = self.dialer.url();
+                let why = format!("{url} does not speak as a Roomwire relay: {message}");
+                return self.disconnect(Error::protocol(why));
+            }
+            if !self.dialer.has_link() || self.dialer.attempt() != attempt {
+                return;
+            }
+            // A change of a few bytes gives the game a whole state.
+            let costs = self.out.events[events_before..].iter().map(|event| match event {
+                Event::ObjectState(update) => update.bytes().len(),
+                _ => 1,
+            });
+            self.read_budget = self.read_budget.saturating_sub(costs.sum::<usize>() + 1);
+            if self.read_budget == 0 {
+                self.unread = Some((at, rest));
+                return;
+            }
+        }
+    }
+
+    fn read_message(&mut self, at: Moment, raw: &RawMessage) -> Result<(), Error> {
+        let message = RelayMessage::decode(raw, MAX_DEPTH)?;
+        if let Some((seat, _)) = self.memberships.attached()
+            && seat.catch_up.is_under_way()
+        {
+            if seat.catch_up.hold(raw, message.as_ref()) {
+                return Ok(());
+            }
+            for held in seat.catch_up.release(&mut self.out) {
+                self.apply(at, &held, RelayMessage::decode(&held, MAX_DEPTH)?)?;
+            }
+        }
+        self.apply(at, raw, message)
+    }
+
+    /// `message` is `None` if it is of a kind that this client does not know.
+    fn apply(
+        &mut self,
+        at: Moment,
+        raw: &RawMessage,
+        message: Option<RelayMessage>,
+    ) -> Result<(), Error> {
+        use RelayMessage as In;
+        if raw.counts() {
+            let (seat, _) = self.memberships.attached().ok_or_else(out_of_turn)?;
+            seat.count(self.now, raw);
+        }
+        let Some(message) = message else { return Ok(()) };
+        match message {
+            In::Closed { error, retry } => self.handle_closed(error, retry),
+            In::Nodes { nodes } => self.dialer.route.learn(&nodes),
+            In::Welcome { version, key, limits, nodes, datagrams, .. } => {
+                let offer = datagrams.filter(|_| self.config.datagrams);
+                self.link.handle_welcome(self.now, &limits);
+                self.link.handle_offer(at, offer);
+                self.dialer.route.learn(&nodes);
+                self.handle_welcome(version, key, limits)?;
+            }
+            _ if self.dialer.phase() != Phase::Open => return Err(out_of_turn()),
+            In::Offer { datagrams } => self.link.handle_offer(at, Some(datagrams)),
+            In::Pong { sent, clock, unreliable, held, by_datagram } => {
+                let sent = Moment::from_start(Duration::from_micros(sent + held.unwrap_or(0)));
+                let round_trip = at - sent;
+                self.link.handle_pong(round_trip);
+                if let (Some((seat, _)), Some(clock)) = (self.memberships.attached(), clock) {
+                    seat.clock.read(Duration::from_micros(clock), round_trip, at);
+                    seat.unreliable.count_lost(unreliable.unwrap_or(0), by_datagram.unwrap_or(0));
+                }
+            }
+            In::Rooms { .. } | In::RoomsChanged { .. } => {
+                self.lobby.handle_message(message, &mut self.out.events);
+            }
+            In::Redirect { url, hint } => self.handle_redirect(&url, hint)?,
+            In::Failed { error, request: Some(request) } => {
+                let request = RequestId(request);
+                if self.memberships.active().is_some_and(|it| it.awaits_answer_to(request)) {
+                    self.handle_join_refused(&error);
+                } else {
+                    self.lobby.handle_refusal(request, error, &mut self.out.events);
+                }
+            }
+            // About an unreliable message, or one that followed a leave. No request waits for it.
+            In::Failed { request: None, .. } => {}
+            In::Joined { room, actor, ticket, incarnation, sequence, time, serial, .. } => {
+                let membership = self.memberships.active_mut().ok_or_else(out_of_turn)?;
+                let clock = RoomClock::new(time, at - membership.requested_at(), at);
+                let request = membership.request();
+                let seat = Seat::new(self.now, request, room, actor, ticket, incarnation, clock);
+                membership.handle_joined(seat)?;
+                let longest = self.limits.websocket_message();
+                membership.outgoing.handle_joined(sequence, serial, longest, &mut self.out.events);
+                self.link.handle_joined();
+                self.end_outage();
+                self.out.announce_resumed();
+            }
+            In::Resumed { received, complete } => {
+                let membership = self.memberships.active_mut().ok_or_else(out_of_turn)?;
+                let seat = membership.handle_resumed(received)?;
+                let others_wait = self.dialer.others_longest_wait(self.now);
+                seat.handle_resumed(self.now, complete, others_wait, &mut self.out);
+                self.link.handle_resumed();
+                self.end_outage();
+            }
+            In::Left {} => {
+                self.memberships.attached().ok_or_else(out_of_turn)?;
+                self.handle_left(&Error::new(ErrorCode::NotInRoom, "the client left"));
+            }
+            other => {
+                let (seat, outgoing) = self.memberships.attached().ok_or_else(out_of_turn)?;
+                seat.handle_message(self.now, other, outgoing, &mut self.out)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_welcome(
+        &mut self,
+        version: u32,
+        key: Secret,
+        limits: ClientLimits,
+    ) -> Result<(), Error> {
+        if self.dialer.phase() == Phase::Open {
+            return Err(out_of_turn());
+        }
+        if version != VERSION {
+            let why = format!("it speaks version {version}, and this client {VERSION}");
+            return Err(Error::protocol(why));
+        }
+        self.key.get_or_insert(key);
+        self.limits = limits;
+        if self.dialer.handle_welcome(key) {
+            self.out.events.push(Event::Connected);
+        }
+        // A join whose answer is lost must be repeated on the relay that it was sent to.
+        if self.memberships.active().and_then(Membership::seat).is_none() {
+            self.dialer.route.make_home();
+        }
+        if !self.memberships.has_asked_for_seat() {
+            self.end_outage();
+            self.out.announce_resumed();
+        }
+        Ok(())
+    }
+
+    fn handle_redirect(&mut self, url: &str, hint: Option<String>) -> Result<(), Error> {
+        if self.memberships.active().is_none_or(|it| it.status() != SeatStatus::Requested) {
+            return Err(out_of_turn());
+        }
+        match self.dialer.route.redirect(url, hint) {
+            Ok(()) => {
+                self.close_link();
+                self.dial();
+            }
+            Err(why) => {
+                let retry = why.code.is_retryable();
+                self.handle_closed(why, retry);
+            }
+        }
+        Ok(())
+    }
+
+    fn handle_closed(&mut self, error: Error, retry: bool) {
+        use ErrorCode::{InvalidTicket, RoomGone, SeatExpired};
+        let was_leaving = self.memberships.active().is_some_and(Membership::is_resuming_to_leave);
+        if retry {
+            self.retry(error, true);
+        } else if was_leaving && matches!(error.code, InvalidTicket | RoomGone | SeatExpired) {
+            // The leave went through, and the link dropped before the relay could say so.
+            self.handle_left(&error);
+            self.close_link();
+            self.dial();
+        } else if error.code == RoomGone
+            && self.dialer.awaits_restart()
+            && !self.dialer.route.is_home()
+        {
+            // If Redis was down, the room was saved to its own node's disk, which this node
+            // cannot see. Keep trying until that node is back.
+            self.retry(error, true);
+        } else {
+            self.disconnect(error);
+        }
+    }
+
+    fn handle_join_refused(&mut self, why: &Error) {
+        if self.memberships.active_mut().is_some_and(|it| it.fall_back_to_join(why)) {
+            self.dialer.route.end_redirects();
+        } else {
+            self.memberships.end_active(why, &mut self.out);
+            self.end_outage();
+            self.out.announce_resumed();
+        }
+    }
+
+    fn handle_left(&mut self, why: &Error) {
+        let had_joined = self.memberships.active().and_then(Membership::room).is_some();
+        self.memberships.end_active(why, &mut self.out);
+        self.dialer.route.end_redirects();
+        self.out.forget_outage();
+        if had_joined {
+            self.out.events.push(Event::Left);
+        }
+    }
+
+    /// The join, reclaim or resume that the present link has yet to carry.
+    fn take_seat_request(&mut self) -> Option<ClientMessage> {
+        loop {
+            let membership = self.memberships.active_mut().filter(|it| it.must_ask_for_seat())?;
+            let hint = self.dialer.route.hint();
+            let message = membership.ask_for_seat(self.now, self.key?, self.dialer.attempt(), hint);
+            match self.limits.check(&message) {
+                Ok(()) => return Some(message),
+                Err(why) => self.handle_join_refused(&why),
+            }
+        }
+    }
+
+    /// Sends the states of the beat that the last update fell on, now that the game has set them.
+    fn send_beat(&mut self) {
+        if self.memberships.take_beat() {
+            // States that do not fit in the queue stay due for the next beat.
+            let _ = self.requests().send_states(|_| true, SendReason::Beat);
+        }
+    }
+}
+
+/// Opening a link, losing it, trying again and giving up.
+impl Core {
+    fn dial(&mut self) {
+        self.out.push_command(Command::Connect(self.dialer.dial(self.now)));
+        // The hello is queued with the connection, so that it does not wait for the next update.
+        let resuming = self.memberships.active().and_then(Membership::seat).is_some();
+        self.out.stats.sent.messages += 1;
+        self.out.push_command(Command::Send(hello(&self.config, resuming).to_bytes().into()));
+    }
+
+    /// Wakes a suspended or disconnected client, for a request that needs the relay.
+    fn connect_if_idle(&mut self) {
+        if self.dialer.is_idle() {
+            self.reconnect_now();
+        }
+    }
+
+    fn run_timers(&mut self) {
+        let silence = self.limits.silence;
+        match self.dialer.phase() {
+            Phase::Waiting { until } if until <= self.now => self.dial(),
+            Phase::Greeting { until } if until <= self.now => {
+                let url = self.dialer.url();
+                let why =
+                    format!("{url} did not answer in time; check the address and any firewall");
+                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
+            }
+            Phase::Open if self.link.dead_at(silence) <= self.now => {
+                let why = format!("nothing came from the relay for {silence:?}");
+                self.handle_link_lost(Error::new(ErrorCode::Timeout, why));
+            }
+            _ => {}
+        }
+    }
+
+    fn close_link(&mut self) {
+        self.out.push_command(Command::Close);
+        self.forget_link();
+    }
+
+    fn forget_link(&mut self) {
+        self.link.forget_path();
+        self.lobby.forget_link();
+        self.memberships.forget_link();
+        self.unread = None;
+    }
+
+    /// `relay_said_retry` is whether the relay closed the link itself, and asked for a new one.
+    fn retry(&mut self, cause: Error, relay_said_retry: bool) {
+        self.close_link();
+        self.dialer.note_cause(&cause);
+        // A ticket is good on one relay or cluster only.
+        let needs_same_relay = self.memberships.has_asked_for_seat();
+        let patience = self.give_up_after();
+        match self.dialer.fail(
+            self.now,
+            cause.clone(),
+            patience,
+            needs_same_relay,
+            relay_said_retry,
+        ) {
+            Retry::Now => self.dial(),
+            Retry::Later if self.dialer.has_connected() => self.announce_outage(cause),
+            Retry::Later => {}
+            Retry::Never(reason) => self.disconnect(reason),
+        }
+    }
+
+    /// How long to keep reconnecting.
+    fn give_up_after(&self) -> Duration {
+        let settings = self.room().map(Room::settings).cloned().unwrap_or_default();
+        let downtime = if self.dialer.awaits_restart() { RESTART_TIME } else { Duration::ZERO };
+        self.config.give_up_after.unwrap_or(settings.actor_ttl + self.limits.silence + downtime)
+    }
+
+    /// To a game that is still joining, an outage only shows as a slow join.
+    fn announce_outage(&mut self, cause: Error) {
+        let is_joining = self.room().is_none() && self.memberships.active().is_some();
+        if !is_joining {
+            self.out.announce_outage(cause);
+        }
+    }
+
+    /// The link is back, and so is any seat that the client had.
+    fn end_outage(&mut self) {
+        self.dialer.route.end_redirects();
+        self.out.stats.reconnects += u64::from(self.dialer.end_outage());
+    }
+
+    /// Ends the connection for good, and every request with it.
+    fn disconnect(&mut self, reason: Error) {
+        self.dialer.end();
+        self.close_link();
+        while self.memberships.active().is_some() {
+            self.memberships.end_active(&reason, &mut self.out);
+        }
+        self.lobby.fail_all(&reason, &mut self.out.events);
+        self.out.forget_outage();
+        self.out.events.push(Event::Disconnected { error: reason });
     }
 }
 
@@ -353,11 +740,14 @@ fn hello(config: &Config, resuming: bool) -> ClientMessage {
 }
 
 /// Limits that refuse only what no relay would take.
-fn loose_limits(config: &Config) -> ClientLimits {
+fn permissive_limits(config: &Config) -> ClientLimits {
     let mut limits = ClientLimits::default();
-    (limits.payload, limits.name, limits.depth) =
-        (config.queue_bytes, config.queue_bytes, MAX_DEPTH);
-    (limits.actors, limits.groups) = (u32::MAX, usize::MAX);
-    (limits.ttl, limits.loading) = (Duration::MAX, Duration::MAX);
+    limits.payload = config.queue_bytes;
+    limits.name = config.queue_bytes;
+    limits.depth = MAX_DEPTH;
+    limits.actors = u32::MAX;
+    limits.groups = usize::MAX;
+    limits.ttl = Duration::MAX;
+    limits.loading = Duration::MAX;
     limits
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use roomwire_protocol::{Bucket, ClientLimits, Moment, Outbox};
 
-/// The margin lets the relay catch up after a link has bunched the traffic.
+/// The share of the relay's rates that the client uses. The rest lets the relay catch up after the
+/// network has delivered a lot at once.
 const SHARE: f64 = 0.9;
 
 /// The relay allows bursts of two seconds: one for this, and one for what a stalled link holds.
@@ -14,9 +15,8 @@ pub(super) struct Pacer {
     messages: Bucket,
     bytes: Bucket,
     /// How many messages and bytes may be sent and not acknowledged.
-    window: (usize, usize),
-    /// The count of an acknowledgement that has come and that the outbox has not been given yet.
-    held_ack: u64,
+    window_messages: usize,
+    window_bytes: usize,
 }
 
 impl Pacer {
@@ -26,8 +26,8 @@ impl Pacer {
         Self {
             messages: Bucket::new(now, messages, BURST),
             bytes: Bucket::new(now, bytes, BURST),
-            window: (messages as usize, bytes as usize),
-            held_ack: 0,
+            window_messages: messages as usize,
+            window_bytes: bytes as usize,
         }
     }
 
@@ -36,14 +36,9 @@ impl Pacer {
         self.bytes.spend(now, bytes);
     }
 
-    /// A master that is catching up sets acknowledgements aside. They must still open the window.
-    pub(super) fn note_held_ack(&mut self, count: u64) {
-        self.held_ack = count;
-    }
-
     /// The messages and bytes that are on their way. Held acknowledgements free bytes in proportion.
-    fn in_flight<T>(&self, outbox: &Outbox<T>) -> (usize, usize) {
-        let arrived = self.held_ack.saturating_sub(outbox.acknowledged()) as usize;
+    fn in_flight<T>(outbox: &Outbox<T>, held_ack: u64) -> (usize, usize) {
+        let arrived = held_ack.saturating_sub(outbox.acknowledged()) as usize;
         if arrived == 0 {
             return (outbox.in_flight(), outbox.in_flight_bytes());
         }
@@ -56,9 +51,11 @@ impl Pacer {
     }
 
     /// When the outbox's next message may go. A full window waits for an acknowledgement instead.
-    pub(super) fn ready_at<T>(&self, outbox: &Outbox<T>) -> Moment {
-        let (messages, bytes) = self.in_flight(outbox);
-        if outbox.peek().is_none() || messages > self.window.0 || bytes > self.window.1 {
+    ///
+    /// `held_ack` is an acknowledgement that a catch-up keeps from the outbox. It still opens the window.
+    pub(super) fn ready_at<T>(&self, outbox: &Outbox<T>, held_ack: u64) -> Moment {
+        let (messages, bytes) = Self::in_flight(outbox, held_ack);
+        if outbox.peek().is_none() || messages > self.window_messages || bytes > self.window_bytes {
             return Moment::NEVER;
         }
         self.messages.ready_at().max(self.bytes.ready_at())

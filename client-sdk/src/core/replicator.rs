@@ -6,7 +6,7 @@ use bytes::Bytes;
 use roomwire_protocol::payload::StateEncoder;
 use roomwire_protocol::{Layout, StateWrite, state_fields};
 
-use crate::mirror::{Objects, State};
+use crate::mirror::{Objects, StoredState};
 use crate::{Group, Object, ObjectId, SyncMode};
 
 /// A message of states is closed at about this size, which a datagram can carry too.
@@ -24,22 +24,22 @@ struct Moving {
     sent: Option<Vec<Bytes>>,
     /// The layout that the relay has, if that is known.
     sent_layout: Option<Layout>,
-    has_news: bool,
+    has_changed: bool,
     /// Set once the relay has refused it: the beats until its next try, in a message of its own.
     retry_in: Option<u32>,
 }
 
 /// Why states are being sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Occasion {
+pub(crate) enum SendReason {
     Beat,
-    /// Something follows that must find the newest state in place.
-    Prelude,
-    /// Another actor is to carry on from them, so they must arrive, and still be under way.
+    /// A call on the object follows, and its receiver must have the newest state by then.
+    BeforeCall,
+    /// Another actor takes over from them, so they are sent reliably, and not marked as resting.
     HandOver,
-    /// This client will not write them for a while, or ever.
-    Parting,
-    /// As `Parting`, with no later chance, so the queue's bound does not apply.
+    /// This client will not write them for a while, or ever, so they are marked as resting.
+    Pausing,
+    /// As `Pausing`, with no later chance, so the queue's bound does not apply.
     Leaving,
 }
 
@@ -54,8 +54,8 @@ pub(super) struct Pack {
 #[derive(Default)]
 pub(super) struct Replicator {
     moving: BTreeMap<ObjectId, Moving>,
-    /// The last own states of owned objects that the master stands in for.
-    parked: BTreeMap<ObjectId, State>,
+    /// For each owned object that the master runs for now, the last state that this client set.
+    parked: BTreeMap<ObjectId, StoredState>,
     /// Objects whose states must not overtake a message, each with that message's number.
     ordered: BTreeMap<ObjectId, u64>,
     encoders: BTreeMap<ObjectId, StateEncoder>,
@@ -78,7 +78,7 @@ impl Replicator {
     }
 
     /// Gives an object its newest state, to be sent on the next beat. Its layout gets its id here.
-    pub(super) fn set(&mut self, object: &mut Object, mut state: State) {
+    pub(super) fn set(&mut self, object: &mut Object, mut state: StoredState) {
         state.sequence = object.state.as_ref().map_or(0, |before| before.sequence);
         let known = object.state.as_ref().and_then(|before| before.layout.clone());
         self.number_layout(object.id, state.layout.as_mut(), known.as_ref());
@@ -87,8 +87,8 @@ impl Replicator {
         let sent = object.state.replace(state).map(|before| before.fields);
         self.moving
             .entry(object.id)
-            .or_insert(Moving { sent, sent_layout, has_news: true, retry_in: None })
-            .has_news = true;
+            .or_insert(Moving { sent, sent_layout, has_changed: true, retry_in: None })
+            .has_changed = true;
     }
 
     /// Gives a changed layout the next id. Were one reused, a datagram that overtook the change
@@ -117,38 +117,37 @@ impl Replicator {
 
     /// The relay does not have what it was last sent of these.
     pub(super) fn resend(&mut self, objects: &[ObjectId], was_refused: bool) {
-        // Of several, the innocent go again at once. One that was refused alone takes its time.
+        // If several were refused together, each is retried at once in its own message, to find
+        // the one at fault. One that was refused alone waits before its next try.
         let retry_in = was_refused.then_some(if objects.len() == 1 { RETRY_BEATS } else { 0 });
-        self.moving.extend(
-            objects.iter().map(|&id| {
-                (id, Moving { sent: None, sent_layout: None, has_news: true, retry_in })
-            }),
-        );
+        self.moving.extend(objects.iter().map(|&id| {
+            (id, Moving { sent: None, sent_layout: None, has_changed: true, retry_in })
+        }));
     }
 
     /// This client is about to stop being the object's state authority.
-    pub(super) fn lose(&mut self, object: &Object, stays_owner: bool) {
+    pub(super) fn lose_authority(&mut self, object: &Object, stays_owner: bool) {
         self.moving.remove(&object.id);
         self.parked
             .extend(object.state.clone().filter(|_| stays_owner).map(|state| (object.id, state)));
     }
 
-    /// An owner is back in charge. What it set while it was cut off has lost to the new epoch, so
-    /// that is sent again, unless the master has written something newer meanwhile.
-    pub(super) fn regain(&mut self, object: &mut Object) {
-        let is_newer = |own: &State| {
+    /// An owner is back in charge. The relay dropped what it set while it was cut off, as that had
+    /// an old epoch. So it is sent again, unless the master has written something newer.
+    pub(super) fn regain_authority(&mut self, object: &mut Object) {
+        let is_newer = |own: &StoredState| {
             object.state.as_ref().is_none_or(|theirs| {
                 own.time >= theirs.time
                     && (own.bytes != theirs.bytes || own.layout_bytes() != theirs.layout_bytes())
             })
         };
         if let Some(own) = self.parked.remove(&object.id).filter(is_newer) {
-            self.set(object, State { marks: own.marks.resting(false), ..own });
+            self.set(object, StoredState { marks: own.marks.resting(false), ..own });
         }
     }
 
     /// Drops what was set and not sent.
-    pub(super) fn stop(&mut self, id: ObjectId) {
+    pub(super) fn drop_unsent(&mut self, id: ObjectId) {
         self.moving.remove(&id);
     }
 
@@ -164,35 +163,38 @@ impl Replicator {
         &mut self,
         objects: &mut Objects,
         wanted: impl Fn(ObjectId) -> bool,
-        occasion: Occasion,
+        reason: SendReason,
     ) -> Vec<Pack> {
         let mut packs = BTreeMap::<(bool, Option<Group>), Vec<Pack>>::new();
         self.moving.retain(|&id, moving| {
-            if !wanted(id) || (occasion == Occasion::Prelude && !moving.has_news) {
+            if !wanted(id) || (reason == SendReason::BeforeCall && !moving.has_changed) {
                 return true;
             }
-            if let (Occasion::Beat, Some(beats @ 1..)) = (occasion, &mut moving.retry_in) {
+            if let (SendReason::Beat, Some(beats @ 1..)) = (reason, &mut moving.retry_in) {
                 *beats -= 1;
                 return true;
             }
             let Some(Object { state: Some(state), rules, roles, .. }) = objects.get_mut(id) else {
                 return false;
             };
-            let rests = match occasion {
-                Occasion::Beat | Occasion::Prelude => !std::mem::take(&mut moving.has_news),
-                Occasion::HandOver => false,
-                Occasion::Parting | Occasion::Leaving => true,
+            let rests = match reason {
+                SendReason::Beat | SendReason::BeforeCall => {
+                    !std::mem::take(&mut moving.has_changed)
+                }
+                SendReason::HandOver => false,
+                SendReason::Pausing | SendReason::Leaving => true,
             };
-            (state.marks, state.sequence) = (state.marks.resting(rests), 1);
+            state.marks = state.marks.resting(rests);
+            state.sequence = 1;
             let known = moving
                 .sent
                 .as_deref()
                 .filter(|_| rules.sync == SyncMode::Reliable)
                 .unwrap_or_default();
-            let news = |(index, field): (usize, &Bytes)| {
+            let if_changed = |(index, field): (usize, &Bytes)| {
                 (known.get(index) != Some(field)).then(|| field.clone())
             };
-            let fields: Vec<_> = state.fields.iter().enumerate().map(news).collect();
+            let fields: Vec<_> = state.fields.iter().enumerate().map(if_changed).collect();
             let has_new_layout = moving.sent_layout != state.layout;
             if has_new_layout {
                 moving.sent_layout = state.layout.clone();
@@ -204,7 +206,7 @@ impl Replicator {
                 || is_retry
                 || has_new_layout
                 || self.ordered.contains_key(&id)
-                || occasion != Occasion::Beat
+                || reason != SendReason::Beat
                 || rules.sync == SyncMode::Reliable;
             if rules.sync == SyncMode::Reliable {
                 moving.sent = Some(state.fields.clone());

@@ -1,20 +1,33 @@
-//! The game's calls: each is checked, and then queued in its order.
+//! The game's requests to its room. Each is checked, and then queued in order.
 
 use bytes::Bytes;
-use roomwire_protocol::{ClientMessage, ENTRY_OVERHEAD, Message, Secret};
+use roomwire_protocol::payload::{EncodedState, StateEncoder};
+use roomwire_protocol::{ClientMessage, Layout, Marks, Message, Moment, no_such_object};
 
-use super::Core;
-use super::replicator::Occasion;
-use super::stay::{Entry, Pending, Stay, Step, Topic};
+use super::membership::{Membership, SeatRequest};
+use super::memberships::Memberships;
+use super::outgoing::{Effect, Outgoing};
+use super::replicator::{SendReason, fields_of};
+use crate::mirror::StoredState;
+use crate::undecodable::DecodeLog;
 use crate::{
-    ActorId, Error, ErrorCode, Filter, Group, Operation, Owner, Page, Properties, RequestId, Room,
-    RoomInfo, RoomTime, State, Target,
+    ActorId, Cache, CacheOwner, ClientLimits, Error, ErrorCode, Group, Object, ObjectId, Operation,
+    Owner, Properties, RequestId, Roles, Room, RoomTime, Spawn, State, SyncMode, Target, Writers,
 };
 
-/// How many stays may be lined up behind one another's leaves.
-const MOST_STAYS: usize = 8;
+#[derive(Default)]
+pub(super) struct RequestIds {
+    last: u64,
+}
 
-/// Why a client in this state cannot make a call that needs a room.
+impl RequestIds {
+    pub(super) fn next(&mut self) -> RequestId {
+        self.last += 1;
+        RequestId(self.last)
+    }
+}
+
+/// Why a client in this state cannot make a request that needs a room.
 fn not_in_room(state: State) -> Error {
     let why = match state {
         State::Leaving => "the client is leaving its room, and can send nothing more to it",
@@ -24,8 +37,8 @@ fn not_in_room(state: State) -> Error {
     Error::new(ErrorCode::NotInRoom, why)
 }
 
-/// The same for a call that cannot wait for a join.
-pub(super) fn not_joined(state: State) -> Error {
+/// The same for a request that cannot wait for a join.
+fn not_joined(state: State) -> Error {
     let why = "calls on objects do not wait for a join; make them once `Event::Joined` has come";
     match state {
         State::Leaving | State::Disconnected => not_in_room(state),
@@ -33,150 +46,145 @@ pub(super) fn not_joined(state: State) -> Error {
     }
 }
 
-impl Core {
-    pub(crate) fn enter(&mut self, entry: Entry) -> Result<RequestId, Error> {
-        if self.stay().is_some() {
-            return Err(Error::new(
-                ErrorCode::AlreadyInRoom,
-                "the client is in a room, or joining one; leave first",
-            ));
+/// A handle for making requests to the current membership.
+pub(crate) struct Requests<'a> {
+    now: Moment,
+    state: State,
+    limits: &'a ClientLimits,
+    decode_log: &'a DecodeLog,
+    ids: &'a mut RequestIds,
+    memberships: &'a mut Memberships,
+}
+
+/// What a request needs to know of the room.
+impl<'a> Requests<'a> {
+    pub(super) fn new(
+        now: Moment,
+        state: State,
+        limits: &'a ClientLimits,
+        decode_log: &'a DecodeLog,
+        ids: &'a mut RequestIds,
+        memberships: &'a mut Memberships,
+    ) -> Self {
+        Self { now, state, limits, decode_log, ids, memberships }
+    }
+
+    fn membership(&mut self) -> Result<&mut Membership, Error> {
+        self.memberships.current_mut().ok_or_else(|| not_in_room(self.state))
+    }
+
+    fn joined(&mut self) -> Result<(&mut Room, &mut Outgoing), Error> {
+        let joined = self.memberships.current_mut().and_then(Membership::joined);
+        joined.ok_or_else(|| not_joined(self.state))
+    }
+
+    /// The mirror, if it is of the room that requests go to.
+    pub(crate) fn room(&self) -> Option<&Room> {
+        self.memberships.current()?.room()
+    }
+
+    /// The same, for a request that cannot wait for a join.
+    pub(crate) fn joined_room(&self) -> Result<&Room, Error> {
+        self.room().ok_or_else(|| not_joined(self.state))
+    }
+
+    pub(crate) fn object(&self, id: ObjectId) -> Result<&Object, Error> {
+        self.joined_room()?.objects.get(id).ok_or_else(|| no_such_object(id))
+    }
+
+    /// The time to stamp a request with: that of the frame in which the game made it.
+    pub(crate) fn time_stamp(&self) -> Option<RoomTime> {
+        self.room().map(|_| self.memberships.room_time())
+    }
+
+    pub(crate) fn master_epoch(&self) -> Option<u64> {
+        self.room().map(Room::master_epoch)
+    }
+
+    /// The epoch to write an object under. Its owner gives none, so that what it asks for during
+    /// an outage still counts when the object comes back to it.
+    pub(crate) fn object_epoch(&self, id: ObjectId) -> Result<Option<u64>, Error> {
+        let roles = self.object(id)?.roles;
+        Ok((roles.owner != self.room().map(Room::me)).then_some(roles.epoch))
+    }
+
+    fn property_epoch(&self, owner: Option<Owner>) -> Result<Option<u64>, Error> {
+        match owner {
+            Some(Owner::Object(id)) => self.object_epoch(id),
+            Some(_) => Ok(self.master_epoch()),
+            None => Ok(None),
         }
-        if self.stays.len() == MOST_STAYS {
-            return Err(Error::new(
-                ErrorCode::QueueFull,
-                "too many leaves are pending; wait for `Left`",
-            ));
-        }
-        let request = self.next_request();
-        let stay = Stay::new(request, entry, self.profile.clone(), self.groups.clone());
-        self.limits.check(&stay.application(Secret([0; 16]), 0, None))?;
-        self.stays.push_back(stay);
-        self.need_link();
-        Ok(request)
     }
 
-    pub(crate) fn leave(&mut self) -> Result<RequestId, Error> {
-        self.send_states(|_| true, Occasion::Leaving)?;
-        let request = self.next_request();
-        let stay = self.needed_stay()?;
-        // Past the queue's bound if need be: a game must always be able to leave.
-        stay.outbox.push(
-            ClientMessage::Leave {}.to_bytes(),
-            Pending { request: Some((request, Operation::Leave)), topic: Topic::Nothing },
-        );
-        stay.leave = Some(request);
-        self.room.iter_mut().for_each(|room| room.is_left = true);
-        self.need_link();
-        Ok(request)
+    /// The master epoch, if storing something relies on the role: because it is `for_room` where
+    /// only the master may, or because it is for a level that this client has only asked for.
+    fn storage_epoch(&self, for_room: bool) -> Option<u64> {
+        let room = self.room()?;
+        let relies = (for_room && room.settings().room_writers == Writers::Master)
+            || self.level() != Some(room.level());
+        relies.then(|| room.master_epoch())
     }
 
-    /// Asks for one page or, with no `page`, for every room.
-    pub(crate) fn list_rooms(&mut self, page: Option<Page>) -> Result<RequestId, Error> {
-        let request = self.next_request();
-        page.iter().try_for_each(|page| self.limits.check(&page.question(request)))?;
-        self.listings.push(request, page)?;
-        self.need_link();
-        Ok(request)
+    pub(crate) fn cache_epoch(&self, cache: Option<&Cache>) -> Option<u64> {
+        self.storage_epoch(cache?.owner == CacheOwner::Room)
     }
 
-    pub(crate) fn watch_rooms(&mut self, filter: Filter) -> Result<RequestId, Error> {
-        let request = self.next_request();
-        self.limits.check(&ClientMessage::Watch { request: request.0, filter: filter.clone() })?;
-        self.stop_watching();
-        self.watch.begin(request, filter);
-        self.need_link();
-        Ok(request)
+    /// The level that requests belong to, counting this client's own change that is on its way.
+    pub(crate) fn level(&self) -> Option<u64> {
+        let membership = self.memberships.current()?;
+        Some(membership.room()?.level().max(membership.outgoing.pending_level()))
     }
+}
 
-    pub(crate) fn stop_watching(&mut self) {
-        self.watch.end(
-            &Error::new(ErrorCode::Interrupted, "the game ended this watch"),
-            &mut self.events,
-        );
-    }
-
-    pub(crate) fn watched_rooms(&self) -> impl ExactSizeIterator<Item = &RoomInfo> {
-        self.watch.rooms()
-    }
-
-    /// The stay that calls go to.
-    fn stay(&mut self) -> Option<&mut Stay> {
-        self.stays.back_mut().filter(|stay| stay.leave.is_none())
-    }
-
-    fn needed_stay(&mut self) -> Result<&mut Stay, Error> {
-        let state = self.state();
-        self.stay().ok_or_else(|| not_in_room(state))
-    }
-
-    /// The mirror, if it is of the room that calls go to.
-    pub(crate) fn current_room(&self) -> Option<&Room> {
-        self.stays
-            .back()
-            .filter(|stay| stay.has_joined && stay.leave.is_none())
-            .and(self.room.as_ref())
-    }
-
-    /// The time to stamp a call with: that of the frame in which the game sampled it.
-    pub(crate) fn stamp(&self) -> Option<RoomTime> {
-        self.current_room().map(|_| self.room_time)
-    }
-
-    pub(crate) fn epoch(&self) -> Option<u64> {
-        self.current_room().map(Room::master_epoch)
-    }
-
-    pub(super) fn has_space_for(&self, bytes: &[u8]) -> bool {
-        let queued: usize = self.stays.iter().map(|stay| stay.outbox.cost()).sum();
-        queued == 0 || queued + bytes.len() + ENTRY_OVERHEAD <= self.config.queue_bytes
-    }
-
-    pub(super) fn queue_full(&self) -> Error {
-        let bytes = self.config.queue_bytes;
-        let why = format!(
-            "{bytes} bytes are waiting for the relay; call update() and try again, or send less"
-        );
-        Error::new(ErrorCode::QueueFull, why)
-    }
-
+/// Rooms, events and properties.
+impl Requests<'_> {
     /// Queues a reliable message.
-    pub(crate) fn request(&mut self, message: &ClientMessage) -> Result<RequestId, Error> {
-        self.queue(message, Topic::Nothing)
+    pub(crate) fn send(&mut self, message: &ClientMessage) -> Result<RequestId, Error> {
+        self.send_with(message, Effect::None)
     }
 
-    pub(super) fn queue(
-        &mut self,
-        message: &ClientMessage,
-        topic: Topic,
-    ) -> Result<RequestId, Error> {
-        self.needed_stay()?;
+    fn send_with(&mut self, message: &ClientMessage, effect: Effect) -> Result<RequestId, Error> {
+        self.membership()?;
         self.limits.check(message)?;
         let bytes = message.to_bytes();
-        if !self.has_space_for(&bytes) {
-            self.stays.iter_mut().for_each(|stay| stay.outbox.drop_unreliable());
+        self.memberships.make_space(&bytes)?;
+        let request = self.ids.next();
+        self.membership()?.outgoing.push(bytes, Some((request, Operation::of(message))), effect);
+        Ok(request)
+    }
+
+    pub(super) fn enter(&mut self, seat_request: SeatRequest) -> Result<RequestId, Error> {
+        let request = self.ids.next();
+        self.memberships.begin(request, seat_request, self.limits)?;
+        Ok(request)
+    }
+
+    /// It ignores the queue's bound: a game must always be able to leave.
+    pub(super) fn leave(&mut self) -> Result<RequestId, Error> {
+        self.send_states(|_| true, SendReason::Leaving)?;
+        let request = self.ids.next();
+        let membership = self.membership()?;
+        membership.outgoing.push_leave(request);
+        if let Some((room, _)) = membership.joined() {
+            room.is_left = true;
         }
-        if !self.has_space_for(&bytes) {
-            return Err(self.queue_full());
-        }
-        let request = self.next_request();
-        let pending = Pending { request: Some((request, Operation::of(message))), topic };
-        self.needed_stay()?.outbox.push(bytes, pending);
         Ok(request)
     }
 
     pub(crate) fn set_master(&mut self, actor: ActorId) -> Result<RequestId, Error> {
-        let request = self.request(&ClientMessage::SetMaster { actor, epoch: self.epoch() })?;
-        let stay = self.needed_stay()?;
-        stay.handover = stay.outbox.queued();
+        self.send_states(|_| true, SendReason::HandOver)?;
+        let request = self.send(&ClientMessage::SetMaster { actor, epoch: self.master_epoch() })?;
+        self.membership()?.outgoing.note_handover();
         Ok(request)
     }
 
     pub(crate) fn store_checkpoint(&mut self, payload: Bytes) -> Result<RequestId, Error> {
-        let (time, epoch) = (self.stamp(), self.epoch());
+        let time = self.time_stamp();
+        let epoch = self.master_epoch();
         let message = ClientMessage::StoreCheckpoint { time, payload: payload.clone(), epoch };
         let time = time.unwrap_or_default();
-        let receipt = self.decode_log.receipt();
-        self.queue(&message, Topic::Checkpoint { time, payload, epoch, receipt })
+        let reporter = self.decode_log.reporter();
+        self.send_with(&message, Effect::Checkpoint { time, payload, epoch, reporter })
     }
 
     /// Queues an unreliable event, or drops it if it could only go out late.
@@ -186,54 +194,43 @@ impl Core {
         target: Target,
         payload: Bytes,
     ) -> Result<(), Error> {
-        let (now, time) = (self.now, self.stamp());
-        let stay = self.needed_stay()?;
-        let sequence = stay.seat.as_ref().map_or(0, |seat| seat.sequence.saturating_add(1));
+        let time = self.time_stamp();
+        let sequence = self.membership()?.outgoing.next_sequence();
         let message = ClientMessage::RaiseUnreliable { code, target, time, sequence, payload };
         self.limits.check(&message)?;
         let bytes = message.to_bytes();
-        if self.has_space_for(&bytes)
-            && let Some(Stay { step: Step::Attached, seat: Some(seat), outbox, .. }) = self.stay()
+        let now = self.now;
+        if self.memberships.has_space_for(&bytes)
+            && let Some((_, outgoing)) = self.membership()?.attached_mut()
         {
-            seat.sequence = sequence;
-            outbox.push_unreliable(now, bytes);
+            outgoing.take_sequence();
+            outgoing.outbox.push_unreliable(now, bytes);
         }
         Ok(())
     }
 
-    /// Writes the properties of an object or, with `None`, of the client's own actor, leaving out
-    /// what it has asked for already.
-    pub(crate) fn set_once(
+    /// Writes the properties of an object or, with `None`, of the client's own actor. Values that
+    /// it has sent already are left out.
+    pub(crate) fn write_changed(
         &mut self,
         owner: Option<Owner>,
         mut patch: Properties,
     ) -> Result<Option<RequestId>, Error> {
-        let epoch = owner.map(|owner| self.epoch_to_write(owner)).transpose()?.flatten();
-        let Some(stay) = self.stays.back_mut().filter(|stay| stay.leave.is_none()) else {
-            let mut profile = self.profile.clone();
-            profile.apply(&patch);
-            self.limits.check_patch(&profile)?;
-            self.profile = profile;
+        let epoch = self.property_epoch(owner)?;
+        let Some(membership) = self.memberships.current_mut() else {
+            self.memberships.patch_join_properties(&patch, self.limits)?;
             return Ok(None);
         };
-        stay.asked.strip(owner, &mut patch);
-        if patch.is_empty() {
+        membership.outgoing.sent_properties.remove_repeats(owner, &mut patch);
+        if patch.is_empty() || membership.add_to_join(&patch, self.limits) {
             return Ok(None);
         }
-        // It can ride on the join only if that does not put it ahead of something queued.
-        if stay.step == Step::Unsent && stay.outbox.queued() == 0 {
-            let merged = stay.properties.clone().into_iter().chain(patch.clone()).collect();
-            if self.limits.check_patch(&merged).is_ok() {
-                stay.properties = merged;
-                stay.asked.remember(None, patch);
-                return Ok(None);
-            }
-        }
         let keys = patch.iter().map(|(key, _)| key.to_owned()).collect();
-        let (time, expect) = (self.stamp(), Properties::new());
+        let time = self.time_stamp();
+        let expect = Properties::new();
         let message = ClientMessage::Set { owner, time, patch: patch.clone(), expect, epoch };
-        let request = self.queue(&message, Topic::Keys(owner, keys))?;
-        self.needed_stay()?.asked.remember(owner, patch);
+        let request = self.send_with(&message, Effect::Properties(owner, keys))?;
+        self.membership()?.outgoing.sent_properties.remember(owner, patch);
         Ok(Some(request))
     }
 
@@ -244,24 +241,18 @@ impl Core {
         patch: Properties,
         expect: Properties,
     ) -> Result<RequestId, Error> {
-        let me = self.current_room().map(Room::me);
+        let me = self.room().map(Room::me);
         // Until the join is done, any actor may turn out to be this one.
-        let asked_as = match owner {
+        let remembered_as = match owner {
             Some(Owner::Actor(actor)) if me.is_none_or(|me| me == actor) => None,
             other => other,
         };
-        if let Some(stay) = self.stay() {
-            stay.asked.forget(asked_as, patch.iter().map(|(key, _)| key));
+        if let Some(membership) = self.memberships.current_mut() {
+            let keys = patch.iter().map(|(key, _)| key);
+            membership.outgoing.sent_properties.forget(remembered_as, keys);
         }
-        let epoch = owner.map(|owner| self.epoch_to_write(owner)).transpose()?.flatten();
-        self.request(&ClientMessage::Set { owner, time: self.stamp(), patch, expect, epoch })
-    }
-
-    fn epoch_to_write(&self, owner: Owner) -> Result<Option<u64>, Error> {
-        match owner {
-            Owner::Object(id) => self.epoch_of(id),
-            _ => Ok(self.epoch()),
-        }
+        let epoch = self.property_epoch(owner)?;
+        self.send(&ClientMessage::Set { owner, time: self.time_stamp(), patch, expect, epoch })
     }
 
     pub(crate) fn subscribe(
@@ -269,14 +260,8 @@ impl Core {
         add: Vec<Group>,
         remove: Vec<Group>,
     ) -> Result<Option<RequestId>, Error> {
-        let groups = match self.stays.back_mut().filter(|stay| stay.leave.is_none()) {
-            None => &mut self.groups,
-            Some(stay)
-                if stay.step == Step::Unsent && stay.outbox.queued() == 0 && !stay.is_reclaim() =>
-            {
-                &mut stay.groups
-            }
-            Some(_) => return self.request(&ClientMessage::Subscribe { add, remove }).map(Some),
+        let Some(groups) = self.memberships.join_groups() else {
+            return self.send(&ClientMessage::Subscribe { add, remove }).map(Some);
         };
         let mut after: Vec<_> =
             groups.iter().copied().filter(|group| !remove.contains(group)).chain(add).collect();
@@ -285,5 +270,162 @@ impl Core {
         self.limits.check_groups(after.len())?;
         *groups = after;
         Ok(None)
+    }
+}
+
+/// Objects.
+impl Requests<'_> {
+    pub(crate) fn change_level(&mut self, patch: Properties) -> Result<RequestId, Error> {
+        let level = self.level().ok_or_else(|| not_joined(self.state))?;
+        let epoch = self.master_epoch();
+        let message = ClientMessage::ChangeLevel { level: Some(level), patch, epoch };
+        let request = self.send_with(&message, Effect::LevelChange)?;
+        self.membership()?.outgoing.set_pending_level(level + 1);
+        Ok(request)
+    }
+
+    pub(crate) fn spawn(&mut self, spawn: Spawn) -> Result<(ObjectId, RequestId), Error> {
+        let Spawn { archetype, state, rules, for_room, input, group, properties } = spawn;
+        let (room, outgoing) = self.joined()?;
+        let serial = outgoing.next_serial().ok_or_else(|| {
+            Error::new(ErrorCode::Quota, "this seat has used up its object ids; join anew")
+        })?;
+        let id = ObjectId { spawner: room.me(), serial };
+        let authority = if for_room { room.master() } else { room.me() };
+        let mut roles = Roles::new(authority, (!for_room).then_some(room.me()));
+        roles.input_authority = input;
+        roles.group = group;
+
+        let time = self.memberships.room_time();
+        let EncodedState { bytes, layout } = state?;
+        let fields = fields_of(&bytes, rules.sync);
+        let first_layout = layout.as_deref().map(Layout::first);
+        let reporter = self.decode_log.reporter();
+        let object = Object {
+            id,
+            archetype: archetype.clone(),
+            rules: rules.clone(),
+            roles,
+            properties: properties.clone(),
+            state: Some(StoredState::new(&fields, first_layout, time, 0, Marks::SPAWNED, reporter)),
+        };
+        let message = ClientMessage::Spawn {
+            serial,
+            archetype,
+            rules,
+            time: Some(time),
+            state: fields,
+            level: self.level(),
+            for_room,
+            epoch: self.storage_epoch(for_room),
+            input,
+            group,
+            properties,
+            layout,
+        };
+        let request = self.send_with(&message, Effect::Spawn(id))?;
+        let (room, _) = self.joined()?;
+        room.objects.add_unconfirmed(object);
+        Ok((id, request))
+    }
+
+    pub(crate) fn state_encoder(&mut self, id: ObjectId) -> Result<&mut StateEncoder, Error> {
+        self.object(id)?;
+        Ok(self.membership()?.outgoing.replicator.encoder(id))
+    }
+
+    pub(crate) fn set_state(
+        &mut self,
+        id: ObjectId,
+        EncodedState { bytes, layout }: EncodedState,
+        teleported: bool,
+    ) -> Result<(), Error> {
+        self.limits.check_state(1, bytes.len())?;
+        let time = self.memberships.room_time();
+        let decode_log = self.decode_log;
+        let (room, outgoing) = self.joined()?;
+        let me = room.me();
+        let object = room.objects.get_mut(id).ok_or_else(|| no_such_object(id))?;
+        if object.roles.state_authority != me {
+            let why = format!(
+                "only its state authority, actor {}, may write object {id}; check `has_state_authority`",
+                object.roles.state_authority
+            );
+            return Err(Error::new(ErrorCode::Forbidden, why));
+        }
+        // The same bytes under other field names are another state.
+        let has_same_names =
+            object.state.as_ref().and_then(StoredState::layout_bytes) == layout.as_ref();
+        let is_fixed = object.rules.sync == SyncMode::Off;
+        if object.state_bytes() == Some(&bytes) && (has_same_names || is_fixed) {
+            return Ok(());
+        }
+        if is_fixed {
+            let why = format!("object {id} was spawned with its sync off");
+            return Err(Error::new(ErrorCode::Forbidden, why));
+        }
+        let marks =
+            object.state.as_ref().map_or(Marks::SPAWNED, |state| state.marks).resting(false);
+        let marks = if teleported { marks.teleported() } else { marks };
+        let fields = fields_of(&bytes, object.rules.sync);
+        let layout = layout.map(|bytes| Layout { id: 0, bytes });
+        let reporter = decode_log.reporter();
+        let state = StoredState { bytes, fields, layout, time, sequence: 0, marks, reporter };
+        outgoing.replicator.set(object, state);
+        Ok(())
+    }
+
+    pub(crate) fn set_group(
+        &mut self,
+        object: ObjectId,
+        group: Option<Group>,
+    ) -> Result<RequestId, Error> {
+        let epoch = self.object_epoch(object)?;
+        // Everyone is about to see the relay's state, which must not be an older, secret one.
+        if group.is_none() {
+            self.send_states(|id| id == object, SendReason::HandOver)?;
+        }
+        let request = self.send(&ClientMessage::SetGroup { object, group, epoch })?;
+        let outgoing = &mut self.membership()?.outgoing;
+        outgoing.replicator.keep_behind(object, outgoing.outbox.queued());
+        Ok(request)
+    }
+
+    /// Queues the `wanted` objects' states. Those that do not fit stay due, which is an error.
+    pub(crate) fn send_states(
+        &mut self,
+        wanted: impl Fn(ObjectId) -> bool,
+        reason: SendReason,
+    ) -> Result<(), Error> {
+        let now = self.now;
+        let time = Some(self.memberships.room_time());
+        let Ok((room, outgoing)) = self.joined() else { return Ok(()) };
+        outgoing.replicator.handle_acknowledged(outgoing.outbox.acknowledged());
+        let mut result = Ok(());
+        for pack in outgoing.replicator.collect(&mut room.objects, wanted, reason) {
+            let sequence = self.membership()?.outgoing.take_sequence();
+            let states = pack.states;
+            let mut ids = Vec::new();
+            let bytes = if pack.is_reliable {
+                ids.extend(states.iter().map(|write| write.object));
+                ClientMessage::WriteStates { time, sequence, states }.to_bytes()
+            } else {
+                ClientMessage::WriteStatesUnreliable { time, sequence, states }.to_bytes()
+            };
+            let space = match reason {
+                SendReason::Leaving => Ok(()),
+                _ => self.memberships.check_space(&bytes),
+            };
+            let outgoing = &mut self.membership()?.outgoing;
+            match space {
+                Ok(()) if pack.is_reliable => outgoing.push(bytes, None, Effect::States(ids)),
+                Ok(()) => outgoing.outbox.push_unreliable(now, bytes),
+                Err(error) => {
+                    outgoing.replicator.resend(&ids, false);
+                    result = Err(error);
+                }
+            }
+        }
+        result
     }
 }

@@ -16,7 +16,7 @@ pub(super) struct Route {
     /// Where the client's seat or join is, as far as it knows.
     home: RelayUrl,
     current: RelayUrl,
-    /// What the node that sent the client on said to tell the next, and which that is.
+    /// The node that the last redirect named, and the hint to put in the join there.
     hint: Option<(RelayUrl, String)>,
     redirects: u32,
     next_node: usize,
@@ -25,7 +25,8 @@ pub(super) struct Route {
 impl Route {
     /// `relays` must not be empty.
     pub(super) fn new(relays: Vec<RelayUrl>) -> Self {
-        let (home, current) = (relays[0].clone(), relays[0].clone());
+        let home = relays[0].clone();
+        let current = relays[0].clone();
         Self {
             relays,
             relay: 0,
@@ -65,12 +66,17 @@ impl Route {
     }
 
     pub(super) fn start_at(&mut self, relay: usize) {
-        (self.home, self.current) = (self.relays[relay].clone(), self.relays[relay].clone());
-        (self.relay, self.nodes, self.hint, self.redirects) = (relay, Vec::new(), None, 0);
+        self.home = self.relays[relay].clone();
+        self.current = self.relays[relay].clone();
+        self.relay = relay;
+        self.nodes = Vec::new();
+        self.hint = None;
+        self.redirects = 0;
     }
 
-    /// An address that a relay gave. The token must not be sent in the clear on its word.
-    fn vet(&self, url: &str) -> Result<RelayUrl, Error> {
+    /// Reads an address that a relay gave. It must have TLS if the game's own address has, or the
+    /// token would be sent in the clear.
+    fn parse_from_relay(&self, url: &str) -> Result<RelayUrl, Error> {
         let url = RelayUrl::parse(url).map_err(|error| Error::protocol(error.message))?;
         if self.relays[self.relay].secure && !url.secure {
             let why = format!(
@@ -83,7 +89,8 @@ impl Route {
 
     /// Takes the present node's list, which leaves that node itself out.
     pub(super) fn learn(&mut self, nodes: &[String]) {
-        let others = nodes.iter().take(MOST_NODES).filter_map(|url| self.vet(url).ok());
+        let others =
+            nodes.iter().take(MOST_NODES).filter_map(|url| self.parse_from_relay(url).ok());
         self.nodes = others.chain([self.current.clone()]).collect();
     }
 
@@ -95,7 +102,7 @@ impl Route {
                 "the cluster's relays keep sending the client on",
             ));
         }
-        self.current = self.vet(url)?;
+        self.current = self.parse_from_relay(url)?;
         self.hint = hint.map(|hint| (self.current.clone(), hint));
         Ok(())
     }
@@ -105,18 +112,19 @@ impl Route {
     }
 
     /// The relay that was dialled is the one to come back to.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn make_home(&mut self) {
         self.home = self.current.clone();
     }
 
-    /// The request that was being sent round has its answer.
-    pub(super) fn arrive(&mut self) {
-        self.settle();
-        (self.hint, self.redirects) = (None, 0);
+    /// The join or resume has its answer, so no more redirects follow.
+    pub(super) fn end_redirects(&mut self) {
+        self.make_home();
+        self.hint = None;
+        self.redirects = 0;
     }
 
     /// Chooses where to try next, and says whether there was a cluster to choose from. Every other try
-    /// is at home, which needs nobody's help to find the room.
+    /// is at the home node, which can find the room even if the cluster's directory is down.
     pub(super) fn fall_back(
         &mut self,
         failures: u32,

@@ -1,4 +1,4 @@
-//! The listing that the client follows.
+//! The watch: a listing of rooms that the relay keeps up to date.
 
 use std::collections::BTreeMap;
 
@@ -29,8 +29,8 @@ impl Watch {
         }
     }
 
-    /// The relay will not keep it up, be it the first time or on a new link.
-    pub(super) fn refuse(&mut self, why: &Error, events: &mut Vec<Event>) {
+    /// The relay has refused the watch, either at first or when it was repeated on a new link.
+    pub(super) fn handle_refusal(&mut self, why: &Error, events: &mut Vec<Event>) {
         if !self.rooms.is_empty() {
             let removed = self.rooms.keys().cloned().collect();
             events.push(Event::RoomsChanged { changed: Vec::new(), removed, more: false });
@@ -50,16 +50,16 @@ impl Watch {
         self.rooms.values()
     }
 
-    pub(super) fn unlink(&mut self) {
+    pub(super) fn forget_link(&mut self) {
         self.asked = None;
     }
 
-    pub(super) fn has_question(&self) -> bool {
+    pub(super) fn has_request(&self) -> bool {
         self.request() != self.asked.map(|(request, _)| request)
     }
 
-    pub(super) fn take_question(&mut self) -> Option<ClientMessage> {
-        self.has_question().then(|| {
+    pub(super) fn take_request(&mut self) -> Option<ClientMessage> {
+        self.has_request().then(|| {
             self.asked = self.request().map(|request| (request, false));
             match self.wanted.clone() {
                 Some((request, filter)) => ClientMessage::Watch { request: request.0, filter },
@@ -68,10 +68,12 @@ impl Watch {
         })
     }
 
-    pub(super) fn handle_news(
+    pub(super) fn handle_changes(
         &mut self,
         request: RequestId,
-        (mut changed, mut removed, more): (Vec<RoomInfo>, Vec<String>, bool),
+        mut changed: Vec<RoomInfo>,
+        mut removed: Vec<String>,
+        more: bool,
         events: &mut Vec<Event>,
     ) {
         if self.request() != Some(request) {

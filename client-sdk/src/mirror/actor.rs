@@ -19,8 +19,8 @@ impl Actor {
         self.id
     }
 
-    /// The user that its token names, on a relay that asks for tokens. Unlike a property, this is
-    /// not the player's own word.
+    /// The user that its token names, on a relay that asks for tokens. Unlike a property, the
+    /// player cannot choose it.
     pub fn user(&self) -> Option<&str> {
         self.user.as_deref()
     }
@@ -45,7 +45,7 @@ impl Actor {
         self.properties.get(key)
     }
 
-    /// As [`Self::property`], with an error for a value that is no `T`.
+    /// As [`Self::property`], with an error for a value that is not a `T`.
     pub fn try_property<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         self.properties.try_get(key)
     }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::actor::Actor;
 pub use self::object::Object;
-pub(crate) use self::object::State;
+pub(crate) use self::object::StoredState;
 pub(crate) use self::objects::Objects;
 use crate::{
     ActorId, Ban, Checkpoint, DespawnReason, Error, Event, LeaveReason, ObjectId, Owner, Presence,
@@ -36,7 +36,7 @@ pub struct Room {
     pub(crate) bans: Vec<Ban>,
     /// Whether the game has left it or lost its seat, so that its calls no longer go here.
     pub(crate) is_left: bool,
-    /// Whether the client knows that the room has moved on from this.
+    /// Whether the client is reconnecting or catching up, so that this may be out of date.
     pub(crate) is_behind: bool,
 }
 
@@ -104,7 +104,7 @@ impl Room {
         self.properties.get(key)
     }
 
-    /// As [`Self::property`], with an error for a value that is no `T`.
+    /// As [`Self::property`], with an error for a value that is not a `T`.
     pub fn try_property<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         self.properties.try_get(key)
     }
@@ -143,7 +143,7 @@ impl Room {
     /// The first object of this archetype that this client owns, counting one that it has only just
     /// spawned. After a reclaim, look here before spawning the player's avatar again.
     pub fn owned_object(&self, archetype: &str) -> Option<&Object> {
-        let mut all = self.objects().chain(self.objects.unborn.values());
+        let mut all = self.objects().chain(self.objects.unconfirmed.values());
         all.find(|object| object.owner() == Some(self.me) && object.archetype.name == archetype)
     }
 
@@ -171,12 +171,11 @@ impl Room {
         name: String,
         me: ActorId,
         ticket: Ticket,
-        master: (ActorId, u64),
+        master: ActorId,
+        epoch: u64,
         settings: RoomSettings,
         level: u64,
     ) -> Self {
-        let ((master, epoch), (properties, actors, departed, objects)) =
-            (master, Default::default());
         let ticket = ticket.in_room(&name);
         Self {
             name,
@@ -185,11 +184,11 @@ impl Room {
             master,
             epoch,
             settings,
-            properties,
-            actors,
-            departed,
+            properties: Properties::new(),
+            actors: BTreeMap::new(),
+            departed: BTreeMap::new(),
             level,
-            objects,
+            objects: Objects::default(),
             checkpoint: None,
             bans: Vec::new(),
             is_left: false,
@@ -198,9 +197,15 @@ impl Room {
     }
 
     pub(crate) fn without_objects(&self) -> Self {
-        let (name, ticket, master) =
-            (self.name.clone(), self.ticket.clone(), (self.master, self.epoch));
-        let room = Self::empty(name, self.me, ticket, master, self.settings.clone(), self.level);
+        let room = Self::empty(
+            self.name.clone(),
+            self.me,
+            self.ticket.clone(),
+            self.master,
+            self.epoch,
+            self.settings.clone(),
+            self.level,
+        );
         Self {
             properties: self.properties.clone(),
             actors: self.actors.clone(),
@@ -279,14 +284,16 @@ impl Room {
 
     pub(crate) fn set_master(&mut self, actor: ActorId, epoch: u64, events: &mut Vec<Event>) {
         if (self.master, self.epoch) != (actor, epoch) {
-            (self.master, self.epoch) = (actor, epoch);
+            self.master = actor;
+            self.epoch = epoch;
             self.checkpoint.take_if(|_| actor != self.me);
             self.bans.retain(|_| actor == self.me);
             events.push(Event::MasterChanged { actor });
         }
     }
 
-    /// A new master is given the list before the role, and so is not told of each.
+    /// Reports new bans to the master. A new master gets the list before it gets the role, so the
+    /// bans that it inherits give no events.
     pub(crate) fn set_bans(&mut self, bans: Vec<Ban>, events: &mut Vec<Event>) {
         let known = std::mem::replace(&mut self.bans, bans);
         if self.master == self.me {
@@ -335,21 +342,35 @@ impl Room {
         }
     }
 
-    /// Becomes `fresh`, its objects aside, by the same steps and events as live changes take.
-    pub(crate) fn catch_up(&mut self, fresh: &Self, time: RoomTime, events: &mut Vec<Event>) {
-        let gone: Vec<_> = self.actors.keys().copied().filter(|&id| !fresh.has_seat(id)).collect();
-        gone.into_iter().for_each(|id| self.leave(id, LeaveReason::Unknown, events));
-        for &Actor { id, presence, ref properties, ref user } in fresh.actors() {
+    /// Becomes equal to `snapshot` except for the objects, with the events that live changes give.
+    pub(crate) fn apply_snapshot(
+        &mut self,
+        snapshot: &Self,
+        time: RoomTime,
+        events: &mut Vec<Event>,
+    ) {
+        let gone: Vec<_> =
+            self.actors.keys().copied().filter(|&id| !snapshot.has_seat(id)).collect();
+        for id in gone {
+            self.leave(id, LeaveReason::Unknown, events);
+        }
+        for &Actor { id, presence, ref properties, ref user } in snapshot.actors() {
             match self.actors.get(&id).map(|known| known.properties.changes_to(properties)) {
                 Some(changed) => self.write(id.into(), changed, None, time, events),
                 None => self.join(id, properties.clone(), user.clone(), events),
             }
             self.set_presence(id, presence, events);
         }
-        self.checkpoint.clone_from(&fresh.checkpoint);
-        self.set_bans(fresh.bans.clone(), events);
-        self.set_master(fresh.master, fresh.epoch, events);
-        self.set_settings(fresh.settings.clone(), events);
-        self.write(Owner::Room, self.properties.changes_to(&fresh.properties), None, time, events);
+        self.checkpoint.clone_from(&snapshot.checkpoint);
+        self.set_bans(snapshot.bans.clone(), events);
+        self.set_master(snapshot.master, snapshot.epoch, events);
+        self.set_settings(snapshot.settings.clone(), events);
+        self.write(
+            Owner::Room,
+            self.properties.changes_to(&snapshot.properties),
+            None,
+            time,
+            events,
+        );
     }
 }

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use roomwire_protocol::{Layout, Marks, payload};
 use serde::de::DeserializeOwned;
 
-use crate::received::is_no;
-use crate::undecodable::Receipt;
+use crate::received::wrong_type;
+use crate::undecodable::Reporter;
 use crate::{
     ActorId, Archetype, Error, Group, ObjectId, ObjectRules, PayloadKind, Properties, Roles,
     RoomTime,
@@ -13,34 +13,34 @@ use crate::{
 
 /// An object's newest state.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct State {
-    /// All of it.
+pub(crate) struct StoredState {
+    /// The whole encoded state.
     pub(crate) bytes: Bytes,
-    /// The same, as its writer cut it up.
+    /// The same bytes, cut into the fields that a reliable write can replace one by one.
     pub(crate) fields: Vec<Bytes>,
-    /// The names that it leaves out.
+    /// The names of its fields, which `bytes` leaves out.
     pub(crate) layout: Option<Layout>,
     pub(crate) time: RoomTime,
-    /// Its writer's count, or zero if nobody has written it in this epoch.
+    /// Its writer's sequence number, or zero if nobody has written it in this epoch.
     pub(crate) sequence: u32,
     pub(crate) marks: Marks,
-    pub(crate) receipt: Receipt,
+    pub(crate) reporter: Reporter,
 }
 
-impl State {
-    /// Copies the fields, which would otherwise pin the whole message that they came in.
+impl StoredState {
+    /// Copies the fields, which would otherwise keep their whole message in memory.
     pub(crate) fn new(
         fields: &[Bytes],
         layout: Option<Layout>,
         time: RoomTime,
         sequence: u32,
         marks: Marks,
-        receipt: Receipt,
+        reporter: Reporter,
     ) -> Self {
         let bytes = Bytes::from(fields.concat());
         let mut rest = bytes.clone();
         let fields = fields.iter().map(|field| rest.split_to(field.len())).collect();
-        Self { bytes, fields, layout, time, sequence, marks, receipt }
+        Self { bytes, fields, layout, time, sequence, marks, reporter }
     }
 
     pub(crate) fn layout_bytes(&self) -> Option<&Bytes> {
@@ -56,7 +56,7 @@ pub struct Object {
     pub(crate) rules: ObjectRules,
     pub(crate) roles: Roles,
     pub(crate) properties: Properties,
-    pub(crate) state: Option<State>,
+    pub(crate) state: Option<StoredState>,
 }
 
 impl Object {
@@ -115,26 +115,26 @@ impl Object {
         self.properties.get(key)
     }
 
-    /// As [`Self::property`], with an error for a value that is no `T`.
+    /// As [`Self::property`], with an error for a value that is not a `T`.
     pub fn try_property<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
         self.properties.try_get(key)
     }
 
-    /// Its newest state, with no smoothing; `None` if this client does not see it, or it is no `T`.
+    /// Its newest state, with no smoothing; `None` if this client does not see it, or it is not a `T`.
     /// The latter is reported as [`Event::Undecodable`](crate::Event::Undecodable).
     pub fn state<T: DeserializeOwned>(&self) -> Option<T> {
         self.try_state().ok().flatten()
     }
 
-    /// As [`Object::state`], with an error for a state that is no `T`.
+    /// As [`Object::state`], with an error for a state that is not a `T`.
     pub fn try_state<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         let Some(state) = &self.state else { return Ok(None) };
         let layout = state.layout_bytes().map(|bytes| &bytes[..]);
         payload::decode_state(&state.bytes, layout).map(Some).map_err(|why| {
             let what = format!("the state of object {}, a {:?},", self.id, self.archetype.name);
-            let error = is_no::<T>(&what, why);
+            let error = wrong_type::<T>(&what, why);
             let kind = PayloadKind::State(self.archetype.id());
-            state.receipt.note_failure(self.state_authority(), kind, &error);
+            state.reporter.note_failure(self.state_authority(), kind, &error);
             error
         })
     }

@@ -4,31 +4,33 @@ use std::collections::BTreeMap;
 
 use roomwire_protocol::StateWrite;
 
-use super::object::{Object, State};
-use crate::motion::Motion;
+use super::object::{Object, StoredState};
+use crate::received::Motion;
 use crate::{ActorId, DespawnReason, Event, ObjectId, Roles, RoomTime, StateUpdate};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Objects {
     pub(crate) live: BTreeMap<ObjectId, Object>,
     /// This client's spawns that the relay has yet to echo. They can be written already.
-    pub(super) unborn: BTreeMap<ObjectId, Object>,
+    pub(super) unconfirmed: BTreeMap<ObjectId, Object>,
     /// Those that went during the last `update()`.
     pub(super) gone: BTreeMap<ObjectId, Object>,
     /// The last states of those that went out of sight in their present epoch. A datagram may have
     /// brought one that is newer than the state with which the object comes back.
-    pub(crate) hidden: BTreeMap<ObjectId, State>,
+    pub(crate) hidden: BTreeMap<ObjectId, StoredState>,
 }
 
 impl Object {
-    /// Tells the game of its present state, which follows one with the marks of `before`.
+    /// Gives the game an event with the present state. `before` is the state that it replaced.
     pub(crate) fn report_state(
         &self,
         sender: Option<ActorId>,
-        before: Option<&State>,
+        before: Option<&StoredState>,
         events: &mut Vec<Event>,
     ) {
-        let Some(State { bytes, layout, time, marks, receipt, .. }) = &self.state else { return };
+        let Some(StoredState { bytes, layout, time, marks, reporter, .. }) = &self.state else {
+            return;
+        };
         let teleported = before.is_none_or(|before| marks.has_teleported_since(before.marks));
         let motion = Motion { teleported, rests: marks.rests() };
         events.push(Event::ObjectState(StateUpdate {
@@ -40,7 +42,7 @@ impl Object {
             layout: layout.as_ref().map(|layout| layout.bytes.clone()),
             archetype: self.archetype.id(),
             writer: sender.unwrap_or(self.roles.state_authority),
-            receipt: receipt.clone(),
+            reporter: reporter.clone(),
         }));
     }
 }
@@ -52,11 +54,11 @@ impl Objects {
 
     /// An object that is there, or on its way.
     pub(crate) fn get(&self, id: ObjectId) -> Option<&Object> {
-        self.live.get(&id).or_else(|| self.unborn.get(&id))
+        self.live.get(&id).or_else(|| self.unconfirmed.get(&id))
     }
 
     pub(crate) fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
-        self.live.get_mut(&id).or_else(|| self.unborn.get_mut(&id))
+        self.live.get_mut(&id).or_else(|| self.unconfirmed.get_mut(&id))
     }
 
     /// Whether any write of the object's state has gone out in its present epoch.
@@ -70,13 +72,13 @@ impl Objects {
             .is_some_and(|state| state.sequence > sequence)
     }
 
-    pub(crate) fn expect(&mut self, object: Object) {
-        self.unborn.insert(object.id, object);
+    pub(crate) fn add_unconfirmed(&mut self, object: Object) {
+        self.unconfirmed.insert(object.id, object);
     }
 
     /// The spawn has its result. If its echo has not come before that, it never will.
-    pub(crate) fn stop_expecting(&mut self, id: ObjectId) {
-        self.gone.extend(self.unborn.remove_entry(&id));
+    pub(crate) fn drop_unconfirmed(&mut self, id: ObjectId) {
+        self.gone.extend(self.unconfirmed.remove_entry(&id));
     }
 
     /// Adds one object of a snapshot.
@@ -87,7 +89,7 @@ impl Objects {
     pub(crate) fn spawn(&mut self, me: ActorId, mut object: Object, events: &mut Vec<Event>) {
         // Its spawner may have moved it already.
         let is_still_mine = object.roles.state_authority == me && object.roles.epoch == 1;
-        if let Some(own) = self.unborn.remove(&object.id).filter(|_| is_still_mine) {
+        if let Some(own) = self.unconfirmed.remove(&object.id).filter(|_| is_still_mine) {
             object.state = own.state;
         }
         events.push(Event::Spawned { object: object.id });
@@ -118,7 +120,9 @@ impl Objects {
     ) {
         let gone: Vec<_> =
             self.live.values().filter(|object| is_gone(object)).map(Object::id).collect();
-        gone.into_iter().for_each(|object| self.despawn(object, reason, by, events));
+        for object in gone {
+            self.despawn(object, reason, by, events);
+        }
     }
 
     pub(crate) fn set_roles(
@@ -137,7 +141,9 @@ impl Objects {
             if before.state_authority == me {
                 object.report_state(Some(me), None, events);
             }
-            object.state.iter_mut().for_each(|state| state.sequence = 0);
+            if let Some(state) = &mut object.state {
+                state.sequence = 0;
+            }
             self.hidden.remove(&id);
             events.push(Event::StateAuthorityChanged { object: id, actor: roles.state_authority });
         }
@@ -148,11 +154,11 @@ impl Objects {
         }
     }
 
-    /// Takes the relay's word for a state, or for its being out of sight.
+    /// Replaces a state with the relay's, or with `None` hides the object.
     pub(crate) fn replace_state(
         &mut self,
         id: ObjectId,
-        state: Option<State>,
+        state: Option<StoredState>,
         events: &mut Vec<Event>,
     ) {
         let Some(object) = self.live.get_mut(&id) else { return };
@@ -183,7 +189,7 @@ impl Objects {
         else {
             return false;
         };
-        let is_timely = |state: &mut State| {
+        let is_timely = |state: &mut StoredState| {
             state.sequence < sequence && !write.lacks_layout(state.layout.as_ref())
         };
         let Some(before) = object.state.take_if(is_timely) else {
@@ -191,8 +197,9 @@ impl Objects {
         };
         let fields = write.merged(&before.fields);
         let layout = write.layout_after(before.layout.as_ref());
-        let receipt = before.receipt.another();
-        object.state = Some(State::new(&fields, layout, time, sequence, write.marks, receipt));
+        let reporter = before.reporter.another();
+        object.state =
+            Some(StoredState::new(&fields, layout, time, sequence, write.marks, reporter));
         object.report_state(Some(sender), Some(&before), events);
         true
     }

@@ -128,7 +128,8 @@ impl Interpolate for Quaternion {
         let cosine = dot(&self.0, &to.0);
         let angle = cosine.abs().min(1.0).acos();
         let weight = |t: f32| if angle < 1e-3 { t } else { (t * angle).sin() / angle.sin() };
-        let (from_weight, to_weight) = (weight(1.0 - t), weight(t) * cosine.signum());
+        let from_weight = weight(1.0 - t);
+        let to_weight = weight(t) * cosine.signum();
         let blend =
             std::array::from_fn(|index| self.0[index] * from_weight + to.0[index] * to_weight);
         let length = dot(&blend, &blend).sqrt().max(f32::MIN_POSITIVE);

@@ -17,18 +17,19 @@
 //! assert!((x - 0.5).abs() < 0.01);
 //! ```
 
-mod backlog;
 mod buffer;
+mod delayed_events;
 mod foreign;
 mod interpolate;
+mod object_track;
 mod playback;
 mod timeline;
 mod track;
-mod trail;
 
 pub use buffer::SnapshotBuffer;
 pub use interpolate::{Angle, Interpolate, Quaternion, Step};
 pub use playback::Playback;
 pub use timeline::Timeline;
-pub use track::Motion;
 use track::Track;
+
+pub use crate::received::Motion;

@@ -23,7 +23,7 @@ const MOST_DELAY: Duration = Duration::from_millis(2500);
 /// A larger error is corrected at once, by a jump or a wait.
 const MOST_ERROR: Duration = Duration::from_millis(400);
 
-/// One sender's delayed timeline: its usual way here, two send intervals, and its jitter.
+/// One sender's delayed timeline: the delay is its usual latency, its jitter and two send intervals.
 ///
 /// Show all that the sender does at [`Playback::time`], and its shots and poses will match its
 /// position. It never runs backwards.
@@ -53,7 +53,9 @@ fn record(window: &mut VecDeque<Duration>, value: Duration) {
 fn percentile(window: &VecDeque<Duration>, percent: usize) -> Option<Duration> {
     let rank = window.len().checked_sub(1)? * percent / 100;
     let mut values = [Duration::ZERO; WINDOW];
-    values.iter_mut().zip(window).for_each(|(slot, value)| *slot = *value);
+    for (slot, value) in values.iter_mut().zip(window) {
+        *slot = *value;
+    }
     Some(*values[..window.len()].select_nth_unstable(rank).1)
 }
 
@@ -79,9 +81,9 @@ impl Playback {
     pub(crate) fn observe_occasional(&mut self, sent: RoomTime, now: RoomTime) {
         let lateness = now - sent;
         match self.last_came.replace(now) {
-            // Of a rush after a stall, only the newest message says how late things are now.
+            // Of a burst after a stall, only the newest message says how late things are now.
             Some(last) if last == now => drop(self.lateness.pop_back()),
-            // Nor may one stall long ago outvote the few messages of a quiet sender.
+            // A sender that is mostly quiet has few readings, so drop those of an old stall.
             Some(last) if now - last > LONGEST_INTERVAL => {
                 self.lateness.retain(|old| old.abs_diff(lateness) <= MOST_ERROR)
             }
@@ -91,7 +93,8 @@ impl Playback {
         self.target = (percentile(&self.lateness, 90).unwrap_or_default() + 2 * self.interval())
             .min(MOST_DELAY);
         if self.lateness.len() == 1 {
-            (self.delay, self.now) = (self.target, now);
+            self.delay = self.target;
+            self.now = now;
         }
     }
 
@@ -101,7 +104,8 @@ impl Playback {
             // The room's clock was reset, or this is another room's.
             *self = Self::default();
         }
-        let (error, elapsed) = (self.delay.abs_diff(self.target), now - self.now);
+        let error = self.delay.abs_diff(self.target);
+        let elapsed = now - self.now;
         // Small errors are mostly noise, and are worked off gently.
         let drift = (error.as_secs_f64() / 2.0).min(MOST_DRIFT);
         let step = if error > MOST_ERROR { error } else { elapsed.mul_f64(drift).min(error) };

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::backlog::{Backlog, Cue};
-use super::trail::Trail;
+use super::delayed_events::{DelayedEvents, ShowAt};
+use super::object_track::ObjectTrack;
 use super::{Interpolate, Playback};
 use crate::{ActorId, Client, Event, Object, ObjectId, Owner, Properties, Room, RoomTime};
 
@@ -29,10 +29,10 @@ pub struct Timeline {
     is_off: bool,
     now: RoomTime,
     senders: BTreeMap<ActorId, Playback>,
-    /// Trails that have come to rest are kept apart, so that they cost a frame no time.
-    moving: BTreeMap<ObjectId, Trail>,
-    resting: BTreeMap<ObjectId, Trail>,
-    backlog: Backlog,
+    /// Tracks that have come to rest are kept apart, so that they cost a frame no time.
+    moving: BTreeMap<ObjectId, ObjectTrack>,
+    resting: BTreeMap<ObjectId, ObjectTrack>,
+    delayed: DelayedEvents,
     /// Objects that are gone from the room and have not been shown to their end, and those whose
     /// `Despawned` the last advance returned.
     lingering: BTreeMap<ObjectId, Object>,
@@ -59,8 +59,8 @@ impl Timeline {
         };
         for object in std::mem::take(&mut self.ended) {
             self.lingering.remove(&object);
-            self.drop_trail(object);
-            self.backlog.close(object.into());
+            self.drop_track(object);
+            self.delayed.close(object.into());
         }
         let now = client.room_time();
         for (index, event) in events.iter().enumerate() {
@@ -68,16 +68,18 @@ impl Timeline {
             self.hold_back(event, events.get(index + 1), room, now);
         }
         let elapsed = now - std::mem::replace(&mut self.now, now);
-        self.senders.values_mut().for_each(|playback| _ = playback.advance(now));
+        for playback in self.senders.values_mut() {
+            playback.advance(now);
+        }
 
         let time_of = |sender: ActorId| self.senders.get(&sender).map(Playback::time);
         // Until a new authority's first state has come, it is taken to be as far away as this client.
         let fallback = now - (client.stats().round_trip + Duration::from_millis(100));
-        let has_stopped = |_: &ObjectId, trail: &mut Trail| {
-            !trail.advance(trail.sender().and_then(time_of).unwrap_or(fallback), elapsed)
+        let has_stopped = |_: &ObjectId, track: &mut ObjectTrack| {
+            !track.advance(track.sender().and_then(time_of).unwrap_or(fallback), elapsed)
         };
         self.resting.extend(self.moving.extract_if(.., has_stopped));
-        let due = self.backlog.release(|sender| time_of(sender).filter(|_| !self.is_off));
+        let due = self.delayed.release(|sender| time_of(sender).filter(|_| !self.is_off));
         self.ended.extend(due.iter().filter_map(|event| match *event {
             Event::Despawned { object, .. } => Some(object),
             _ => None,
@@ -85,18 +87,18 @@ impl Timeline {
         due
     }
 
-    fn trail(&self, object: ObjectId) -> Option<&Trail> {
+    fn track(&self, object: ObjectId) -> Option<&ObjectTrack> {
         self.moving.get(&object).or_else(|| self.resting.get(&object))
     }
 
-    fn drop_trail(&mut self, object: ObjectId) {
+    fn drop_track(&mut self, object: ObjectId) {
         self.moving.remove(&object);
         self.resting.remove(&object);
     }
 
     /// Queues an event that is to be shown at its time. `next` is the one after it.
     fn hold_back(&mut self, event: &Event, next: Option<&Event>, room: &Room, now: RoomTime) {
-        let (owner, cue): (Owner, Cue) = match *event {
+        let (owner, show_at): (Owner, ShowAt) = match *event {
             Event::Raised(ref raised) => {
                 (raised.sender.into(), (!raised.replayed).then_some((raised.sender, raised.time)))
             }
@@ -109,9 +111,9 @@ impl Timeline {
             Event::ObjectProperties { object, author, time, .. } => {
                 (object.into(), author.zip(Some(time)))
             }
-            Event::Spawned { object } => match next {
+            Event::Spawned { object, .. } => match next {
                 Some(Event::ObjectState(first)) => {
-                    return self.backlog.push(
+                    return self.delayed.push(
                         object.into(),
                         Some((object.spawner, first.time)),
                         event,
@@ -120,18 +122,18 @@ impl Timeline {
                 _ => (object.into(), None),
             },
             Event::Despawned { object, .. } => {
-                return self.backlog.push(
+                return self.delayed.push(
                     object.into(),
-                    self.trail(object).and_then(Trail::end),
+                    self.track(object).and_then(ObjectTrack::end),
                     event,
                 );
             }
             _ => return,
         };
-        if let Some((sender, time)) = cue.filter(|&(sender, _)| sender != room.me()) {
+        if let Some((sender, time)) = show_at.filter(|&(sender, _)| sender != room.me()) {
             self.senders.entry(sender).or_default().observe_occasional(time, now);
         }
-        self.backlog.push(owner, cue, event);
+        self.delayed.push(owner, show_at, event);
     }
 
     fn observe(&mut self, event: &Event, room: &Room, now: RoomTime) {
@@ -139,39 +141,40 @@ impl Timeline {
         match event {
             Event::Joined { .. } => {
                 *self = Self { is_off: self.is_off, now, ..Self::default() };
-                room.actors()
-                    .for_each(|actor| self.backlog.open(actor.id().into(), actor.properties()));
+                for actor in room.actors() {
+                    self.delayed.open(actor.id().into(), actor.properties());
+                }
             }
-            Event::ActorJoined { actor } if let Some(actor) = room.actor(*actor) => {
-                self.backlog.open(actor.id().into(), actor.properties())
+            Event::ActorJoined { actor, .. } if let Some(actor) = room.actor(*actor) => {
+                self.delayed.open(actor.id().into(), actor.properties())
             }
-            Event::Spawned { object } if let Some(object) = room.object(*object) => {
-                self.backlog.open(object.id().into(), object.properties())
+            Event::Spawned { object, .. } if let Some(object) = room.object(*object) => {
+                self.delayed.open(object.id().into(), object.properties())
             }
             Event::ActorLeft { actor, .. } => {
                 self.senders.remove(actor);
-                self.backlog.close((*actor).into());
+                self.delayed.close((*actor).into());
             }
             Event::Despawned { object, .. } if let Some(last) = room.object(*object) => {
                 if last.state_authority() == me {
-                    self.drop_trail(*object);
+                    self.drop_track(*object);
                 }
                 self.lingering.insert(*object, last.clone());
             }
-            Event::ObjectHidden { object } => self.drop_trail(*object),
+            Event::ObjectHidden { object, .. } => self.drop_track(*object),
             Event::ObjectState(update) => {
                 let mut was_moving = true;
-                let trail = self.moving.entry(update.object).or_insert_with(|| {
+                let track = self.moving.entry(update.object).or_insert_with(|| {
                     was_moving = false;
                     self.resting.remove(&update.object).unwrap_or_default()
                 });
                 match update.sender {
-                    None => trail.take_stored(update),
-                    Some(sender) if sender == me => trail.take_own(update),
+                    None => track.push_stored(update),
+                    Some(sender) if sender == me => track.push_own(update),
                     Some(sender) => {
                         let playback = self.senders.entry(sender).or_default();
                         playback.observe(update.time, now);
-                        trail.take_live(update, playback.interval(), was_moving);
+                        track.push_live(update, playback.interval(), was_moving);
                     }
                 }
             }
@@ -184,7 +187,7 @@ impl Timeline {
     pub fn objects<'a>(&'a self, client: &'a Client) -> impl Iterator<Item = &'a Object> {
         let lingering = self.lingering.values().filter(|object| !self.ended.contains(&object.id()));
         let all = client.room().into_iter().flat_map(Room::objects).chain(lingering);
-        all.filter(|object| !self.backlog.is_unannounced(object.id()))
+        all.filter(|object| !self.delayed.is_unannounced(object.id()))
     }
 
     /// Looks up an object that is in the room, or that the timeline still shows or has just named.
@@ -193,7 +196,7 @@ impl Timeline {
     }
 
     /// The state to draw an object with in this frame: smoothed if it is another's, and as it was
-    /// last set if it is this client's. `None` if the client does not see it, or it is no `T`;
+    /// last set if it is this client's. `None` if the client does not see it, or it is not a `T`;
     /// [`Object::try_state`] says which.
     pub fn state<T: Interpolate + DeserializeOwned>(
         &self,
@@ -203,8 +206,8 @@ impl Timeline {
         let is_own = client.room().is_some_and(|room| {
             room.object(object).is_some_and(|it| it.state_authority() == room.me())
         });
-        match self.trail(object).filter(|_| !self.is_off && !is_own) {
-            Some(trail) => trail.shown(),
+        match self.track(object).filter(|_| !self.is_off && !is_own) {
+            Some(track) => track.shown(),
             None => self.object(client, object)?.state(),
         }
     }
@@ -216,13 +219,13 @@ impl Timeline {
         client: &Client,
         object: ObjectId,
     ) -> Option<T> {
-        let carried_on = self.trail(object).and_then(|trail| trail.carried_on_to(self.now));
-        carried_on.or_else(|| client.room()?.object(object)?.state())
+        let extrapolated = self.track(object).and_then(|track| track.extrapolated_to(self.now));
+        extrapolated.or_else(|| client.room()?.object(object)?.state())
     }
 
     /// An actor's or an object's properties, as of the changes that have been shown.
     pub fn properties(&self, owner: impl Into<Owner>) -> Option<&Properties> {
-        self.backlog.properties(owner.into())
+        self.delayed.properties(owner.into())
     }
 
     /// The timeline that a sender is shown on, once it has sent anything.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::Interpolate;
+use super::{Interpolate, Motion};
 use crate::RoomTime;
 
 /// How long a thing keeps its speed when its states stop coming.
@@ -12,33 +12,14 @@ const MOST_EXTRAPOLATION: Duration = Duration::from_millis(250);
 /// Past this many waiting states the oldest go. That is two seconds at 120 a second.
 const MOST_STATES: usize = 256;
 
-/// How a state relates to its neighbours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Motion {
-    /// The thing jumped here. Nothing between the state before and this one is shown.
-    pub teleported: bool,
-    /// The thing stays here until the next state. It is not carried past this one.
-    pub rests: bool,
-}
-
-impl Motion {
-    /// An ordinary state on the way.
-    pub const MOVING: Self = Self { teleported: false, rests: false };
-    /// The first state after a jump.
-    pub const TELEPORTED: Self = Self { teleported: true, rests: false };
-    /// The last state before a rest.
-    pub const RESTS: Self = Self { teleported: false, rests: true };
-}
-
 #[derive(Clone, Debug)]
-struct State<T> {
+struct Keyframe<T> {
     time: RoomTime,
     value: T,
     motion: Motion,
 }
 
-impl<T> State<T> {
+impl<T> Keyframe<T> {
     fn held(&self) -> Span<'_, T> {
         Span { from: &self.value, towards: None }
     }
@@ -56,7 +37,7 @@ impl<T> State<T> {
 /// show; [`SnapshotBuffer`](super::SnapshotBuffer) has both.
 #[derive(Clone, Debug)]
 pub(super) struct Track<T> {
-    states: VecDeque<State<T>>,
+    states: VecDeque<Keyframe<T>>,
 }
 
 impl<T> Default for Track<T> {
@@ -88,7 +69,7 @@ impl<T: Clone> Track<T> {
             }
             // It set off one interval ago. Spread over the whole rest, the first step would crawl.
             Some(last) if last.motion.rests && time - interval > last.time => {
-                self.states.push_back(State {
+                self.states.push_back(Keyframe {
                     time: time - interval,
                     motion: Motion::RESTS,
                     ..last
@@ -96,7 +77,7 @@ impl<T: Clone> Track<T> {
             }
             _ => {}
         }
-        self.states.push_back(State { time, value, motion });
+        self.states.push_back(Keyframe { time, value, motion });
         self.states.drain(..self.states.len().saturating_sub(MOST_STATES));
     }
 
@@ -120,7 +101,7 @@ impl<T: Clone> Track<T> {
     /// Gives a lone state an earlier one, which is never shown and only tells its speed.
     pub(super) fn add_past(&mut self, time: RoomTime, value: T) {
         if self.states.len() == 1 && time < self.states[0].time {
-            self.states.push_front(State { time, value, motion: Motion::MOVING });
+            self.states.push_front(Keyframe { time, value, motion: Motion::MOVING });
         }
     }
 
@@ -156,7 +137,7 @@ impl<T: Clone> Track<T> {
 
     /// Whether nothing changes from `time` on, until another state comes.
     pub(super) fn is_still_from(&self, time: RoomTime) -> bool {
-        let end = |last: &State<T>| {
+        let end = |last: &Keyframe<T>| {
             if last.motion.rests { last.time } else { last.time + MOST_EXTRAPOLATION }
         };
         self.states.back().is_none_or(|last| time >= end(last))

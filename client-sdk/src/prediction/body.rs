@@ -1,4 +1,4 @@
-//! One simulated object: all of it, and as others see it.
+//! One simulated object: its full state, and the public part that other players see.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub(super) struct Body<G: Game> {
     pub(super) state: G::State,
     /// The buttons of its last tick.
     pub(super) held: u32,
-    /// Counted, not flagged, so that the news survives a lost snapshot.
+    /// Counted, not flagged, so that a teleport is noticed even if a snapshot is lost.
     pub(super) teleports: u8,
 }
 
@@ -39,8 +39,8 @@ impl<G: Game> Body<G> {
         self.teleports = self.teleports.wrapping_add(context.has_teleported.into());
     }
 
-    pub(super) fn seen(&self) -> Seen<G::Public> {
-        Seen { public: G::public(&self.state), teleports: self.teleports }
+    pub(super) fn seen(&self) -> PublicState<G::Public> {
+        PublicState { public: G::public(&self.state), teleports: self.teleports }
     }
 
     pub(super) fn encode(&self) -> Result<Vec<u8>, Error> {
@@ -60,12 +60,12 @@ impl<G: Game> Body<G> {
 }
 
 #[derive(Clone)]
-pub(super) struct Seen<P> {
+pub(super) struct PublicState<P> {
     pub(super) public: P,
     pub(super) teleports: u8,
 }
 
-impl<P: Interpolate> Seen<P> {
+impl<P: Interpolate> PublicState<P> {
     /// Part of the way to `next`, unless it jumps there or is gone by then.
     pub(super) fn towards(&self, next: Option<&Self>, t: f32) -> P {
         match next.filter(|next| t > 0.0 && next.teleports == self.teleports) {
@@ -76,13 +76,13 @@ impl<P: Interpolate> Seen<P> {
 }
 
 /// Every object at one tick.
-pub(super) type Scene<G> = BTreeMap<ObjectId, Seen<<G as Game>::Public>>;
+pub(super) type Scene<G> = BTreeMap<ObjectId, PublicState<<G as Game>::Public>>;
 
 /// The newest tick through which this machine has stepped each object, as its host or to predict.
 #[derive(Default)]
-pub(super) struct Stepped(BTreeMap<ObjectId, u64>);
+pub(super) struct SteppedTicks(BTreeMap<ObjectId, u64>);
 
-impl Stepped {
+impl SteppedTicks {
     /// The context for a step, which knows whether it is the first of that object and tick.
     pub(super) fn context<'a, G: Game>(
         &mut self,

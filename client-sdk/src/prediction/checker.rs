@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::body::{Body, Stepped};
-use super::realm::{Realm, Samples};
+use super::body::{Body, SteppedTicks};
 use super::world::Registry;
+use super::world_state::{Samples, WorldState};
 use super::{Controls, Game, World, ticks};
 use crate::{ActorId, Error, ObjectId, Spawn};
 
@@ -34,13 +34,13 @@ impl std::error::Error for Divergence {}
 
 /// Stands in for the room.
 #[derive(Clone)]
-struct Roster {
+struct MockRoom {
     players: u32,
     serial: u32,
     steered: BTreeMap<ObjectId, ActorId>,
 }
 
-impl Registry for Roster {
+impl Registry for MockRoom {
     fn spawn(&mut self, _: Spawn, player: Option<ActorId>) -> Result<ObjectId, Error> {
         self.serial += 1;
         let object = ObjectId { spawner: ActorId(1), serial: self.serial };
@@ -72,8 +72,8 @@ type Encoded = BTreeMap<ObjectId, Vec<u8>>;
 /// `is_replaying`. To compare platforms, compare their [checksums](Checker::checksum).
 pub struct Checker<G: Game> {
     game: G,
-    realm: Realm<G>,
-    roster: Roster,
+    world_state: WorldState<G>,
+    room: MockRoom,
     controls: BTreeMap<ObjectId, Controls<G::Input>>,
     checksum: u64,
 }
@@ -84,8 +84,8 @@ impl<G: Game> Checker<G> {
         const { ticks::check_rates::<G>() };
         Self {
             game,
-            realm: Realm::new(0, BTreeMap::new()),
-            roster: Roster { players, serial: 0, steered: BTreeMap::new() },
+            world_state: WorldState::new(0, BTreeMap::new()),
+            room: MockRoom { players, serial: 0, steered: BTreeMap::new() },
             controls: BTreeMap::new(),
             checksum: 0xcbf2_9ce4_8422_2325,
         }
@@ -93,13 +93,13 @@ impl<G: Game> Checker<G> {
 
     /// The world, to look at it or to set a scene.
     pub fn world(&mut self) -> World<'_, G> {
-        World::new(&mut self.realm, &mut self.roster, false)
+        World::new(&mut self.world_state, &mut self.room, false)
     }
 
     /// The controls of each object that has a player. The AI steers the rest.
     pub fn controls(&mut self) -> impl Iterator<Item = (ObjectId, &mut Controls<G::Input>)> {
-        self.controls.retain(|id, _| self.roster.steered.contains_key(id));
-        for &id in self.roster.steered.keys() {
+        self.controls.retain(|id, _| self.room.steered.contains_key(id));
+        for &id in self.room.steered.keys() {
             self.controls.entry(id).or_default();
         }
         self.controls.iter_mut().map(|(&id, controls)| (id, controls))
@@ -107,24 +107,26 @@ impl<G: Game> Checker<G> {
 
     /// Runs the next tick, and then runs it again.
     pub fn tick(&mut self) -> Result<(), Divergence> {
-        let tick = self.realm.tick + 1;
+        let tick = self.world_state.tick + 1;
         let at = |object| Divergence { tick, object };
         let read_back =
             |(id, bytes): (ObjectId, Vec<u8>)| Body::decode(&bytes).map(|it| (id, it)).ok_or(id);
-        let bodies = encode(&self.realm).map_err(at)?.into_iter().map(read_back);
-        let mut copy = Realm::new(tick - 1, bodies.collect::<Result<_, _>>().map_err(at)?);
-        let (mut roster, mut stepped) = (self.roster.clone(), Stepped::default());
+        let bodies = encode(&self.world_state).map_err(at)?.into_iter().map(read_back);
+        let mut copy = WorldState::new(tick - 1, bodies.collect::<Result<_, _>>().map_err(at)?);
+        let mut room = self.room.clone();
+        let mut stepped = SteppedTicks::default();
 
-        let scene = self.realm.scene();
+        let scene = self.world_state.scene();
         let mut samples: Samples<G> = self.controls().map(|(id, it)| (id, it.sample())).collect();
-        self.realm.think(&mut self.game, &scene, &mut samples);
-        self.realm.step(&mut self.game, &scene, &samples, &mut stepped);
-        self.realm.resolve(&mut self.game, &mut self.roster, false);
-        self.realm.despawned.clear();
+        self.world_state.think(&mut self.game, &scene, &mut samples);
+        self.world_state.step(&mut self.game, &scene, &samples, &mut stepped);
+        self.world_state.resolve(&mut self.game, &mut self.room, false);
+        self.world_state.despawned.clear();
         copy.step(&mut self.game, &copy.scene(), &samples, &mut stepped);
-        copy.resolve(&mut self.game, &mut roster, true);
+        copy.resolve(&mut self.game, &mut room, true);
 
-        let (first, second) = (encode(&self.realm).map_err(at)?, encode(&copy).map_err(at)?);
+        let first = encode(&self.world_state).map_err(at)?;
+        let second = encode(&copy).map_err(at)?;
         // 64-bit FNV-1a. The standard library's hashers may change from one release to the next.
         for &byte in first.values().flatten() {
             self.checksum = (self.checksum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
@@ -149,13 +151,17 @@ impl<G: Game> Checker<G> {
 impl<G: Game> fmt::Debug for Checker<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Checker")
-            .field("tick", &self.realm.tick)
+            .field("tick", &self.world_state.tick)
             .field("checksum", &self.checksum)
             .finish_non_exhaustive()
     }
 }
 
 /// Fails with the object whose state does not encode.
-fn encode<G: Game>(realm: &Realm<G>) -> Result<Encoded, ObjectId> {
-    realm.bodies.iter().map(|(&id, body)| body.encode().map(|it| (id, it)).or(Err(id))).collect()
+fn encode<G: Game>(world_state: &WorldState<G>) -> Result<Encoded, ObjectId> {
+    world_state
+        .bodies
+        .iter()
+        .map(|(&id, body)| body.encode().map(|it| (id, it)).or(Err(id)))
+        .collect()
 }

@@ -6,16 +6,19 @@ use super::Game;
 use super::body::Body;
 use super::controls::Sample;
 use super::inbox::Inbox;
-use super::realm::Realm;
 use super::wire::{MOST_OBJECTS, Reader, Writer};
+use super::world_state::WorldState;
 use crate::{ActorId, Error, ObjectId};
 
 pub(super) type Inboxes<G> = BTreeMap<ObjectId, Inbox<G>>;
 
-pub(super) fn encode<G: Game>(realm: &Realm<G>, inboxes: &Inboxes<G>) -> Result<Vec<u8>, Error> {
+pub(super) fn encode<G: Game>(
+    world_state: &WorldState<G>,
+    inboxes: &Inboxes<G>,
+) -> Result<Vec<u8>, Error> {
     let mut out = Writer::default();
-    out.number(realm.tick).count(realm.bodies.len());
-    for (&id, body) in &realm.bodies {
+    out.number(world_state.tick).count(world_state.bodies.len());
+    for (&id, body) in &world_state.bodies {
         out.object(id).bytes(&body.encode()?);
         match inboxes.get(&id).map(|inbox| (inbox.actor, inbox.saved())) {
             Some((actor, (tick, last))) => {
@@ -28,17 +31,18 @@ pub(super) fn encode<G: Game>(realm: &Realm<G>, inboxes: &Inboxes<G>) -> Result<
 }
 
 /// Reads what another player stored. No tick in the result is later than `due`.
-pub(super) fn decode<G: Game>(bytes: &[u8], due: u64) -> Option<(Realm<G>, Inboxes<G>)> {
+pub(super) fn decode<G: Game>(bytes: &[u8], due: u64) -> Option<(WorldState<G>, Inboxes<G>)> {
     let mut reader = Reader::new(bytes);
-    let (mut realm, mut inboxes) =
-        (Realm::new(reader.number()?.min(due), BTreeMap::new()), Inboxes::new());
+    let mut world_state = WorldState::new(reader.number()?.min(due), BTreeMap::new());
+    let mut inboxes = Inboxes::new();
     for _ in 0..reader.count(MOST_OBJECTS)? {
         let id = reader.object()?;
-        realm.bodies.insert(id, Body::decode(reader.bytes()?)?);
+        world_state.bodies.insert(id, Body::decode(reader.bytes()?)?);
         if let actor @ 1.. = u32::try_from(reader.number()?).ok()? {
-            let (tick, last) = (reader.number()?.min(realm.tick), Sample::decode(reader.bytes()?)?);
+            let tick = reader.number()?.min(world_state.tick);
+            let last = Sample::decode(reader.bytes()?)?;
             inboxes.insert(id, Inbox::new(ActorId(actor), tick, last));
         }
     }
-    Some((realm, inboxes))
+    Some((world_state, inboxes))
 }

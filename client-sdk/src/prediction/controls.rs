@@ -74,7 +74,8 @@ impl<I: Clone> Controls<I> {
     }
 
     pub(super) fn sample(&mut self) -> Sample<I> {
-        let (value, pressed) = (self.value.clone(), self.presses.take());
+        let value = self.value.clone();
+        let pressed = self.presses.take();
         Sample { value, held: self.held, pressed, screen: Screen::default() }
     }
 }
@@ -111,7 +112,8 @@ impl<I: Serialize + DeserializeOwned> Sample<I> {
             let why = format!("an input takes {} bytes; the limit is {MOST_INPUT}", value.len());
             return Err(Error::new(ErrorCode::TooLarge, why));
         }
-        let (held, pressed) = (self.held.to_le_bytes(), self.pressed.to_le_bytes());
+        let held = self.held.to_le_bytes();
+        let pressed = self.pressed.to_le_bytes();
         let Screen { lag, own_lag, confirmed } = self.screen;
         Ok([&lag.to_le_bytes()[..], &[own_lag, confirmed], &held, &pressed, &value].concat())
     }
@@ -152,7 +154,8 @@ pub struct Input<I> {
 impl<I: Clone> Input<I> {
     /// Follows a tick in which the buttons `before` were held.
     pub(super) fn after(before: u32, sample: &Sample<I>) -> Self {
-        let (held, pressed) = (sample.held | sample.pressed, sample.pressed);
+        let held = sample.held | sample.pressed;
+        let pressed = sample.pressed;
         Self { value: sample.value.clone(), held, pressed, released: before & (!held | pressed) }
     }
 

@@ -1,12 +1,12 @@
-//! A client's side of the talk with one host: snapshots in, inputs out.
+//! A guest's side of the exchange with one host: snapshots in, inputs out.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::body::{Body, Scene};
-use super::pilot::Pilot;
+use super::predictor::Predictor;
 use super::ticks::{self, INPUTS_KEPT, SECOND};
-use super::wire::{Entry, Header, INPUTS, Inputs, Reader, Table};
+use super::wire::{Header, INPUTS, Inputs, Reader, SnapshotEntry, Table};
 use super::{Game, Stats};
 use crate::{Client, ObjectId, RoomTime, Target};
 
@@ -29,19 +29,19 @@ pub(super) struct Guest {
     tables: VecDeque<(u64, Table)>,
     late: u64,
     /// The snapshot that its last message acknowledged, and when that left.
-    said: Option<(u64, RoomTime)>,
+    last_sent: Option<(u64, RoomTime)>,
 }
 
 impl Guest {
     pub(super) fn new(epoch: u64) -> Self {
-        Self { epoch, tables: VecDeque::new(), late: 0, said: None }
+        Self { epoch, tables: VecDeque::new(), late: 0, last_sent: None }
     }
 
     fn newest(&self) -> u64 {
         self.tables.back().map_or(0, |(tick, _)| *tick)
     }
 
-    /// Reads the host's message, if it is news.
+    /// Reads a snapshot, unless it is from another epoch or older than one that has come.
     pub(super) fn receive<G: Game>(
         &mut self,
         message: &[u8],
@@ -60,7 +60,7 @@ impl Guest {
         }
         let base = match header.base {
             0 => &Table::default(),
-            // Without it, the next acknowledgement has the host build on another.
+            // If this client lacks the base, its next acknowledgement makes the host use another.
             base => &self.tables.iter().find(|(tick, _)| *tick == base)?.1,
         };
         let table = Table::read(base, &mut reader);
@@ -80,36 +80,42 @@ impl Guest {
     pub(super) fn send<G: Game>(
         &mut self,
         client: &mut Client,
-        pilots: &mut BTreeMap<ObjectId, Pilot<G>>,
+        predictors: &mut BTreeMap<ObjectId, Predictor<G>>,
     ) {
-        let (now, snapshot) = (client.room_time(), self.newest());
+        let now = client.room_time();
+        let snapshot = self.newest();
         // A player's acknowledgement waits for its next input, which is at most a tick away.
-        let is_due = self.said.is_none_or(|(acknowledged, at)| {
-            now - at >= IDLE || (pilots.is_empty() && acknowledged != snapshot)
+        let is_due = self.last_sent.is_none_or(|(acknowledged, at)| {
+            now - at >= IDLE || (predictors.is_empty() && acknowledged != snapshot)
         });
-        if !is_due && pilots.values().all(|pilot| pilot.sent + 1 >= pilot.end()) {
+        if !is_due && predictors.values().all(|predictor| predictor.sent + 1 >= predictor.end()) {
             return;
         }
-        self.said = Some((snapshot, now));
+        self.last_sent = Some((snapshot, now));
         // What a new host lacks may take several messages. It takes inputs only in order.
         loop {
-            let [mut repeats, mut most] = [ticks::within::<G>(INPUTS_KEPT); 2];
+            let mut repeats = ticks::within::<G>(INPUTS_KEPT);
+            let mut most = repeats;
             let (message, ends) = loop {
-                let runs: Vec<_> = pilots.values().map(|pilot| pilot.run(repeats, most)).collect();
+                let runs: Vec<_> =
+                    predictors.values().map(|predictor| predictor.run(repeats, most)).collect();
                 let message = Inputs { epoch: self.epoch, snapshot }.encode(&runs);
                 if message.len() <= BUDGET || most == 1 {
                     let ends = runs.iter().map(|run| run.first + run.samples.len() as u64);
                     break (message, ends.collect::<Vec<_>>());
                 }
-                (repeats, most) = if repeats > 0 { (repeats / 2, most) } else { (0, most / 2) };
+                if repeats > 0 {
+                    repeats /= 2;
+                } else {
+                    most /= 2;
+                }
             };
-            pilots
-                .values_mut()
-                .zip(ends)
-                .for_each(|(pilot, end)| pilot.sent = end.saturating_sub(1));
+            for (predictor, end) in predictors.values_mut().zip(ends) {
+                predictor.sent = end.saturating_sub(1);
+            }
             // A message that cannot be sent is as good as lost, and the next makes up for it.
             let _ = client.raise_bytes_unreliable(INPUTS, message, Target::Master);
-            if pilots.values().all(|pilot| pilot.sent + 1 >= pilot.end()) {
+            if predictors.values().all(|predictor| predictor.sent + 1 >= predictor.end()) {
                 return;
             }
         }
@@ -119,11 +125,12 @@ impl Guest {
 type Unpacked<G> = (Scene<G>, BTreeMap<ObjectId, Body<G>>);
 
 fn unpack<G: Game>(table: &Table) -> Option<Unpacked<G>> {
-    let (mut scene, mut own) = Unpacked::<G>::default();
+    let mut scene = Scene::<G>::new();
+    let mut own = BTreeMap::new();
     for (&id, bytes) in &table.0 {
-        match Entry::<G>::decode(bytes)? {
-            Entry::Public(seen) => drop(scene.insert(id, seen)),
-            Entry::Full(body) => {
+        match SnapshotEntry::<G>::decode(bytes)? {
+            SnapshotEntry::Public(seen) => drop(scene.insert(id, seen)),
+            SnapshotEntry::Full(body) => {
                 scene.insert(id, body.seen());
                 own.insert(id, body);
             }

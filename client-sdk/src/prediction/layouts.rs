@@ -12,26 +12,28 @@ use super::wire::{LAYOUTS, MISMATCH, Reader, Writer};
 use crate::payload::StateEncoder;
 use crate::{ActorId, Client, Error, ErrorCode, Raised, RequestId, RoomTime, Target};
 
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-/// The game's types, in the order of a message. A verdict is a place in this.
+/// The game's types, in the order of a message. A `MISMATCH` message holds an index into this.
 const TYPES: [&str; 3] = ["State", "Public", "Input"];
 
 #[derive(Default)]
 pub(super) struct Layouts {
     known: [StateEncoder; TYPES.len()],
-    looked_at: Option<RoomTime>,
-    /// As a guest: what it has told this host, and the verdict.
+    checked_at: Option<RoomTime>,
+    /// As a guest: what it has sent this host, and the type that the host found to differ.
     sent: Vec<u8>,
     mismatch: Option<&'static str>,
-    /// As the host: each guest's newest message, and those who have had their verdict.
+    /// As the host: each guest's newest message, and the guests who have been sent a `MISMATCH`.
     heard: BTreeMap<ActorId, Vec<u8>>,
-    judged: BTreeSet<ActorId>,
+    answered: BTreeSet<ActorId>,
 }
 
 impl Layouts {
     pub(super) fn change_host(&mut self) {
-        (self.sent, self.heard, self.judged) = Default::default();
+        self.sent.clear();
+        self.heard.clear();
+        self.answered.clear();
     }
 
     /// Fails for good once the host has found a difference.
@@ -45,7 +47,7 @@ impl Layouts {
             match (message.code, message.payload()) {
                 (LAYOUTS, layouts) if me == host => {
                     // It may be another run of that guest's game.
-                    self.judged.remove(&message.sender);
+                    self.answered.remove(&message.sender);
                     self.heard.insert(message.sender, layouts.to_vec());
                 }
                 (MISMATCH, &[place]) if message.sender == host => {
@@ -63,10 +65,10 @@ impl Layouts {
     }
 
     /// Whether it is time to [`learn`](Self::learn) and [`send`](Self::send).
-    pub(super) fn take_turn(&mut self, now: RoomTime) -> bool {
-        let is_due = self.looked_at.is_none_or(|at| now < at || now - at >= LOOK_EVERY);
+    pub(super) fn take_due_check(&mut self, now: RoomTime) -> bool {
+        let is_due = self.checked_at.is_none_or(|at| now < at || now - at >= CHECK_EVERY);
         if is_due {
-            self.looked_at = Some(now);
+            self.checked_at = Some(now);
         }
         is_due
     }
@@ -77,12 +79,16 @@ impl Layouts {
         publics: impl Iterator<Item = &'a G::Public>,
     ) {
         let [state, public, input] = &mut self.known;
-        states.for_each(|value| _ = state.learn(value));
-        publics.for_each(|value| _ = public.learn(value));
+        for value in states {
+            state.learn(value);
+        }
+        for value in publics {
+            public.learn(value);
+        }
         input.learn(&G::Input::default());
     }
 
-    /// Returns the requests that it made. What cannot be sent is tried again at the next turn.
+    /// Returns the requests that it made. What cannot be sent is tried again at the next check.
     pub(super) fn send(&mut self, client: &mut Client, is_host: bool) -> Vec<RequestId> {
         let mut requests = Vec::new();
         if is_host {
@@ -93,18 +99,20 @@ impl Layouts {
                 let differs = |own: &StateEncoder| {
                     reader.bytes().is_some_and(|its| !its.is_empty() && !own.agrees_with(its))
                 };
-                if !self.judged.contains(&guest)
+                if !self.answered.contains(&guest)
                     && let Some(place) = self.known.iter().position(differs)
                     && let Ok(request) =
                         client.raise_bytes(MISMATCH, vec![place as u8], guest, None)
                 {
-                    self.judged.insert(guest);
+                    self.answered.insert(guest);
                     requests.push(request);
                 }
             }
         } else if self.known.iter().any(|own| own.layout().is_some()) {
             let mut out = Writer::default();
-            self.known.iter().for_each(|own| _ = out.bytes(own.layout().map_or(&[], |it| it)));
+            for own in &self.known {
+                out.bytes(own.layout().map_or(&[], |it| it));
+            }
             let message = out.finish();
             if message != self.sent
                 && let Ok(request) =

@@ -16,7 +16,8 @@ const MOST_MARGIN: Duration = Duration::from_millis(50);
 const JUMP: Duration = Duration::from_millis(150);
 
 /// The least and the most that the clock runs fast or slow while it is off.
-const DRIFT: (f64, f64) = (0.01, 0.2);
+const LEAST_DRIFT: f64 = 0.01;
+const MOST_DRIFT: f64 = 0.2;
 
 #[derive(Default)]
 pub(super) struct Lead {
@@ -30,7 +31,7 @@ impl Lead {
         self.lead
     }
 
-    /// Forgets the way to the old host. A client that is now the host needs no lead at all.
+    /// Forgets the delays measured to the old host. A client that is now the host needs no lead at all.
     pub(super) fn change_host(&mut self, is_host: bool) {
         self.needs.clear();
         if is_host {
@@ -56,16 +57,18 @@ impl Lead {
         self.needs.push_back(need.min(MOST));
         let mut sorted = Vec::from(self.needs.clone());
         sorted.sort_unstable();
-        let (usual, slow) = (sorted[sorted.len() / 2], sorted[sorted.len() * 95 / 100]);
+        let usual = sorted[sorted.len() / 2];
+        let slow = sorted[sorted.len() * 95 / 100];
         self.target = (slow + (slow - usual).min(MOST_MARGIN)).min(MOST);
     }
 
     /// Moves towards the target by running fast or slow. The clock never runs backwards.
     pub(super) fn advance(&mut self, elapsed: Duration) {
-        let (error, is_short) = (self.lead.abs_diff(self.target), self.lead < self.target);
+        let error = self.lead.abs_diff(self.target);
+        let is_short = self.lead < self.target;
         // Being late costs corrections, and being early only a little delay.
         let urgency = if is_short { 4.0 } else { 0.5 };
-        let drift = (error.as_secs_f64() * urgency).clamp(DRIFT.0, DRIFT.1);
+        let drift = (error.as_secs_f64() * urgency).clamp(LEAST_DRIFT, MOST_DRIFT);
         let step = if is_short && error > JUMP { error } else { elapsed.mul_f64(drift).min(error) };
         self.lead = if is_short { self.lead + step } else { self.lead - step };
     }

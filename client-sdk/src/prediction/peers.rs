@@ -1,4 +1,4 @@
-//! The host's side of the talk with each client: inputs in, snapshots out.
+//! The host's side of the exchange with each guest: inputs in, snapshots out.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -8,9 +8,9 @@ use bytes::Bytes;
 use super::Game;
 use super::checkpoint::Inboxes;
 use super::controls::Sample;
-use super::realm::Realm;
 use super::ticks::{self, SECOND};
-use super::wire::{Entry, Header, Inputs, Reader, SNAPSHOT, Table, Writer};
+use super::wire::{Header, Inputs, Reader, SNAPSHOT, SnapshotEntry, Table, Writer};
+use super::world_state::WorldState;
 use crate::{ActorId, Client, Error, ObjectId, Presence, Raised, Room, RoomTime};
 
 /// Inputs that pile up for longer than this show a hitch, which no lead is meant to cover.
@@ -25,13 +25,13 @@ struct Peer {
 }
 
 /// One tick's entries, from which every client's snapshot of it can be made again.
-struct Edition {
+struct EncodedTick {
     tick: u64,
     public: BTreeMap<ObjectId, Bytes>,
     full: Vec<(ActorId, ObjectId, Bytes)>,
 }
 
-impl Edition {
+impl EncodedTick {
     fn table_for(&self, actor: ActorId) -> Table {
         let mut entries = self.public.clone();
         let own = self.full.iter().filter(|(player, ..)| *player == actor);
@@ -42,16 +42,16 @@ impl Edition {
 
 pub(super) struct Peers {
     epoch: u64,
-    /// Those who have spoken. An actor that runs no simulation is sent nothing.
+    /// Those who have sent inputs or an acknowledgement. An actor that runs no simulation is sent nothing.
     peers: BTreeMap<ActorId, Peer>,
-    editions: VecDeque<Edition>,
-    /// The ticks up to this have been run before, so a client may hold another edition of them.
+    recent: VecDeque<EncodedTick>,
+    /// The ticks up to this have been run before, so a client may hold other states for them.
     pub(super) reused: u64,
 }
 
 impl Peers {
     pub(super) fn new(epoch: u64) -> Self {
-        Self { epoch, peers: BTreeMap::new(), editions: VecDeque::new(), reused: 0 }
+        Self { epoch, peers: BTreeMap::new(), recent: VecDeque::new(), reused: 0 }
     }
 
     pub(super) fn has_heard(&self, actor: ActorId) -> bool {
@@ -77,7 +77,8 @@ impl Peers {
         }
         let peer = self.peers.entry(message.sender).or_default();
         peer.base = inputs.snapshot;
-        let (due, mut ticks_covered) = (ticks::at::<G>(now), None);
+        let due = ticks::at::<G>(now);
+        let mut ticks_covered = None;
         Inputs::read_samples(&mut reader, |object, tick, bytes| {
             if let Some(inbox) = inboxes.get_mut(&object)
                 && inbox.actor == message.sender
@@ -103,18 +104,19 @@ impl Peers {
     pub(super) fn publish<G: Game>(
         &mut self,
         client: &mut Client,
-        realm: &Realm<G>,
+        world_state: &WorldState<G>,
         inboxes: &Inboxes<G>,
     ) -> Result<(), Error> {
-        let mut edition = Edition { tick: realm.tick, public: BTreeMap::new(), full: Vec::new() };
-        for (&id, body) in &realm.bodies {
-            edition.public.insert(id, Entry::public(body)?);
+        let mut encoded =
+            EncodedTick { tick: world_state.tick, public: BTreeMap::new(), full: Vec::new() };
+        for (&id, body) in &world_state.bodies {
+            encoded.public.insert(id, SnapshotEntry::public(body)?);
             if let Some(inbox) = inboxes.get(&id) {
-                edition.full.push((inbox.actor, id, Entry::full(body)?));
+                encoded.full.push((inbox.actor, id, SnapshotEntry::full(body)?));
             }
         }
-        let oldest = realm.tick.saturating_sub(ticks::within::<G>(SECOND));
-        while self.editions.pop_front_if(|old| old.tick < oldest).is_some() {}
+        let oldest = world_state.tick.saturating_sub(ticks::within::<G>(SECOND));
+        while self.recent.pop_front_if(|old| old.tick < oldest).is_some() {}
 
         let mut result = Ok(());
         for (&actor, peer) in &mut self.peers {
@@ -123,11 +125,11 @@ impl Peers {
                 continue;
             }
             let base =
-                self.editions.iter().find(|old| old.tick == peer.base && old.tick > self.reused);
+                self.recent.iter().find(|old| old.tick == peer.base && old.tick > self.reused);
             let own = inboxes.iter().filter(|(_, inbox)| inbox.actor == actor);
             let header = Header {
                 epoch: self.epoch,
-                tick: realm.tick,
+                tick: world_state.tick,
                 base: base.map_or(0, |base| base.tick),
                 need: std::mem::take(&mut peer.need),
                 late: peer.late,
@@ -136,12 +138,12 @@ impl Peers {
             let mut out = Writer::default();
             header.write(&mut out);
             let base = base.map(|base| base.table_for(actor)).unwrap_or_default();
-            let written = edition.table_for(actor).write(&base, &mut out);
+            let written = encoded.table_for(actor).write(&base, &mut out);
             let sent =
                 written.and_then(|()| client.raise_bytes_unreliable(SNAPSHOT, out.finish(), actor));
             result = result.and(sent);
         }
-        self.editions.push_back(edition);
+        self.recent.push_back(encoded);
         result
     }
 }

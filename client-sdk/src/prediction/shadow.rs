@@ -1,27 +1,27 @@
 //! The host's copy of a player's prediction.
 //!
 //! A player who has bumped into something that moves is not where its own screen says, and would
-//! miss what it is shown hitting. The host cannot take its word for that place. But it knows which
+//! miss what it is shown hitting. The host cannot trust a position that it reports. But it knows which
 //! snapshot each input was made on, so it can run the same prediction, smoothing and all.
 
 use std::collections::VecDeque;
 
-use super::body::{Body, Scene, Seen, Stepped};
+use super::body::{Body, PublicState, Scene, SteppedTicks};
 use super::controls::Sample;
-use super::pilot::{Pilot, Rules};
+use super::predictor::{Predictor, StepEnv};
 use super::ticks::{self, PARTS};
 use super::{Game, Stats};
 use crate::ObjectId;
 
-pub(super) struct Shadow<G: Game> {
-    pilot: Pilot<G>,
+pub(super) struct ShadowPrediction<G: Game> {
+    predictor: Predictor<G>,
     /// How each recent tick really ended.
     truths: VecDeque<(u64, Body<G>)>,
 }
 
-impl<G: Game> Shadow<G> {
+impl<G: Game> ShadowPrediction<G> {
     pub(super) fn new(id: ObjectId, tick: u64, body: Body<G>) -> Self {
-        Self { pilot: Pilot::new(id, tick, body.clone()), truths: [(tick, body)].into() }
+        Self { predictor: Predictor::new(id, tick, body.clone()), truths: [(tick, body)].into() }
     }
 
     /// Whether it has been through every tick before `tick`.
@@ -41,25 +41,25 @@ impl<G: Game> Shadow<G> {
         sample: &Sample<G::Input>,
         history: &VecDeque<(u64, Scene<G>)>,
         game: &mut G,
-        stepped: &mut Stepped,
-    ) -> Option<Seen<G::Public>> {
+        stepped: &mut SteppedTicks,
+    ) -> Option<PublicState<G::Public>> {
         let most = ticks::within::<G>(G::MAX_REWIND).max(1);
         while self.truths.pop_front_if(|(old, _)| *old + most < tick).is_some() {}
-        self.pilot.record(tick, sample.clone());
+        self.predictor.record(tick, sample.clone());
 
         let age = u64::from((tick as u8).wrapping_sub(sample.screen.confirmed)).clamp(1, most);
         let known = tick.saturating_sub(age);
         let (_, scene) = history.iter().find(|(at, _)| *at >= known)?;
-        let mut rules = Rules { game, scene, stepped };
+        let mut env = StepEnv { game, scene, stepped };
         // A state that does not encode is reported when a snapshot is made of it.
         if let Some((_, truth)) = self.truths.iter().find(|(at, _)| *at == known) {
-            self.pilot.confirm(known, truth.clone(), &mut rules, &mut Stats::default()).ok()?;
+            self.predictor.confirm(known, truth.clone(), &mut env, &mut Stats::default()).ok()?;
         }
-        self.pilot.predict(&mut rules).ok()?;
+        self.predictor.predict(&mut env).ok()?;
         let fraction = (1.0 - f32::from(sample.screen.own_lag) / PARTS as f32).max(0.0);
-        Some(Seen {
-            public: self.pilot.shown(tick, fraction),
-            teleports: self.pilot.body.teleports,
+        Some(PublicState {
+            public: self.predictor.shown(tick, fraction),
+            teleports: self.predictor.body.teleports,
         })
     }
 }

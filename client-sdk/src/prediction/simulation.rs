@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::layouts::Layouts;
-use super::stay::{Role, Stay};
+use super::room_simulation::{Role, RoomSimulation};
 use super::wire::{INPUTS, LAYOUTS, MISMATCH, SNAPSHOT};
 use super::{Controls, Game, Stats, World, ticks};
 use crate::{Client, Error, ErrorCode, Event, ObjectId, Raised, RequestId, Room};
@@ -19,7 +19,7 @@ const MOST_CHECKPOINTS: usize = 32;
 /// alone until the room has gone.
 pub struct Simulation<G: Game> {
     game: G,
-    stay: Option<Stay<G>>,
+    in_room: Option<RoomSimulation<G>>,
     shown: BTreeMap<ObjectId, G::Public>,
     layouts: Layouts,
     /// Its own requests that have not ended, mostly checkpoints.
@@ -31,8 +31,14 @@ impl<G: Game> Simulation<G> {
     /// A simulation by these rules, which waits for a room.
     pub fn new(game: G) -> Self {
         const { ticks::check_rates::<G>() };
-        let (stay, shown, layouts, requests, stats) = Default::default();
-        Self { game, stay, shown, layouts, requests, stats }
+        Self {
+            game,
+            in_room: None,
+            shown: BTreeMap::new(),
+            layouts: Layouts::default(),
+            requests: BTreeSet::new(),
+            stats: Stats::default(),
+        }
     }
 
     /// Runs the ticks that are due, and flushes the client. Give it the events of the
@@ -46,37 +52,39 @@ impl<G: Game> Simulation<G> {
         let messages = self.take_own(events);
         let has_joined = events.iter().any(|event| matches!(event, Event::Joined { .. }));
         let seat = client.room().map(Room::ticket);
-        if has_joined || seat != self.stay.as_ref().map(|stay| &stay.seat) {
-            self.stay = None;
+        if has_joined || seat != self.in_room.as_ref().map(|in_room| &in_room.seat) {
+            self.in_room = None;
             self.shown.clear();
             self.layouts = Layouts::default();
         }
         let Some(room) = client.room() else { return Ok(()) };
         let now = client.room_time();
-        let is_new_term =
-            self.stay.as_ref().is_none_or(|stay| stay.term != (room.master(), room.master_epoch()));
-        let stay = self.stay.get_or_insert_with(|| Stay::new(room, now));
-        stay.follow_clock(room, now);
-        if is_new_term {
-            stay.change_host(room);
+        let has_new_master = self
+            .in_room
+            .as_ref()
+            .is_none_or(|in_room| in_room.master_and_epoch != (room.master(), room.master_epoch()));
+        let in_room = self.in_room.get_or_insert_with(|| RoomSimulation::new(room, now));
+        in_room.follow_clock(room, now);
+        if has_new_master {
+            in_room.change_host(room);
             self.layouts.change_host();
         }
         self.layouts.receive(&messages, room.me(), room.master())?;
 
-        let received = stay.receive(&mut self.game, room, events, &messages, &mut self.stats);
-        let sampled = stay.sample(&mut self.stats);
-        if let Role::Host(host) = &mut stay.role {
-            let suspects = match is_new_term {
+        let received = in_room.receive(&mut self.game, room, events, &messages, &mut self.stats);
+        let sampled = in_room.sample(&mut self.stats);
+        if let Role::Host(host) = &mut in_room.role {
+            let suspects = match has_new_master {
                 true => room.objects().map(|object| object.id()).collect(),
                 false => events.iter().filter_map(changed_hands).collect(),
             };
             host.remove_strays(client, suspects);
         }
-        let hosted = stay.host(&mut self.game, client, &mut self.stats);
-        let predicted = stay.predict(&mut self.game);
-        self.shown = stay.shown();
+        let hosted = in_room.host(&mut self.game, client, &mut self.stats);
+        let predicted = in_room.predict(&mut self.game);
+        self.shown = in_room.shown();
         let sent = self.send(client);
-        if self.layouts.take_turn(now) {
+        if self.layouts.take_due_check(now) {
             self.compare_layouts(client);
         }
         client.flush();
@@ -86,7 +94,8 @@ impl<G: Game> Simulation<G> {
     fn compare_layouts(&mut self, client: &mut Client) {
         let mut layouts = std::mem::take(&mut self.layouts);
         layouts.learn::<G>(self.shown.keys().filter_map(|&id| self.state(id)), self.shown.values());
-        let is_host = self.stay.as_ref().is_some_and(|stay| matches!(stay.role, Role::Host(_)));
+        let is_host =
+            self.in_room.as_ref().is_some_and(|in_room| matches!(in_room.role, Role::Host(_)));
         self.requests.extend(layouts.send(client, is_host));
         self.layouts = layouts;
     }
@@ -95,7 +104,7 @@ impl<G: Game> Simulation<G> {
     fn take_own(&mut self, events: &mut Vec<Event>) -> Vec<Raised> {
         let own = events.extract_if(.., |event| match event {
             Event::Raised(raised) => matches!(raised.code, INPUTS | SNAPSHOT | LAYOUTS | MISMATCH),
-            Event::Succeeded { request } => self.requests.remove(request),
+            Event::Succeeded { request, .. } => self.requests.remove(request),
             // The game should hear of a room that is too full, but not that the role has moved.
             Event::Failed { request, error, .. } => {
                 self.requests.remove(request)
@@ -111,16 +120,16 @@ impl<G: Game> Simulation<G> {
     }
 
     fn send(&mut self, client: &mut Client) -> Result<(), Error> {
-        let Some(stay) = &mut self.stay else { return Ok(()) };
-        match &mut stay.role {
+        let Some(in_room) = &mut self.in_room else { return Ok(()) };
+        match &mut in_room.role {
             Role::Guest(guest) => {
-                guest.send(client, &mut stay.pilots);
+                guest.send(client, &mut in_room.predictors);
                 Ok(())
             }
             Role::Host(host) => {
                 let published = game_fault(host.publish(client));
                 if client.stats().pending_requests == 0 {
-                    // Their results came in an update that the game kept to itself.
+                    // They have all ended, in an update whose events the game did not pass on.
                     self.requests.clear();
                 }
                 if self.requests.len() >= MOST_CHECKPOINTS {
@@ -136,13 +145,13 @@ impl<G: Game> Simulation<G> {
 
     /// The controls of each object that this client steers. Set them before each update.
     pub fn controls(&mut self) -> impl Iterator<Item = (ObjectId, &mut Controls<G::Input>)> {
-        let pilots = self.stay.iter_mut().flat_map(|stay| &mut stay.pilots);
-        pilots.map(|(&id, pilot)| (id, &mut pilot.controls))
+        let predictors = self.in_room.iter_mut().flat_map(|in_room| &mut in_room.predictors);
+        predictors.map(|(&id, predictor)| (id, &mut predictor.controls))
     }
 
     /// Whether this client steers the object, and so predicts it.
     pub fn steers(&self, object: ObjectId) -> bool {
-        self.stay.as_ref().is_some_and(|stay| stay.pilots.contains_key(&object))
+        self.in_room.as_ref().is_some_and(|in_room| in_room.predictors.contains_key(&object))
     }
 
     /// Every object as it should be drawn in this frame, in the order of their ids.
@@ -157,17 +166,19 @@ impl<G: Game> Simulation<G> {
 
     /// The full state, with no smoothing, of an object that this client steers or hosts.
     pub fn state(&self, object: ObjectId) -> Option<&G::State> {
-        let stay = self.stay.as_ref()?;
-        let predicted = stay.pilots.get(&object).map(|pilot| &pilot.body);
-        predicted.or_else(|| stay.running_host()?.realm.bodies.get(&object)).map(|body| &body.state)
+        let in_room = self.in_room.as_ref()?;
+        let predicted = in_room.predictors.get(&object).map(|predictor| &predictor.body);
+        predicted
+            .or_else(|| in_room.running_host()?.world_state.bodies.get(&object))
+            .map(|body| &body.state)
     }
 
     /// The world, if this client is the host, to change it between ticks: on a player's request,
     /// say. Rules that run by themselves belong in [`Game::resolve`].
     pub fn world<'a>(&'a mut self, client: &'a mut Client) -> Option<World<'a, G>> {
-        match &mut self.stay.as_mut()?.role {
+        match &mut self.in_room.as_mut()?.role {
             Role::Host(host) if host.is_running() => {
-                Some(World::new(&mut host.realm, client, false))
+                Some(World::new(&mut host.world_state, client, false))
             }
             _ => None,
         }
@@ -175,12 +186,12 @@ impl<G: Game> Simulation<G> {
 
     /// Whether this client is the host, and has caught up with the match.
     pub fn is_host(&self) -> bool {
-        self.stay.as_ref().is_some_and(|stay| stay.running_host().is_some())
+        self.in_room.as_ref().is_some_and(|in_room| in_room.running_host().is_some())
     }
 
     /// The tick that this client's own player is at. Outside a room it is zero.
     pub fn tick(&self) -> u64 {
-        self.stay.as_ref().map_or(0, |stay| ticks::at::<G>(stay.local_time()))
+        self.in_room.as_ref().map_or(0, |in_room| ticks::at::<G>(in_room.local_time()))
     }
 
     /// Measurements of the prediction.
@@ -209,7 +220,8 @@ impl<G: Game> fmt::Debug for Simulation<G> {
     }
 }
 
-/// Forgives a send that failed for the link or the seat: another one follows soon.
+/// Keeps only the errors that are the game's fault. A send that failed because of the link or the
+/// seat does not matter, as another follows soon.
 fn game_fault(result: Result<(), Error>) -> Result<(), Error> {
     match result {
         Err(error) if matches!(error.code, ErrorCode::TooLarge | ErrorCode::Invalid) => Err(error),
@@ -220,7 +232,7 @@ fn game_fault(result: Result<(), Error>) -> Result<(), Error> {
 /// The object that an event may have made this client's to look after.
 fn changed_hands(event: &Event) -> Option<ObjectId> {
     match *event {
-        Event::Spawned { object }
+        Event::Spawned { object, .. }
         | Event::OwnerChanged { object, .. }
         | Event::StateAuthorityChanged { object, .. } => Some(object),
         _ => None,

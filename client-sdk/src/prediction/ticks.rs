@@ -54,8 +54,8 @@ pub(super) fn span<G: Game>(ticks: u64) -> Duration {
     Duration::from_secs(ticks) / G::TICKS_PER_SECOND
 }
 
-/// Whether one of `per_second` even beats lies after the tick `last`, up to `tick`.
+/// Whether one of `per_second` evenly spaced moments lies after the tick `last`, up to `tick`.
 pub(super) fn is_due<G: Game>(last: u64, tick: u64, per_second: u32) -> bool {
-    let beat = |tick: u64| tick * u64::from(per_second) / u64::from(G::TICKS_PER_SECOND);
-    beat(tick) > beat(last)
+    let period = |tick: u64| tick * u64::from(per_second) / u64::from(G::TICKS_PER_SECOND);
+    period(tick) > period(last)
 }

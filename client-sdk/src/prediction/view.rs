@@ -45,7 +45,9 @@ impl<G: Game> View<G> {
     /// Takes a predicted object off the screen if it is gone. Its past has been shown already.
     pub(super) fn hide_if_gone(&mut self, object: ObjectId) {
         if self.newest().is_some_and(|scene| !scene.contains_key(&object)) {
-            self.scenes.iter_mut().for_each(|(_, scene)| drop(scene.remove(&object)));
+            for (_, scene) in &mut self.scenes {
+                scene.remove(&object);
+            }
         }
     }
 
@@ -66,7 +68,8 @@ impl<G: Game> View<G> {
 
     pub(super) fn shown(&self) -> BTreeMap<ObjectId, G::Public> {
         let Some((from, scene)) = self.scenes.front() else { return BTreeMap::new() };
-        let (next, since) = (self.scenes.get(1), self.moment.saturating_sub(from * PARTS));
+        let next = self.scenes.get(1);
+        let since = self.moment.saturating_sub(from * PARTS);
         let t = next.map_or(0.0, |(to, _)| since as f32 / ((to - from) * PARTS) as f32);
         let next_of = |id| next.and_then(|(_, scene)| scene.get(id));
         scene.iter().map(|(id, seen)| (*id, seen.towards(next_of(id), t))).collect()

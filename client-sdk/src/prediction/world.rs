@@ -1,11 +1,11 @@
-//! The host's hold on every object.
+//! The host's access to every object.
 
 use std::fmt;
 
 use super::Game;
 use super::body::Body;
-use super::realm::Realm;
 use super::wire::MOST_OBJECTS;
+use super::world_state::WorldState;
 use crate::{
     ActorId, Archetype, Client, Error, ErrorCode, Object, ObjectId, Spawn, SyncMode, Transfer,
     payload,
@@ -57,7 +57,7 @@ impl Registry for Client {
 
 /// Every simulated object, as the host has it. What is changed here is the truth.
 pub struct World<'a, G: Game> {
-    realm: &'a mut Realm<G>,
+    world_state: &'a mut WorldState<G>,
     registry: &'a mut dyn Registry,
     is_replaying: bool,
 }
@@ -66,23 +66,23 @@ impl<G: Game> fmt::Debug for World<'_, G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("World")
             .field("tick", &self.tick())
-            .field("objects", &self.realm.bodies.keys())
+            .field("objects", &self.world_state.bodies.keys())
             .finish_non_exhaustive()
     }
 }
 
 impl<'a, G: Game> World<'a, G> {
     pub(super) fn new(
-        realm: &'a mut Realm<G>,
+        world_state: &'a mut WorldState<G>,
         registry: &'a mut dyn Registry,
         is_replaying: bool,
     ) -> Self {
-        Self { realm, registry, is_replaying }
+        Self { world_state, registry, is_replaying }
     }
 
     /// The tick that the objects have just been stepped through.
     pub fn tick(&self) -> u64 {
-        self.realm.tick
+        self.world_state.tick
     }
 
     /// Whether an earlier host may have been through this tick, which a new one is catching up on.
@@ -92,28 +92,28 @@ impl<'a, G: Game> World<'a, G> {
 
     /// Every object, in the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = (ObjectId, &G::State)> {
-        self.realm.bodies.iter().map(|(&id, body)| (id, &body.state))
+        self.world_state.bodies.iter().map(|(&id, body)| (id, &body.state))
     }
 
     /// Every object, to change it.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (ObjectId, &mut G::State)> {
-        self.realm.bodies.iter_mut().map(|(&id, body)| (id, &mut body.state))
+        self.world_state.bodies.iter_mut().map(|(&id, body)| (id, &mut body.state))
     }
 
     /// One object's state.
     pub fn get(&self, object: ObjectId) -> Option<&G::State> {
-        self.realm.bodies.get(&object).map(|body| &body.state)
+        self.world_state.bodies.get(&object).map(|body| &body.state)
     }
 
     /// One object's state, to change it.
     pub fn get_mut(&mut self, object: ObjectId) -> Option<&mut G::State> {
-        self.realm.bodies.get_mut(&object).map(|body| &mut body.state)
+        self.world_state.bodies.get_mut(&object).map(|body| &mut body.state)
     }
 
     /// Says that the object has been made to jump. Nobody is shown the way there, and no hit is
     /// tested against where it was.
     pub fn mark_teleport(&mut self, object: ObjectId) {
-        if let Some(body) = self.realm.bodies.get_mut(&object) {
+        if let Some(body) = self.world_state.bodies.get_mut(&object) {
             body.teleports = body.teleports.wrapping_add(1);
         }
     }
@@ -124,7 +124,7 @@ impl<'a, G: Game> World<'a, G> {
     /// teleport. What has been spawned or despawned since is left out. The AI and the host's own
     /// player see the present.
     pub fn as_seen_by(&self, viewer: ObjectId) -> Vec<(ObjectId, G::Public)> {
-        self.realm.rewind(viewer)
+        self.world_state.rewind(viewer)
     }
 
     /// The rest of that screen: the object as its own player had predicted and drawn it. That
@@ -134,7 +134,7 @@ impl<'a, G: Game> World<'a, G> {
     /// The host works this out by running the player's prediction itself, on a snapshot no older
     /// than [`Game::MAX_REWIND`]. It is the present after a teleport that the player has yet to see.
     pub fn as_predicted(&self, object: ObjectId) -> Option<G::Public> {
-        self.realm.predicted(object)
+        self.world_state.predicted(object)
     }
 
     /// Everyone who has a seat in the room, but for a dedicated host.
@@ -149,7 +149,11 @@ impl<'a, G: Game> World<'a, G> {
 
     /// The first object whose input authority is `player`, even while that has lapsed.
     pub fn object_of(&self, player: ActorId) -> Option<ObjectId> {
-        self.realm.bodies.keys().copied().find(|&object| self.player_of(object) == Some(player))
+        self.world_state
+            .bodies
+            .keys()
+            .copied()
+            .find(|&object| self.player_of(object) == Some(player))
     }
 
     /// Adds an object, which `player` steers, or else the AI. It is the room's, so it outlasts its
@@ -172,7 +176,7 @@ impl<'a, G: Game> World<'a, G> {
         player: Option<ActorId>,
         options: impl FnOnce(Spawn) -> Spawn,
     ) -> Result<ObjectId, Error> {
-        if self.realm.bodies.len() >= MOST_OBJECTS {
+        if self.world_state.bodies.len() >= MOST_OBJECTS {
             let why = format!("a simulation has at most {MOST_OBJECTS} objects; despawn some");
             return Err(Error::new(ErrorCode::Quota, why));
         }
@@ -181,19 +185,19 @@ impl<'a, G: Game> World<'a, G> {
         let spawn = options(Spawn::new(archetype, &(MARK, &state)));
         let spawn = spawn.owned_by_room().transfer(Transfer::Fixed).sync(SyncMode::Off);
         let object = self.registry.spawn(spawn, player)?;
-        self.realm.bodies.insert(object, Body::new(state));
+        self.world_state.bodies.insert(object, Body::new(state));
         Ok(object)
     }
 
     /// Removes an object.
     pub fn despawn(&mut self, object: ObjectId) -> Result<(), Error> {
-        if !self.realm.bodies.contains_key(&object) {
+        if !self.world_state.bodies.contains_key(&object) {
             let why = format!("object {object} is not in the simulation");
             return Err(Error::new(ErrorCode::NoSuchObject, why));
         }
         self.registry.despawn(object)?;
-        self.realm.bodies.remove(&object);
-        self.realm.despawned.insert(object);
+        self.world_state.bodies.remove(&object);
+        self.world_state.despawned.insert(object);
         Ok(())
     }
 }

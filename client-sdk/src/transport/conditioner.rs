@@ -16,13 +16,13 @@ const RETRANSMIT: Duration = Duration::from_millis(200);
 const MOST_HELD: usize = 4 * 1024 * 1024;
 
 /// One direction of one path.
-struct Lane<T> {
+struct DelayQueue<T> {
     queue: VecDeque<(Moment, T, usize)>,
     bytes: usize,
     is_losing: bool,
 }
 
-impl<T> Lane<T> {
+impl<T> DelayQueue<T> {
     fn new() -> Self {
         Self { queue: VecDeque::new(), bytes: 0, is_losing: false }
     }
@@ -48,7 +48,7 @@ impl<T> Lane<T> {
     }
 
     /// A datagram is lost for good, or takes its own time.
-    fn throw(&mut self, due: Moment, item: T, bytes: usize) {
+    fn push_datagram(&mut self, due: Moment, item: T, bytes: usize) {
         if !self.is_losing && self.bytes < MOST_HELD {
             self.bytes += bytes;
             let place = self.queue.partition_point(|other| other.0 <= due);
@@ -76,10 +76,10 @@ pub struct Conditioner<T> {
     inner: T,
     conditions: Option<LinkConditions>,
     rng: fastrand::Rng,
-    outgoing: Lane<Vec<u8>>,
-    incoming: Lane<Incoming>,
-    outgoing_datagrams: Lane<Vec<u8>>,
-    incoming_datagrams: Lane<Vec<u8>>,
+    outgoing: DelayQueue<Vec<u8>>,
+    incoming: DelayQueue<Incoming>,
+    outgoing_datagrams: DelayQueue<Vec<u8>>,
+    incoming_datagrams: DelayQueue<Vec<u8>>,
 }
 
 impl<T: Transport> Conditioner<T> {
@@ -89,10 +89,10 @@ impl<T: Transport> Conditioner<T> {
             inner,
             conditions,
             rng: fastrand::Rng::with_seed(seed),
-            outgoing: Lane::new(),
-            incoming: Lane::new(),
-            outgoing_datagrams: Lane::new(),
-            incoming_datagrams: Lane::new(),
+            outgoing: DelayQueue::new(),
+            incoming: DelayQueue::new(),
+            outgoing_datagrams: DelayQueue::new(),
+            incoming_datagrams: DelayQueue::new(),
         }
     }
 
@@ -133,13 +133,16 @@ impl<T: Transport> Transport for Conditioner<T> {
     }
 
     fn connect(&mut self, url: &str) {
-        (self.outgoing, self.incoming) = (Lane::new(), Lane::new());
-        (self.outgoing_datagrams, self.incoming_datagrams) = (Lane::new(), Lane::new());
+        self.outgoing = DelayQueue::new();
+        self.incoming = DelayQueue::new();
+        self.outgoing_datagrams = DelayQueue::new();
+        self.incoming_datagrams = DelayQueue::new();
         self.inner.connect(url);
     }
 
     fn send(&mut self, message: Vec<u8>) {
-        let (now, len) = (self.now(), message.len());
+        let now = self.now();
+        let len = message.len();
         let delay = self.outgoing.delay(self.conditions, &mut self.rng);
         self.outgoing.push(now + delay, message, len);
         self.release_until(now);
@@ -155,9 +158,10 @@ impl<T: Transport> Transport for Conditioner<T> {
             let Some(item) = self.inner.receive() else { break };
             let (at, len) = match item {
                 Incoming::Datagram { data, at } => {
-                    let (lane, len) = (&mut self.incoming_datagrams, data.len());
-                    let delay = lane.delay(self.conditions, &mut self.rng);
-                    lane.throw(at + delay, data, len + 64);
+                    let queue = &mut self.incoming_datagrams;
+                    let len = data.len();
+                    let delay = queue.delay(self.conditions, &mut self.rng);
+                    queue.push_datagram(at + delay, data, len + 64);
                     continue;
                 }
                 Incoming::Message { ref data, at } => (at, data.len()),
@@ -182,7 +186,8 @@ impl<T: Transport> Transport for Conditioner<T> {
 
     fn close(&mut self) {
         self.release_outgoing();
-        (self.incoming, self.incoming_datagrams) = (Lane::new(), Lane::new());
+        self.incoming = DelayQueue::new();
+        self.incoming_datagrams = DelayQueue::new();
         self.inner.close();
     }
 
@@ -211,9 +216,10 @@ impl<T: Transport> Transport for Conditioner<T> {
     }
 
     fn send_datagram(&mut self, datagram: Vec<u8>) {
-        let (now, len) = (self.now(), datagram.len());
+        let now = self.now();
+        let len = datagram.len();
         let delay = self.outgoing_datagrams.delay(self.conditions, &mut self.rng);
-        self.outgoing_datagrams.throw(now + delay, datagram, len + 64);
+        self.outgoing_datagrams.push_datagram(now + delay, datagram, len + 64);
         self.release_until(now);
     }
 }

@@ -3,19 +3,20 @@
 #[cfg(target_arch = "wasm32")]
 mod browser;
 mod conditioner;
-mod conditions;
+
 #[cfg(not(target_arch = "wasm32"))]
 mod native;
 
 #[cfg(target_arch = "wasm32")]
 pub(crate) use browser::WebSocket;
 pub use conditioner::Conditioner;
-pub use conditions::LinkConditions;
+
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) use native::{WebSocket, run_before_exit};
 pub use roomwire_protocol::Moment;
 
 use crate::Error;
+pub use crate::link_conditions::LinkConditions;
 
 /// The text of `roomwire.js`, the plugin for macroquad's loader that
 /// [`Client::connect`](crate::Client::connect) needs in a browser. The page loads it after `gl.js`.

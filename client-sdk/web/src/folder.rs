@@ -42,7 +42,8 @@ fn copy_folder(from: &Path, to: &Path) -> Result<(), Error> {
     fs::create_dir_all(to).map_err(failed("create", to))?;
     for entry in fs::read_dir(from).map_err(failed("read", from))? {
         let entry = entry.map_err(failed("read", from))?;
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
+        let from = entry.path();
+        let to = to.join(entry.file_name());
         if from.is_dir() { copy_folder(&from, &to)? } else { copy(&from, &to)? }
     }
     Ok(())
@@ -107,8 +108,8 @@ mod tests {
     #[test]
     fn the_page_is_never_overwritten_by_its_own_copy() {
         let root = tempfile::tempdir().unwrap();
-        let (build, page) =
-            (built(root.path(), &["miniquad", "roomwire"]), root.path().join("game/web"));
+        let build = built(root.path(), &["miniquad", "roomwire"]);
+        let page = root.path().join("game/web");
         put(&page.join("index.html"), "mine");
         assert!(matches!(build.write_folder(&page), Err(Error::OutInsidePage(_))));
         assert_eq!(fs::read_to_string(page.join("index.html")).unwrap(), "mine");

@@ -29,7 +29,7 @@ pub enum Gesture {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Layer {
+struct ClipLayer {
     clip: Clip,
     weight: f32,
     age: f32,
@@ -39,7 +39,7 @@ struct Layer {
 #[derive(Clone, Debug)]
 pub struct Animator {
     /// The clips that are fading out, and last the one that is playing.
-    layers: Vec<Layer>,
+    layers: Vec<ClipLayer>,
     /// How far through a stride the legs are. All clips share it, so a fade keeps in step.
     phase: f32,
     last: Placement,
@@ -62,7 +62,7 @@ impl Animator {
     pub fn new(placement: &Placement, stance: &Stance, is_down: bool) -> Self {
         const LONG_AGO: f32 = 9.0;
         Self {
-            layers: vec![Layer { clip: Clip::of(stance, is_down), weight: 1.0, age: LONG_AGO }],
+            layers: vec![ClipLayer { clip: Clip::of(stance, is_down), weight: 1.0, age: LONG_AGO }],
             phase: 0.0,
             last: *placement,
             weapon: stance.weapon,
@@ -95,7 +95,8 @@ impl Animator {
     /// Starts the kick of a shot.
     pub fn fire(&mut self) {
         // The shot has left already, so the weapon must be all but there.
-        (self.since_shot, self.readiness) = (0.0, self.readiness.max(0.85));
+        self.since_shot = 0.0;
+        self.readiness = self.readiness.max(0.85);
     }
 
     /// Lets `dt` pass, with the soldier as it is now.
@@ -137,7 +138,7 @@ impl Animator {
             layer.age += dt;
         }
         self.layers.retain(|layer| layer.weight > 0.001);
-        self.layers.push(Layer { clip, weight: risen, age: age.unwrap_or(0.0) + dt });
+        self.layers.push(ClipLayer { clip, weight: risen, age: age.unwrap_or(0.0) + dt });
     }
 
     /// The legs go by distance and not by time, so a foot on the ground stays where it is.
@@ -145,7 +146,7 @@ impl Animator {
         let turned = (placement.facing - self.last.facing + PI).rem_euclid(TAU) - PI;
         let stride = self.clip().gait.stride();
         if let Some(stride) = stride {
-            // Against a wall it marks time.
+            // Against a wall it walks on the spot.
             let moved = placement.position.xz().distance(self.last.position.xz()).max(0.6 * dt);
             self.phase = (self.phase + moved / stride) % 1.0;
         }
@@ -158,7 +159,8 @@ impl Animator {
 
     /// The joints as they are now, in the world.
     pub fn skeleton(&self) -> Skeleton {
-        let (mut pose, mut total) = (Pose::default(), f32::EPSILON);
+        let mut pose = Pose::default();
+        let mut total = f32::EPSILON;
         for layer in &self.layers {
             total += layer.weight;
             pose = pose.blend(Pose::of(layer.clip, self.phase, layer.age), layer.weight / total);

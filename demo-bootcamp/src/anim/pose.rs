@@ -49,7 +49,8 @@ impl Gait {
         };
         // Steps are shorter sideways, and shorter still backwards.
         let forwards = -heading.direction().z;
-        let (stride, lift) = (stride * (0.88 + 0.12 * forwards), lift * (0.75 + 0.25 * forwards));
+        let stride = stride * (0.88 + 0.12 * forwards);
+        let lift = lift * (0.75 + 0.25 * forwards);
         let lean =
             if matches!(self, Self::Sneak(_)) { lean } else { lean * (0.3 + 0.7 * forwards) };
         Some((heading, Steps { stride, contact, lift, pelvis, bounce, lean }))
@@ -87,8 +88,8 @@ impl Pose {
                 }
             }
             Gait::Die => {
-                let (buckle, fall) =
-                    (ease(0.0, 0.25, age) - ease(0.35, 0.8, age), ease(0.1, 0.75, age));
+                let buckle = ease(0.0, 0.25, age) - ease(0.35, 0.8, age);
+                let fall = ease(0.1, 0.75, age);
                 Self {
                     pelvis: vec3(0.0, 0.93 - 0.3 * buckle, 0.0),
                     lean: 0.5 * buckle,
@@ -157,7 +158,8 @@ fn stepping(heading: Heading, steps: &Steps, phase: f32) -> Pose {
         };
         (beside + way * along + Vec3::Y * height, toe)
     };
-    let (left, right) = (foot(-1.0, phase), foot(1.0, (phase + 0.5) % 1.0));
+    let left = foot(-1.0, phase);
+    let right = foot(1.0, (phase + 0.5) % 1.0);
     let bob = -steps.bounce * ((phase - steps.contact / 2.0) * 2.0 * TAU).cos();
     Pose {
         pelvis: vec3(0.0, steps.pelvis + bob, steps.lean * 0.15),

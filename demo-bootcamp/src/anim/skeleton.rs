@@ -107,7 +107,8 @@ impl Skeleton {
             place(Quat::from_rotation_x(pose.fall * FRAC_PI_2), vec3(0.0, 0.17, -0.6) * pose.fall);
         let root = place(placement.rotation(), placement.position) * tipped;
 
-        let (hold, alive) = (hold(hands.weapon), 1.0 - pose.fall);
+        let hold = hold(hands.weapon);
+        let alive = 1.0 - pose.fall;
         let busy = ease(0.0, 0.15, hands.reload) - ease(0.85, 1.0, hands.reload);
         let raise = hands.raise * (1.0 - busy) * alive;
         let pelvis = place(turned(pose.hips, -0.3 * pose.lean, 0.0), pose.pelvis);

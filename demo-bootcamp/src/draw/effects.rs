@@ -48,7 +48,8 @@ impl Effects {
             let back = (from - to).normalize_or_zero();
             for _ in 0..6 {
                 let velocity = (back + vec3(scatter(rng), 0.4 + rng.f32(), scatter(rng))) * 1.8;
-                let (size, left) = (0.04 + 0.05 * rng.f32(), 0.25 + 0.25 * rng.f32());
+                let size = 0.04 + 0.05 * rng.f32();
+                let left = 0.25 + 0.25 * rng.f32();
                 self.chips.push_back(Chip { at: to + back * 0.05, velocity, size, colour, left });
             }
         }
@@ -58,7 +59,8 @@ impl Effects {
     pub fn shatter(&mut self, base: Vec3, colours: &[Color], rng: &mut fastrand::Rng) {
         for &colour in colours.iter().cycle().take(26) {
             let offset = vec3(0.4 * scatter(rng), 0.3 + 1.1 * rng.f32(), 0.4 * scatter(rng));
-            let (velocity, size) = (offset * vec3(7.0, 3.5, 7.0), 0.12 + 0.2 * rng.f32());
+            let velocity = offset * vec3(7.0, 3.5, 7.0);
+            let size = 0.12 + 0.2 * rng.f32();
             self.chips.push_back(Chip {
                 at: base + offset,
                 velocity,
@@ -78,7 +80,8 @@ impl Effects {
             chip.velocity.y -= 12.0 * dt;
             chip.at += chip.velocity * dt;
             if chip.at.y < 0.0 {
-                (chip.at.y, chip.velocity) = (0.0, chip.velocity * vec3(0.4, -0.3, 0.4));
+                chip.at.y = 0.0;
+                chip.velocity = chip.velocity * vec3(0.4, -0.3, 0.4);
             }
             chip.left -= dt;
             chip.left > 0.0
@@ -108,7 +111,8 @@ impl Effects {
     pub fn glow(&self, eye: Vec3) -> Meshes {
         let mut meshes = Meshes::default();
         for &Tracer { from, to, age } in &self.tracers {
-            let (way, length) = ((to - from).normalize_or_zero(), from.distance(to));
+            let way = (to - from).normalize_or_zero();
+            let length = from.distance(to);
             let ends = [age * TRACER_SPEED - TRACER_LENGTH, age * TRACER_SPEED + TRACER_LENGTH];
             let [tail, head] = ends.map(|along| from + way * along.clamp(0.0, length));
             let across = way.cross(from - eye).normalize_or_zero();
@@ -127,7 +131,8 @@ impl Effects {
                 for ray in 0..6 {
                     let out =
                         Quat::from_axis_angle(facing, ray as f32 * 1.047 + to.x * 9.0) * across;
-                    let (tip, side) = (from + out * 0.17 + way * 0.2, out.cross(facing) * 0.05);
+                    let tip = from + out * 0.17 + way * 0.2;
+                    let side = out.cross(facing) * 0.05;
                     meshes.shaded(
                         [(from - side, CORE), (from + side, CORE), (tip, GLOW)].into_iter(),
                     );

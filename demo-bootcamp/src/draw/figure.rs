@@ -5,7 +5,7 @@ use macroquad::color::{BLACK, Color, WHITE};
 
 use super::mesh::{Meshes, Shape, circle, frame_between, mix};
 use crate::anim::{Limb, Skeleton};
-use crate::net::roster::Post;
+use crate::net::roster::Assignment;
 use crate::sim::Weapon;
 
 const PLAYERS: [u32; 8] =
@@ -21,20 +21,22 @@ const STEEL: Color = Color::from_hex(0x30343a);
 const STOCK: Color = Color::from_hex(0x8a5a30);
 
 /// The colour of a soldier's jacket and helmet. Players are bright, and bots are drab.
-pub fn uniform(post: Post) -> Color {
-    Color::from_hex(match post {
-        Post::Player(actor) => PLAYERS[(actor.0 as usize + PLAYERS.len() - 1) % PLAYERS.len()],
-        Post::Bot(_) => BOT,
+pub fn uniform(assignment: Assignment) -> Color {
+    Color::from_hex(match assignment {
+        Assignment::Player(actor) => {
+            PLAYERS[(actor.0 as usize + PLAYERS.len() - 1) % PLAYERS.len()]
+        }
+        Assignment::Bot(_) => BOT,
     })
 }
 
-struct Sculptor {
+struct FigureBuilder {
     meshes: Meshes,
     flash: f32,
     pixel: f32,
 }
 
-impl Sculptor {
+impl FigureBuilder {
     /// A solid whose base is at `at` in `frame`.
     fn add(
         &mut self,
@@ -64,7 +66,8 @@ impl Sculptor {
         for (bone, (from, to)) in
             [(limb.root, limb.joint), (limb.joint, limb.end)].into_iter().enumerate()
         {
-            let (wide, narrow) = (widths[bone], widths[bone + 1]);
+            let wide = widths[bone];
+            let narrow = widths[bone + 1];
             // It starts a little before its joint, so that a bend opens no gap.
             let rings =
                 [(-0.3 * wide, 0.75 * wide), (0.05, wide), (from.distance(to) + 0.02, narrow)];
@@ -86,10 +89,10 @@ impl Sculptor {
 /// The triangles of one soldier. `flash` whitens it, from 0 to 1. `pixel` is the size of a pixel
 /// where it stands, in metres: detail that would not be seen is left out.
 #[rustfmt::skip]
-pub fn figure(bones: &Skeleton, post: Post, flash: f32, pixel: f32) -> Meshes {
-    let mut body = Sculptor { meshes: Meshes::default(), flash, pixel };
-    let jacket = uniform(post);
-    let number = match post { Post::Player(actor) => actor.0 as usize, Post::Bot(number) => number.into() };
+pub fn figure(bones: &Skeleton, assignment: Assignment, flash: f32, pixel: f32) -> Meshes {
+    let mut body = FigureBuilder { meshes: Meshes::default(), flash, pixel };
+    let jacket = uniform(assignment);
+    let number = match assignment { Assignment::Player(actor) => actor.0 as usize, Assignment::Bot(number) => number.into() };
     let skin = Color::from_hex(SKINS[number % SKINS.len()]);
 
     body.add(Shape::Rounded, bones.pelvis, [0.0, -0.1, 0.0], [0.37, 0.18, 0.25], 0.92, TROUSERS);
@@ -110,7 +113,8 @@ pub fn figure(bones: &Skeleton, post: Post, flash: f32, pixel: f32) -> Meshes {
     body.add(Shape::Box, bones.head, [0.0, 0.08, 0.06], [0.245, 0.09, 0.15], 1.0, mix(jacket, BLACK, 0.2));
 
     for side in 0..2 {
-        let (arm, leg) = (&bones.arms[side], &bones.legs[side]);
+let arm = &bones.arms[side];
+let leg = &bones.legs[side];
         body.limb(arm, [0.155, 0.12, 0.085], jacket);
         body.block(frame_between(arm.end, arm.joint, arm.bend), [0.0, -0.06, 0.0], [0.085, 0.11, 0.085], BOOT);
         body.limb(leg, [0.22, 0.165, 0.125], TROUSERS);
@@ -119,7 +123,8 @@ pub fn figure(bones: &Skeleton, post: Post, flash: f32, pixel: f32) -> Meshes {
         body.add(Shape::Box, bones.feet[side], [0.0, -0.09, -0.055], [0.13, 0.09, 0.28], 0.85, BOOT);
     }
 
-    let (gun, magazine) = (bones.weapon, bones.magazine);
+let gun = bones.weapon;
+let magazine = bones.magazine;
     body.block(gun, [0.0, -0.06, 0.005], [0.04, 0.12, 0.055], STEEL);
     match bones.holds {
         Weapon::Rifle => {

@@ -19,7 +19,8 @@ const ZENITH: Color = Color::from_hex(0x4a8bd4);
 
 /// A number from 0 to 1 that wanders smoothly, about once in `span` metres.
 fn noise(at: Vec2, span: f32) -> f32 {
-    let (cell, within) = ((at / span).floor(), at / span - (at / span).floor());
+    let cell = (at / span).floor();
+    let within = at / span - (at / span).floor();
     let corner = |x: f32, y: f32| {
         let [x, y] = (cell + vec2(x, y)).as_ivec2().to_array().map(|n| u64::from(n as u32));
         fastrand::Rng::with_seed(x << 32 | y).f32()
@@ -39,7 +40,8 @@ fn ground_at(at: Vec2) -> Vec3 {
 
 /// All that is beyond the walls: grass, hills and the forest.
 pub fn outskirts() -> Meshes {
-    let (mut meshes, rng) = (Meshes::default(), &mut fastrand::Rng::with_seed(7));
+    let mut meshes = Meshes::default();
+    let rng = &mut fastrand::Rng::with_seed(7);
     for _ in 0..150 {
         let at = Vec2::from_angle(rng.f32() * TAU) * (40.0 + 55.0 * rng.f32().powi(2));
         if at.abs().max_element() > 46.0
@@ -54,7 +56,8 @@ pub fn outskirts() -> Meshes {
 
 /// The sand, with its pebbles and tufts.
 pub fn yard() -> Meshes {
-    let (mut meshes, rng) = (Meshes::default(), &mut fastrand::Rng::with_seed(9));
+    let mut meshes = Meshes::default();
+    let rng = &mut fastrand::Rng::with_seed(9);
     let corner = |x: i32, z: i32| {
         let at = vec2(x as f32, z as f32) * 2.0;
         let sand = mix(SAND[0], SAND[1], 0.7 * noise(at, 7.0) + 0.4 * noise(at, 2.0));
@@ -122,7 +125,8 @@ fn country(meshes: &mut Meshes) {
 }
 
 fn pine(meshes: &mut Meshes, at: Vec3, rng: &mut fastrand::Rng) {
-    let (height, turn) = (7.0 + 6.0 * rng.f32(), Quat::from_rotation_y(rng.f32() * TAU));
+    let height = 7.0 + 6.0 * rng.f32();
+    let turn = Quat::from_rotation_y(rng.f32() * TAU);
     let frame = Affine3A::from_scale_rotation_translation(Vec3::splat(height), turn, at);
     let green = mix(Color::from_hex(0x2f5c3a), Color::from_hex(0x57803c), rng.f32());
     meshes.loft(frame, &circle::<3>(), &[(0.0, 0.08), (0.3, 0.0)], Color::from_hex(0x5d4630));
@@ -133,7 +137,8 @@ fn pine(meshes: &mut Meshes, at: Vec3, rng: &mut fastrand::Rng) {
 
 /// The sky and its clouds, which take no light.
 pub fn sky() -> Meshes {
-    let (mut meshes, rng) = (Meshes::default(), &mut fastrand::Rng::with_seed(3));
+    let mut meshes = Meshes::default();
+    let rng = &mut fastrand::Rng::with_seed(3);
     let on_dome = |around: f32, up: f32, radius: f32| {
         Quat::from_rotation_y(around) * Quat::from_rotation_x(up) * Vec3::NEG_Z * radius
     };
@@ -150,15 +155,14 @@ pub fn sky() -> Meshes {
         }
     }
     for cloud in 0..16 {
-        let (around, up) = ((cloud as f32 + rng.f32()) * TAU / 16.0, 0.2 + 0.4 * rng.f32().powi(2));
+        let around = (cloud as f32 + rng.f32()) * TAU / 16.0;
+        let up = 0.2 + 0.4 * rng.f32().powi(2);
         for puff in -2..=2_i8 {
             let size = (0.05 - 0.012 * f32::from(puff.abs())) * (0.6 + 0.7 * rng.f32());
             let arc = (0..=8).map(|step| Vec2::from_angle(step as f32 * TAU / 16.0));
             meshes.shaded(arc.map(|edge| {
-                let (around, up) = (
-                    around + f32::from(puff) * 0.036 + edge.x * size * 1.2,
-                    up + edge.y * size * 0.75,
-                );
+                let around = around + f32::from(puff) * 0.036 + edge.x * size * 1.2;
+                let up = up + edge.y * size * 0.75;
                 (
                     on_dome(around, up, 340.0 + f32::from(puff) * 4.0 - cloud as f32),
                     mix(colour(up), WHITE, 0.62 + edge.y * size * 9.0),

@@ -199,8 +199,8 @@ impl Lighting {
             )
         });
         // Flattening mirrors the world, so the faces that the sun sees come out as backs.
-        let (caster, overlay) =
-            (material(CASTER, CullFace::Front, true), material(OVERLAY, CullFace::Front, false));
+        let caster = material(CASTER, CullFace::Front, true);
+        let overlay = material(OVERLAY, CullFace::Front, false);
         let lit = |shaders| material(shaders, CullFace::Back, true);
         let finishes = [lit(NEAR), lit(GROUND), lit(FAR), material(SKY, CullFace::Nothing, true)];
         standing.texture.set_filter(FilterMode::Nearest);
@@ -254,7 +254,9 @@ fn aim_at(target: &RenderTarget) {
 
 fn draw_with<'a>(material: &Material, meshes: impl IntoIterator<Item = &'a Meshes>) {
     gl_use_material(material);
-    meshes.into_iter().for_each(Meshes::draw);
+    for mesh in meshes {
+        mesh.draw();
+    }
     gl_use_default_material();
 }
 
@@ -274,7 +276,8 @@ fn material([vertex, fragment]: [&str; 2], cull_face: CullFace, has_depth: bool)
         uniforms: vec![UniformDesc::new("Eye", UniformType::Float3)],
         textures: fragment.contains("Shadows").then(|| "Shadows".into()).into_iter().collect(),
     };
-    let (vertex, fragment) = (format!("{header}{PRELUDE}{vertex}"), format!("{header}{fragment}"));
+    let vertex = format!("{header}{PRELUDE}{vertex}");
+    let fragment = format!("{header}{fragment}");
     load_material(ShaderSource::Glsl { vertex: &vertex, fragment: &fragment }, params)
         .expect("the shaders use nothing beyond OpenGL ES 2")
 }

@@ -41,7 +41,9 @@ pub struct Meshes(Vec<Mesh>);
 
 impl Meshes {
     pub fn draw(&self) {
-        self.0.iter().for_each(draw_mesh);
+        for mesh in &self.0 {
+            draw_mesh(mesh);
+        }
     }
 
     /// A flat, convex face with a colour at each corner. Its front has them anticlockwise.
@@ -56,7 +58,9 @@ impl Meshes {
         // The diagonals give a normal even where two corners meet, as at the tip of a cone.
         let [a, b, c, d] = [0, 1, 2, 3].map(|corner| face[corner % face.len()].position);
         let normal = (c - a).cross(d - b).normalize_or_zero().extend(0.0);
-        face.iter_mut().for_each(|vertex| vertex.normal = normal);
+        for vertex in face.iter_mut() {
+            vertex.normal = normal;
+        }
         let fan = (first + 2..vertices.len()).flat_map(|next| [first, next - 1, next]);
         indices.extend(fan.map(|index| index as u16));
     }
@@ -103,7 +107,8 @@ impl Meshes {
                 self.face(corners.map(|(ring, index)| corner(ring, index)), colour);
             }
         }
-        let (base, top) = (rings[0], rings[rings.len() - 1]);
+        let base = rings[0];
+        let top = rings[rings.len() - 1];
         self.face((0..outline.len()).rev().map(|index| corner(base, index)), colour);
         if top.1 > 0.0 {
             self.face((0..outline.len()).map(|index| corner(top, index)), colour);

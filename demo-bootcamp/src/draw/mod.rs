@@ -6,10 +6,10 @@ mod landscape;
 mod lighting;
 mod mesh;
 mod model;
-mod stage;
+mod renderer;
 
 pub use figure::uniform;
-pub use stage::{Lens, Stage};
+pub use renderer::{Renderer, Viewpoint};
 
 use hecs::EntityBuilder;
 use roomwire::blueprint::Components;

@@ -59,8 +59,8 @@ impl Model {
         for part in &self.0 {
             let [x, y, z] = part.tilt.0.to_array().map(f32::to_radians);
             let repeat = part.repeat.unwrap_or(Repeat { count: 1, step: Point::default() });
-            let (taper, colour) =
-                (part.taper.map_or(1.0, |taper| taper.0), mix(part.colour.0, WHITE, flash));
+            let taper = part.taper.map_or(1.0, |taper| taper.0);
+            let colour = mix(part.colour.0, WHITE, flash);
             for copy in 0..repeat.count {
                 let at = part.at.0 + repeat.step.0 * f32::from(copy);
                 let frame = Affine3A::from_rotation_translation(

@@ -45,7 +45,9 @@ impl Host {
             relay = start("127.0.0.1:0");
         }
         let relay = relay?;
-        relay.addresses().iter().for_each(announce);
+        for address in relay.addresses() {
+            announce(address);
+        }
         let open = relay.addresses().iter().find(|address| !address.ip().is_loopback());
         let shared_at = open.copied().map(as_others_see_it);
         Ok(Self { url: relay.url(), relay, serves_web: web.is_some(), shared_at })

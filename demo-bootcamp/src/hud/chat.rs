@@ -5,7 +5,7 @@ use macroquad::color::Color;
 use macroquad::math::Rect;
 
 use super::MARGIN;
-use crate::net::chat::{ChatLog, Voice};
+use crate::net::chat::{ChatLog, ChatSource};
 use crate::ui::{ACCENT, Canvas, FAINT, PANEL, PLAIN, Style, faded};
 
 const WIDTH: f32 = 440.0;
@@ -46,10 +46,10 @@ impl ChatBox {
 
         let (mut rows, opacity) = if typing.is_some() { (16, 1.0) } else { (6, self.left) };
         for line in log.newest(rows).rev().take_while(|_| opacity > 0.0) {
-            let colour = match line.voice {
-                Voice::Notice => ACCENT,
-                Voice::Said(_) => PLAIN,
-                Voice::WhisperFrom(_) | Voice::WhisperTo(_) => WHISPER,
+            let colour = match line.source {
+                ChatSource::Notice => ACCENT,
+                ChatSource::Said(_) => PLAIN,
+                ChatSource::WhisperFrom(_) | ChatSource::WhisperTo(_) => WHISPER,
             };
             let style = Style::BODY.colour(faded(colour, opacity));
             for text in canvas.wrap(&line.to_string(), WIDTH - 20.0, style).iter().rev().take(rows)
@@ -60,7 +60,8 @@ impl ChatBox {
                     faded(PANEL, opacity.min(0.75)),
                 );
                 canvas.text(text, vec2(MARGIN + 10.0, y), style);
-                (y, rows) = (y - 24.0, rows - 1);
+                y = y - 24.0;
+                rows = rows - 1;
             }
         }
     }

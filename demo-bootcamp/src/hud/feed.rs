@@ -35,7 +35,9 @@ impl Feed {
                 self.0.push_back(([shooter, (how, FAINT), victim], SHOWN_FOR));
             }
         }
-        self.0.iter_mut().for_each(|(_, left)| *left -= dt);
+        for (_, left) in &mut self.0 {
+            *left -= dt;
+        }
         while self.0.len() > MOST_LINES || self.0.front().is_some_and(|&(_, left)| left <= 0.0) {
             self.0.pop_front();
         }

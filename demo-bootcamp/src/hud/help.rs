@@ -25,7 +25,8 @@ const ROWS: &[(&[Action], &str)] = &[
 ];
 
 pub(super) fn draw(canvas: &mut Canvas, controls: &Controls) {
-    let (style, size) = (Style::SMALL, canvas.size());
+    let style = Style::SMALL;
+    let size = canvas.size();
     let height = ROWS.len() as f32 * style.leading() + 20.0;
     let panel = Rect::new(size.x - MARGIN - 290.0, size.y - 94.0 - height, 290.0, height);
     canvas.rect(panel, faded(PANEL, 0.85));

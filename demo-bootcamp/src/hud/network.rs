@@ -53,14 +53,16 @@ impl Overlay {
     }
 
     fn traffic(&self, way: impl Fn(&Stats) -> Traffic) -> String {
-        let (bytes, messages) =
-            (self.rate(|stats| way(stats).bytes), self.rate(|stats| way(stats).messages));
+        let bytes = self.rate(|stats| way(stats).bytes);
+        let messages = self.rate(|stats| way(stats).messages);
         format!("{:.2} KB/s, {messages:.0} messages/s", bytes / 1000.0)
     }
 
     pub fn draw(&self, canvas: &mut Canvas, session: &Session, controls: &Controls) {
-        let (client, style) = (&session.game.net.client, Style::SMALL);
-        let (stats, rows) = (client.stats(), remote_soldiers(&session.game));
+        let client = &session.game.net.client;
+        let style = Style::SMALL;
+        let stats = client.stats();
+        let rows = remote_soldiers(&session.game);
         let name =
             |actor: Option<_>| actor.zip(client.room()).map(|(actor, room)| name_of(actor, room));
         let lost = self.rate(|stats| stats.lost);
@@ -143,7 +145,7 @@ fn remote_soldiers(Game { sim, net }: &Game) -> Vec<[String; 5]> {
             .collect();
         let delay = format!("{} ms", delay_of(net, id).as_millis());
         (
-            who.post,
+            who.assignment,
             [
                 who.label(),
                 delay,

@@ -51,15 +51,15 @@ pub(super) fn draw(canvas: &mut Canvas, Game { sim, net }: &Game) {
     let titles = ["Score", "Kills", "Deaths", "Ping"].map(String::from);
     row(canvas, panel.y + 76.0, "Soldier", titles, Style::SMALL.colour(FAINT));
     for (place, (entity, who, record)) in standings.iter().enumerate() {
-        let (y, is_me) =
-            (panel.y + 92.0 + step * (place as f32 + 0.5), Some(*entity) == sim.steered());
+        let y = panel.y + 92.0 + step * (place as f32 + 0.5);
+        let is_me = Some(*entity) == sim.steered();
         if is_me {
             canvas.rect(
                 Rect::new(panel.x + 12.0, y - step / 2.0, WIDTH - 24.0, step),
                 faded(WHITE, 0.1),
             );
         }
-        canvas.rect(Rect::new(panel.x + 24.0, y - 5.0, 10.0, 10.0), uniform(who.post));
+        canvas.rect(Rect::new(panel.x + 24.0, y - 5.0, 10.0, 10.0), uniform(who.assignment));
         let ping = who.ping.map_or("-".into(), |ping| format!("{ping} ms"));
         let cells =
             [record.score.to_string(), record.kills.to_string(), record.deaths.to_string(), ping];

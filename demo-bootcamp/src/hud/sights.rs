@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, vec2};
 use macroquad::color::{BLACK, Color, WHITE};
 
-use crate::draw::Lens;
+use crate::draw::Viewpoint;
 use crate::sim::events::{Fired, Hurt};
 use crate::sim::space::Ray;
 use crate::sim::{Down, Placement, Sim, Stance, facing_of, weapons};
@@ -21,7 +21,8 @@ pub(super) struct Sights {
 
 impl Sights {
     pub fn follow(&mut self, sim: &Sim, dt: f32) {
-        (self.mark.1, self.wound.1) = (self.mark.1 - dt, self.wound.1 - dt);
+        self.mark.1 = self.mark.1 - dt;
+        self.wound.1 = self.wound.1 - dt;
         let me = sim.steered();
         // A hit shows at once. Only a kill waits for the referee.
         for shot in sim.events.read::<Fired>() {
@@ -73,7 +74,7 @@ impl Sights {
             sim.space.cast(Ray::bullet(me, placement.shoulder(&stance), placement.target)).at;
         if stopped.distance(placement.target) > 1.0
             && stopped.distance(placement.position) < 4.0
-            && let Some(place) = Lens::from(&sim.view).project(stopped)
+            && let Some(place) = Viewpoint::from(&sim.view).project(stopped)
         {
             ticks(canvas, place * canvas.size(), straight.map(slanted), 0.0, ALERT);
         }
@@ -81,8 +82,10 @@ impl Sights {
 
     /// Reddens the window's edges, and points to the shooter.
     fn draw_wound(&self, canvas: &mut Canvas, bearing: f32) {
-        let (size, strength) = (canvas.size(), self.wound.1);
-        let (edge, clear) = (faded(BLOOD, 0.55 * strength * strength), faded(BLOOD, 0.0));
+        let size = canvas.size();
+        let strength = self.wound.1;
+        let edge = faded(BLOOD, 0.55 * strength * strength);
+        let clear = faded(BLOOD, 0.0);
         let corners = [Vec2::ZERO, vec2(size.x, 0.0), size, vec2(0.0, size.y), Vec2::ZERO];
         for side in corners.windows(2) {
             let [a, b] = [side[0], side[1]].map(|corner| corner.lerp(size / 2.0, 0.16));

@@ -12,7 +12,7 @@ use super::MARGIN;
 use crate::draw::uniform;
 use crate::game::Game;
 use crate::input::{Action, Controls};
-use crate::net::roster::Post;
+use crate::net::roster::Assignment;
 use crate::net::scores;
 use crate::net::soldiers::Identity;
 use crate::net::wire::Record;
@@ -25,7 +25,8 @@ const PLATE: (f32, f32) = (250.0, 62.0);
 
 pub(super) fn draw(canvas: &mut Canvas, session: &Session, controls: &Controls, has_mouse: bool) {
     let game = &session.game;
-    let (pause, help) = (controls.hint(Action::Pause), controls.hint(Action::Help));
+    let pause = controls.hint(Action::Pause);
+    let help = controls.hint(Action::Help);
     let hints = format!("{pause}: invite, bots, leave  ·  {help}: controls");
     let width = canvas.width(&hints, Style::SMALL);
     let room = canvas.shortened(&format!("Room {}", session.plan.room), width, Style::BODY);
@@ -38,8 +39,8 @@ pub(super) fn draw(canvas: &mut Canvas, session: &Session, controls: &Controls, 
         ammunition(canvas, &game.sim, me);
     }
     if let Some(message) = message(game, controls, has_mouse) {
-        let (at, width) =
-            (canvas.size() * vec2(0.5, 0.93), canvas.width(&message, Style::BODY) + 36.0);
+        let at = canvas.size() * vec2(0.5, 0.93);
+        let width = canvas.width(&message, Style::BODY) + 36.0;
         canvas.rect(Rect::new(at.x - width / 2.0, at.y - 18.0, width, 36.0), PANEL);
         canvas.text(&message, at, Style::BODY.colour(ACCENT).align(Align::Centre));
     }
@@ -55,7 +56,7 @@ fn message(Game { sim, net }: &Game, controls: &Controls, has_mouse: bool) -> Op
         return Some(format!("You are down. Back in {}", left.as_secs() + 1));
     }
     match sim.get::<Identity>(me)? {
-        Identity { post: Post::Bot(_), name, .. } => {
+        Identity { assignment: Assignment::Bot(_), name, .. } => {
             Some(format!("You are steering {name}. {} releases it", controls.hint(Action::Release)))
         }
         _ => (!has_mouse).then(|| "Click to look with the mouse".into()),
@@ -92,30 +93,37 @@ fn plate(canvas: &mut Canvas, x: f32, caption: &str, figure: &str, is_low: bool)
 }
 
 fn health(canvas: &mut Canvas, sim: &Sim, me: Entity) -> Option<()> {
-    let (who, left) = (sim.get::<Identity>(me)?, sim.get::<Vitals>(me)?.health);
+    let who = sim.get::<Identity>(me)?;
+    let left = sim.get::<Vitals>(me)?.health;
     let share = f32::from(left) / f32::from(sim.get::<Health>(me)?.full.get());
     let bar = plate(canvas, MARGIN, &who.name, &left.to_string(), share < 0.4);
     canvas.rect(Rect { w: bar.w * share, ..bar }, if share < 0.4 { ALERT } else { GOOD });
     canvas.rect(
         Rect::new(MARGIN, canvas.size().y - MARGIN - PLATE.1, 4.0, PLATE.1),
-        uniform(who.post),
+        uniform(who.assignment),
     );
     Some(())
 }
 
 fn ammunition(canvas: &mut Canvas, sim: &Sim, me: Entity) -> Option<()> {
-    let (weapon, arms) = (sim.get::<Stance>(me)?.weapon, sim.get::<Arms>(me)?);
-    let (specs, rounds) = (weapon.specs(), arms.rounds(weapon));
+    let weapon = sim.get::<Stance>(me)?.weapon;
+    let arms = sim.get::<Arms>(me)?;
+    let specs = weapon.specs();
+    let rounds = arms.rounds(weapon);
     let caption = arms.reloaded_in().map_or(specs.name, |_| "reloading").to_uppercase();
     let x = canvas.size().x - MARGIN - PLATE.0;
     let bar = plate(canvas, x, &caption, &rounds.to_string(), rounds <= specs.magazine / 4);
     match arms.reloaded_in() {
         Some(left) => canvas.rect(Rect { w: bar.w * (1.0 - left / specs.reload), ..bar }, PLAIN),
-        None => (0..rounds).for_each(|round| {
-            let width = (bar.w + 3.0) / f32::from(specs.magazine);
-            canvas
-                .rect(Rect { x: bar.x + width * f32::from(round), w: width - 3.0, ..bar }, ACCENT);
-        }),
+        None => {
+            for round in 0..rounds {
+                let width = (bar.w + 3.0) / f32::from(specs.magazine);
+                canvas.rect(
+                    Rect { x: bar.x + width * f32::from(round), w: width - 3.0, ..bar },
+                    ACCENT,
+                );
+            }
+        }
     }
     Some(())
 }

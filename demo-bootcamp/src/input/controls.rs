@@ -26,8 +26,13 @@ pub struct Controls {
 impl Controls {
     /// With nothing held.
     pub fn new(settings: Settings) -> Self {
-        let (held, pressed, leaning, moved) = Default::default();
-        Self { settings, held, pressed, leaning, moved }
+        Self {
+            settings,
+            held: Default::default(),
+            pressed: Default::default(),
+            leaning: Default::default(),
+            moved: Vec2::ZERO,
+        }
     }
 
     /// Starts a frame, with the inputs that are meant for play.
@@ -37,7 +42,8 @@ impl Controls {
         for &input in inputs {
             match input {
                 Input::Pressed(button) => {
-                    _ = (self.held.insert(button), self.pressed.insert(button))
+                    self.held.insert(button);
+                    self.pressed.insert(button);
                 }
                 Input::Released(button) => _ = self.held.remove(&button),
                 Input::Leaned(way, amount) => _ = self.leaning.insert(way, amount),

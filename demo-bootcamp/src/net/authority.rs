@@ -4,14 +4,14 @@
 //! with the AI. The relay passes the room's objects, and a dropped player's soldier, to the master,
 //! so most of the time there is nothing to arrange.
 //!
-//! But the master may be a terminal that only chats, and a terminal cannot hand the role on. The
-//! longest-present game then stands in, and claims what the master would have run.
+//! But the master may be the `roomwire join` command, which only chats and never gives up the role. The
+//! longest-present game then stands in for it, and claims what it would have run.
 
 use hecs::Entity;
 use roomwire::{ActorId, Object, Presence, Room};
 
 use super::objects::Networked;
-use super::roster::Post;
+use super::roster::Assignment;
 use super::soldiers::plays;
 use super::{Net, wire};
 use crate::sim::bots::Brain;
@@ -36,7 +36,7 @@ fn is_there(room: &Room, actor: ActorId) -> bool {
 
 /// The bot that a player has taken over.
 pub(super) fn bot_held_by(actor: ActorId, room: &Room) -> Option<&Object> {
-    let is_bot = |object: &&Object| matches!(Post::of(object), Some(Post::Bot(_)));
+    let is_bot = |object: &&Object| matches!(Assignment::of(object), Some(Assignment::Bot(_)));
     room.objects().filter(is_bot).find(|bot| bot.input_authority() == Some(actor))
 }
 
@@ -48,7 +48,7 @@ fn steered(room: &Room) -> Option<&Object> {
 }
 
 fn is_own(object: &Object, room: &Room) -> bool {
-    Post::of(object) == Some(Post::Player(room.me()))
+    Assignment::of(object) == Some(Assignment::Player(room.me()))
 }
 
 /// System: starts and stops running soldiers as their state authority moves.
@@ -97,8 +97,9 @@ enum Move {
 /// System: moves each role that is not where it belongs.
 pub fn settle(net: &mut Net, _: &mut Sim) {
     let Some(room) = net.client.room() else { return };
-    let (host, steered) = (host(room), steered(room).map(Object::id));
-    let run = room.objects().filter(|object| Post::of(object).is_some() || is_match(object));
+    let host = host(room);
+    let steered = steered(room).map(Object::id);
+    let run = room.objects().filter(|object| Assignment::of(object).is_some() || is_match(object));
     let moves: Vec<_> = run
         .filter_map(|object| {
             Some((object.id(), next_move(object, room, host, steered == Some(object.id()))?))
@@ -107,7 +108,7 @@ pub fn settle(net: &mut Net, _: &mut Sim) {
 
     let client = &mut net.client;
     for (id, next) in moves {
-        net.errands.run(format!("roles of {id}"), || match next {
+        net.pending_requests.run(format!("roles of {id}"), || match next {
             Move::Claim => client.claim(id),
             Move::GiveToRoom => client.give(id, None),
             Move::TakeInput => client.take_input(id),
@@ -127,15 +128,16 @@ fn next_move(
     is_steered: bool,
 ) -> Option<Move> {
     let me = Some(room.me());
-    let player = match Post::of(object) {
+    let player = match Assignment::of(object) {
         // While a player steers a bot, its own soldier is one more for the master's AI.
-        Some(Post::Player(actor)) => {
+        Some(Assignment::Player(actor)) => {
             Some(actor).filter(|&actor| is_there(room, actor) && bot_held_by(actor, room).is_none())
         }
         _ => object.input_authority(),
     };
     let stand_in = host.filter(|&host| host != room.master());
-    let (is_owner, has_input) = (object.owner() == me, object.input_authority() == me);
+    let is_owner = object.owner() == me;
+    let has_input = object.input_authority() == me;
     match player.or(stand_in) == me {
         _ if is_own(object, room) && is_steered && !has_input => Some(Move::TakeInput),
         _ if is_own(object, room)

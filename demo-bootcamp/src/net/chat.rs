@@ -19,7 +19,7 @@ const MOST_WARNINGS: usize = 8;
 
 /// Where a line comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Voice {
+pub enum ChatSource {
     /// The game.
     Notice,
     /// This player, to everyone.
@@ -34,7 +34,7 @@ pub enum Voice {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ChatLine {
     /// Where it comes from.
-    pub voice: Voice,
+    pub source: ChatSource,
     /// What it says.
     pub text: String,
 }
@@ -42,11 +42,11 @@ pub struct ChatLine {
 impl fmt::Display for ChatLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = &self.text;
-        match &self.voice {
-            Voice::Notice => write!(f, "* {text}"),
-            Voice::Said(name) => write!(f, "{name}: {text}"),
-            Voice::WhisperFrom(name) => write!(f, "{name} whispers: {text}"),
-            Voice::WhisperTo(name) => write!(f, "To {name}: {text}"),
+        match &self.source {
+            ChatSource::Notice => write!(f, "* {text}"),
+            ChatSource::Said(name) => write!(f, "{name}: {text}"),
+            ChatSource::WhisperFrom(name) => write!(f, "{name} whispers: {text}"),
+            ChatSource::WhisperTo(name) => write!(f, "To {name}: {text}"),
         }
     }
 }
@@ -73,7 +73,7 @@ impl ChatLog {
 
     /// Adds a line from the game, for this player alone.
     pub fn notice(&mut self, line: &str) {
-        self.add(Voice::Notice, line);
+        self.add(ChatSource::Notice, line);
     }
 
     pub(super) fn warn_once(&mut self, line: &str) {
@@ -82,15 +82,15 @@ impl ChatLog {
         }
     }
 
-    fn add(&mut self, voice: Voice, line: &str) {
-        let text = text::clean(line, if voice == Voice::Notice { 400 } else { LONGEST_LINE });
+    fn add(&mut self, source: ChatSource, line: &str) {
+        let text = text::clean(line, if source == ChatSource::Notice { 400 } else { LONGEST_LINE });
         if text.is_empty() {
             return;
         }
         if self.lines.len() == HISTORY {
             self.lines.pop_front();
         }
-        self.lines.push_back(ChatLine { voice, text });
+        self.lines.push_back(ChatLine { source, text });
         self.total += 1;
     }
 
@@ -111,10 +111,10 @@ impl ChatLog {
         };
         match room.actor(actor).is_some_and(plays) {
             true => client.raise_to(&Whisper(line.into()), actor)?,
-            // A terminal shows only `Chat` as talk.
+            // `roomwire join` shows only `Chat` events as chat lines.
             false => client.raise_to(&Chat(format!("(whispers) {line}")), actor)?,
         };
-        self.add(Voice::WhisperTo(name), line);
+        self.add(ChatSource::WhisperTo(name), line);
         Ok(())
     }
 }
@@ -135,7 +135,8 @@ fn addressee<'a>(room: &Room, words: &'a str) -> Option<(ActorId, String, &'a st
 impl Net {
     /// Says a line to everyone, or with `/w NAME` before it to one player.
     pub fn say(&mut self, line: &str) {
-        let (chat, client) = (&mut self.chat, &mut self.client);
+        let chat = &mut self.chat;
+        let client = &mut self.client;
         let line = text::clean(line, LONGEST_LINE);
         let sent = match line.split_once(' ').unwrap_or((&line, "")) {
             ("", _) => Ok(()),
@@ -160,9 +161,9 @@ pub fn listen(net: &mut Net, _: &mut Sim) {
                 if let Ok(Chat(line)) = raised.decode() {
                     // Lines from before a restart have used their keys.
                     chat.sent += usize::from(raised.replayed && raised.sender == room.me());
-                    chat.add(Voice::Said(name), &line);
+                    chat.add(ChatSource::Said(name), &line);
                 } else if let Ok(Whisper(line)) = raised.decode() {
-                    chat.add(Voice::WhisperFrom(name), &line);
+                    chat.add(ChatSource::WhisperFrom(name), &line);
                 }
                 continue;
             }

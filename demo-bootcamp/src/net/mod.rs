@@ -12,9 +12,9 @@
 
 pub mod authority;
 pub mod chat;
-mod errands;
 pub mod history;
 pub mod objects;
+mod pending_requests;
 pub mod referee;
 pub mod roster;
 pub mod scores;
@@ -34,7 +34,7 @@ use roomwire::{Client, Error, ErrorCode, Event, Join, ObjectId, RequestId, RoomO
 
 use crate::sim::Catalog;
 use chat::ChatLog;
-use errands::Errands;
+use pending_requests::PendingRequests;
 use referee::Referee;
 
 /// The app id. Clients with another one never meet Bootcamp's.
@@ -56,7 +56,7 @@ pub fn room_options() -> RoomOptions {
 
 /// How to get into a room, and what to ask of it.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct JoinOptions {
     /// The player's name; blank means "Player N".
     pub name: String,
     /// A seat to take back. If it is gone, `join` is next.
@@ -69,8 +69,8 @@ pub struct Entry {
     pub round: Duration,
 }
 
-impl Entry {
-    /// A new seat, with no wishes.
+impl JoinOptions {
+    /// A new seat, with default options.
     pub fn new(name: &str, join: Join) -> Self {
         Self { name: name.into(), ticket: None, join, bots: None, round: Duration::from_secs(180) }
     }
@@ -84,16 +84,16 @@ pub struct Net {
     pub timeline: Timeline,
     /// What has been said.
     pub chat: ChatLog,
-    /// What came in this frame. Rules follow these.
+    /// What came in this frame. The game's rules act on these.
     pub arrived: Vec<Event>,
-    /// What the timeline has reached in this frame. Effects follow these.
+    /// What the timeline has reached in this frame. Sounds and visual effects are played from these.
     pub shown: Vec<Event>,
     /// `None` for an object that could not be built.
     entities: BTreeMap<ObjectId, Option<Entity>>,
     catalog: Rc<Catalog>,
-    errands: Errands,
+    pending_requests: PendingRequests,
     referee: Option<Referee>,
-    entry: Entry,
+    entry: JoinOptions,
     entering: RequestId,
     ended: Option<Error>,
     has_lost_seat: bool,
@@ -103,7 +103,7 @@ impl Net {
     pub(crate) fn enter(
         mut client: Client,
         catalog: Rc<Catalog>,
-        mut entry: Entry,
+        mut entry: JoinOptions,
     ) -> Result<Self, Error> {
         entry.name = text::clean(entry.name.trim(), text::LONGEST_NAME);
         // Set before the join, these travel with it, so nobody sees a nameless player arrive.
@@ -121,7 +121,7 @@ impl Net {
             shown: Vec::new(),
             entities: BTreeMap::new(),
             catalog,
-            errands: Errands::default(),
+            pending_requests: PendingRequests::default(),
             referee: None,
             entry,
             entering,
@@ -133,8 +133,9 @@ impl Net {
     pub(crate) fn receive(&mut self) {
         self.arrived = self.client.update();
         self.shown = self.timeline.advance(&self.client, &self.arrived);
-        self.errands.follow(&self.arrived, self.client.room_time());
-        let (mut refusal, mut disconnect) = (None, None);
+        self.pending_requests.follow(&self.arrived, self.client.room_time());
+        let mut refusal = None;
+        let mut disconnect = None;
         for event in &self.arrived {
             match event {
                 Event::Joined { .. } => (self.entry.ticket, self.has_lost_seat) = (None, false),
@@ -150,7 +151,7 @@ impl Net {
             .as_ref()
             .is_some_and(|error| is_stale(error) || error.code == ErrorCode::Shutdown);
         match error {
-            // The stored seat is gone, but a new one may be had.
+            // The stored seat is gone, so join as a new player.
             Some(error) if is_stale(&error) && self.entry.ticket.take().is_some() => {
                 match self.client.enter(self.entry.join.clone()) {
                     Ok(request) => self.entering = request,

@@ -6,7 +6,7 @@ use hecs::Entity;
 use roomwire::{Object, ObjectId};
 
 use super::history::History;
-use super::roster::Post;
+use super::roster::Assignment;
 use super::{Net, wire};
 use crate::sim::{Catalog, Placement, Sim};
 
@@ -22,7 +22,7 @@ pub fn mirror(net: &mut Net, sim: &mut Sim) {
     let mut gone = std::mem::take(&mut net.entities);
     let mut present = BTreeMap::new();
     let (soldiers, props): (Vec<_>, Vec<_>) =
-        net.timeline.objects(&net.client).partition(|object| Post::of(object).is_some());
+        net.timeline.objects(&net.client).partition(|object| Assignment::of(object).is_some());
     let props = props.into_iter().filter(|object| object.archetype().name != wire::MATCH);
     for object in soldiers.into_iter().chain(props).take(MOST_OBJECTS) {
         let entity = gone.remove(&object.id()).unwrap_or_else(|| {

@@ -18,16 +18,16 @@ const BOT_NAMES: [&str; MOST_BOTS as usize] = [
     "Kilo", "Lima", "Mike", "November", "Oscar",
 ];
 
-/// Whose a soldier is. That stays the same whoever owns or steers it for now.
+/// The player or bot that a soldier was spawned for. It stays the same whoever owns or steers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Post {
+pub enum Assignment {
     /// This player's.
     Player(ActorId),
     /// The room's, with its number from 0.
     Bot(u8),
 }
 
-impl Post {
+impl Assignment {
     /// Reads a soldier's key.
     pub fn of(object: &Object) -> Option<Self> {
         match object.rules().key.as_deref()?.split_once(' ')? {
@@ -58,19 +58,24 @@ pub fn bots_wanted(room: &Room) -> u8 {
 /// System: spawns the player's soldier, and as the host everything else.
 pub fn fill(net: &mut Net, sim: &mut Sim) {
     let Some(room) = net.client.room() else { return };
-    let (me, is_host) = (room.me(), authority::host(room) == Some(room.me()));
+    let me = room.me();
+    let is_host = authority::host(room) == Some(room.me());
     let game = room.object_with_key(wire::MATCH);
-    // A wish that went to a terminal would be lost.
+    // A master that is only the `roomwire join` command would ignore the request.
     let refereed =
         game.filter(|game| Some(game.state_authority()) == authority::host(room)).map(Object::id);
-    let (surplus, bots) = (surplus(room), bots_wanted(room));
+    let surplus = surplus(room);
+    let bots = bots_wanted(room);
     let holds_too_briefly = room.is_master() && room.settings().actor_ttl < SEAT_HELD_FOR;
 
     let keys: BTreeSet<_> =
         room.objects().filter_map(|object| object.rules().key.as_deref()).collect();
-    let bots = (0..bots).filter(|_| is_host).map(Post::Bot);
-    let posts = bots.chain([Post::Player(me)]).filter(|post| !keys.contains(&*post.key()));
-    let mut missing: Vec<_> = posts.map(|post| (post.key(), soldier(net, sim, post))).collect();
+    let bots = (0..bots).filter(|_| is_host).map(Assignment::Bot);
+    let posts = bots
+        .chain([Assignment::Player(me)])
+        .filter(|assignment| !keys.contains(&*assignment.key()));
+    let mut missing: Vec<_> =
+        posts.map(|assignment| (assignment.key(), soldier(net, sim, assignment))).collect();
     if is_host {
         let props = net.catalog.placed().iter().filter(|prop| prop.is_shared);
         missing.extend(props.filter(|prop| !keys.contains(&*prop.key)).map(|prop| {
@@ -82,35 +87,36 @@ pub fn fill(net: &mut Net, sim: &mut Sim) {
 
     let client = &mut net.client;
     for (key, spawn) in missing {
-        net.errands.run(format!("spawn {key}"), || Ok(client.spawn(spawn.key(key))?.1));
+        net.pending_requests.run(format!("spawn {key}"), || Ok(client.spawn(spawn.key(key))?.1));
     }
     for id in surplus {
-        net.errands.run(format!("despawn {id}"), || client.despawn(id));
+        net.pending_requests.run(format!("despawn {id}"), || client.despawn(id));
     }
     if let Some(game) = refereed
         && let Some(count) = net.entry.bots.take()
     {
         let _ = client.call(game, &WantBots(count), Callee::StateAuthority);
     }
-    // A terminal may have created the room, with the SDK's defaults.
+    // `roomwire join` may have created the room, with the SDK's defaults.
     if holds_too_briefly {
         let options = roomwire::RoomOptions::default().actor_ttl(SEAT_HELD_FOR);
-        net.errands.run("hold seats".into(), || client.set_options(options));
+        net.pending_requests.run("hold seats".into(), || client.set_options(options));
     }
 }
 
-fn soldier(net: &Net, sim: &mut Sim, post: Post) -> Spawn {
+fn soldier(net: &Net, sim: &mut Sim, assignment: Assignment) -> Spawn {
     let spawn =
         Spawn::new(net.catalog.soldier(), &spawning::choose(sim)).transfer(Transfer::Takeover);
-    match post {
+    match assignment {
         // A stand-in host may own it for a while, and must not take it along on leaving.
-        Post::Player(actor) => spawn.outlives_owner().input_authority(actor),
-        Post::Bot(_) => spawn.owned_by_room().open_input(),
+        Assignment::Player(actor) => spawn.outlives_owner().input_authority(actor),
+        Assignment::Bot(_) => spawn.owned_by_room().open_input(),
     }
 }
 
 fn new_match(net: &Net) -> Spawn {
-    let (length, now) = (net.entry.round, net.client.room_time());
+    let length = net.entry.round;
+    let now = net.client.room_time();
     let seconds = u32::try_from(length.as_secs()).unwrap_or(u32::MAX);
     let round = Value::encode(&Round { number: 1, ends: now + length, seconds });
     let properties = Properties::new()
@@ -122,9 +128,9 @@ fn new_match(net: &Net) -> Spawn {
 
 /// This game's soldiers whose player has left for good, and its free bots that are too many.
 fn surplus(room: &Room) -> Vec<ObjectId> {
-    let is_surplus = |object: &&Object| match Post::of(object) {
-        Some(Post::Player(actor)) => room.actor(actor).is_none(),
-        Some(Post::Bot(number)) => {
+    let is_surplus = |object: &&Object| match Assignment::of(object) {
+        Some(Assignment::Player(actor)) => room.actor(actor).is_none(),
+        Some(Assignment::Bot(number)) => {
             number >= bots_wanted(room) && object.roles().input_authority.is_none()
         }
         None => false,

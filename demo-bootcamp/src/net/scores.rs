@@ -1,4 +1,4 @@
-//! Reading the referee's word: the round, each thing's health and score, and the hits upheld.
+//! Reading what the referee has decided: the round, each thing's health and score, and the hits upheld.
 
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub fn standings(sim: &Sim) -> Vec<(Entity, Identity, Record)> {
     let mut query = sim.world.query::<(Entity, &Identity, &Record)>();
     let mut rows: Vec<_> =
         query.iter().map(|(entity, who, record)| (entity, who.clone(), *record)).collect();
-    rows.sort_by_key(|(_, who, record)| (u16::MAX - record.score, record.deaths, who.post));
+    rows.sort_by_key(|(_, who, record)| (u16::MAX - record.score, record.deaths, who.assignment));
     rows
 }
 

@@ -9,7 +9,7 @@ use hecs::Entity;
 use roomwire::{Actor, ActorId, Object, Owner, Properties, Room, Value};
 
 use super::objects::Networked;
-use super::roster::{self, Post};
+use super::roster::{self, Assignment};
 use super::{Net, text, wire};
 use crate::sim::events::Respawned;
 use crate::sim::{KeyState, Orders, Placement, Sim, Stance, Steered};
@@ -23,9 +23,9 @@ pub struct Identity {
     /// Its name.
     pub name: String,
     /// Whose it is.
-    pub post: Post,
+    pub assignment: Assignment,
     /// The name of the player who steers it now, unless the AI does.
-    pub pilot: Option<String>,
+    pub steered_by: Option<String>,
     /// That player's round trip, in milliseconds.
     pub ping: Option<u16>,
 }
@@ -33,9 +33,9 @@ pub struct Identity {
 impl Identity {
     /// Its name, and who steers it if that is not who one would think.
     pub fn label(&self) -> String {
-        match (self.post, &self.pilot) {
-            (Post::Player(_), None) => format!("{} (AI)", self.name),
-            (Post::Bot(_), Some(pilot)) => format!("{pilot} as {}", self.name),
+        match (self.assignment, &self.steered_by) {
+            (Assignment::Player(_), None) => format!("{} (AI)", self.name),
+            (Assignment::Bot(_), Some(steered_by)) => format!("{steered_by} as {}", self.name),
             _ => self.name.clone(),
         }
     }
@@ -74,7 +74,8 @@ pub fn publish(net: &mut Net, sim: &mut Sim) {
 /// System: shows the others' soldiers. Place and stance both come from the timeline, so they are
 /// of the same moment, and feet start to move when the body does.
 pub fn show(net: &mut Net, sim: &mut Sim) {
-    let (client, timeline) = (&net.client, &net.timeline);
+    let client = &net.client;
+    let timeline = &net.timeline;
     let Some(room) = client.room() else { return };
     let mut identities = Vec::new();
     type Shown<'a> = (Entity, &'a Networked, &'a mut Placement, &'a mut Stance, Option<&'a Orders>);
@@ -85,7 +86,7 @@ pub fn show(net: &mut Net, sim: &mut Sim) {
             *placement = timeline.state(client, id).unwrap_or(*placement);
             // While states are late the timeline carries a fall on, even through the ground.
             placement.position.y = placement.position.y.max(0.0);
-            let owner = pilot(object).map_or(Owner::from(id), Owner::from);
+            let owner = steered_by(object).map_or(Owner::from(id), Owner::from);
             *stance = timeline.properties(owner).map(stance_in).unwrap_or_default();
         }
     }
@@ -95,7 +96,7 @@ pub fn show(net: &mut Net, sim: &mut Sim) {
 }
 
 /// The player who steers a soldier: its input authority, once that is the one who moves it too.
-fn pilot(object: &Object) -> Option<ActorId> {
+fn steered_by(object: &Object) -> Option<ActorId> {
     object.input_authority().filter(|&actor| actor == object.state_authority())
 }
 
@@ -123,17 +124,17 @@ fn stance_in(properties: &Properties) -> Stance {
 }
 
 fn identify(object: &Object, room: &Room) -> Identity {
-    let post = Post::of(object).unwrap_or(Post::Player(object.id().spawner));
-    let name = match post {
-        Post::Player(actor) => name_of(actor, room),
-        Post::Bot(number) => roster::bot_name(number),
+    let assignment = Assignment::of(object).unwrap_or(Assignment::Player(object.id().spawner));
+    let name = match assignment {
+        Assignment::Player(actor) => name_of(actor, room),
+        Assignment::Bot(number) => roster::bot_name(number),
     };
-    let pilot = pilot(object).map(|actor| name_of(actor, room));
-    let ping = object.property(wire::PING).filter(|_| pilot.is_some());
-    Identity { name, post, pilot, ping }
+    let steered_by = steered_by(object).map(|actor| name_of(actor, room));
+    let ping = object.property(wire::PING).filter(|_| steered_by.is_some());
+    Identity { name, assignment, steered_by, ping }
 }
 
-/// Whether an actor is a game, as opposed to a terminal that only chats.
+/// Whether an actor is a game, as opposed to the `roomwire join` command, which only chats.
 pub fn plays(actor: &Actor) -> bool {
     actor.properties().contains(wire::KEYS)
 }

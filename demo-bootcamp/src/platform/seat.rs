@@ -35,7 +35,7 @@ impl Seat {
         serde_json::to_string(&stored).expect("strings always encode")
     }
 
-    /// Anything unreadable is no seat, and costs only a fresh join.
+    /// Unreadable text gives `None`, after which the game joins as a new player.
     pub(super) fn from_text(text: &str) -> Option<Self> {
         let Stored { relay, room, name, ticket } = serde_json::from_str(text).ok()?;
         Some(Self { relay, room, name, ticket: ticket.parse().ok()? })

@@ -2,7 +2,7 @@
 
 use glam::{Quat, vec3};
 
-use crate::draw::{Lens, Stage};
+use crate::draw::{Renderer, Viewpoint};
 use crate::game;
 use crate::sim::bots::Brain;
 use crate::sim::{Catalog, Sim, spawning};
@@ -22,10 +22,10 @@ impl Backdrop {
         Self(sim)
     }
 
-    pub fn draw(&mut self, stage: &mut Stage, dt: f32) {
+    pub fn draw(&mut self, renderer: &mut Renderer, dt: f32) {
         game::run_rules(&mut self.0, dt);
         let eye = Quat::from_rotation_y(0.5 + self.0.time as f32 * 0.04) * vec3(0.0, 7.5, 23.0);
         let direction = (vec3(0.0, 2.0, 0.0) - eye).normalize();
-        stage.draw(&mut self.0, Lens { eye, direction, field: 0.9 });
+        renderer.draw(&mut self.0, Viewpoint { eye, direction, field: 0.9 });
     }
 }

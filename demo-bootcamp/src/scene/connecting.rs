@@ -31,7 +31,8 @@ impl Scene for Connecting {
     fn frame(&mut self, context: &mut Context) -> Next {
         self.waited += context.dt;
         context.draw_backdrop();
-        let (panel, is_cancelled) = (context.panel(560.0, 220.0), context.is_cancelled());
+        let panel = context.panel(560.0, 220.0);
+        let is_cancelled = context.is_cancelled();
         let Some(session) = &mut context.app.session else { return go(Menu::default()) };
         session.update(Intent::default(), context.dt);
 

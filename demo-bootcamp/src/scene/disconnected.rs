@@ -20,7 +20,8 @@ pub(super) struct Disconnected {
 impl Disconnected {
     /// The scene for a session that has ended.
     pub fn from(session: &Session) -> Option<Self> {
-        let (error, plan) = (session.game.net.ended()?.clone(), session.plan.clone());
+        let error = session.game.net.ended()?.clone();
+        let plan = session.plan.clone();
         Some(Self { error, plan, password: String::new(), focus: Focus::default() })
     }
 
@@ -64,7 +65,8 @@ impl Scene for Disconnected {
 
     fn frame(&mut self, context: &mut Context) -> Next {
         context.draw_backdrop();
-        let (panel, (heading, advice)) = (context.panel(640.0, 360.0), self.explain());
+        let panel = context.panel(640.0, 360.0);
+        let (heading, advice) = self.explain();
         let is_cancelled = context.is_cancelled();
         let mut form = Form::new(&mut context.canvas, &mut self.focus, &context.inputs);
         form.column(panel.point(), panel.w);

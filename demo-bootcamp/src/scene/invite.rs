@@ -21,7 +21,8 @@ impl Invite {
         let Some(plan) = app.session.as_ref().map(|session| session.plan.clone()) else { return };
         form.heading(&format!("Invite friends to {}", plan.room));
         let host = app.own_relay();
-        let (is_host, shared_at) = (host.is_some(), host.and_then(Host::shared_at));
+        let is_host = host.is_some();
+        let shared_at = host.and_then(Host::shared_at);
         let browsers = match host {
             Some(host) if host.serves_web() => Browsers::Can,
             Some(_) => Browsers::Cannot,
@@ -62,7 +63,9 @@ impl Invite {
         {
             self.fault = app.host.as_mut().and_then(|host| host.share(app.options.share_on).err());
         }
-        self.fault.iter().for_each(|fault| form.note(fault, ALERT));
+        if let Some(fault) = &self.fault {
+            form.note(fault, ALERT);
+        }
         if is_host {
             let port = plan.relay.rsplit(':').next().unwrap_or_default();
             form.row(4.0);

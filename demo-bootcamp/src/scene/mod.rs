@@ -21,7 +21,7 @@ use macroquad::input::KeyCode;
 use macroquad::math::Rect;
 
 use crate::app::App;
-use crate::draw::{Lens, Stage};
+use crate::draw::{Renderer, Viewpoint};
 use crate::hud::Hud;
 use crate::input::{Button, Controls, Input, Pad};
 use crate::sim::Intent;
@@ -61,7 +61,7 @@ struct Context {
     dt: f32,
     controls: Controls,
     canvas: Canvas,
-    stage: Stage,
+    renderer: Renderer,
     backdrop: Backdrop,
     speaker: Speaker,
     hud: Hud,
@@ -74,15 +74,15 @@ impl Context {
     fn play(&mut self, intent: Intent) -> Next {
         let Some(session) = &mut self.app.session else { return go(Menu::default()) };
         session.update(intent, self.dt);
-        let lens = Lens::from(&session.game.sim.view);
-        self.stage.draw(&mut session.game.sim, lens);
+        let viewpoint = Viewpoint::from(&session.game.sim.view);
+        self.renderer.draw(&mut session.game.sim, viewpoint);
         self.speaker.play(&session.game.sim);
         self.hud.follow(&session.game, self.dt);
         go(Disconnected::from(session)?)
     }
 
     fn draw_backdrop(&mut self) {
-        self.backdrop.draw(&mut self.stage, self.dt);
+        self.backdrop.draw(&mut self.renderer, self.dt);
     }
 
     /// Draws a panel in the middle of the window, and returns the space inside it.
@@ -101,13 +101,13 @@ impl Context {
 }
 
 /// Runs the present scene, and changes to the next.
-pub struct Director {
+pub struct SceneRunner {
     scene: Box<dyn Scene>,
     context: Context,
     trace: Option<Trace>,
 }
 
-impl Director {
+impl SceneRunner {
     pub fn new(app: App, speaker: Speaker) -> Self {
         let mut scene: Box<dyn Scene> = match app.session {
             Some(_) => Box::new(Connecting::default()),
@@ -119,7 +119,7 @@ impl Director {
             dt: 0.0,
             controls: Controls::new(app.settings.clone()),
             canvas: Canvas::open(),
-            stage: Stage::new(),
+            renderer: Renderer::new(),
             backdrop: Backdrop::new(&app.catalog),
             speaker,
             hud: Hud::default(),
@@ -133,7 +133,8 @@ impl Director {
 
     pub fn frame(&mut self, inputs: Vec<Input>, dt: f32) {
         let context = &mut self.context;
-        (context.inputs, context.dt) = (inputs, dt);
+        context.inputs = inputs;
+        context.dt = dt;
         let next = self.scene.frame(context);
         context.canvas.flush();
         if let Some(trace) = &mut self.trace {

@@ -31,8 +31,8 @@ impl Scene for Pause {
         }
         context.controls.take_in(&context.inputs);
         let is_toggled = context.controls.pressed(Action::Pause) && !self.invite.is_typing;
-        let (panel, is_cancelled) =
-            (context.panel(1080.0, 520.0), context.is_cancelled() || is_toggled);
+        let panel = context.panel(1080.0, 520.0);
+        let is_cancelled = context.is_cancelled() || is_toggled;
         let Context { app, canvas, inputs, .. } = context;
         let is_host = app.own_relay().is_some();
         let net = &mut app.session.as_mut()?.game.net;

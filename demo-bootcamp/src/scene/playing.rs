@@ -74,12 +74,15 @@ impl Playing {
             (Input::Pressed(button), None)
                 if context.controls.buttons(Action::Chat).contains(&button) =>
             {
-                (self.typing, self.is_opening) = (Some(String::new()), true);
+                self.typing = Some(String::new());
+                self.is_opening = true;
             }
             (_, None) => return true,
             (Input::Pressed(Button::Key(KeyCode::Escape)), Some(_)) => self.typing = None,
             (Input::Pressed(Button::Key(KeyCode::Enter | KeyCode::KpEnter)), Some(line)) => {
-                context.app.session.iter_mut().for_each(|session| session.game.net.say(line));
+                if let Some(session) = &mut context.app.session {
+                    session.game.net.say(line);
+                }
                 self.typing = None;
             }
             (Input::Typed(_), Some(_)) if was_opening => {}

@@ -1,8 +1,6 @@
 //! The scene of docs/bootcamp-recipes.md. It uses private items, so it cannot be a doctest: it is
 //! compiled here, and a test compares the two.
 
-#![allow(dead_code)]
-
 use super::{Context, Menu, Next, Scene, go};
 use crate::ui::{Focus, Form};
 
@@ -22,4 +20,9 @@ impl Scene for Credits {
         form.heading("Thanks for playing");
         form.button("Back").then(Menu::default).and_then(go)
     }
+}
+
+#[test]
+fn the_recipe_makes_a_scene() {
+    assert_eq!(go(Credits::default()).unwrap().name(), "credits");
 }

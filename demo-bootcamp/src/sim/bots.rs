@@ -22,9 +22,9 @@ const SIGHT: f32 = 26.0;
 /// With less health than this it looks for cover.
 const WOUNDED: u16 = 50;
 
-/// What a bot is up to.
+/// What a bot is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Plan {
+pub enum Activity {
     /// Going somewhere, in the hope of meeting someone.
     #[default]
     Patrol,
@@ -39,8 +39,8 @@ pub enum Plan {
 /// The mind of a soldier that this game's AI runs. None of it is sent: a successor starts afresh.
 #[derive(Clone, Debug, Default)]
 pub struct Brain {
-    /// What it is up to.
-    pub plan: Plan,
+    /// What it is doing.
+    pub activity: Activity,
     plan_age: f32,
     route: Vec<Vec3>,
     enemy: Option<Entity>,
@@ -62,7 +62,7 @@ struct Figure {
     eyes: Vec3,
 }
 
-/// What one bot has to go on.
+/// What one bot can see of the world.
 struct Senses<'a> {
     me: Entity,
     placement: Placement,
@@ -101,7 +101,9 @@ pub fn think(sim: &mut Sim) {
         if brain.think_in <= 0.0 {
             brain.think_in = THINKING * (0.8 + 0.4 * sim.rng.f32());
             let is_vulnerable = stance.reloading || vitals.health < WOUNDED;
-            let (figures, space, paths) = (&figures[..], &sim.space, &sim.paths);
+            let figures = &figures[..];
+            let space = &sim.space;
+            let paths = &sim.paths;
             let senses = Senses { me, placement: *placement, is_vulnerable, figures, space, paths };
             brain.decide(&senses, &mut sim.rng);
         }
@@ -149,42 +151,49 @@ impl Brain {
         self.stuck_for = if is_stuck { self.stuck_for + dt } else { 0.0 };
     }
 
-    fn start(&mut self, plan: Plan, route: Vec<Vec3>) {
-        (self.plan, self.route, self.plan_age, self.stuck_for) = (plan, route, 0.0, 0.0);
+    fn start(&mut self, activity: Activity, route: Vec<Vec3>) {
+        self.activity = activity;
+        self.route = route;
+        self.plan_age = 0.0;
+        self.stuck_for = 0.0;
     }
 
     fn decide(&mut self, senses: &Senses<'_>, rng: &mut fastrand::Rng) {
         let enemy = senses.enemy(self.enemy);
         if enemy.map(|enemy| enemy.entity) != self.enemy {
-            (self.enemy, self.seen_for) = (enemy.map(|enemy| enemy.entity), 0.0);
+            self.enemy = enemy.map(|enemy| enemy.entity);
+            self.seen_for = 0.0;
         }
         self.wobble = vec3(scatter(rng), scatter(rng), scatter(rng)) * 0.075;
         let is_lost = self.route.is_empty() || self.stuck_for > 1.2;
-        match (self.plan, enemy) {
-            (Plan::TakeCover, _) if is_lost => self.start(Plan::Hide, Vec::new()),
-            (Plan::TakeCover, _) => {}
-            (Plan::Hide, _) if self.plan_age < 2.5 => {}
+        match (self.activity, enemy) {
+            (Activity::TakeCover, _) if is_lost => self.start(Activity::Hide, Vec::new()),
+            (Activity::TakeCover, _) => {}
+            (Activity::Hide, _) if self.plan_age < 2.5 => {}
             (_, Some(enemy)) if senses.is_vulnerable && self.brave_for <= 0.0 => {
                 self.brave_for = 9.0;
                 let route = senses.cover_from(enemy);
-                self.start(if route.is_empty() { Plan::Fight } else { Plan::TakeCover }, route);
+                self.start(
+                    if route.is_empty() { Activity::Fight } else { Activity::TakeCover },
+                    route,
+                );
             }
-            (Plan::Fight, Some(_)) if rng.f32() > 0.3 => {}
-            (plan, Some(_)) => {
+            (Activity::Fight, Some(_)) if rng.f32() > 0.3 => {}
+            (activity, Some(_)) => {
                 let steps = [KeyState::LEFT, KeyState::RIGHT, KeyState::FORWARD, KeyState::empty()];
                 let pace = if rng.bool() { KeyState::WALK } else { KeyState::empty() };
                 self.sidestep = steps[rng.usize(..steps.len())] | pace;
-                if plan != Plan::Fight {
-                    self.start(Plan::Fight, Vec::new());
+                if activity != Activity::Fight {
+                    self.start(Activity::Fight, Vec::new());
                 }
             }
-            (Plan::Patrol, None) if !is_lost => {}
+            (Activity::Patrol, None) if !is_lost => {}
             (_, None) => {
                 // The nearer to the middle of two places, where it is likelier to meet someone.
                 let [one, other] = [(); 2].map(|()| senses.paths.anywhere(rng).unwrap_or_default());
                 let goal = if one.length() < other.length() { one } else { other };
                 let route = senses.paths.route(senses.placement.position, 200, |at| at == goal);
-                self.start(Plan::Patrol, route);
+                self.start(Activity::Patrol, route);
             }
         }
     }
@@ -193,7 +202,7 @@ impl Brain {
         let feet = placement.position;
         while self.route.pop_if(|next| next.xz().distance(feet.xz()) < 0.6).is_some() {}
         let way = self.route.last().map(|&next| (next - feet) * vec3(1.0, 0.0, 1.0));
-        let foe = enemy.filter(|_| self.plan != Plan::TakeCover);
+        let foe = enemy.filter(|_| self.activity != Activity::TakeCover);
 
         let wanted = foe.map(|foe| foe.chest - feet).or(way).map_or(placement.facing, facing_of);
         let off = (wanted - placement.facing + PI).rem_euclid(TAU) - PI;
@@ -208,10 +217,10 @@ impl Brain {
             KeyState::towards(placement.rotation().inverse() * way)
         });
         keys.set(KeyState::JUMP, self.stuck_for > 0.6);
-        match self.plan {
-            Plan::Patrol | Plan::TakeCover => Orders { keys, ..Orders::default() },
-            Plan::Hide => Orders { crouch: true, reload: true, ..Orders::default() },
-            Plan::Fight => {
+        match self.activity {
+            Activity::Patrol | Activity::TakeCover => Orders { keys, ..Orders::default() },
+            Activity::Hide => Orders { crouch: true, reload: true, ..Orders::default() },
+            Activity::Fight => {
                 let is_bursting =
                     self.seen_for > REACTION && (self.seen_for - REACTION) % 1.3 < 0.4;
                 let fire = is_bursting && foe.is_some() && off.abs() < 0.3;

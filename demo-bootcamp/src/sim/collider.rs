@@ -132,7 +132,8 @@ impl Block {
 
     /// How far a ray goes before it comes within `margin`. One that starts inside enters at once.
     pub fn entered_by(&self, from: Vec3, direction: Vec3, margin: f32) -> Option<f32> {
-        let (mut enters, mut leaves) = (0.0, f32::INFINITY);
+        let mut enters = 0.0;
+        let mut leaves = f32::INFINITY;
         // Each face keeps the part of the ray that is behind it.
         let mut clip = |outside_by: f32, outwards: f32| match outwards {
             0.0 if outside_by > 0.0 => leaves = f32::NEG_INFINITY,

@@ -24,7 +24,7 @@ impl Health {
     }
 }
 
-/// How it is doing, by the referee's last word.
+/// Its health, as the referee last reported it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Vitals {
     /// What is left.

@@ -38,7 +38,8 @@ impl KeyState {
     /// Where the keys lead, if anywhere: opposite keys cancel.
     pub fn heading(self) -> Option<Heading> {
         let axis = |plus, minus| i8::from(self.contains(plus)) - i8::from(self.contains(minus));
-        let (forward, right) = (axis(Self::FORWARD, Self::BACK), axis(Self::RIGHT, Self::LEFT));
+        let forward = axis(Self::FORWARD, Self::BACK);
+        let right = axis(Self::RIGHT, Self::LEFT);
         (forward != 0 || right != 0).then_some(Heading { forward, right })
     }
 }

@@ -50,7 +50,7 @@ pub struct Sim {
     pub time: f64,
     /// Whether weapons are silent, as they are between rounds.
     pub ceasefire: bool,
-    /// The only source of chance.
+    /// The only source of randomness.
     pub rng: fastrand::Rng,
     paths: Paths,
 }

@@ -13,7 +13,7 @@ use super::{Catalog, Placement, Soldier, Space};
 /// Wider than a soldier, so that a way does not graze corners.
 const WIDE: Bulk = Bulk { radius: 0.45, ..Soldier::BULK };
 
-/// Ends the survey of a ground that has no fence.
+/// Bounds the search for walkable places, in case the ground has no fence.
 const MOST_NODES: usize = 10_000;
 
 const NEIGHBOURS: [(f32, f32); 8] =

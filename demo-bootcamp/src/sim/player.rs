@@ -1,4 +1,4 @@
-//! The player's wishes, and the camera that they aim through.
+//! The player's input, and the camera that they aim through.
 
 use glam::{EulerRot, Quat, Vec2, Vec3, vec3};
 use hecs::Entity;
@@ -75,12 +75,14 @@ impl View {
 
 /// System: turns the player's intent into its soldier's orders.
 pub fn steer(sim: &mut Sim) {
-    let (intent, view) = (sim.intent, &mut sim.view);
+    let intent = sim.intent;
+    let view = &mut sim.view;
     let query = sim.world.query_mut::<(Entity, &mut Orders, &mut Placement, Option<&Down>)>();
     for (entity, orders, placement, down) in query.with::<&Steered>() {
         let has_respawned = sim.events.read().iter().any(|&Respawned(who)| who == entity);
         if view.follows != Some(entity) || has_respawned {
-            let (yaw, follows) = (placement.facing, Some(entity));
+            let yaw = placement.facing;
+            let follows = Some(entity);
             *view = View { yaw, pitch: -0.1, height: 1.6, reach: 1.0, follows, ..View::default() };
         }
         // A narrower view turns more slowly, so that the picture moves as fast as before.

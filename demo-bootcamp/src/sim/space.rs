@@ -103,11 +103,13 @@ impl Space {
     pub fn cast(&self, Ray { from, to, mask, ignore, radius }: Ray) -> Impact {
         let way = to - from;
         let height = (from.y - radius).max(0.0);
-        let (mut share, mut hit) = (if height < -way.y { height / -way.y } else { 1.0 }, None);
+        let mut share = if height < -way.y { height / -way.y } else { 1.0 };
+        let mut hit = None;
         for piece in self.on(mask).filter(|piece| Some(piece.entity) != ignore) {
             let entered = piece.block.entered_by(from, way, radius);
             if let Some(entered) = entered.filter(|&entered| entered < share) {
-                (share, hit) = (entered, Some(piece));
+                share = entered;
+                hit = Some(piece);
             }
         }
         Impact {

@@ -46,7 +46,8 @@ pub fn walk(sim: &mut Sim) {
             wanted += elbow_room(entity, placement.position, &crowd);
         }
         if keys.contains(KeyState::JUMP) && !stance.in_air {
-            (velocity.0.y, stance.in_air) = (soldier.jump.0, true);
+            velocity.0.y = soldier.jump.0;
+            stance.in_air = true;
         }
         let bulk = Bulk { radius: Soldier::RADIUS, height: stance.height(), mask: collider.mask };
         let mut body =
@@ -55,7 +56,9 @@ pub fn walk(sim: &mut Sim) {
             body.slide(wanted, &sim.space, bulk, sim.dt / steps);
             body.fall(&sim.space, bulk, sim.dt / steps);
         }
-        (placement.position, velocity.0, stance.in_air) = (body.feet, body.velocity, body.in_air);
+        placement.position = body.feet;
+        velocity.0 = body.velocity;
+        stance.in_air = body.in_air;
     }
 }
 
@@ -107,7 +110,8 @@ impl Body {
         self.feet.y += (self.velocity.y - GRAVITY * dt / 2.0) * dt;
         self.velocity.y -= GRAVITY * dt;
         if self.feet.y > highest {
-            (self.feet.y, self.velocity.y) = (highest, self.velocity.y.min(0.0));
+            self.feet.y = highest;
+            self.velocity.y = self.velocity.y.min(0.0);
         }
         self.in_air = self.feet.y > floor || self.velocity.y > 0.0;
         self.feet.y = self.feet.y.max(floor);

@@ -103,10 +103,12 @@ impl Arms {
 pub fn handle(sim: &mut Sim) {
     for (orders, arms, stance) in sim.world.query_mut::<(&Orders, &mut Arms, &mut Stance)>() {
         if orders.weapon != stance.weapon {
-            (stance.weapon, arms.reloaded_in) = (orders.weapon, None);
+            stance.weapon = orders.weapon;
+            arms.reloaded_in = None;
             arms.ready_in = arms.ready_in.max(DRAW_TIME);
         }
-        let (specs, rounds) = (stance.weapon.specs(), &mut arms.rounds[stance.weapon as usize]);
+        let specs = stance.weapon.specs();
+        let rounds = &mut arms.rounds[stance.weapon as usize];
         let wants_reload = *rounds == 0 || (orders.reload && *rounds < specs.magazine);
         arms.reloaded_in = match arms.reloaded_in {
             Some(left) if left > sim.dt => Some(left - sim.dt),
@@ -125,7 +127,8 @@ pub fn fire(sim: &mut Sim) {
     type Shooter<'a> = (Entity, &'a Orders, &'a mut Arms, &'a Stance, &'a Placement);
     let mut query = sim.world.query::<Shooter<'_>>().without::<&Down>();
     for (shooter, orders, arms, stance, placement) in &mut query {
-        let (weapon, is_free) = (stance.weapon, !stance.reloading && !sim.ceasefire);
+        let weapon = stance.weapon;
+        let is_free = !stance.reloading && !sim.ceasefire;
         let was_ready = arms.ready_in <= 0.0;
         arms.ready_in -= sim.dt;
         if was_ready {
@@ -142,7 +145,8 @@ pub fn fire(sim: &mut Sim) {
             let direction = (aimed + stray.clamp_length_max(1.0) * spread(stance)).normalize();
             let impact = sim.space.cast(Ray::bullet(shooter, from, from + direction * RANGE));
             let victim = impact.entity.filter(|&entity| sim.world.satisfies::<&Health>(entity));
-            let (to, weak_spot) = (impact.at, impact.weak_spot);
+            let to = impact.at;
+            let weak_spot = impact.weak_spot;
             sim.events.send(Fired { shooter, weapon, from, to, victim, weak_spot, is_local: true });
         }
     }

@@ -105,7 +105,8 @@ impl Canvas {
         if self.mesh.vertices.len() > 8000 {
             self.flush();
         }
-        let (first, dpi) = (self.mesh.vertices.len() as u16, screen_dpi_scale());
+        let first = self.mesh.vertices.len() as u16;
+        let dpi = screen_dpi_scale();
         let vertex = |(at, source, colour): (Vec2, Vec2, Color)| {
             Vertex::new2((at / dpi).extend(0.0), source, colour)
         };
@@ -143,7 +144,8 @@ impl Canvas {
 
     /// Writes one line, with the middle of its capitals at the height of `at`. Returns its width.
     pub fn text(&mut self, text: &str, at: Vec2, style: Style) -> f32 {
-        let (width, height) = (self.width(text, style), self.pixels(style));
+        let width = self.width(text, style);
+        let height = self.pixels(style);
         let before = [0.0, width / 2.0, width][style.align as usize];
         let start =
             ((at - vec2(before, 0.0)) * self.scale() + vec2(0.0, f32::from(height) / 2.0)).round();
@@ -152,7 +154,8 @@ impl Canvas {
         for (mut pen, colour) in shadow.into_iter().chain([(start, style.colour)]) {
             for character in text.chars() {
                 let glyph = self.font.glyph(character, height);
-                let (places, sources) = (corners(glyph.bounds.offset(pen)), corners(glyph.source));
+                let places = corners(glyph.bounds.offset(pen));
+                let sources = corners(glyph.source);
                 self.push([0, 1, 2, 3].map(|corner| (places[corner], sources[corner], colour)));
                 pen.x += glyph.advance;
             }
@@ -162,7 +165,9 @@ impl Canvas {
 
     /// Breaks text into lines that fit into `space`, between words where it can.
     pub fn wrap(&mut self, text: &str, space: f32, style: Style) -> Vec<String> {
-        let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0.0);
+        let mut lines = Vec::new();
+        let mut line = String::new();
+        let mut used = 0.0;
         for character in text.chars() {
             line.push(character);
             used += self.width(character.encode_utf8(&mut [0; 4]), style);

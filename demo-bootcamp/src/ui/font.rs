@@ -84,11 +84,15 @@ impl Font {
         // Dragging a window through many sizes fills the texture. Starting again spoils one frame.
         if self.next.1 + image.height > SIDE {
             self.known.clear();
-            (self.next, self.bottom) = ((BLANK, 0), BLANK);
+            self.next = (BLANK, 0);
+            self.bottom = BLANK;
         }
-        let ((x, y), (width, height)) = (self.next, (image.width, image.height));
+        let (x, y) = self.next;
+        let width = image.width;
+        let height = image.height;
         self.texture.update_part(image, x.into(), y.into(), width.into(), height.into());
-        (self.next.0, self.bottom) = (x + width, self.bottom.max(y + height));
+        self.next.0 = x + width;
+        self.bottom = self.bottom.max(y + height);
         let [x, y, width, height] =
             [x, y, width, height].map(|pixels| f32::from(pixels) / f32::from(SIDE));
         Rect::new(x, y, width, height)
@@ -97,7 +101,8 @@ impl Font {
 
 /// White, and as opaque at each pixel as the pen covers it.
 fn ink(lines: &[[Vec2; 2]], bounds: Rect, pen: f32) -> Image {
-    let (width, height) = (bounds.w as u16, bounds.h as u16);
+    let width = bounds.w as u16;
+    let height = bounds.h as u16;
     let pixel = |(x, y): (u16, u16)| {
         let at = bounds.point() + vec2(x.into(), y.into()) + 0.5;
         let gap = |&[from, to]: &[Vec2; 2]| match from == to {

@@ -55,8 +55,8 @@ impl<'a> Form<'a> {
             (focus.index, input)
         };
         let has_click = inputs.contains(&Input::Pressed(Button::Mouse(MouseButton::Left)));
-        let (inputs, pointer) =
-            (inputs.iter().map(direct).collect(), canvas.from_window(mouse_position().into()));
+        let inputs = inputs.iter().map(direct).collect();
+        let pointer = canvas.from_window(mouse_position().into());
         Self { canvas, inputs, focus, pointer, has_click, next: Rect::default() }
     }
 
@@ -79,7 +79,8 @@ impl<'a> Form<'a> {
 
     /// Adds a widget. Returns whether it was clicked, and the inputs that are for it.
     fn widget(&mut self, rect: Rect) -> (bool, Vec<Input>) {
-        let (index, is_clicked) = (self.focus.count, self.has_click && rect.contains(self.pointer));
+        let index = self.focus.count;
+        let is_clicked = self.has_click && rect.contains(self.pointer);
         self.focus.count += 1;
         if is_clicked {
             self.focus.index = index;
@@ -148,8 +149,11 @@ impl<'a> Form<'a> {
     pub fn field(&mut self, label: &str, text: &mut String, hint: &str, longest: usize) -> bool {
         let rect = self.labelled(label);
         let (_, inputs) = self.widget(rect);
-        inputs.iter().for_each(|&input| edit(text, input, longest));
-        let (at, space) = (vec2(rect.x + 16.0, rect.center().y), rect.w - 30.0);
+        for &input in inputs.iter() {
+            edit(text, input, longest);
+        }
+        let at = vec2(rect.x + 16.0, rect.center().y);
+        let space = rect.w - 30.0;
         let shown = self.canvas.tail(text, space, Style::BODY);
         let width = self.canvas.text(shown, at, Style::BODY);
         if text.is_empty() {

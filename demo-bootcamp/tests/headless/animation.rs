@@ -11,8 +11,8 @@ const WAYS: [KeyState; 4] = [KeyState::FORWARD, KeyState::BACK, KeyState::LEFT, 
 /// The animator in each frame of a run of intents, on empty ground.
 fn film(script: &[(Intent, f32)]) -> Vec<Animator> {
     let mut yard = Yard { rate: 120.0, ..Yard::at(vec3(100.0, 0.0, 100.0), EAST) };
-    let (mut animator, mut frames) =
-        (Animator::new(&yard.placement(), &yard.stance(), false), Vec::new());
+    let mut animator = Animator::new(&yard.placement(), &yard.stance(), false);
+    let mut frames = Vec::new();
     for &(intent, seconds) in script {
         yard.watch(intent, seconds, |yard| {
             animator.advance(&yard.placement(), &yard.stance(), false, yard.sim.dt);
@@ -24,7 +24,9 @@ fn film(script: &[(Intent, f32)]) -> Vec<Animator> {
 
 fn settled(placement: Placement, stance: Stance, is_down: bool) -> Skeleton {
     let mut animator = Animator::new(&placement, &Stance::default(), false);
-    (0..60).for_each(|_| animator.advance(&placement, &stance, is_down, 0.02));
+    for _ in 0..60 {
+        animator.advance(&placement, &stance, is_down, 0.02);
+    }
     animator.skeleton()
 }
 

@@ -28,7 +28,9 @@ fn with_file(text: &str) -> Result<Catalog, BlueprintError> {
 fn a_new_kind_of_target_slides_breaks_scores_and_comes_back_for_everyone() {
     let mut table = Table::of(&[]);
     table.catalog = Rc::new(with_file(recipe()).unwrap());
-    ["Ada", "Bob"].into_iter().for_each(|name| table.seat(entry(name)));
+    for name in ["Ada", "Bob"] {
+        table.seat(entry(name));
+    }
     table.desks[0].stand(-OPEN, 0.0);
     table.desks[1].stand(OPEN, EAST);
     table.run(SECOND);

@@ -2,7 +2,7 @@
 
 use glam::{Vec3, vec3};
 use hecs::Entity;
-use roomwire_bootcamp::sim::bots::{Brain, Plan};
+use roomwire_bootcamp::sim::bots::{Activity, Brain};
 use roomwire_bootcamp::sim::events::Fired;
 use roomwire_bootcamp::sim::{Intent, Placement, Stance, Vitals, spawning};
 
@@ -18,7 +18,8 @@ fn add_bot(yard: &mut Yard, at: Vec3, facing: f32) -> Entity {
 fn a_bot_on_patrol_gets_everywhere_and_is_never_stuck_for_long() {
     let mut yard = Yard { rate: 15.0, ..Yard::at(OPEN, 0.0) };
     yard.sim.ceasefire = true;
-    let (bot, mut visited) = (add_bot(&mut yard, -OPEN, 0.0), Vec::new());
+    let bot = add_bot(&mut yard, -OPEN, 0.0);
+    let mut visited = Vec::new();
     yard.watch(Intent::default(), 400.0, |yard| {
         visited.push(yard.sim.get::<Placement>(bot).unwrap().position)
     });
@@ -56,6 +57,6 @@ fn a_wounded_bot_crouches_where_its_enemy_cannot_see_it() {
     };
     assert!(is_seen(&yard));
     yard.run(Intent::default(), 2.5);
-    assert_eq!(yard.sim.get::<Brain>(bot).unwrap().plan, Plan::Hide);
+    assert_eq!(yard.sim.get::<Brain>(bot).unwrap().activity, Activity::Hide);
     assert!(yard.sim.get::<Stance>(bot).unwrap().crouch && !is_seen(&yard));
 }

@@ -1,7 +1,7 @@
 //! Talking.
 
 use roomwire::{Event, Target};
-use roomwire_bootcamp::net::Entry;
+use roomwire_bootcamp::net::JoinOptions;
 
 use crate::table::{SECOND, Table, entry};
 
@@ -35,7 +35,7 @@ fn a_whisper_waits_for_a_player_whose_game_is_closed() {
     table.run(SECOND);
     table.desks[0].game.net.say("/w Bob come back");
     table.run(60 * SECOND);
-    table.seat(Entry { ticket, ..entry("Bob") });
+    table.seat(JoinOptions { ticket, ..entry("Bob") });
     table.until(|table| table.desks[1].has_heard("Ada whispers: come back"));
 }
 

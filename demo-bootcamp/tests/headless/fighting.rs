@@ -5,7 +5,7 @@ use std::time::Duration;
 use glam::{Vec3, vec3};
 use roomwire::{Callee, LinkConditions};
 use roomwire_bootcamp::net::wire::{Claim, Record, Shot};
-use roomwire_bootcamp::net::{Entry, scores};
+use roomwire_bootcamp::net::{JoinOptions, scores};
 use roomwire_bootcamp::sim::events::{Fired, Hurt};
 use roomwire_bootcamp::sim::{Intent, KeyState, Weapon};
 
@@ -81,7 +81,8 @@ fn every_hit_that_a_shooter_sees_on_a_runner_counts_on_any_link() {
                 .filter(|shot| shot.victim.is_some())
                 .count();
             bob.look_at(bob.feet("Ada") + Vec3::Y);
-            (bob.intent.aim, bob.intent.fire) = (true, seen < 5);
+            bob.intent.aim = true;
+            bob.intent.fire = seen < 5;
             seen == 5
         });
         table.run(2 * SECOND);
@@ -92,7 +93,8 @@ fn every_hit_that_a_shooter_sees_on_a_runner_counts_on_any_link() {
 #[test]
 fn the_referee_refuses_a_claim_that_history_does_not_bear_out() {
     let mut table = Table::duel(&["Ada", "Bob"]);
-    let (ada, bob) = (table.desks[1].id("Ada"), table.desks[1].id("Bob"));
+    let ada = table.desks[1].id("Ada");
+    let bob = table.desks[1].id("Bob");
     let chest = table.desks[1].feet("Ada") + Vec3::Y * 0.5;
     let claim = Claim { victim: ada, life: 0, delay: 100, weak_spot: false };
     let from = (OPEN + Vec3::Y * 1.5).into();
@@ -148,7 +150,7 @@ fn scores_deaths_and_the_round_survive_a_change_of_master() {
 #[test]
 fn a_round_ends_in_a_ceasefire_and_the_next_starts_from_nothing() {
     let mut table = Table::of(&[]);
-    table.seat(Entry { round: Duration::from_secs(10), ..entry("Ada") });
+    table.seat(JoinOptions { round: Duration::from_secs(10), ..entry("Ada") });
     table.seat(entry("Bob"));
     table.desks[0].stand(OPEN + Vec3::X * 10.0, 0.0);
     table.desks[1].stand(OPEN, EAST);
@@ -201,8 +203,8 @@ fn a_successor_who_hears_of_a_hit_and_its_appointment_in_one_frame_counts_the_hi
     let mut table = Table::duel(&["Ada", "Bob", "Cy"]);
     table.desks[2].stand(OPEN + Vec3::Z * 2.0, EAST);
     table.run(SECOND);
-    let (from, to) =
-        (table.desks[2].feet("Cy") + Vec3::Y * 1.5, table.desks[2].feet("Bob") + Vec3::Y);
+    let from = table.desks[2].feet("Cy") + Vec3::Y * 1.5;
+    let to = table.desks[2].feet("Bob") + Vec3::Y;
     let claim = Claim { victim: table.desks[2].id("Bob"), life: 0, delay: 100, weak_spot: false };
     let shot = Shot { weapon: Weapon::Rifle, from: from.into(), to: to.into(), claim: Some(claim) };
     let cy = table.desks[2].id("Cy");

@@ -11,7 +11,8 @@ use crate::yard::{EAST, OPEN, Yard, keys};
 fn distance_jump_height_and_rate_of_fire_do_not_depend_on_the_frame_rate() {
     for rate in [10.0, 30.0, 240.0] {
         let mut yard = Yard { rate, ..Yard::at(OPEN, EAST) };
-        let (mut shots, mut highest) = (0, 0.0_f32);
+        let mut shots = 0;
+        let mut highest = 0.0_f32;
         let intent = Intent { fire: true, ..keys(KeyState::FORWARD) };
         yard.watch(intent, 2.0, |yard| shots += yard.sim.events.read::<Fired>().len());
         let run = yard.feet().x - OPEN.x;
@@ -66,14 +67,16 @@ fn a_mask_says_which_layers_block() {
 
 #[test]
 fn no_romp_puts_the_soldier_or_the_camera_inside_anything() {
-    let (mut yard, mut rng) =
-        (Yard { rate: 30.0, ..Yard::at(OPEN, 0.0) }, fastrand::Rng::with_seed(4));
+    let mut yard = Yard { rate: 30.0, ..Yard::at(OPEN, 0.0) };
+    let mut rng = fastrand::Rng::with_seed(4);
     let mut closest = f32::MAX;
     for _ in 0..500 {
         let held = KeyState::from_bits_truncate(rng.u8(..)) - KeyState::WALK;
         let turn = vec2(rng.f32() - 0.5, rng.f32() - 0.5) * 0.2;
         yard.watch(Intent { turn, aim: rng.bool(), ..keys(held) }, 0.7, |yard| {
-            let (feet, eye, space) = (yard.feet(), yard.sim.view.eye, &yard.sim.space);
+            let feet = yard.feet();
+            let eye = yard.sim.view.eye;
+            let space = &yard.sim.space;
             assert!(
                 !space.blocks(feet, Soldier::BULK) && feet.abs().max_element() < 24.0,
                 "{feet}"

@@ -4,18 +4,18 @@ use std::time::Duration;
 
 use roomwire::{ErrorCode, Join};
 use roomwire_bootcamp::net::wire::Record;
-use roomwire_bootcamp::net::{self, Entry};
+use roomwire_bootcamp::net::{self, JoinOptions};
 use roomwire_bootcamp::sim::KeyState;
 
 use crate::table::{Desk, SECOND, Table, entry};
 use crate::yard::keys;
 
 /// Ends a game as a crash does, and returns what it had stored.
-fn crash(table: &mut Table, desk: usize, name: &str) -> Entry {
+fn crash(table: &mut Table, desk: usize, name: &str) -> JoinOptions {
     let Desk { mut game, .. } = table.desks.remove(desk);
     let ticket = game.net.client.room().unwrap().ticket().clone();
     game.net.client.suspend();
-    Entry { ticket: Some(ticket), ..entry(name) }
+    JoinOptions { ticket: Some(ticket), ..entry(name) }
 }
 
 #[track_caller]
@@ -51,7 +51,8 @@ fn the_ai_runs_a_dropped_players_soldier_until_a_restart_takes_it_back() {
 #[test]
 fn a_seat_is_held_for_ten_minutes_and_then_its_ticket_leads_to_a_new_one() {
     let mut table = Table::of(&["Ada", "Bob"]);
-    let (soldier, stored) = (table.desks[0].id("Bob"), crash(&mut table, 1, "Bob"));
+    let soldier = table.desks[0].id("Bob");
+    let stored = crash(&mut table, 1, "Bob");
     table.net.step = Duration::from_millis(500);
     table.run(2 * 595);
     assert_eq!(table.desks[0].labels(), ["Ada", "Bob (AI)"]);
@@ -121,7 +122,9 @@ fn of_two_who_want_one_bot_one_gets_it_and_it_stays_when_that_player_leaves() {
     let mut table = Table::of(&["Ada", "Bob", "Cy"]);
     table.desks[0].game.net.ask_for_bots(1);
     until_all_see(&mut table, &["Ada", "Bob", "Bot Alfa", "Cy"]);
-    table.desks[1..].iter_mut().for_each(|desk| desk.intent.take_over = true);
+    for desk in table.desks[1..].iter_mut() {
+        desk.intent.take_over = true;
+    }
     until_all_see(&mut table, &["Ada", "Bob (AI)", "Bob as Bot Alfa", "Cy"]);
     assert!(table.desks[2].has_heard("* Someone else got that bot first"));
 
@@ -136,12 +139,13 @@ fn of_two_who_want_one_bot_one_gets_it_and_it_stays_when_that_player_leaves() {
 fn a_game_stands_in_for_a_terminal_that_created_the_room_until_a_game_is_master() {
     let mut table = Table::of(&[]);
     table.stranger();
-    table.seat(Entry { bots: Some(1), ..entry("Ada") });
+    table.seat(JoinOptions { bots: Some(1), ..entry("Ada") });
     table.seat(entry("Bob"));
     until_all_see(&mut table, &["Ada", "Bob", "Bot Alfa"]);
     until_it_moves(&mut table, 1, "Bot Alfa");
 
-    let (soldier, stored) = (table.desks[0].id("Ada"), crash(&mut table, 0, "Ada"));
+    let soldier = table.desks[0].id("Ada");
+    let stored = crash(&mut table, 0, "Ada");
     until_all_see(&mut table, &["Ada (AI)", "Bob", "Bot Alfa"]);
     table.run(SECOND);
     until_it_moves(&mut table, 0, "Ada");
@@ -177,9 +181,9 @@ fn hits_still_count_when_a_terminal_becomes_master() {
 fn a_refusal_ends_the_game_with_its_reason() {
     let mut table = Table::of(&[]);
     let locked = Join::create("room").options(net::room_options().max_actors(2)).password("sesame");
-    table.seat(Entry::new("Ada", locked));
+    table.seat(JoinOptions::new("Ada", locked));
     let mut refusal = |join| {
-        table.seat(Entry::new("", join));
+        table.seat(JoinOptions::new("", join));
         table.desks.last().unwrap().game.net.ended().map(|error| error.code.clone())
     };
     assert_eq!(refusal(Join::existing("other")), Some(ErrorCode::NoSuchRoom));
@@ -193,7 +197,7 @@ fn a_ticket_for_a_room_that_is_gone_is_known_to_be_lost() {
     let mut table = Table::of(&["Ada"]);
     let stored = crash(&mut table, 0, "Ada");
     table.net.crash_relay(roomwire_relay::Limits::default());
-    table.seat(Entry { join: Join::existing("room"), ..stored });
+    table.seat(JoinOptions { join: Join::existing("room"), ..stored });
     let net = &table.desks[0].game.net;
     assert!(net.has_lost_seat() && net.ended().unwrap().code == ErrorCode::NoSuchRoom);
 }

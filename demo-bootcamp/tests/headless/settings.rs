@@ -48,7 +48,8 @@ fn a_fault_is_named_with_its_line() {
 
 #[test]
 fn a_tap_within_one_frame_counts_and_losing_the_focus_lets_go() {
-    let (mut controls, w) = (Controls::new(Settings::default()), Button::Key(KeyCode::W));
+    let mut controls = Controls::new(Settings::default());
+    let w = Button::Key(KeyCode::W);
     assert_eq!(
         intent(&mut controls, &[Input::Pressed(w), Input::Released(w)]).keys,
         KeyState::FORWARD

@@ -49,7 +49,9 @@ fn feet_start_with_the_body_however_late_both_are_shown() {
         table.desks[1].intent = Intent::default();
         table.run(2 * SECOND);
 
-        let (start, mut frame, mut began) = (table.desks[0].feet("Bob"), 0_u32, [None; 2]);
+        let start = table.desks[0].feet("Bob");
+        let mut frame = 0_u32;
+        let mut began = [None; 2];
         table.desks[1].intent = keys(KeyState::BACK);
         table.until(|table| {
             let ada = &table.desks[0];
@@ -93,7 +95,9 @@ fn with_16_soldiers_a_player_who_is_not_master_sends_at_most_3_kb_a_second() {
         assert_eq!(table.desks[1].steering().unwrap() != "Bob", steers_a_bot);
 
         // It never stops running, turning or firing, and changes keys five times a second.
-        let (mut rng, mut busiest, mut total) = (fastrand::Rng::with_seed(1), 0, 0);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut busiest = 0;
+        let mut total = 0;
         for _ in 0..30 {
             let before = table.desks[1].game.net.client.stats().sent;
             for _ in 0..10 {
@@ -104,7 +108,8 @@ fn with_16_soldiers_a_player_who_is_not_master_sends_at_most_3_kb_a_second() {
             }
             let sent = table.desks[1].game.net.client.stats().sent;
             let rate = (sent.bytes - before.bytes) / 2;
-            (busiest, total) = (busiest.max(rate), total + rate);
+            busiest = busiest.max(rate);
+            total = total + rate;
         }
         println!(
             "steering a bot: {steers_a_bot}; {} B/s, and {busiest} in the busiest 2 s",

@@ -59,7 +59,8 @@ fn two_games_lose_neither_a_line_nor_a_seat_to_a_greedy_guest_and_a_greedy_addre
     config.trusted_proxies = vec!["127.0.0.1".into()];
     let budget = config.limits.memory;
     let relay = Relay::start_with(config).unwrap();
-    let (address, catalog) = (relay.addresses()[0], Rc::new(yard::catalog()));
+    let address = relay.addresses()[0];
+    let catalog = Rc::new(yard::catalog());
     let proxy = Proxy::start(address);
     let mut players = [(NAMES[0], relay.url()), (NAMES[1], proxy.url())].map(|(name, url)| {
         let client = Client::connect(Config::new(url, APP)).unwrap();
@@ -80,7 +81,8 @@ fn two_games_lose_neither_a_line_nor_a_seat_to_a_greedy_guest_and_a_greedy_addre
     };
     play(&mut |players| players[0].sees("Bob") && players[1].sees("Ada"));
 
-    let (guest, other) = (IpAddr::from([203, 0, 113, 1]), IpAddr::from([203, 0, 113, 2]));
+    let guest = IpAddr::from([203, 0, 113, 1]);
+    let other = IpAddr::from([203, 0, 113, 2]);
     let members = Vice::ALL.into_iter().chain([Vice::PilesUpRooms]).map(|vice| {
         (if vice == Vice::PilesUpRooms { other } else { guest }, vice, "room".to_owned())
     });
@@ -92,7 +94,8 @@ fn two_games_lose_neither_a_line_nor_a_seat_to_a_greedy_guest_and_a_greedy_addre
             80 => proxy.heal(),
             _ => {}
         }
-        let (end, mut has_spoken) = (Instant::now() + Duration::from_secs(1), false);
+        let end = Instant::now() + Duration::from_secs(1);
+        let mut has_spoken = false;
         play(&mut |players| {
             if !std::mem::replace(&mut has_spoken, true) {
                 for (player, other) in players.iter_mut().zip(NAMES.iter().rev()) {

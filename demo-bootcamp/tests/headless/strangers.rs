@@ -28,7 +28,8 @@ fn properties_of_the_wrong_type_read_as_their_defaults() {
 #[test]
 fn an_object_that_cannot_be_built_is_named_once_and_left_out() {
     let mut table = Table::of(&["Ada"]);
-    let (place, stranger) = (Placement::new(Vec3::ZERO, 0.0), table.stranger());
+    let place = Placement::new(Vec3::ZERO, 0.0);
+    let stranger = table.stranger();
     for _ in 0..2 {
         stranger.spawn(Spawn::new("tank", &place)).unwrap();
         stranger.spawn(Spawn::new(Archetype::new("soldier").with_digest(1), &place)).unwrap();

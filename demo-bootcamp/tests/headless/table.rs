@@ -10,7 +10,7 @@ use roomwire_bootcamp::anim::Clip;
 use roomwire_bootcamp::game::Game;
 use roomwire_bootcamp::net::objects::Networked;
 use roomwire_bootcamp::net::soldiers::Identity;
-use roomwire_bootcamp::net::{self, APP, Entry};
+use roomwire_bootcamp::net::{self, APP, JoinOptions};
 use roomwire_bootcamp::sim::{Catalog, Down, Intent, Placement, Vitals, facing_of};
 use roomwire_relay::Limits;
 use roomwire_tests::{Network, PlayerId, Virtual};
@@ -91,7 +91,8 @@ impl Desk {
     pub fn look_at(&mut self, point: Vec3) {
         let view = &mut self.game.sim.view;
         let way = (point - view.eye).normalize();
-        (view.yaw, view.pitch) = (facing_of(way), way.y.asin());
+        view.yaw = facing_of(way);
+        view.pitch = way.y.asin();
     }
 
     pub fn chat(&self) -> Vec<String> {
@@ -114,8 +115,8 @@ pub struct Table {
     links: usize,
 }
 
-pub fn entry(name: &str) -> Entry {
-    Entry::new(name, Join::or_create("room").options(net::room_options()))
+pub fn entry(name: &str) -> JoinOptions {
+    JoinOptions::new(name, Join::or_create("room").options(net::room_options()))
 }
 
 impl Table {
@@ -123,10 +124,13 @@ impl Table {
     pub fn of(names: &[&str]) -> Self {
         let mut net = Virtual::new(1, Limits::default());
         net.step = FRAME;
-        let (desks, catalog) = (Vec::new(), Rc::new(yard::catalog()));
+        let desks = Vec::new();
+        let catalog = Rc::new(yard::catalog());
         let mut table =
             Self { net, desks, catalog, stranger: None, overheard: Vec::new(), links: 0 };
-        names.iter().for_each(|name| table.seat(entry(name)));
+        for name in names.iter() {
+            table.seat(entry(name));
+        }
         table.until(|table| table.desks.iter().all(|desk| desk.labels().len() == names.len()));
         table
     }
@@ -136,13 +140,17 @@ impl Table {
         let mut table = Self::of(names);
         table.desks[0].stand(OPEN + Vec3::X * 10.0, 0.0);
         table.desks[1].stand(OPEN, EAST);
-        table.desks.iter_mut().skip(2).for_each(|desk| desk.stand(-OPEN, 0.0));
+        for desk in table.desks.iter_mut().skip(2) {
+            desk.stand(-OPEN, 0.0);
+        }
         table.run(SECOND);
         table
     }
 
     pub fn worsen_links(&mut self, link: LinkConditions) {
-        self.desks.iter_mut().for_each(|desk| desk.game.net.client.set_link(Some(link)));
+        for desk in &mut self.desks {
+            desk.game.net.client.set_link(Some(link));
+        }
     }
 
     fn connect(&mut self) -> (PlayerId, Client) {
@@ -152,7 +160,7 @@ impl Table {
     }
 
     /// Adds a player, and runs until it has a soldier or has been refused.
-    pub fn seat(&mut self, entry: Entry) {
+    pub fn seat(&mut self, entry: JoinOptions) {
         let (link, client) = self.connect();
         let game = Game::join(client, Rc::clone(&self.catalog), entry, link.0 as u64).unwrap();
         self.desks.push(Desk { game, link, intent: Intent::default(), frozen: false });
@@ -205,7 +213,8 @@ impl Table {
             let desk = &mut table.desks[shooter];
             desk.look_at(desk.feet(victim) + Vec3::Y * 1.1);
             let is_down = desk.health(victim) == 0;
-            (desk.intent.aim, desk.intent.fire) = (!is_down, !is_down);
+            desk.intent.aim = !is_down;
+            desk.intent.fire = !is_down;
             is_down
         });
     }

@@ -39,7 +39,8 @@ impl Page {
 #[test]
 #[ignore = "needs Xvfb, xdotool, Chromium and the wasm toolchain"]
 fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let web = wasm::web_folder(&["--package", "roomwire-bootcamp", "--bin", "bootcamp"]);
     let size = web.path().join("bootcamp.wasm").metadata().unwrap().len();
     assert!(size <= 3_000_000, "the module has {size} bytes");
@@ -53,8 +54,8 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
     bob.browser.resize(480, 270);
     bob.browser.open(&format!("{}/?room=K7&name=Bob&trace", url.replace("ws:", "http:")));
     let steering = bob.shows("steering Bob ");
-    let soldier = |pilot| {
-        format!("soldier Bob is {}, steered by {pilot}", &steering["steering Bob ".len()..])
+    let soldier = |steered_by| {
+        format!("soldier Bob is {}, steered by {steered_by}", &steering["steering Bob ".len()..])
     };
     // A slow page can print these two in either order.
     bob.read = 0;
@@ -116,7 +117,8 @@ fn a_friend_opens_the_hosts_link_plays_chats_hides_the_tab_and_reloads() {
 #[test]
 #[ignore = "needs Xvfb, xdotool, Chromium and the wasm toolchain"]
 fn a_page_that_came_by_one_link_and_hosts_another_game_reloads_into_that_one() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let web = wasm::web_folder(&["--package", "roomwire-bootcamp", "--bin", "bootcamp"]);
     let flags = format!("--host --listen 127.0.0.1:0 --room K7 --web {}", web.path().display());
     let mut ada = Window::open(home.path(), &flags);

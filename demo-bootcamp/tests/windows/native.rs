@@ -29,7 +29,8 @@ const DRILL: &[(&str, &str)] = &[
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn keys_and_mouse_in_one_window_animate_its_soldier_in_another_until_the_host_ends_the_game() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let mut ada = Window::open(home.path(), "--host --listen 127.0.0.1:0 --name Ada");
     let url = ada.last("listening on ");
     ada.shows("scene playing");
@@ -52,7 +53,8 @@ fn keys_and_mouse_in_one_window_animate_its_soldier_in_another_until_the_host_en
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn a_killed_game_is_taken_over_and_its_restart_gets_the_soldier_back_while_another_copy_runs() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let relay = Relay::start("127.0.0.1:0").unwrap();
     // Both copies have the same flags, so only the ticket tells them apart.
     let open = || Window::open(home.path(), &format!("--join {}", relay.url()));
@@ -78,7 +80,8 @@ fn a_killed_game_is_taken_over_and_its_restart_gets_the_soldier_back_while_anoth
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn the_round_and_the_scores_go_on_when_the_master_leaves_its_relay_running() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let mut ada =
         Window::open(home.path(), "--host --listen 127.0.0.1:0 --name Ada --bots 10 --round 1h");
     let url = ada.last("listening on ");
@@ -105,7 +108,8 @@ fn the_round_and_the_scores_go_on_when_the_master_leaves_its_relay_running() {
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn the_menu_hosts_a_private_room_that_a_friend_enters_by_its_link_and_password() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let relay = Relay::start("127.0.0.1:0").unwrap();
     let mut ada = Window::open(home.path(), "");
     ada.shows("scene menu");
@@ -139,7 +143,8 @@ fn the_menu_hosts_a_private_room_that_a_friend_enters_by_its_link_and_password()
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn a_hosts_link_is_a_web_address_only_with_the_browser_build_beside_the_program() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let folder = home.path().join("game");
     let program = folder.join("bootcamp");
     fs::create_dir_all(folder.join("web")).unwrap();
@@ -168,7 +173,8 @@ fn a_hosts_link_is_a_web_address_only_with_the_browser_build_beside_the_program(
 #[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn a_link_to_a_private_game_that_is_gone_says_so_and_opens_no_room() {
-    let (_turn, home) = (take_turn(), tempfile::tempdir().unwrap());
+    let _turn = take_turn();
+    let home = tempfile::tempdir().unwrap();
     let relay = Relay::start("127.0.0.1:0").unwrap();
     let mut host = Client::connect(Config::new(relay.url(), "bootcamp")).unwrap();
     host.create_with_code(RoomOptions::default().never_stall()).unwrap();

@@ -146,7 +146,9 @@ impl<T: Field> Field for Box<T> {
 impl<T: Field> Field for Vec<T> {
     fn write(&self, out: &mut Vec<u8>) {
         write::array(out, self.len());
-        self.iter().for_each(|item| item.write(out));
+        for item in self.iter() {
+            item.write(out);
+        }
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Self, Error> {

@@ -41,13 +41,13 @@ impl RawMessage {
         self.tag
     }
 
-    /// Whether the message is part of the reliable stream. This is the tag's lowest bit, so it is
-    /// known even for a message that is not.
+    /// Whether the message is part of the reliable stream. This is the tag's lowest bit, so it can
+    /// be read even from a message of an unknown kind.
     pub fn counts(&self) -> bool {
         self.tag & 1 == 1
     }
 
-    /// A copy that does not pin the batch that it came in.
+    /// A copy that does not keep its whole batch in memory.
     pub fn detached(&self) -> Self {
         Self { tag: self.tag, bytes: Bytes::copy_from_slice(&self.bytes) }
     }

@@ -1,4 +1,4 @@
-//! Reads MessagePack from untrusted bytes. Nothing is allocated on the word of a length field.
+//! Reads MessagePack from untrusted bytes. A length field alone never causes an allocation.
 
 use bytes::Bytes;
 use rmp::Marker;
@@ -179,7 +179,9 @@ impl<'a> Reader<'a> {
         let token = self.token()?;
         if matches!(token, Token::Array(_) | Token::Map(_)) {
             let levels = levels.checked_sub(1).ok_or_else(|| too_deep(self.max_depth))?;
-            (0..token.children()).try_for_each(|_| self.skip_shallow(levels))?;
+            for _ in 0..token.children() {
+                self.skip_shallow(levels)?;
+            }
         }
         Ok(())
     }

@@ -143,7 +143,7 @@ messages! {
         Datagram(24, "datagram") {
             /// How many `joined` and `resumed` the connection has carried.
             stay: u32,
-            /// How many messages went by datagram before these, in this stay.
+            /// How many messages went by datagram before these, since the last `joined` or `resumed`.
             first: u64,
         }
         /// A datagram that tries the path, and keeps it in use.
@@ -250,7 +250,7 @@ messages! {
             serial: u32,
             /// What kind of thing it is.
             archetype: Archetype,
-            /// What is settled for its life.
+            /// The rules that are fixed for its life.
             rules: ObjectRules,
             /// When the sender sampled the state; now, if absent.
             time: Option<RoomTime>,
@@ -305,7 +305,7 @@ messages! {
         Claim(27, "claim") {
             /// Which.
             object: ObjectId,
-            /// The owner that the sender knows, absent for the room. Of two claims, one loses by it.
+            /// The owner that the sender knows, absent for the room. The claim fails if that has changed.
             from: Option<ActorId>,
         }
         /// Gives an object a new owner. State authority only.

@@ -68,9 +68,9 @@ messages! {
             clock: Option<u64>,
             /// How many unreliable messages the relay has sent to, or dropped for, this incarnation.
             unreliable: Option<u64>,
-            /// The microseconds that the relay let the pong wait for other traffic to ride on.
+            /// The microseconds that the relay let the pong wait, to share a write with other traffic.
             held: Option<u64>,
-            /// How many of `unreliable` went by datagram in this stay.
+            /// How many of `unreliable` went by datagram since the last `joined` or `resumed`.
             by_datagram: Option<u64>,
         }
         /// Ends the client's requests up to `count`. Those not refused before this succeeded.
@@ -171,7 +171,7 @@ messages! {
         Datagram(30, "datagram") {
             /// How many `joined` and `resumed` the connection has carried.
             stay: u32,
-            /// How many messages went by datagram before these, in this stay.
+            /// How many messages went by datagram before these, since the last `joined` or `resumed`.
             first: u64,
         }
         /// A datagram that answers a probe.
@@ -294,9 +294,9 @@ messages! {
             object: ObjectId,
             /// What kind of thing it is.
             archetype: Archetype,
-            /// What is settled for its life.
+            /// The rules that are fixed for its life.
             rules: ObjectRules,
-            /// Who has which say over it.
+            /// Who owns, writes and steers it.
             roles: Roles,
             /// When its first state was sampled.
             time: RoomTime,

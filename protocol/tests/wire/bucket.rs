@@ -65,7 +65,8 @@ proptest! {
     fn a_sender_that_always_waits_gets_its_burst_and_then_its_rate(
         amounts in vec(0..500usize, 1..50),
     ) {
-        let (mut bucket, mut now) = (bucket(), at(10));
+let mut bucket = bucket();
+let mut now = at(10);
         for &amount in &amounts {
             bucket.spend(now, amount);
             now = now.max(bucket.ready_at());

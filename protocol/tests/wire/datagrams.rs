@@ -1,7 +1,7 @@
 //! Packing datagrams, and recognising those that have come before.
 
 use roomwire_protocol::{
-    ClientMessage, DatagramOffer, Message, Packer, Secret, Sighting, Sightings,
+    ClientMessage, DatagramOffer, Message, Novelty, Packer, ReplayWindow, Secret,
 };
 
 fn header(first: u64) -> ClientMessage {
@@ -38,15 +38,15 @@ fn what_is_past_one_burst_is_left_for_the_websocket() {
 
 #[test]
 fn a_datagram_is_new_once_in_whatever_order_it_comes() {
-    use Sighting::{Again, First, TooLate};
-    let mut sightings = Sightings::default();
+    use Novelty::{Duplicate, New, TooOld};
+    let mut sightings = ReplayWindow::default();
     assert_eq!(
         [9, 0, 9, 4, 0].map(|first| sightings.note(first)),
-        [First, First, Again, First, Again]
+        [New, New, Duplicate, New, Duplicate]
     );
-    assert!((10..200).all(|half| sightings.note(2 * half) == First));
+    assert!((10..200).all(|half| sightings.note(2 * half) == New));
     let seen = [9, 5, 301, 301, 398].map(|first| sightings.note(first));
-    assert_eq!(seen, [TooLate, TooLate, First, Again, Again]);
+    assert_eq!(seen, [TooOld, TooOld, New, Duplicate, Duplicate]);
 }
 
 #[test]

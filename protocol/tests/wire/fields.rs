@@ -121,7 +121,8 @@ fn values_nest_to_the_limit_and_no_deeper() {
             assert_eq!(decode(limit + 1).unwrap_err().code, ErrorCode::TooDeep);
 
             // A client's own check must draw the line where the relay's decoder does.
-            let (deepest, mut limits) = (decode(limit).unwrap().unwrap(), ClientLimits::default());
+            let deepest = decode(limit).unwrap().unwrap();
+            let mut limits = ClientLimits::default();
             limits.depth = limit;
             assert_eq!(limits.check(&deepest), Ok(()));
             if limit > 0 {
@@ -147,7 +148,8 @@ proptest! {
 
     #[test]
     fn a_whole_float_equals_its_integer_and_reads_as_one(whole in -(1i64 << 51)..1 << 51) {
-        let (integer, float) = (Value::from(whole), Value::from(whole as f64));
+let integer = Value::from(whole);
+let float = Value::from(whole as f64);
         prop_assert_eq!(&integer, &float);
         prop_assert_ne!(&integer, &Value::from(whole as f64 + 0.5));
         prop_assert_eq!(float.decode(), Ok(whole));

@@ -48,7 +48,8 @@ proptest! {
         let batch: Bytes = messages.iter().flat_map(encode).collect();
         let mut rest = &batch[..];
         for raw in split(batch.clone()) {
-            let (raw, before) = (raw.unwrap(), rest);
+let raw = raw.unwrap();
+let before = rest;
             let theirs = rmpv::decode::read_value(&mut rest).unwrap();
             prop_assert_eq!(&raw.bytes()[..], &before[..before.len() - rest.len()]);
             prop_assert_eq!(Some(raw.tag()), theirs[0].as_u64());

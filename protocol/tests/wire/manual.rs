@@ -46,7 +46,8 @@ fn the_worked_exchange_is_what_it_says() {
     let rows: Vec<_> = rows.filter(|row| matches!(row[0], "| client | " | "| relay | ")).collect();
     assert!(!rows.is_empty());
     for row in rows {
-        let (shown, message) = (row[1], plain::read(&plain::unhex(row[3])));
+        let shown = row[1];
+        let message = plain::read(&plain::unhex(row[3]));
         assert_eq!(plain::show(&message), shown);
         let error = match row[0] {
             "| client | " => plain::decode::<ClientMessage>(&message).err(),

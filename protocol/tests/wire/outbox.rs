@@ -89,7 +89,8 @@ impl Model {
                 self.entries.retain(|entry| entry.number.is_some() || !entry.is_sent);
             }
             Step::Acknowledge(more) => {
-                let (count, mut done) = (self.acknowledged.saturating_add_signed(more), Vec::new());
+                let count = self.acknowledged.saturating_add_signed(more);
+                let mut done = Vec::new();
                 let result = outbox.acknowledge(count, |bytes, note| done.push((bytes, note)));
                 assert_eq!(result.clone().map_err(|e| e.code), verdict(count <= self.ever_sent));
                 if result.is_ok() {
@@ -103,13 +104,17 @@ impl Model {
                 assert_eq!(outbox.rewind(count).map_err(|e| e.code), verdict(is_valid));
                 if is_valid {
                     self.entries.retain(|entry| entry.number.is_some());
-                    self.entries.iter_mut().for_each(|e| e.is_sent = e.number <= Some(count));
+                    for e in &mut self.entries {
+                        e.is_sent = e.number <= Some(count);
+                    }
                 }
             }
             Step::Restart(count) => {
                 assert_eq!(outbox.restart(count), self.take_through(u64::MAX));
                 self.entries.clear();
-                (self.queued, self.acknowledged, self.ever_sent) = (count, count, count);
+                self.queued = count;
+                self.acknowledged = count;
+                self.ever_sent = count;
             }
             Step::DropUnreliable => {
                 outbox.drop_unreliable();
@@ -145,7 +150,8 @@ proptest! {
 
     #[test]
     fn an_outbox_sends_keeps_and_counts_as_its_model_does(steps in vec(step(), 0..200)) {
-        let (mut model, mut outbox) = (Model::default(), Outbox::default());
+let mut model = Model::default();
+let mut outbox = Outbox::default();
         for step in steps {
             model.apply(step, &mut outbox);
             model.compare(&outbox);
@@ -155,7 +161,8 @@ proptest! {
 
 #[test]
 fn new_unreliable_data_pushes_out_what_has_gone_stale() {
-    let (mut outbox, start) = (Outbox::<()>::default(), Moment::default());
+    let mut outbox = Outbox::<()>::default();
+    let start = Moment::default();
     outbox.push_unreliable(start, "old".into());
     outbox.push_unreliable(start + 2 * STALE, "new".into());
     assert_eq!(outbox.peek().unwrap().bytes(), b"new");

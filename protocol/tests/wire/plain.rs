@@ -47,12 +47,22 @@ pub fn items(array: &mut Plain) -> &mut Vec<Plain> {
 pub fn change_scalars(message: &mut Plain, change: &mut dyn FnMut(&mut Plain)) {
     fn walk(value: &mut Plain, change: &mut dyn FnMut(&mut Plain)) {
         match value {
-            Plain::Array(items) => items.iter_mut().for_each(|item| walk(item, change)),
-            Plain::Map(entries) => entries.iter_mut().for_each(|(_, item)| walk(item, change)),
+            Plain::Array(items) => {
+                for item in items.iter_mut() {
+                    walk(item, change);
+                }
+            }
+            Plain::Map(entries) => {
+                for (_, item) in entries.iter_mut() {
+                    walk(item, change);
+                }
+            }
             scalar => change(scalar),
         }
     }
-    items(message)[1..].iter_mut().for_each(|field| walk(field, change));
+    for field in items(message)[1..].iter_mut() {
+        walk(field, change);
+    }
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -20,7 +20,8 @@ fn vary_each_field<M: Direction>(new: &Plain) {
     for golden in M::goldens() {
         let original = plain::read(&golden.bytes);
         for position in 0.. {
-            let (mut varied, mut seen) = (original.clone(), 0);
+            let mut varied = original.clone();
+            let mut seen = 0;
             plain::change_scalars(&mut varied, &mut |scalar| {
                 if std::mem::discriminant(scalar) == std::mem::discriminant(new) {
                     if seen == position {

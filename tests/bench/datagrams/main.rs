@@ -30,7 +30,9 @@ fn main() -> ExitCode {
         Some("--relay") => far_side::serve(),
         Some("--players") => {
             let [by_websocket, by_datagram] = ages();
-            PATHS.into_iter().for_each(|(name, datagrams)| costs(name, datagrams));
+            for (name, datagrams) in PATHS {
+                costs(name, datagrams);
+            }
             if by_datagram > by_websocket / 2 {
                 eprintln!("the p99 of datagrams is more than half of the WebSocket's");
                 return ExitCode::FAILURE;
@@ -67,7 +69,9 @@ fn seat(rooms: impl Iterator<Item = (String, bool)>, count: usize) -> Vec<Client
                 start.elapsed() < Duration::from_secs(60),
                 "not everyone got its seat and path"
             );
-            clients.iter_mut().for_each(|(client, _)| drop(client.update()));
+            for (client, _) in clients.iter_mut() {
+                client.update();
+            }
             sleep(Duration::from_millis(1));
         }
     }
@@ -81,7 +85,8 @@ fn ages() -> [Duration; 2] {
     let mut paths = PATHS.map(|(name, datagrams)| {
         (seat((0..PAIRS).map(|pair| (format!("{name} {pair}"), datagrams)), 2), [None; PAIRS])
     });
-    let (start, mut ticks) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut ticks = 0;
     let mut ages: [Vec<Duration>; 2] = Default::default();
     while start.elapsed() < WATCH {
         let is_due = start.elapsed() >= Duration::from_secs(ticks) / 30;
@@ -122,7 +127,9 @@ fn costs(name: &str, datagrams: bool) {
     drop(seat([("first".into(), datagrams)].into_iter(), 2));
     let empty = relay.read();
     let mut clients = seat((0..ROOMS).map(|room| (room.to_string(), datagrams)), ACTORS);
-    let (before, start, mut deliveries) = (relay.read(), Instant::now(), 0u32);
+    let before = relay.read();
+    let start = Instant::now();
+    let mut deliveries = 0u32;
     while start.elapsed() < LOAD {
         for client in &mut clients {
             let events = client.update();

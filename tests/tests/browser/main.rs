@@ -3,9 +3,9 @@
 
 mod datagrams;
 mod driver;
+mod fixture;
 mod hidden;
 mod links;
 mod outages;
 mod platform;
 mod secure;
-mod stage;

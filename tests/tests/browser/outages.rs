@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 
 use roomwire_tests::{Network, Proxy};
 
-use crate::stage::Stage;
+use crate::fixture::Fixture;
 
 /// Counts the page's WebSockets, and its health checks that were answered and that failed.
 const COUNT: &str = "
@@ -34,34 +34,34 @@ fn gateway() -> SocketAddr {
     address
 }
 
-fn behind_proxy(script: &str) -> (Stage, Proxy) {
-    let mut stage = Stage::new();
-    stage.before_page(&format!("{COUNT}{script}"));
-    let proxy = Proxy::start(stage.world.net.relay.addresses()[0]);
-    stage.meet_at(&proxy.url(), "frames");
-    (stage, proxy)
+fn behind_proxy(script: &str) -> (Fixture, Proxy) {
+    let mut fixture = Fixture::new();
+    fixture.before_page(&format!("{COUNT}{script}"));
+    let proxy = Proxy::start(fixture.world.net.relay.addresses()[0]);
+    fixture.meet_at(&proxy.url(), "frames");
+    (fixture, proxy)
 }
 
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn while_the_relay_is_down_only_one_websocket_fails() {
     for answers_instead in ["null".into(), format!("'http://{}'", gateway())] {
-        let (mut stage, proxy) = behind_proxy("");
-        stage.browser.wait_for("counts.answered === 1");
-        stage.browser.eval::<bool>(&format!("(window.gateway = {answers_instead}, true)"));
+        let (mut fixture, proxy) = behind_proxy("");
+        fixture.browser.wait_for("counts.answered === 1");
+        fixture.browser.eval::<bool>(&format!("(window.gateway = {answers_instead}, true)"));
         proxy.outage();
-        stage.browser.wait_for("counts.failed >= 4");
-        assert_eq!(stage.browser.eval::<u32>("counts.sockets"), 2);
+        fixture.browser.wait_for("counts.failed >= 4");
+        assert_eq!(fixture.browser.eval::<u32>("counts.sockets"), 2);
         proxy.heal();
-        stage.browser.eval::<bool>("delete window.gateway");
-        stage.until_logged("resumed");
+        fixture.browser.eval::<bool>("delete window.gateway");
+        fixture.until_logged("resumed");
     }
 }
 
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn a_page_whose_policy_allows_only_the_websocket_still_resumes() {
-    let (mut stage, proxy) = behind_proxy(
+    let (mut fixture, proxy) = behind_proxy(
         "addEventListener('DOMContentLoaded', () => {
            const policy = document.createElement('meta');
            policy.httpEquiv = 'Content-Security-Policy';
@@ -70,25 +70,25 @@ fn a_page_whose_policy_allows_only_the_websocket_still_resumes() {
          });",
     );
     proxy.outage();
-    stage.browser.wait_for("counts.sockets >= 4");
+    fixture.browser.wait_for("counts.sockets >= 4");
     proxy.heal();
-    stage.until_logged("resumed");
-    assert_eq!(stage.browser.eval::<u32>("counts.answered"), 0);
+    fixture.until_logged("resumed");
+    assert_eq!(fixture.browser.eval::<u32>("counts.answered"), 0);
 }
 
 #[test]
 #[ignore = "needs Chromium and the wasm target"]
 fn a_waking_host_is_tried_again() {
-    let mut stage = Stage::new();
+    let mut fixture = Fixture::new();
     let asleep = format!("ws://{}", gateway());
     // The host wakes after two WebSockets: the page's later ones reach the relay.
-    stage.before_page(&format!(
+    fixture.before_page(&format!(
         "let tries = 0;
          window.WebSocket = class extends WebSocket {{
            constructor(url) {{ super(++tries > 2 ? '{}' : url); }}
          }};",
-        stage.world.net.url()
+        fixture.world.net.url()
     ));
-    stage.meet_at(&asleep, "frames");
-    assert!(!stage.log().iter().any(|line| line.starts_with("reconnecting")));
+    fixture.meet_at(&asleep, "frames");
+    assert!(!fixture.log().iter().any(|line| line.starts_with("reconnecting")));
 }

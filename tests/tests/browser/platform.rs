@@ -20,7 +20,8 @@ impl Site {
     /// Serves the page under `/games/`.
     fn start() -> Self {
         let program = ["--package", "roomwire-test-pages", "--bin", "platform", "-F", "bootcamp"];
-        let (built, root) = (wasm::web_folder(&program), tempfile::tempdir().unwrap());
+        let built = wasm::web_folder(&program);
+        let root = tempfile::tempdir().unwrap();
         let folder = root.path().join("games");
         fs::create_dir(&folder).unwrap();
         fs::write(root.path().join("index.html"), "Games").unwrap();

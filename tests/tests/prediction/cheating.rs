@@ -32,7 +32,8 @@ fn send(member: &mut Member<Race>, code: u16, bytes: Vec<u8>, target: impl Into<
 /// Sends `count` inputs from the tick `first` on. Each says "run" and claims the longest lag, and
 /// the first presses the button.
 fn send_inputs(member: &mut Member<Race>, object: ObjectId, first: u64, count: u64) {
-    let (spawner, serial) = (object.spawner.0.into(), object.serial.into());
+    let spawner = object.spawner.0.into();
+    let serial = object.serial.into();
     let mut bytes = numbers(&[epoch(member), 0, 1, spawner, serial, first, count]);
     for index in 0..count {
         let pressed = u8::from(index == 0) << 5;
@@ -55,7 +56,8 @@ fn race(party: &mut Party<Race>, mut cheat: impl FnMut(&mut Member<Race>, u64)) 
         }
         ids.map(|id| truth(party, 0, id).place)
     };
-    let (before, after) = (run(party, 125), run(party, 625));
+    let before = run(party, 125);
+    let after = run(party, 625);
     [0, 1, 2].map(|index| after[index] - before[index])
 }
 
@@ -70,7 +72,8 @@ fn inputs_at_twice_the_rate_gain_nothing() {
 
         // A clock that runs twice as fast, with all that it has said repeated.
         let mut party = Race::default().party(Some(link), 3);
-        let (own, start) = (party.object_of(2), party[2].game.tick());
+        let own = party.object_of(2);
+        let start = party[2].game.tick();
         let [_, honest, cheat] = race(&mut party, |member, tick| {
             let ahead = tick.saturating_sub(start).min(400);
             send_inputs(member, own, tick, ahead + 1);
@@ -85,7 +88,9 @@ fn inputs_for_anothers_object_gain_nothing() {
         let mut party = Race::new(1, 0).party(Some(link), 3);
         let ids: Vec<_> = party[0].game.objects().map(|(id, _)| id).collect();
         let [host, honest, own] = race(&mut party, |member, tick| {
-            ids.iter().for_each(|&id| send_inputs(member, id, tick, 30));
+            for &id in ids.iter() {
+                send_inputs(member, id, tick, 30);
+            }
         });
         assert_eq!((host, own), (0.0, honest), "the same message does move its own");
         for id in ids.into_iter().filter(|&id| !party[2].game.steers(id)).collect::<Vec<_>>() {
@@ -98,7 +103,8 @@ fn inputs_for_anothers_object_gain_nothing() {
 #[test]
 fn a_claim_of_more_lag_rewinds_no_further_than_the_limit() {
     let mut party = Race::default().party(CELLULAR, 3);
-    let (target, own) = (party.object_of(1), party.object_of(2));
+    let target = party.object_of(1);
+    let own = party.object_of(2);
     race(&mut party, |member, tick| send_inputs(member, own, tick, 1));
     let shot = party[0].game.game_mut().shots.pop().unwrap();
     let place = |places: &[(ObjectId, f32)]| places.iter().find(|it| it.0 == target).unwrap().1;
@@ -116,8 +122,8 @@ fn snapshot(member: &Member<Race>, tick: u64) -> Vec<u8> {
 fn only_the_masters_snapshots_count() {
     for (forger, believed) in [(2, false), (0, true)] {
         let mut party = Race::default().party(CELLULAR, 3);
-        let (forged, victim) =
-            (snapshot(&party[forger], party[1].game.tick() + 10), party[1].actor());
+        let forged = snapshot(&party[forger], party[1].game.tick() + 10);
+        let victim = party[1].actor();
         send(&mut party[forger], SNAPSHOT, forged, victim);
         let mut was_shown = false;
         party.play(secs(1), |_, member, _| {
@@ -152,7 +158,11 @@ fn damage(rng: &mut fastrand::Rng, mut bytes: Vec<u8>) -> Vec<u8> {
             0 => bytes.truncate(at),
             1 => drop(bytes.splice(at..at, numbers(&[rng.u64(..) >> rng.u8(..64)]))),
             2 => drop(bytes.splice(at..at, [0xff; 7].into_iter().chain([0x7f]))),
-            _ => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte = rng.u8(..)),
+            _ => {
+                for byte in bytes.iter_mut().skip(at).take(1) {
+                    *byte = rng.u8(..);
+                }
+            }
         }
     }
     bytes
@@ -161,7 +171,9 @@ fn damage(rng: &mut fastrand::Rng, mut bytes: Vec<u8>) -> Vec<u8> {
 #[test]
 fn damaged_inputs_snapshots_and_checkpoints_panic_nobody_and_play_goes_on_afterwards() {
     let mut party = Race::new(2, 1).party(None, 3);
-    let (mut rng, victim, id) = (party.rng.fork(), party[1].actor(), party.object_of(1));
+    let mut rng = party.rng.fork();
+    let victim = party[1].actor();
+    let id = party.object_of(1);
     for round in 0..6000 {
         party.wait(ms(5));
         party[1].steer(|controls| controls.set_button(FIRE, round % 9 == 0));
@@ -187,10 +199,12 @@ fn damaged_inputs_snapshots_and_checkpoints_panic_nobody_and_play_goes_on_afterw
     assert_eq!(party[1].game.state(id), Some(&real));
 
     for round in 0..150 {
-        let (host, heir) = (round % 2, (round + 1) % 2);
+        let host = round % 2;
+        let heir = (round + 1) % 2;
         let stored =
             party[host].client.room().unwrap().checkpoint().map(|it| it.payload().to_vec());
-        let (bytes, actor) = (damage(&mut rng, stored.unwrap_or_default()), party[heir].actor());
+        let bytes = damage(&mut rng, stored.unwrap_or_default());
+        let actor = party[heir].actor();
         party[host].client.store_checkpoint_bytes(bytes).unwrap();
         party[host].client.set_master(actor).unwrap();
         party.until(|party| party[heir].game.is_host());
@@ -202,7 +216,8 @@ fn damaged_inputs_snapshots_and_checkpoints_panic_nobody_and_play_goes_on_afterw
 #[test]
 fn a_host_cannot_grow_a_clients_world_without_bound() {
     let mut party = Race::default().party(None, 2);
-    let (victim, mut base) = (party[1].actor(), 0);
+    let victim = party[1].actor();
+    let mut base = 0;
     party[0].frozen_until = party.net.now() + secs(60);
     party.wait(ms(100));
     for round in 0..20 {

@@ -19,11 +19,14 @@ fn disturb(party: &mut Party<Race>) {
     let host = party.members.iter().position(|member| member.game.is_host());
     let index = host.filter(|_| rng.bool()).unwrap_or(rng.usize(..party.members.len()));
     let longest = [300, 1200, 5000][rng.usize(..3)];
-    let (id, time) = (party[index].id, ms(rng.u64(..longest)));
+    let id = party[index].id;
+    let time = ms(rng.u64(..longest));
     match rng.u8(..10) {
         0 => party.net.inflict(id, Fault::CUT),
         1 => {
-            let (uplink, after, relay_notices) = (rng.bool(), rng.usize(..600), rng.bool());
+            let uplink = rng.bool();
+            let after = rng.usize(..600);
+            let relay_notices = rng.bool();
             party
                 .net
                 .inflict(id, Fault::Break { uplink, after, client_notices: true, relay_notices });
@@ -57,10 +60,13 @@ fn run(seed: u64) -> (u64, u64) {
     // Datagrams pass the stalls below, and so come ahead of changes of host and of roles.
     let udp = Udp { loss: 0.05, duplication: 0.05, jitter: ms(30), ..Udp::default() };
     party.udp = (seed % 2 == 1).then_some(udp);
-    (0..4).for_each(|_| _ = party.join(options.clone()));
+    for _ in 0..4 {
+        party.join(options.clone());
+    }
     party.wait(secs(5));
     let objects: BTreeSet<_> = party[0].game.objects().map(|(id, _)| id).collect();
-    let (mut rng, mut taps) = (party.rng.fork(), BTreeMap::new());
+    let mut rng = party.rng.fork();
+    let mut taps = BTreeMap::new();
     for member in &mut party.members {
         member.frame = secs(1) / [30, 60, 60, 144][rng.usize(..4)];
     }
@@ -81,14 +87,17 @@ fn run(seed: u64) -> (u64, u64) {
             }
             if let Some(mut world) = member.game.world(&mut member.client) {
                 assert!(world.iter().map(|(id, _)| id).eq(objects.iter().copied()));
-                world.iter_mut().filter(|_| rng.u8(..200) == 0).for_each(|(_, it)| it.knock = 9);
+                for (_, it) in world.iter_mut().filter(|_| rng.u8(..200) == 0) {
+                    it.knock = 9;
+                }
             }
         });
     }
 
     party.net.heal();
     for member in &mut party.members {
-        (member.mangles, member.frozen_until) = Default::default();
+        member.mangles = 0.0;
+        member.frozen_until = Default::default();
     }
     party.until(|party| {
         for (member, ticket) in party.members.iter_mut().zip(&tickets) {
@@ -126,7 +135,9 @@ fn run(seed: u64) -> (u64, u64) {
     }
 
     // And every player still has the use of its controls.
-    party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+    for member in &mut party.members {
+        member.steer(|controls| controls.set(1));
+    }
     party.wait(secs(2));
     let moved = world(&mut party[hosts[0]])
         .iter()
@@ -145,11 +156,13 @@ fn every_screen_converges_after_cuts_stalls_restarts_and_changes_of_host() {
         return;
     }
     let seeds = setting("ROOMWIRE_SEEDS").unwrap_or(0).max(70);
-    let (mut hosts, mut corrections) = (0, 0);
+    let mut hosts = 0;
+    let mut corrections = 0;
     for seed in 0..seeds {
         let counts = panic::catch_unwind(|| run(seed));
         let counts = counts.unwrap_or_else(|_| panic!("replay it with ROOMWIRE_SEED={seed}"));
-        (hosts, corrections) = (hosts + counts.0, corrections + counts.1);
+        hosts = hosts + counts.0;
+        corrections = corrections + counts.1;
     }
     println!("{seeds} seeds: {hosts} changes of host, {corrections} corrections");
     assert!(hosts > 2 * seeds && corrections > 20 * seeds, "the faults have gone soft");

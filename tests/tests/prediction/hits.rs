@@ -14,8 +14,10 @@ fn place(places: &[(ObjectId, f32)], object: ObjectId) -> Option<f32> {
 /// Has a member fire, and returns where it drew `target` in the frame that showed the shot.
 fn fire(party: &mut Party<Race>, index: usize, target: ObjectId) -> f32 {
     let bangs = party[index].game.game().bangs.len();
-    party[index]
-        .steer(|controls| [true, false].into_iter().for_each(|it| controls.set_button(FIRE, it)));
+    party[index].steer(|controls| {
+        controls.set_button(FIRE, true);
+        controls.set_button(FIRE, false);
+    });
     party.until(|party| party[index].game.game().bangs.len() > bangs);
     *party[index].game.object(target).unwrap()
 }
@@ -54,7 +56,8 @@ fn the_host_rewinds_to_what_the_shooter_had_on_screen() {
         for _ in 0..20 {
             let drawn = fire(&mut party, index, target);
             let shot = last_shot(&mut party);
-            let (seen, present) = (place(&shot.seen, target), place(&shot.present, target));
+            let seen = place(&shot.seen, target);
+            let present = place(&shot.present, target);
             assert_eq!(seen, Some(drawn));
             assert!(present.unwrap() - drawn >= least_lag && shot.seen.len() == 2, "{shot:?}");
         }

@@ -18,7 +18,9 @@ fn a_button_reports_pressed_held_and_released() {
     checker.tick().unwrap();
     let mut after = |changes: &[bool]| {
         let (id, controls) = checker.controls().next().unwrap();
-        changes.iter().for_each(|&is_down| controls.set_button(FIRE, is_down));
+        for &is_down in changes.iter() {
+            controls.set_button(FIRE, is_down);
+        }
         checker.tick().unwrap();
         counts(checker.world().get(id).unwrap())
     };
@@ -84,10 +86,13 @@ fn a_missing_input_repeats_the_last_for_250_ms_and_then_lets_go() {
 fn a_late_press_fires_once_and_one_that_is_very_late_not_at_all() {
     for (stall, presses) in [(ms(350), 1), (ms(900), 0)] {
         let mut party = Race::default().party(CELLULAR, 2);
-        let (id, before) = (party.object_of(1), party[1].game.stats().late_inputs);
+        let id = party.object_of(1);
+        let before = party[1].game.stats().late_inputs;
         party.net.inflict(party[1].id, Fault::Stall { uplink: stall, downlink: ms(0) });
         party[1].steer(|controls| {
-            [true, false].into_iter().for_each(|it| controls.set_button(FIRE, it))
+            for it in [true, false] {
+                controls.set_button(FIRE, it);
+            }
         });
         party.wait(secs(3));
         let real = truth(&mut party, 0, id);
@@ -101,9 +106,13 @@ fn a_late_press_fires_once_and_one_that_is_very_late_not_at_all() {
 #[test]
 fn inputs_and_snapshots_survive_loss_duplication_and_reordering() {
     let mut party = Race::default().party(CELLULAR, 3);
-    party.members.iter_mut().for_each(|member| member.mangles = 0.15);
+    for member in &mut party.members {
+        member.mangles = 0.15;
+    }
     party.wait(secs(5));
-    let (id, before, mut frames) = (party.object_of(1), party[1].game.stats(), 0);
+    let id = party.object_of(1);
+    let before = party[1].game.stats();
+    let mut frames = 0;
     let mut drawn: Vec<f32> = Vec::new();
     party.play(secs(30), |index, member, _| {
         drawn.extend(member.game.object(id).filter(|_| index == 2));
@@ -113,7 +122,8 @@ fn inputs_and_snapshots_survive_loss_duplication_and_reordering() {
             member.steer(|controls| controls.set_button(FIRE, frames % 8 == 0 && frames <= 1600));
         }
     });
-    let (real, stats) = (truth(&mut party, 0, id), party[1].game.stats());
+    let real = truth(&mut party, 0, id);
+    let stats = party[1].game.stats();
     assert_eq!((real.presses, real.releases), (200, 200));
     assert_eq!(party[1].game.state(id), Some(&real));
     assert!(drawn.is_sorted() && drawn.last() == Some(&real.place));
@@ -146,7 +156,9 @@ fn the_ai_steers_while_the_input_authority_is_away_and_hands_back() {
 fn a_client_steers_each_of_its_objects_apart_and_loses_one_with_its_input_authority() {
     let options = RoomOptions::default().dedicated_master(true);
     let mut party = Party::start(1, CELLULAR, 3, options, Race::default);
-    let (first, actor, heir) = (party.object_of(1), party[1].actor(), party[2].actor());
+    let first = party.object_of(1);
+    let actor = party[1].actor();
+    let heir = party[2].actor();
     let second = world(&mut party[0]).spawn("truck", Runner::default(), Some(actor)).unwrap();
     party.until(|party| party[1].game.steers(second));
     for (id, controls) in party[1].game.controls() {

@@ -34,7 +34,8 @@ pub fn fidget(controls: &mut Controls<Stick>, rng: &mut Rng) {
 pub fn alone(seed: u64, link: LinkConditions, time: Duration) -> Stats {
     let options = RoomOptions::default().dedicated_master(true);
     let mut party = Party::start(seed, Some(link), 2, options, Arena::default);
-    let (before, mut rng) = (party[1].game.stats(), party.rng.fork());
+    let before = party[1].game.stats();
+    let mut rng = party.rng.fork();
     party.play(time, |_, member, _| member.steer(|controls| fidget(controls, &mut rng)));
     let mut stats = party[1].game.stats();
     stats.corrections -= before.corrections;
@@ -87,17 +88,23 @@ pub fn swings(seed: u64, link: LinkConditions, ignores_lag: bool, count: u32) ->
 
     let towards =
         |from: Point, to: Point| Stick::new([0, 1].map(|i| (to[i] - from[i]) / 20.0), 0.2);
-    let (mut swings, mut rng, mut goal) = (Swings::default(), party.rng.fork(), [300.0, 380.0]);
+    let mut swings = Swings::default();
+    let mut rng = party.rng.fork();
+    let mut goal = [300.0, 380.0];
     for _ in 0..count {
-        let (mut is_seen, mut is_counted, mut has_swung) = (false, false, false);
-        let (offset, range) = (rng.f32() * 90.0 - 45.0, 40.0 + rng.f32() * 50.0);
+        let mut is_seen = false;
+        let mut is_counted = false;
+        let mut has_swung = false;
+        let offset = rng.f32() * 90.0 - 45.0;
+        let range = 40.0 + rng.f32() * 50.0;
         // The swing comes in the first 600 ms, and is over on the host before the next round.
         party.play(Duration::from_millis(1400), |index, member, time| {
             let (Some(me), Some(it)) = (member.game.object(attacker), member.game.object(target))
             else {
                 return;
             };
-            let (from, at) = (me.position, it.position);
+            let from = me.position;
+            let at = it.position;
             match index {
                 0 => {
                     is_counted |= it.health < FULL_HEALTH;
@@ -143,13 +150,16 @@ pub struct Handover {
 /// Three guests and two bots run at a steady speed, and the host's connection is closed.
 pub fn handover(seed: u64, link: LinkConditions) -> Handover {
     let mut party = Party::start(seed, Some(link), 4, RoomOptions::default(), || Race::new(2, 1));
-    party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+    for member in &mut party.members {
+        member.steer(|controls| controls.set(1));
+    }
     let lead_in = Duration::from_millis(party.rng.u64(2000..2100));
     party.wait(lead_in);
     let at_cut: BTreeMap<_, _> = party[0].game.objects().map(|(id, &place)| (id, place)).collect();
     party.net.outage(party[0].id, Duration::from_secs(60));
 
-    let (mut result, mut furthest) = (Handover::default(), BTreeMap::new());
+    let mut result = Handover::default();
+    let mut furthest = BTreeMap::new();
     party.play(Duration::from_secs(3), |index, member, time| {
         assert_eq!(member.game.objects().len(), 6, "nothing despawns, and nothing is doubled");
         for (id, &place) in member.game.objects().filter(|_| index > 0) {
@@ -169,7 +179,7 @@ pub fn handover(seed: u64, link: LinkConditions) -> Handover {
 
 /// The traffic of a full arena, in bytes a second.
 #[derive(Clone, Copy, Debug, Default)]
-#[allow(dead_code, reason = "the benchmark, which shares this file, reads the rest")]
+
 pub struct Traffic {
     /// What the busiest guest receives.
     pub guest_in: u64,
@@ -192,7 +202,8 @@ pub fn traffic(seed: u64, link: LinkConditions) -> Traffic {
             party.members.iter().map(|it| it.client.stats()).map(|it| [it.received, it.sent]);
         both.map(|both| both.map(|way| way.bytes + 4 * way.messages)).collect()
     };
-    let (before, mut rng) = (totals(&party), party.rng.fork());
+    let before = totals(&party);
+    let mut rng = party.rng.fork();
     party.play(Duration::from_secs(SECONDS), |_, member, _| {
         assert_eq!(member.game.objects().len(), 16);
         member.steer(|controls| fidget(controls, &mut rng));

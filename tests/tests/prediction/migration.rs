@@ -28,7 +28,8 @@ fn when_the_hosts_connection_is_closed_play_resumes_within_a_second_and_nothing_
 fn inputs_since_the_checkpoint_are_sent_again_so_none_is_lost_and_no_effect_is_doubled() {
     for link in BAD_LINKS {
         let mut party = Race::default().party(Some(link), 3);
-        let (ids, mut frames) = ([1, 2].map(|index| party.object_of(index)), [0; 3]);
+        let ids = [1, 2].map(|index| party.object_of(index));
+        let mut frames = [0; 3];
         let mut play = |party: &mut Party<Race>, time| {
             party.play(time, |index, member, _| {
                 frames[index] += 1;
@@ -69,7 +70,9 @@ fn the_ai_takes_the_old_hosts_object_on_from_the_present_not_from_the_checkpoint
 fn a_host_that_hangs_is_replaced_and_plays_on_as_a_guest() {
     let mut party = Race::default().party(CELLULAR, 3);
     let ids = [0, 1, 2].map(|index| party.object_of(index));
-    party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+    for member in &mut party.members {
+        member.steer(|controls| controls.set(1));
+    }
     party.wait(secs(1));
     party[0].frozen_until = party.net.now() + secs(5);
     let mut furthest = 0.0f32;
@@ -98,7 +101,8 @@ fn a_host_that_hangs_is_replaced_and_plays_on_as_a_guest() {
 #[test]
 fn private_state_and_late_spawns_survive_a_host_that_leaves_and_one_that_hands_on() {
     let mut party = Race::default().party(CELLULAR, 3);
-    let (leaver, heir) = (party.object_of(0), party[2].actor());
+    let leaver = party.object_of(0);
+    let heir = party[2].actor();
     world(&mut party[0]).get_mut(leaver).unwrap().presses = 77;
     party.wait(ms(300));
     // The host goes before it can store a checkpoint with this in it.
@@ -158,8 +162,8 @@ fn a_dedicated_host_has_no_object_keeps_the_role_and_restarts_from_its_checkpoin
     party.wait(secs(2));
     party[1].steer(|controls| controls.set(0));
     party.wait(secs(1));
-    let (before, ticket) =
-        (truth(&mut party, 0, id), party[0].client.room().unwrap().ticket().clone());
+    let before = truth(&mut party, 0, id);
+    let ticket = party[0].client.room().unwrap().ticket().clone();
 
     party.net.inflict(party[0].id, Fault::CUT);
     party[0] = party.launch();
@@ -201,7 +205,9 @@ fn checkpoints_go_on_though_the_game_often_keeps_an_update_to_itself() {
 #[test]
 fn a_simulation_starts_afresh_in_the_next_room() {
     let mut party = Race::default().party(CELLULAR, 2);
-    party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+    for member in &mut party.members {
+        member.steer(|controls| controls.set(1));
+    }
     party.wait(secs(1));
     party[0].client.leave().unwrap();
     party[0].client.create("another", RoomOptions::default()).unwrap();
@@ -239,7 +245,9 @@ fn a_new_host_gets_the_inputs_of_many_objects_in_messages_that_fit_a_datagram() 
             if index == 2 {
                 frames += 1;
                 let is_down = frames % 4 == 0 && frames <= 240;
-                member.game.controls().for_each(|(_, controls)| controls.set_button(FIRE, is_down));
+                for (_, controls) in member.game.controls() {
+                    controls.set_button(FIRE, is_down);
+                }
             }
         });
     };

@@ -14,7 +14,8 @@ fn local_input_shows_in_the_next_tick() {
     for link in BAD_LINKS {
         let mut party = measure::arena(1, link, 2, false);
         for index in [0, 1] {
-            let (id, tick) = (party.object_of(index), party[index].game.tick());
+            let id = party.object_of(index);
+            let tick = party[index].game.tick();
             let before = party[index].game.object(id).unwrap().clone();
             party[index].steer(|controls| controls.set(Stick::new([-1.0, 0.0], 0.0)));
             party.until(|party| party[index].game.tick() > tick);
@@ -43,7 +44,8 @@ fn with_no_interference_and_no_late_input_there_is_no_correction_at_all() {
 #[test]
 fn the_lead_is_just_enough_and_follows_the_link_by_speed() {
     let mut party = Race::default().party(Some(LinkConditions::new(ms(20), ms(0), 0.0)), 2);
-    let (id, near) = (party.object_of(1), party[1].game.stats().lead);
+    let id = party.object_of(1);
+    let near = party[1].game.stats().lead;
     // Two links, a tick, and up to a frame at each end and in the conditioner.
     assert!((ms(40)..ms(120)).contains(&near), "{near:?}");
     assert_eq!(party[0].game.stats().lead, ms(0));
@@ -76,8 +78,8 @@ fn the_tick_is_apart_from_the_frame_rate() {
     }
     party.wait(secs(5));
     let ids = [0, 1, 2, 3].map(|index| party.object_of(index));
-    let (tick, before) =
-        (world(&mut party[0]).tick(), ids.map(|id| truth(&mut party, 0, id).place));
+    let tick = world(&mut party[0]).tick();
+    let before = ids.map(|id| truth(&mut party, 0, id).place);
     let mut drawn = Vec::new();
     party.play(secs(10), |index, member, _| {
         drawn.extend(member.game.object(ids[3]).filter(|_| index == 3));
@@ -95,7 +97,8 @@ fn the_tick_is_apart_from_the_frame_rate() {
 fn after_a_knock_back_the_client_converges_exactly() {
     for link in BAD_LINKS {
         let mut party = measure::arena(1, link, 2, false);
-        let (attacker, victim) = (party.object_of(0), party.object_of(1));
+        let attacker = party.object_of(0);
+        let victim = party.object_of(1);
         let mut host = world(&mut party[0]);
         for (id, position) in [(attacker, [400.0, 300.0]), (victim, [400.0, 335.0])] {
             host.get_mut(id).unwrap().figure.position = position;
@@ -149,7 +152,8 @@ fn a_correction_is_smoothed_away_and_a_teleport_is_not() {
 #[test]
 fn a_rollback_replays_only_the_predicted_object_and_fires_no_effect_twice() {
     let mut party = Race::new(3, 1).party(CELLULAR, 2);
-    let (id, mut frames) = (party.object_of(1), 0);
+    let id = party.object_of(1);
+    let mut frames = 0;
     party.play(secs(5), |index, member, _| match index {
         0 => world(member).get_mut(id).unwrap().place += 0.5,
         _ => {
@@ -214,9 +218,13 @@ fn play_goes_on_after_the_hosts_or_a_guests_reading_of_the_room_clock_jumps_and_
         let ids = [0, 1].map(|index| party.object_of(index));
         party.net.jump_clock(party[index].id, jump);
         party.play(secs(6), |_, member, _| member.steer(|controls| controls.set(0)));
-        party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(1)));
+        for member in &mut party.members {
+            member.steer(|controls| controls.set(1));
+        }
         party.wait(secs(1));
-        party.members.iter_mut().for_each(|member| member.steer(|controls| controls.set(0)));
+        for member in &mut party.members {
+            member.steer(|controls| controls.set(0));
+        }
         party.wait(secs(1));
         for id in ids {
             let real = truth(&mut party, 0, id).place;

@@ -13,6 +13,8 @@ fn with_16_players_each_guest_receives_at_most_12_kb_a_second_in_messages_that_f
         let traffic = measure::traffic(1, link);
         assert!((3000..=12_000).contains(&traffic.guest_in), "{traffic:?}");
         assert!(traffic.largest <= 1100, "{traffic:?}");
+        assert!(traffic.guest_out < traffic.host_in, "{traffic:?}");
+        assert!(traffic.guest_in < traffic.host_out, "{traffic:?}");
     }
 }
 
@@ -33,13 +35,16 @@ fn a_change_of_private_state_is_sent_to_the_input_authority_alone() {
     let mut party = Race::default().party(CELLULAR, 3);
     let id = party.object_of(1);
     let mut sizes = |presses| {
-        party.members.iter_mut().for_each(|member| member.largest = 0);
+        for member in &mut party.members {
+            member.largest = 0;
+        }
         world(&mut party[0]).get_mut(id).unwrap().presses = presses;
         party.wait(secs(1));
         assert_eq!(party[1].game.state(id).unwrap().presses, presses);
         [party[1].largest, party[2].largest]
     };
-    let (quiet, changed) = (sizes(0), sizes(0x1234_5678));
+    let quiet = sizes(0);
+    let changed = sizes(0x1234_5678);
     assert!(changed[0] > quiet[0] + 5 && changed[1] == quiet[1], "{quiet:?}, {changed:?}");
 }
 
@@ -58,7 +63,9 @@ fn a_late_joiner_sees_the_world_and_a_despawn_reaches_every_screen() {
 
     let mut host = world(&mut party[0]);
     let brief = host.spawn("spark", Runner::default(), None).unwrap();
-    [spawned, brief].into_iter().for_each(|id| host.despawn(id).unwrap());
+    for id in [spawned, brief] {
+        host.despawn(id).unwrap();
+    }
     assert_eq!(host.despawn(spawned).unwrap_err().code, ErrorCode::NoSuchObject);
     party.wait(secs(1));
     for member in &party.members {
@@ -73,7 +80,9 @@ fn a_late_joiner_sees_the_world_and_a_despawn_reaches_every_screen() {
 #[test]
 fn the_games_own_events_and_objects_are_left_to_it_and_the_simulations_are_not() {
     let mut party = Race::default().party(CELLULAR, 2);
-    party.members.iter_mut().for_each(|member| member.log.clear());
+    for member in &mut party.members {
+        member.log.clear();
+    }
     party[1].client.raise(&Note(7)).unwrap();
     party.wait(secs(1));
     assert!(matches!(&party[0].log[..], [Event::Raised(note)] if note.is::<Note>()));
@@ -103,7 +112,8 @@ impl Game for Hoard {
 #[test]
 fn an_input_or_a_checkpoint_that_is_too_large_is_an_error_that_says_so() {
     let mut net = World::simulated();
-    let (player, mut game) = (net.join(RoomOptions::default()), Simulation::new(Hoard));
+    let player = net.join(RoomOptions::default());
+    let mut game = Simulation::new(Hoard);
     let run = |net: &mut World<_>, game: &mut Simulation<Hoard>| {
         (0..20).try_for_each(|_| {
             net.run_for(ms(16));
@@ -116,10 +126,14 @@ fn an_input_or_a_checkpoint_that_is_too_large_is_an_error_that_says_so() {
     let id = game.world(&mut net[player]).unwrap().spawn("pile", String::new(), Some(me)).unwrap();
     run(&mut net, &mut game).unwrap();
 
-    game.controls().for_each(|(_, controls)| controls.set("x".repeat(300)));
+    for (_, controls) in game.controls() {
+        controls.set("x".repeat(300));
+    }
     let error = run(&mut net, &mut game).unwrap_err();
     assert!(error.code == ErrorCode::TooLarge && error.message.contains("an input"), "{error}");
-    game.controls().for_each(|(_, controls)| controls.set(String::new()));
+    for (_, controls) in game.controls() {
+        controls.set(String::new());
+    }
     run(&mut net, &mut game).unwrap();
 
     *game.world(&mut net[player]).unwrap().get_mut(id).unwrap() = "x".repeat(70_000);

@@ -25,6 +25,7 @@ const SDK: &[&str] = &[
     "core | transport",
     "mirror",
     "config event join operation page received spawn status undecodable url",
+    "link_conditions | text",
 ];
 const BOOTCAMP: &[&str] = &[
     "window",
@@ -138,12 +139,7 @@ fn imports_run_down_the_layers() {
     // A `Config` holds the settings that other layers define.
     let settings = ["admin::Admin", "cluster::Cluster", "hooks::Factory", "hooks::Hooks"];
     assert_layered("relay/src", RELAY, &settings.map(|path| ("config", path)));
-    let plain_data = [
-        ("config", "transport::LinkConditions"),
-        ("mirror", "motion::Motion"),
-        ("received", "motion::Motion"),
-    ];
-    assert_layered("client-sdk/src", SDK, &plain_data);
+    assert_layered("client-sdk/src", SDK, &[]);
     assert_layered("demo-bootcamp/src", BOOTCAMP, &[]);
 }
 

@@ -31,8 +31,10 @@ impl Crowd {
 
     /// Connects another client. They are numbered from 0.
     pub(super) fn add(&mut self, config: Config) -> Result<&mut Client, Error> {
-        let (index, is_queued) = (self.len(), Arc::new(AtomicBool::new(false)));
-        let (waker, flag) = (self.waker.clone(), Arc::clone(&is_queued));
+        let index = self.len();
+        let is_queued = Arc::new(AtomicBool::new(false));
+        let waker = self.waker.clone();
+        let flag = Arc::clone(&is_queued);
         let client = Client::connect(config.on_wake(move || {
             if !flag.swap(true, SeqCst) {
                 _ = waker.send(index);

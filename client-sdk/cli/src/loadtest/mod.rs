@@ -1,7 +1,7 @@
 //! `roomwire loadtest`.
 
 mod crowd;
-mod ledger;
+mod delivery_log;
 mod report;
 mod run;
 mod schedule;

@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::Arguments;
-use super::ledger::Ledger;
+use super::delivery_log::DeliveryLog;
 
 /// A schedule that slipped by more than this was not the load that was asked for.
 const NOTABLE_LAG_MS: f64 = 250.0;
@@ -35,21 +35,21 @@ pub(super) struct Report {
 impl Report {
     pub(super) fn new(
         load: &Arguments,
-        ledger: &Ledger,
+        delivery_log: &DeliveryLog,
         elapsed: Duration,
         lag: Duration,
         reconnects: u64,
     ) -> Self {
-        let quantile = |share| ledger.latencies.value_at_quantile(share) as f64 / 1000.0;
+        let quantile = |share| delivery_log.latencies.value_at_quantile(share) as f64 / 1000.0;
         Self {
             rooms: load.rooms,
             actors: load.actors,
             rate: load.rate,
             payload: load.payload,
             elapsed_s: elapsed.as_micros() as f64 / 1e6,
-            sent: ledger.sent,
-            expected: ledger.expected(),
-            delivered: ledger.delivered(),
+            sent: delivery_log.sent,
+            expected: delivery_log.expected(),
+            delivered: delivery_log.delivered(),
             reconnects,
             send_lag_ms: lag.as_micros() as f64 / 1000.0,
             min_ms: quantile(0.0),
@@ -89,9 +89,13 @@ impl fmt::Display for Report {
             ("max", self.max_ms),
         ];
         write!(f, "\nlatency")?;
-        columns.iter().try_for_each(|(name, _)| write!(f, " {name:>8}"))?;
+        for (name, _) in columns.iter() {
+            write!(f, " {name:>8}")?;
+        }
         write!(f, "\nms     ")?;
-        columns.iter().try_for_each(|(_, time)| write!(f, " {time:>8.2}"))?;
+        for (_, time) in columns.iter() {
+            write!(f, " {time:>8.2}")?;
+        }
         if self.send_lag_ms > NOTABLE_LAG_MS {
             let lag = self.send_lag_ms;
             write!(f, "\n\nThis machine was busy, and sent events up to {lag:.0} ms late.")?;

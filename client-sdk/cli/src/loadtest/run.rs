@@ -8,7 +8,7 @@ use roomwire::{ActorId, Error, ErrorCode, Event, Raised, RoomOptions, Target};
 
 use super::Arguments;
 use super::crowd::Crowd;
-use super::ledger::Ledger;
+use super::delivery_log::DeliveryLog;
 use super::report::Report;
 use super::schedule::Schedule;
 
@@ -28,7 +28,7 @@ pub(super) struct Run<'a> {
     crowd: Crowd,
     /// The client behind each actor of each room.
     seats: HashMap<(usize, ActorId), usize>,
-    ledger: Ledger,
+    delivery_log: DeliveryLog,
     elapsed: Duration,
     /// The most that an event was sent after its time.
     lag: Duration,
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
             id: fastrand::u32(..),
             crowd: Crowd::new(),
             seats: HashMap::new(),
-            ledger: Ledger::new(load.clients(), load.actors.into(), load.payload),
+            delivery_log: DeliveryLog::new(load.clients(), load.actors.into(), load.payload),
             elapsed: Duration::ZERO,
             lag: Duration::ZERO,
         }
@@ -106,7 +106,7 @@ impl<'a> Run<'a> {
                 );
                 return Err(Error::new(ErrorCode::TooSlow, why));
             }
-            let (code, payload) = self.ledger.send(sender, now);
+            let (code, payload) = self.delivery_log.send(sender, now);
             let client = self.crowd.client(sender);
             client.raise_bytes(code, payload, Target::Others, None).map_err(|error| {
                 let why = "the relay takes events more slowly than they are sent; lower the load";
@@ -117,7 +117,7 @@ impl<'a> Run<'a> {
             })?;
             client.flush();
             schedule.advance();
-            bar.set_position(self.ledger.delivered());
+            bar.set_position(self.delivery_log.delivered());
         }
         Ok(())
     }
@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
     fn wait(&mut self, bar: &ProgressBar) -> Result<(), Error> {
         bar.set_prefix("waiting");
         let deadline = Instant::now() + self.load.wait;
-        while let missing @ 1.. = self.ledger.expected() - self.ledger.delivered() {
+        while let missing @ 1.. = self.delivery_log.expected() - self.delivery_log.delivered() {
             if deadline <= Instant::now() {
                 let wait = humantime::format_duration(self.load.wait);
                 let why = format!(
@@ -135,7 +135,7 @@ impl<'a> Run<'a> {
                 return Err(Error::new(ErrorCode::Timeout, why));
             }
             self.serve_one(deadline)?;
-            bar.set_position(self.ledger.delivered());
+            bar.set_position(self.delivery_log.delivered());
         }
         Ok(())
     }
@@ -174,9 +174,11 @@ impl<'a> Run<'a> {
         let Some(&sender) = self.seats.get(&(self.room_of(receiver), raised.sender)) else {
             return Ok(());
         };
-        let booked = self.ledger.deliver((sender, receiver), (raised.code, raised.payload()), now);
+        let booked =
+            self.delivery_log.deliver((sender, receiver), (raised.code, raised.payload()), now);
         booked.map_err(|fault| {
-            let (room, sender) = (self.room_name(receiver), raised.sender);
+            let room = self.room_name(receiver);
+            let sender = raised.sender;
             Error::protocol(format!("in room {room:?}, actor {sender}'s {fault}"))
         })
     }
@@ -193,7 +195,7 @@ impl<'a> Run<'a> {
     pub(super) fn finish(mut self) -> Report {
         let clients = 0..self.crowd.len();
         let reconnects = clients.map(|index| self.crowd.client(index).stats().reconnects).sum();
-        Report::new(self.load, &self.ledger, self.elapsed, self.lag, reconnects)
+        Report::new(self.load, &self.delivery_log, self.elapsed, self.lag, reconnects)
     }
 }
 

@@ -48,10 +48,12 @@ mod tests {
         let duration = Duration::from_secs(2);
         for (rate, each) in [(10.0, 20), (0.01, 1)] {
             let mut schedule = Schedule::new(3, rate, duration);
-            let (mut counts, mut last) = ([0; 3], Duration::ZERO);
+            let mut counts = [0; 3];
+            let mut last = Duration::ZERO;
             while let Some((due, client)) = schedule.peek() {
                 assert!((last..=duration).contains(&due));
-                (last, counts[client]) = (due, counts[client] + 1);
+                last = due;
+                counts[client] = counts[client] + 1;
                 schedule.advance();
             }
             assert_eq!(counts, [each; 3]);

@@ -90,7 +90,8 @@ impl Figure {
 
     /// The ground that its weapon covers at the height of a swing.
     pub fn reach(&self) -> Block {
-        let ([x, y], [dx, dy]) = (self.position, self.facing.times(30.0));
+        let [x, y] = self.position;
+        let [dx, dy] = self.facing.times(30.0);
         Block { centre: [x + dx, y + dy], half: [20.0, 20.0] }
     }
 
@@ -107,7 +108,8 @@ impl Figure {
     /// Starts on an action, unless it is at that already.
     pub fn begin(&mut self, action: Action) {
         if self.action != action {
-            (self.action, self.age) = (action, 0);
+            self.action = action;
+            self.age = 0;
         }
     }
 }
@@ -161,10 +163,13 @@ pub fn act(fighter: &mut Fighter, input: &Input<Stick>) {
     let heading = Facing::of(input.value.get());
     figure.facing = heading.unwrap_or(figure.facing);
     if input.pressed(SWING) {
-        (figure.action, figure.age, fighter.has_struck) = (Action::Swing, 0, false);
+        figure.action = Action::Swing;
+        figure.age = 0;
+        fighter.has_struck = false;
     } else if input.pressed(DASH) && fighter.cooldown == 0 {
         figure.begin(Action::Dash);
-        (fighter.velocity, fighter.cooldown) = (figure.facing.times(600.0), 45);
+        fighter.velocity = figure.facing.times(600.0);
+        fighter.cooldown = 45;
     } else if input.held(GUARD) {
         figure.begin(Action::Guard);
     } else {

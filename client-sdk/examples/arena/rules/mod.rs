@@ -54,7 +54,9 @@ impl Game for Arena {
         for (attacker, victim) in blows {
             strike(world, attacker, victim);
         }
-        fighters.into_iter().for_each(|id| revive(world, id));
+        for id in fighters {
+            revive(world, id);
+        }
         fill(world, self.bots);
     }
 }
@@ -101,9 +103,10 @@ pub fn strike(world: &mut World<Arena>, attacker: ObjectId, victim: ObjectId) ->
         Action::Down => {}
         Action::Guard => *knock = blow.times(200.0),
         _ => {
-            (*knock, figure.health) = (blow.times(500.0), figure.health.saturating_sub(1));
-            (figure.action, figure.age) =
-                (if figure.health == 0 { Action::Down } else { Action::Hurt }, 0);
+            *knock = blow.times(500.0);
+            figure.health = figure.health.saturating_sub(1);
+            figure.action = if figure.health == 0 { Action::Down } else { Action::Hurt };
+            figure.age = 0;
             if figure.action == Action::Down {
                 let score = &mut world.get_mut(attacker)?.figure.score;
                 *score = score.saturating_add(1);

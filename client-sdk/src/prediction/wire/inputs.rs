@@ -45,7 +45,9 @@ impl Inputs {
         mut take: impl FnMut(ObjectId, u64, &[u8]) -> Option<()>,
     ) -> Option<()> {
         for _ in 0..reader.count(MOST_OBJECTS)? {
-            let (object, first, mut sample) = (reader.object()?, reader.number()?, Vec::new());
+            let object = reader.object()?;
+            let first = reader.number()?;
+            let mut sample = Vec::new();
             for tick in (first..).take(reader.count(MOST_IN_RUN)?) {
                 sample = reader.delta(&sample, MOST_SAMPLE)?;
                 take(object, tick, &sample)?;

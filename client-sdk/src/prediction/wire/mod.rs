@@ -8,7 +8,7 @@ mod inputs;
 mod snapshot;
 
 pub(super) use inputs::{Inputs, Run};
-pub(super) use snapshot::{Entry, Header, Table};
+pub(super) use snapshot::{Header, SnapshotEntry, Table};
 
 use crate::{ActorId, ObjectId};
 

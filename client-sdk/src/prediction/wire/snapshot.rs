@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{MOST_OBJECTS, Reader, Writer};
 use crate::prediction::Game;
-use crate::prediction::body::{Body, Seen};
+use crate::prediction::body::{Body, PublicState};
 use crate::{Error, ErrorCode, ObjectId, payload};
 
 /// The most that one snapshot's entries come to. Deltas could otherwise pile up without end.
@@ -37,8 +37,11 @@ impl Header {
     }
 
     pub(in crate::prediction) fn read(reader: &mut Reader) -> Option<Self> {
-        let (epoch, tick, base) = (reader.number()?, reader.number()?, reader.number()?);
-        let (need, late) = (Duration::from_millis(reader.number()?), reader.number()?);
+        let epoch = reader.number()?;
+        let tick = reader.number()?;
+        let base = reader.number()?;
+        let need = Duration::from_millis(reader.number()?);
+        let late = reader.number()?;
         let inputs = (0..reader.count(MOST_OBJECTS)?)
             .map(|_| Some((reader.object()?, reader.number()?)))
             .collect::<Option<_>>()?;
@@ -47,13 +50,13 @@ impl Header {
 }
 
 /// One object, as one client gets it.
-pub(in crate::prediction) enum Entry<G: Game> {
-    Public(Seen<G::Public>),
+pub(in crate::prediction) enum SnapshotEntry<G: Game> {
+    Public(PublicState<G::Public>),
     /// For its input authority.
     Full(Body<G>),
 }
 
-impl<G: Game> Entry<G> {
+impl<G: Game> SnapshotEntry<G> {
     pub(in crate::prediction) fn public(body: &Body<G>) -> Result<Bytes, Error> {
         let public = payload::encode_positional(&G::public(&body.state))?;
         Ok([&[0, body.teleports][..], &public].concat().into())
@@ -66,7 +69,7 @@ impl<G: Game> Entry<G> {
     pub(in crate::prediction) fn decode(bytes: &[u8]) -> Option<Self> {
         match bytes {
             &[0, teleports, ref public @ ..] => {
-                Some(Self::Public(Seen { public: payload::decode(public).ok()?, teleports }))
+                Some(Self::Public(PublicState { public: payload::decode(public).ok()?, teleports }))
             }
             [1, body @ ..] => Body::decode(body).map(Self::Full),
             _ => None,
@@ -97,7 +100,9 @@ impl Table {
         }
         let kept = base.0.iter().filter_map(|(id, old)| Some((old, self.0.get(id)?)));
         out.flags(kept.clone().map(|(old, new)| old != new));
-        kept.filter(|(old, new)| old != new).for_each(|(old, new)| out.delta(old, new));
+        for (old, new) in kept.filter(|(old, new)| old != new) {
+            out.delta(old, new);
+        }
         let added = self.0.iter().filter(|(id, _)| !base.0.contains_key(id));
         out.count(added.clone().count());
         for (&id, entry) in added {

@@ -63,11 +63,15 @@ impl Transport for WebSocket {
     }
 
     fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
-        self.link.iter().for_each(|link| link.open_datagrams(url, certificate));
+        if let Some(link) = &self.link {
+            link.open_datagrams(url, certificate);
+        }
     }
 
     fn close_datagrams(&mut self) {
-        self.link.iter().for_each(Link::close_datagrams);
+        if let Some(link) = &self.link {
+            link.close_datagrams();
+        }
     }
 
     fn datagram_size(&self) -> usize {
@@ -75,6 +79,8 @@ impl Transport for WebSocket {
     }
 
     fn send_datagram(&mut self, datagram: Vec<u8>) {
-        self.link.iter().for_each(|link| link.send_datagram(&datagram));
+        if let Some(link) = &self.link {
+            link.send_datagram(&datagram);
+        }
     }
 }

@@ -17,7 +17,7 @@ use crate::url::RelayUrl;
 /// How many bytes of datagrams may wait to be sent. Past it the oldest are lost.
 const UNSENT: usize = 40 * 1024;
 
-/// As the relay's: a path that is not probed ends.
+/// The same as the relay's: a session that carries nothing for this long ends.
 const IDLE: Duration = Duration::from_secs(10);
 
 /// How long a session that is done with has to tell the relay so.
@@ -27,12 +27,12 @@ const LINGER: Duration = Duration::from_millis(100);
 const NO_ERROR: u32 = 0x100;
 
 /// Dropping it ends the session.
-pub(super) struct Session {
+pub(super) struct DatagramSession {
     connection: Arc<OnceLock<Connection>>,
     _alive: oneshot::Sender<()>,
 }
 
-impl Session {
+impl DatagramSession {
     pub(super) fn open(
         io: &Arc<IoThread>,
         link: &Arc<Mailbox>,
@@ -40,10 +40,12 @@ impl Session {
         certificate: [u8; 32],
     ) -> Option<Self> {
         let (authority, path) = url.strip_prefix("https://")?.split_once('/')?;
-        let (place, path) = (RelayUrl::parse(authority).ok()?, path.to_owned());
-        let (connection, (alive, mut dropped)) =
-            (Arc::<OnceLock<_>>::default(), oneshot::channel());
-        let (slot, link) = (Arc::clone(&connection), Arc::clone(link));
+        let place = RelayUrl::parse(authority).ok()?;
+        let path = path.to_owned();
+        let connection = Arc::<OnceLock<_>>::default();
+        let (alive, mut dropped) = oneshot::channel();
+        let slot = Arc::clone(&connection);
+        let link = Arc::clone(link);
         io.spawn(async move {
             let opened = tokio::select! {
                 opened = connect(&place, &path, certificate, &link) => opened,
@@ -99,7 +101,7 @@ async fn connect(
         let found = lookup_host((&*place.host, place.port)).await.ok()?;
         found.min_by_key(|address| address.is_ipv4() != reached.is_ipv4())?
     };
-    // A socket on loopback does not make a firewall ask the player for leave.
+    // A socket on loopback does not make a firewall ask the player for permission.
     let own: IpAddr = match (address.is_ipv4(), address.ip().is_loopback()) {
         (true, true) => Ipv4Addr::LOCALHOST.into(),
         (true, false) => Ipv4Addr::UNSPECIFIED.into(),

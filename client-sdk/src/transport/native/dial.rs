@@ -64,7 +64,8 @@ mod tests {
         // Bound and not listening: it refuses, and no other program can take the port meanwhile.
         let deaf = tokio::net::TcpSocket::new_v4().unwrap();
         deaf.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let (deaf, open) = (deaf.local_addr().unwrap(), listener.local_addr().unwrap());
+        let deaf = deaf.local_addr().unwrap();
+        let open = listener.local_addr().unwrap();
 
         let stream = race([deaf, deaf, open].into_iter()).await.unwrap();
         assert_eq!(stream.peer_addr().unwrap(), open);

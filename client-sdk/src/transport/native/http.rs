@@ -7,7 +7,7 @@ use tokio_tungstenite::tungstenite;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
-use super::link::{Socket, Stream};
+use super::stream::{Socket, Stream};
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
 

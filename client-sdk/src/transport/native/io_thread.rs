@@ -33,7 +33,8 @@ impl IoThread {
     fn start() -> io::Result<Self> {
         let runtime =
             Builder::new_current_thread().thread_name("roomwire-dns").enable_all().build()?;
-        let (handle, (alive, dropped)) = (runtime.handle().clone(), oneshot::channel());
+        let handle = runtime.handle().clone();
+        let (alive, dropped) = oneshot::channel();
         thread::Builder::new().name("roomwire-io".into()).spawn(move || {
             let _ = runtime.block_on(dropped);
             // A name lookup cannot be cancelled, and nobody waits for its answer.

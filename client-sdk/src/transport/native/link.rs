@@ -13,13 +13,14 @@ use futures_util::{SinkExt, StreamExt};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
-use tokio_tungstenite::WebSocketStream;
+
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::dial::dial;
 use super::http::upgrade;
 use super::mailbox::{Ending, Mailbox};
 use super::proxy::Proxy;
+use super::stream::{Socket, Stream};
 use super::tls::Trust;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
@@ -30,13 +31,6 @@ const KEEP_ALIVE: Duration = Duration::from_millis(2500);
 
 /// How long a link that the game is done with may take to finish.
 const LINGER: Duration = Duration::from_secs(5);
-
-pub(super) type Socket = WebSocketStream<Box<dyn Stream>>;
-
-/// A connection, with or without TLS.
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
     let opened = tokio::select! {
@@ -49,7 +43,7 @@ pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
     };
     mailbox.note_open();
     let write = async {
-        // After a failed write, the reader still has the relay's last words to deliver.
+        // After a failed write, the reader still has the relay's last messages to deliver.
         let _ = write(sink, &mailbox).await;
         pending::<()>().await;
     };
@@ -68,7 +62,7 @@ pub(super) async fn run(url: String, trust: Trust, mailbox: Arc<Mailbox>) {
 
 async fn open(url: &str, trust: &Trust, mailbox: &Arc<Mailbox>) -> Result<Socket, Error> {
     let url = RelayUrl::parse(url)?;
-    let watch = |stream| Box::new(Watched { stream, mailbox: Arc::clone(mailbox) });
+    let watch = |stream| Box::new(ActivityReporter { stream, mailbox: Arc::clone(mailbox) });
     let mut stream: Box<dyn Stream> = match Proxy::for_relay(&url)? {
         // The mailbox gets no peer, so no datagram goes round the proxy.
         Some(proxy) => proxy.tunnel(watch(proxy.dial().await?), &url).await?,
@@ -122,12 +116,12 @@ async fn write(mut sink: SplitSink<Socket, Message>, mailbox: &Mailbox) -> tungs
 }
 
 /// A socket that reports every read, since a link is alive while any byte arrives.
-struct Watched {
+struct ActivityReporter {
     stream: TcpStream,
     mailbox: Arc<Mailbox>,
 }
 
-impl AsyncRead for Watched {
+impl AsyncRead for ActivityReporter {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -139,7 +133,7 @@ impl AsyncRead for Watched {
     }
 }
 
-impl AsyncWrite for Watched {
+impl AsyncWrite for ActivityReporter {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

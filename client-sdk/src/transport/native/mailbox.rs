@@ -22,9 +22,9 @@ const OVERHEAD: usize = 64;
 /// How the game is done with a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
-    /// Send what is queued, and say goodbye.
+    /// Send what is queued, and then a close frame.
     Close,
-    /// Say nothing more, so that the relay sees no drop before the new link takes the seat.
+    /// Send nothing more and leave the socket open, so that the relay sees no drop before the new link takes the seat.
     Abandon,
 }
 
@@ -48,7 +48,7 @@ pub(super) struct Mailbox {
     pub(super) peer: OnceLock<(String, IpAddr)>,
     origin: Instant,
     wake: Option<Wake>,
-    /// Rings for the task when the game has changed anything.
+    /// Wakes the task when the game has changed anything.
     changed: Notify,
     written: Condvar,
 }
@@ -95,7 +95,8 @@ impl Mailbox {
     pub(super) fn end(&self, ending: Ending) {
         let mut queues = self.queues.lock();
         queues.ending.get_or_insert(ending);
-        (queues.inbound, queues.unread) = (VecDeque::new(), 0);
+        queues.inbound = VecDeque::new();
+        queues.unread = 0;
         drop(queues);
         self.changed.notify_waiters();
     }
@@ -156,7 +157,8 @@ impl Mailbox {
     }
 
     pub(super) fn deliver(&self, data: Vec<u8>) {
-        let (cost, at) = (data.len() + OVERHEAD, Moment::from_start(self.origin.elapsed()));
+        let cost = data.len() + OVERHEAD;
+        let at = Moment::from_start(self.origin.elapsed());
         self.tell_game(|queues| {
             queues.unread += cost;
             queues.activity = None;
@@ -164,10 +166,11 @@ impl Mailbox {
         });
     }
 
-    /// It is lost if the game is so far behind that it might keep a message out.
+    /// The datagram is dropped if the game is so far behind that it could crowd out a reliable message.
     #[cfg(feature = "datagrams")]
     pub(super) fn deliver_datagram(&self, data: Vec<u8>) {
-        let (cost, at) = (data.len() + OVERHEAD, Moment::from_start(self.origin.elapsed()));
+        let cost = data.len() + OVERHEAD;
+        let at = Moment::from_start(self.origin.elapsed());
         self.tell_game(|queues| {
             if queues.unread < MOST_UNREAD / 2 {
                 queues.unread += cost;
@@ -191,7 +194,9 @@ impl Mailbox {
         if queues.ending.is_none() {
             news(&mut queues);
             drop(queues);
-            self.wake.iter().for_each(|wake| wake());
+            if let Some(wake) = &self.wake {
+                wake();
+            }
         }
     }
 }

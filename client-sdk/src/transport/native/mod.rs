@@ -10,6 +10,7 @@ mod io_thread;
 mod link;
 mod mailbox;
 mod proxy;
+mod stream;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 mod tls;
 
@@ -38,13 +39,15 @@ pub(crate) struct WebSocket {
     alarm: Option<watch::Sender<Moment>>,
     link: Option<Arc<Mailbox>>,
     #[cfg(feature = "datagrams")]
-    datagrams: Option<datagrams::Session>,
+    datagrams: Option<datagrams::DatagramSession>,
 }
 
 impl WebSocket {
     pub(crate) fn new(config: &Config) -> Result<Self, Error> {
-        let (wake, trust) = (config.wake.clone(), Trust::new(config.trusted.as_deref())?);
-        let (io, origin) = (IoThread::shared()?, Instant::now());
+        let wake = config.wake.clone();
+        let trust = Trust::new(config.trusted.as_deref())?;
+        let io = IoThread::shared()?;
+        let origin = Instant::now();
         let alarm = wake.clone().map(|wake| {
             let (alarm, settings) = watch::channel(Moment::NEVER);
             io.spawn(ring(origin, settings, wake));
@@ -63,7 +66,9 @@ impl WebSocket {
     }
 
     fn end_link(&mut self, ending: Ending) {
-        self.link.iter().for_each(|link| link.end(ending));
+        if let Some(link) = &self.link {
+            link.end(ending);
+        }
         #[cfg(feature = "datagrams")]
         drop(self.datagrams.take());
     }
@@ -129,18 +134,20 @@ impl Transport for WebSocket {
 
     #[cfg(feature = "datagrams")]
     fn open_datagrams(&mut self, url: &str, certificate: &[u8; 32]) {
-        let open = |link| datagrams::Session::open(&self.io, link, url, *certificate);
+        let open = |link| datagrams::DatagramSession::open(&self.io, link, url, *certificate);
         self.datagrams = self.link.as_ref().and_then(open);
     }
 
     #[cfg(feature = "datagrams")]
     fn datagram_size(&self) -> usize {
-        self.datagrams.as_ref().map_or(0, datagrams::Session::size)
+        self.datagrams.as_ref().map_or(0, datagrams::DatagramSession::size)
     }
 
     #[cfg(feature = "datagrams")]
     fn send_datagram(&mut self, datagram: Vec<u8>) {
-        self.datagrams.iter().for_each(|session| session.send(&datagram));
+        if let Some(session) = &self.datagrams {
+            session.send(&datagram);
+        }
     }
 
     #[cfg(feature = "datagrams")]

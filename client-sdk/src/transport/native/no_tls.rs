@@ -1,6 +1,6 @@
 //! What stands in for TLS in a build without it.
 
-use super::link::Stream;
+use super::stream::Stream;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
 

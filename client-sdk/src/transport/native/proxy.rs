@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 
 use super::dial::dial;
 use super::http::{AGENT, is_temporary};
-use super::link::Stream;
+use super::stream::Stream;
 use super::tls::Trust;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};

@@ -14,18 +14,18 @@ use rustls::{
 use tokio::sync::OnceCell;
 use tokio_rustls::TlsConnector;
 
-use super::link::Stream;
+use super::stream::Stream;
 use crate::url::RelayUrl;
 use crate::{Error, ErrorCode};
 
-/// Whom a client believes.
+/// Which certificates a client trusts. `None` means the system's.
 #[derive(Clone)]
 pub(super) struct Trust(Option<TlsConnector>);
 
 impl Trust {
     pub(super) fn new(pem: Option<&[u8]>) -> Result<Self, Error> {
         let Some(pem) = pem else { return Ok(Self(None)) };
-        let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+        let pem = crate::text::without_utf8_mark(pem);
         let given = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
         let given = given.ok().filter(|given| !given.is_empty()).ok_or_else(|| {
             Error::invalid("what is to be trusted holds no certificate; give it in PEM form")

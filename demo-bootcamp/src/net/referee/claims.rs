@@ -32,7 +32,8 @@ pub(super) fn is_plausible(
     fired: RoomTime,
     now: RoomTime,
 ) -> bool {
-    let (from, to) = (Vec3::from(shot.from), Vec3::from(shot.to));
+    let from = Vec3::from(shot.from);
+    let to = Vec3::from(shot.to);
     let delay = Duration::from_millis(claim.delay.into());
     let is_recent = delay <= MOST_DELAY && now - (fired - delay) <= KEPT;
 
@@ -40,7 +41,7 @@ pub(super) fn is_plausible(
     let was_there =
         sim.world.get::<&History>(shooter).is_ok_and(|past| past.around(fired).any(fired_from));
 
-    // Props come and go, so only scenery can be held against a shot. It stops short of the end,
+    // Props come and go, so only scenery counts as blocking a shot. The ray stops short of the end,
     // which has been rounded and may graze a wall.
     let short = to - (to - from).normalize_or_zero() * 0.1;
     let ray = Ray { radius: -0.02, ignore: Some(victim), ..Ray::new(from, short, Layers::SCENERY) };
@@ -71,11 +72,11 @@ fn was_at(sim: &Sim, victim: Entity, point: Vec3, weak_spot: bool, seen: RoomTim
 
 /// Holds one soldier's hits to its weapon's rate of fire.
 #[derive(Default)]
-pub(super) struct Trigger {
+pub(super) struct FireRateLimit {
     ready: RoomTime,
 }
 
-impl Trigger {
+impl FireRateLimit {
     /// Several shots of one slow frame have the same time, so a soldier may be this far ahead.
     const LEEWAY: Duration = Duration::from_millis(400);
 

@@ -15,7 +15,7 @@ use super::scores::INTERMISSION;
 use super::wire::{self, Record, Round, Shot, Verdict, WantBots};
 use super::{MOST_BOTS, Net};
 use crate::sim::{Health, Sim, Soldier};
-use claims::Trigger;
+use claims::FireRateLimit;
 
 /// A soldier who has not been hit for this long starts to heal.
 const HEALS_AFTER: Duration = Duration::from_secs(6);
@@ -23,11 +23,11 @@ const HEALS_AFTER: Duration = Duration::from_secs(6);
 const HEALING: (u16, Duration) = (10, Duration::from_millis(400));
 
 pub(super) struct Referee {
-    /// The term of office that the copy belongs to.
-    term: (ObjectId, u64),
+    /// The epoch of the match's state authority in which the copy was made.
+    epoch: (ObjectId, u64),
     round: Round,
     records: BTreeMap<ObjectId, Record>,
-    triggers: BTreeMap<ObjectId, Trigger>,
+    fire_rates: BTreeMap<ObjectId, FireRateLimit>,
 }
 
 /// System: judges shots, brings back the fallen and starts rounds.
@@ -37,13 +37,14 @@ pub fn officiate(net: &mut Net, sim: &mut Sim) {
         net.referee = None;
         return;
     };
-    let (id, now) = (game.id(), net.client.room_time());
-    let sitting = net.referee.take().filter(|referee| referee.term == (id, game.roles().epoch));
+    let id = game.id();
+    let now = net.client.room_time();
+    let sitting = net.referee.take().filter(|referee| referee.epoch == (id, game.roles().epoch));
     let mut referee = sitting.unwrap_or_else(|| Referee::take_office(game));
-    let strays = referee.take_attendance(game, net);
+    let strays = referee.sync_records(game, net);
 
     let mut verdicts = Vec::new();
-    // The records that a successor starts from may already count the shots before its term.
+    // The records that a successor starts from may already count the shots from before it took over.
     let is_appointment = |event: &Event| matches!(*event, Event::StateAuthorityChanged { object, .. } if object == id);
     for event in &net.arrived[net.arrived.iter().rposition(is_appointment).unwrap_or(0)..] {
         let Event::Called(call) = event else { continue };
@@ -75,13 +76,18 @@ pub fn officiate(net: &mut Net, sim: &mut Sim) {
 
 impl Referee {
     fn take_office(game: &Object) -> Self {
-        let (term, round) = ((game.id(), game.roles().epoch), game.property(wire::ROUND));
-        let (records, triggers) = Default::default();
-        Self { term, round: round.unwrap_or_default(), records, triggers }
+        let epoch = (game.id(), game.roles().epoch);
+        let round = game.property(wire::ROUND);
+        Self {
+            epoch,
+            round: round.unwrap_or_default(),
+            records: BTreeMap::new(),
+            fire_rates: BTreeMap::new(),
+        }
     }
 
     /// Opens a record for each new object, and returns the properties of those that have gone.
-    fn take_attendance(&mut self, game: &Object, net: &Net) -> Vec<String> {
+    fn sync_records(&mut self, game: &Object, net: &Net) -> Vec<String> {
         let present =
             || net.client.room().into_iter().flat_map(|room| room.objects()).map(Object::id);
         let mut before = std::mem::take(&mut self.records);
@@ -89,16 +95,20 @@ impl Referee {
             (id, before.remove(&id).or_else(|| game.property(&id.to_string())).unwrap_or_default())
         };
         self.records = present().filter(|&id| id != game.id()).map(record).collect();
-        self.triggers.retain(|id, _| self.records.contains_key(id));
+        self.fire_rates.retain(|id, _| self.records.contains_key(id));
 
         let mut strays = game.properties().clone();
-        present().for_each(|id| _ = strays.remove(&id.to_string()));
+        for id in present() {
+            strays.remove(&id.to_string());
+        }
         let is_record = |key: &&str| key.starts_with(|first: char| first.is_ascii_digit());
         strays.iter().map(|(key, _)| key).filter(is_record).map(String::from).collect()
     }
 
     fn judge(&mut self, call: &Call, shot: Shot, net: &Net, sim: &Sim) -> Option<Verdict> {
-        let (shooter, now, claim) = (call.object, net.client.room_time(), shot.claim?);
+        let shooter = call.object;
+        let now = net.client.room_time();
+        let claim = shot.claim?;
         let entities = (net.entity(shooter)?, net.entity(claim.victim)?);
         let full = |entity| sim.get::<Health>(entity).map(|health| health.full.get());
         let health: Health = sim.get(entities.1)?;
@@ -108,7 +118,7 @@ impl Referee {
             && self.records.get(&shooter)?.damage < full(entities.0)?
             && (victim.life, victim.damage < health.full.get()) == (claim.life, true)
             && claims::is_plausible(sim, entities, shot, claim, call.time, now)
-            && self.triggers.entry(shooter).or_default().pull(call.time, shot.weapon);
+            && self.fire_rates.entry(shooter).or_default().pull(call.time, shot.weapon);
         if !holds {
             return None;
         }
@@ -126,7 +136,8 @@ impl Referee {
                 winner.kills.saturating_add(sim.world.satisfies::<&Soldier>(entities.1).into());
         }
         self.records.insert(claim.victim, victim);
-        let (weapon, weak_spot) = (shot.weapon, claim.weak_spot);
+        let weapon = shot.weapon;
+        let weak_spot = claim.weak_spot;
         Some(Verdict { shooter, victim: claim.victim, weapon, weak_spot, is_fatal })
     }
 
@@ -137,7 +148,8 @@ impl Referee {
             let record = self.records.get_mut(&id.0);
             match record.filter(|record| record.damage > 0 && record.due <= now) {
                 Some(record) if record.damage >= health.full.get() => {
-                    (record.life, record.damage) = (record.life.wrapping_add(1), 0);
+                    record.life = record.life.wrapping_add(1);
+                    record.damage = 0;
                 }
                 Some(record) if soldier.is_some() => {
                     record.damage = record.damage.saturating_sub(HEALING.0);

@@ -31,7 +31,7 @@ pub(super) fn read(path: &Path) -> io::Result<Option<String>> {
     }
 }
 
-/// Nobody sees half a file. On Unix it is for its owner alone, as a ticket must be.
+/// Replaces the file atomically. On Unix only its owner can read it, as it may hold a ticket.
 pub(super) fn write(path: &Path, text: &str) -> io::Result<()> {
     // Replacing the file must not turn a link to it into a copy.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());

@@ -21,7 +21,7 @@ pub(in crate::platform) struct Slot {
 }
 
 /// A slot's seat, with a serial that is higher for one stored later.
-type Entry = (u64, Seat);
+type NumberedSeat = (u64, Seat);
 
 impl Slot {
     pub(in crate::platform) fn claim(
@@ -79,7 +79,7 @@ fn seat_file(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("{number}.seat"))
 }
 
-fn entry(folder: &Path, number: usize) -> Option<Entry> {
+fn entry(folder: &Path, number: usize) -> Option<NumberedSeat> {
     let text = files::read(&seat_file(folder, number)).ok()??;
     let (serial, seat) = text.split_once(' ')?;
     Some((serial.parse().ok()?, Seat::from_text(seat)?))

@@ -29,7 +29,8 @@ impl HostPage {
             choices.seats.saturating_add_signed(form.stepper("Seats", &choices.seats.to_string()));
         let bots =
             choices.bots.saturating_add_signed(form.stepper("Bots", &choices.bots.to_string()));
-        (choices.seats, choices.bots) = (seats.clamp(1, SEATS as u8), bots.min(MOST_BOTS));
+        choices.seats = seats.clamp(1, SEATS as u8);
+        choices.bots = bots.min(MOST_BOTS);
         starts |= form.field("Password", &mut self.password, "none", 64);
         let here = if platform::page().is_some() { "this site's" } else { "this computer" };
         starts |= form.field("Relay", &mut choices.host_on, here, 200);

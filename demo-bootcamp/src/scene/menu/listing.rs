@@ -26,7 +26,9 @@ impl Listing {
         }
         self.try_in -= dt;
         if let Err(error) = self.watch() {
-            (self.client, self.try_in, self.outcome) = (None, PAUSE, Some(Err(error)));
+            self.client = None;
+            self.try_in = PAUSE;
+            self.outcome = Some(Err(error));
         }
     }
 

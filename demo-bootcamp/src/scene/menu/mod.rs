@@ -18,7 +18,7 @@ use host::HostPage;
 use join::JoinPage;
 
 #[derive(Default)]
-enum Page {
+enum MenuPage {
     #[default]
     Front,
     Host(HostPage),
@@ -40,7 +40,7 @@ impl From<Plan> for Outcome {
 
 #[derive(Default)]
 pub(super) struct Menu {
-    page: Page,
+    page: MenuPage,
     focus: Focus,
     held_seat: Option<Seat>,
     fault: Option<String>,
@@ -49,9 +49,9 @@ pub(super) struct Menu {
 impl Scene for Menu {
     fn name(&self) -> &'static str {
         match self.page {
-            Page::Front => "menu",
-            Page::Host(_) => "menu-host",
-            Page::Join(_) => "menu-join",
+            MenuPage::Front => "menu",
+            MenuPage::Host(_) => "menu-host",
+            MenuPage::Join(_) => "menu-join",
         }
     }
 
@@ -62,7 +62,8 @@ impl Scene for Menu {
 
     fn frame(&mut self, context: &mut Context) -> Next {
         context.draw_backdrop();
-        let (is_cancelled, was_on) = (context.is_cancelled(), self.name());
+        let is_cancelled = context.is_cancelled();
+        let was_on = self.name();
         let Context { app, canvas, inputs, dt, is_done, .. } = context;
         canvas.rect(Rect::new(0.0, 0.0, 540.0, canvas.size().y), PANEL);
         canvas.text("BOOTCAMP", vec2(48.0, 76.0), Style::sized(54.0).colour(ACCENT));
@@ -76,14 +77,16 @@ impl Scene for Menu {
         let mut form = Form::new(canvas, &mut focus, inputs);
         form.column(vec2(48.0, 172.0), 444.0);
         let outcome = match &mut self.page {
-            Page::Front => self.front(&mut form, app, is_done),
-            Page::Host(page) => page.show(&mut form, app),
-            Page::Join(page) => page.show(&mut form, app, *dt),
+            MenuPage::Front => self.front(&mut form, app, is_done),
+            MenuPage::Host(page) => page.show(&mut form, app),
+            MenuPage::Join(page) => page.show(&mut form, app, *dt),
         };
-        self.fault.iter().for_each(|fault| form.note(fault, ALERT));
+        if let Some(fault) = &self.fault {
+            form.note(fault, ALERT);
+        }
 
         match outcome.or(is_cancelled.then_some(Outcome::Back)) {
-            Some(Outcome::Back) => (self.page, self.fault) = (Page::Front, None),
+            Some(Outcome::Back) => (self.page, self.fault) = (MenuPage::Front, None),
             Some(Outcome::Fault(fault)) => self.fault = Some(fault),
             Some(Outcome::Enter(plan)) => match app.enter(*plan) {
                 Ok(()) => return go(Connecting::default()),
@@ -114,10 +117,12 @@ impl Menu {
             return Some(Plan::visit(relay, room, name).into());
         }
         if form.item("Host a game", "alone with bots, or with friends", PLAIN) {
-            (self.page, self.fault) = (Page::Host(HostPage::default()), None);
+            self.page = MenuPage::Host(HostPage::default());
+            self.fault = None;
         }
         if form.item("Join a game", "by link, code or list", PLAIN) {
-            (self.page, self.fault) = (Page::Join(Box::default()), None);
+            self.page = MenuPage::Join(Box::default());
+            self.fault = None;
         }
         // A page is closed with its tab.
         *is_done = platform::page().is_none() && form.button("Quit");

@@ -17,7 +17,9 @@ fn raise(target: Target) -> ClientMessage {
 }
 
 fn call(callee: Callee, callers: Callers) -> ClientMessage {
-    let (object, payload, (time, cache, epoch)) = (OBJECT, payload(), Default::default());
+    let object = OBJECT;
+    let payload = payload();
+    let (time, cache, epoch) = Default::default();
     ClientMessage::Call { object, code: 9, callee, callers, time, payload, cache, epoch }
 }
 
@@ -28,7 +30,8 @@ fn filter() -> Filter {
 
 fn matching() -> Option<Box<Matching>> {
     let mut matching = Matching::default();
-    (matching.pick, matching.filter) = (Pick::Even, filter());
+    matching.pick = Pick::Even;
+    matching.filter = filter();
     Some(matching.into())
 }
 
@@ -50,9 +53,17 @@ impl Direction for ClientMessage {
     const SENDER: &str = "client";
 
     fn sample(name: &str) -> Self {
-        let (request, key, attempt, object) = (1, KEY, 2, OBJECT);
-        let (time, epoch, level, groups) = (Some(time()), Some(3), Some(8), vec![Group(5)]);
-        let (actor, other, group) = (ActorId(2), Some(ActorId(4)), Some(Group(5)));
+        let request = 1;
+        let key = KEY;
+        let attempt = 2;
+        let object = OBJECT;
+        let time = Some(time());
+        let epoch = Some(3);
+        let level = Some(8);
+        let groups = vec![Group(5)];
+        let actor = ActorId(2);
+        let other = Some(ActorId(4));
+        let group = Some(Group(5));
         match name {
             "hello" => Self::Hello {
                 version: 1,

@@ -101,8 +101,11 @@ fn archetype() -> Archetype {
 
 fn rules() -> ObjectRules {
     let mut rules = ObjectRules::default();
-    (rules.transfer, rules.sync) = (Transfer::Takeover, SyncMode::Reliable);
-    (rules.outlives_owner, rules.pickup, rules.key) = (true, true, Some("door".into()));
+    rules.transfer = Transfer::Takeover;
+    rules.sync = SyncMode::Reliable;
+    rules.outlives_owner = true;
+    rules.pickup = true;
+    rules.key = Some("door".into());
     rules.open_input = true;
     rules
 }

@@ -15,9 +15,13 @@ fn offer() -> Box<DatagramOffer> {
 /// Spelled out, so that a change of the defaults does not change a frame.
 fn limits() -> ClientLimits {
     let mut limits = ClientLimits::default();
-    (limits.payload, limits.depth, limits.name) = (65_536, 16, 128);
-    (limits.actors, limits.groups) = (256, 1024);
-    (limits.messages_per_second, limits.bytes_per_second) = (5000, 2_097_152);
+    limits.payload = 65_536;
+    limits.depth = 16;
+    limits.name = 128;
+    limits.actors = 256;
+    limits.groups = 1024;
+    limits.messages_per_second = 5000;
+    limits.bytes_per_second = 2_097_152;
     [limits.silence, limits.ttl, limits.loading] = [10, 604_800, 300].map(Duration::from_secs);
     limits
 }
@@ -30,14 +34,17 @@ fn settings() -> RoomSettings {
 
 fn rooms() -> Vec<RoomInfo> {
     let mut room = RoomInfo::new("lobby", 2, &settings());
-    (room.reserved, room.properties) = (1, patch());
+    room.reserved = 1;
+    room.properties = patch();
     vec![room]
 }
 
 fn roles() -> Roles {
     let mut roles = Roles::new(ActorId(1), Some(ActorId(2)));
-    (roles.epoch, roles.group) = (3, Some(Group(5)));
-    (roles.input_authority, roles.input_lapsed) = (Some(ActorId(4)), true);
+    roles.epoch = 3;
+    roles.group = Some(Group(5));
+    roles.input_authority = Some(ActorId(4));
+    roles.input_lapsed = true;
     roles
 }
 
@@ -45,8 +52,15 @@ impl Direction for RelayMessage {
     const SENDER: &str = "relay";
 
     fn sample(name: &str) -> Self {
-        let (actor, sender, author, by) = (ActorId(2), ActorId(2), ActorId(2), ActorId(4));
-        let (object, code, time, sequence, payload) = (OBJECT, 9, time(), 6, payload());
+        let actor = ActorId(2);
+        let sender = ActorId(2);
+        let author = ActorId(2);
+        let by = ActorId(4);
+        let object = OBJECT;
+        let code = 9;
+        let time = time();
+        let sequence = 6;
+        let payload = payload();
         let error = Error::new(ErrorCode::RoomFull, "why");
         let user = Some("ada".into());
         match name {

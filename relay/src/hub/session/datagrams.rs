@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use roomwire_protocol::{
-    Bucket, ClientMessage, DatagramOffer, Message, Moment, RelayMessage, Sighting, Sightings,
+    Bucket, ClientMessage, DatagramOffer, Message, Moment, Novelty, RelayMessage, ReplayWindow,
     Split, split,
 };
 
@@ -34,13 +34,13 @@ pub(super) struct Datagrams {
     stage: Stage,
     /// How many seats the connection has been given. It keeps a late datagram out of the next room.
     stay: u32,
-    sightings: Sightings,
+    sightings: ReplayWindow,
     waste: Bucket,
 }
 
 impl Datagrams {
     pub(super) fn begin_stay(&mut self) {
-        (self.stay, self.sightings) = (self.stay.wrapping_add(1), Sightings::default());
+        (self.stay, self.sightings) = (self.stay.wrapping_add(1), ReplayWindow::default());
     }
 }
 
@@ -51,7 +51,7 @@ impl Session {
         self.datagrams = Some(Box::new(Datagrams {
             stage: Stage::Offered(pending),
             stay: 0,
-            sightings: Sightings::default(),
+            sightings: ReplayWindow::default(),
             waste: Bucket::new(now, WASTE.0, WASTE.1),
         }));
         Some(offer)
@@ -113,7 +113,7 @@ impl Session {
                 Some((1, true))
             }
             ClientMessage::Datagram { stay, first }
-                if stay == datagrams.stay && datagrams.sightings.note(first) == Sighting::First =>
+                if stay == datagrams.stay && datagrams.sightings.note(first) == Novelty::New =>
             {
                 let (mut messages, mut is_whole) = (0, true);
                 for raw in rest {

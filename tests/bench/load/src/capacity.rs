@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::Bench;
 use crate::comparison::{BEAT, SCATTERED, print_table};
-use crate::ledger::Damage;
+use crate::delivery_log::Corruption;
 use crate::server::Kind;
 use crate::workload::{Figures, Rooms, Trial, side_by_side};
 
@@ -18,10 +18,12 @@ const MOST_ROOMS: usize = 624;
 
 pub(crate) fn run(bench: &Bench) -> Result<()> {
     // The search takes dozens of runs, so each is short.
-    let (warm_up, window) = (bench.warm_up / 3, bench.window / 2);
+    let warm_up = bench.warm_up / 3;
+    let window = bench.window / 2;
     let bench = &Bench { warm_up, window, ..*bench };
     for (name, rooms) in [("most on the beat", BEAT), ("most when scattered", SCATTERED)] {
-        let (mut rows, mut endings) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut endings = Vec::new();
         for &kind in bench.servers {
             let mut ending = "the search ends here, at the relay's limit on connections".to_owned();
             let (count, figures) = search(|count| {
@@ -41,7 +43,9 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
 
 /// The most rooms that `carries` has figures for.
 fn search(mut carries: impl FnMut(usize) -> Result<Option<Figures>>) -> Result<(usize, Figures)> {
-    let (mut best, mut too_many, mut next) = ((0, Figures::default()), None, FIRST_ROOMS);
+    let mut best = (0, Figures::default());
+    let mut too_many = None;
+    let mut next = FIRST_ROOMS;
     loop {
         match carries(next)? {
             Some(figures) => best = (next, figures),
@@ -57,7 +61,8 @@ fn search(mut carries: impl FnMut(usize) -> Result<Option<Figures>>) -> Result<(
 /// The figures of the runs that kept up, if most do. Otherwise what went wrong in one.
 fn carries(bench: &Bench, kind: Kind, rooms: Rooms) -> Result<Result<Figures, String>> {
     let offered = 10.0 * (rooms.count * rooms.size * (rooms.size - 1)) as f64;
-    let (mut good, mut bad) = (Vec::new(), Vec::new());
+    let mut good = Vec::new();
+    let mut bad = Vec::new();
     while 2 * good.len().max(bad.len()) < bench.runs as usize {
         let seed = (good.len() + bad.len()) as u64;
         let trial = Trial::new(bench.launcher.start(kind)?, seed)?.add(rooms)?;
@@ -77,7 +82,7 @@ fn carries(bench: &Bench, kind: Kind, rooms: Rooms) -> Result<Result<Figures, St
                      and the generator {generator:.0}%"
                 ));
             }
-            Err(error) if error.is::<Damage>() => return Err(error),
+            Err(error) if error.is::<Corruption>() => return Err(error),
             // A server that is far past its limit may drop messages or clients.
             Err(error) => bad.push(format!("{error:#}")),
         }

@@ -13,7 +13,8 @@ const BARS_AT: f64 = 96.0;
 const LONGEST_BAR: f64 = 470.0;
 
 pub(crate) fn draw(rows: &[Row]) -> String {
-    let (mut shapes, mut y) = (String::new(), LINE / 2);
+    let mut shapes = String::new();
+    let mut y = LINE / 2;
     for Row { part, name, figures } in rows {
         let (unit, figure): (_, fn(&Figures) -> f64) = match part {
             Part::Beat | Part::Scattered => {
@@ -28,7 +29,8 @@ pub(crate) fn draw(rows: &[Row]) -> String {
         let most = figures.iter().map(|(_, figures)| figure(figures)).fold(0.0, f64::max);
         for (kind, figures) in figures {
             y += LINE;
-            let (value, top) = (figure(figures), y - 12);
+            let value = figure(figures);
+            let top = y - 12;
             let length = LONGEST_BAR * value / most;
             let colour = if *kind == Kind::Roomwire { "#1f6feb" } else { "#9aa4ae" };
             let end = BARS_AT + length + 6.0;

@@ -78,7 +78,8 @@ impl Row {
     fn judge(&self) {
         let of = |wanted| self.figures.iter().find(|(kind, _)| *kind == wanted).map(|row| row.1);
         let (Some(ours), Some(bun)) = (of(Kind::Roomwire), of(Kind::Bun)) else { return };
-        let (cpu, rate) = (ours.cpu_us / bun.cpu_us, ours.per_second / bun.per_second);
+        let cpu = ours.cpu_us / bun.cpu_us;
+        let rate = ours.per_second / bun.per_second;
         match self.part {
             Part::Beat => {
                 AtMost(0.4).judge("CPU over Bun's", cpu);

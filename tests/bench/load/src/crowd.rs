@@ -12,8 +12,8 @@ use anyhow::{Result, bail};
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
 
+use crate::delivery_log::DeliveryLog;
 use crate::dialect::Dialect;
-use crate::ledger::Ledger;
 use crate::server::Server;
 use crate::websocket::{BINARY, CLOSE, Opening, PING, PONG, take_frame, write_frame};
 
@@ -23,7 +23,7 @@ pub(crate) struct Crowd {
     events: Vec<Event>,
     players: Vec<Player>,
     next_room: usize,
-    pub(crate) ledger: Ledger,
+    pub(crate) delivery_log: DeliveryLog,
     /// The sender of each message that has reached its whole room since this was emptied.
     pub(crate) completed: Vec<usize>,
     upkeep: BinaryHeap<Reverse<(Duration, usize)>>,
@@ -54,7 +54,7 @@ impl Crowd {
             events: Vec::with_capacity(64),
             players: Vec::new(),
             next_room: first_room,
-            ledger: Ledger::new(),
+            delivery_log: DeliveryLog::new(),
             completed: Vec::new(),
             upkeep: BinaryHeap::new(),
             unflushed: Vec::new(),
@@ -78,14 +78,15 @@ impl Crowd {
 
     /// Fills a new room, and returns its players.
     pub(crate) fn add_room(&mut self, server: &Server, size: usize) -> Result<Range<usize>> {
-        self.ledger.add_room(size);
+        self.delivery_log.add_room(size);
         for _ in 0..size {
             let (Opening { stream, input }, dialect) =
                 Dialect::join(server, self.next_room, self.now())?;
             stream.set_nonblocking(true)?;
             let index = self.players.len();
             epoll::add(&self.epoll, &stream, EventData::new_u64(index as u64), EventFlags::IN)?;
-            let (output, armed_for) = (Vec::new(), Duration::MAX);
+            let output = Vec::new();
+            let armed_for = Duration::MAX;
             self.players.push(Player {
                 stream,
                 dialect,
@@ -104,7 +105,7 @@ impl Crowd {
     /// Queues one WebSocket message for the next turn.
     pub(crate) fn send(&mut self, sender: usize, len: usize, reliable: bool) -> Result<()> {
         let now = self.now();
-        self.ledger.write(now, sender, len, &mut self.payload)?;
+        self.delivery_log.write(now, sender, len, &mut self.payload)?;
         self.players[sender].dialect.wrap(now, &self.payload, reliable, &mut self.message);
         self.queue_message(sender);
         Ok(())
@@ -135,7 +136,9 @@ impl Crowd {
             }
         }
         let mut unflushed = std::mem::take(&mut self.unflushed);
-        unflushed.drain(..).try_for_each(|index| self.flush(index))?;
+        for index in unflushed.drain(..) {
+            self.flush(index)?;
+        }
         self.unflushed = unflushed;
 
         let latest = self.upkeep.peek().map_or(latest, |next| latest.min(next.0.0));
@@ -166,7 +169,7 @@ impl Crowd {
     /// Waits for the deliveries that are under way. What takes longer counts as lost.
     pub(crate) fn settle(&mut self) -> Result<()> {
         let end = self.now() + Duration::from_secs(5);
-        while self.ledger.delivered < self.ledger.expected && self.now() < end {
+        while self.delivery_log.delivered < self.delivery_log.expected && self.now() < end {
             self.turn(end)?;
         }
         Ok(())
@@ -209,7 +212,7 @@ impl Crowd {
         while let Some((opcode, message)) = take_frame(&mut rest)? {
             match opcode {
                 BINARY => dialect.unwrap(now, message, |payload| {
-                    self.completed.extend(self.ledger.read(now, index, payload)?);
+                    self.completed.extend(self.delivery_log.read(now, index, payload)?);
                     Ok(())
                 })?,
                 PING => {

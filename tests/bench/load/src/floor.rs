@@ -21,9 +21,10 @@ const BURSTS: usize = 1600;
 
 /// The microseconds of one write from the server's core to a reader on the generator's.
 pub(crate) fn measure(machine: &Machine) -> Result<f64> {
-    let (listener, epoll) =
-        (TcpListener::bind("127.0.0.1:0")?, epoll::create(CreateFlags::CLOEXEC)?);
-    let (mut writers, mut readers) = (Vec::new(), Vec::new());
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let epoll = epoll::create(CreateFlags::CLOEXEC)?;
+    let mut writers = Vec::new();
+    let mut readers = Vec::new();
     for index in 0..SOCKETS {
         let reader = TcpStream::connect(listener.local_addr()?)?;
         let (writer, _) = listener.accept()?;
@@ -33,8 +34,9 @@ pub(crate) fn measure(machine: &Machine) -> Result<f64> {
         readers.push(reader);
     }
     let write = move || -> Result<Duration> {
-        let (start, mut spent, mut writers) =
-            (Instant::now(), Duration::ZERO, writers.iter().cycle());
+        let start = Instant::now();
+        let mut spent = Duration::ZERO;
+        let mut writers = writers.iter().cycle();
         for burst in 0..BURSTS {
             thread::sleep((PAUSE * burst as u32).saturating_sub(start.elapsed()));
             let before = own_time();
@@ -47,7 +49,9 @@ pub(crate) fn measure(machine: &Machine) -> Result<f64> {
         Ok(spent)
     };
     let writing = machine.on(Cores::One, || thread::spawn(write))?;
-    let (mut events, mut buffer, mut open) = (Vec::with_capacity(64), [0; 4096], SOCKETS);
+    let mut events = Vec::with_capacity(64);
+    let mut buffer = [0; 4096];
+    let mut open = SOCKETS;
     while open > 0 {
         epoll::wait(&epoll, spare_capacity(&mut events), None)?;
         for event in events.drain(..) {

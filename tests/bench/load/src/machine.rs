@@ -62,7 +62,9 @@ impl Machine {
 
 fn pin(cores: &[usize]) -> Result<()> {
     let mut set = CpuSet::new();
-    cores.iter().for_each(|&core| set.set(core));
+    for &core in cores.iter() {
+        set.set(core);
+    }
     Ok(sched_setaffinity(None, &set)?)
 }
 

@@ -62,7 +62,8 @@ fn neighbours(bench: &Bench) -> Result<()> {
         let mut figures = side_by_side(bench, &mut [quiet(Cores::One)?])?;
         for cores in [Cores::One, Cores::All] {
             let trial = quiet(cores)?;
-            let (server, is_over) = (Arc::clone(&trial.server), AtomicBool::new(false));
+            let server = Arc::clone(&trial.server);
+            let is_over = AtomicBool::new(false);
             let (beside, rate) = thread::scope(|scope| {
                 let flooding = scope.spawn(|| flood(&server, &is_over));
                 let beside = side_by_side(bench, &mut [trial]);
@@ -94,7 +95,7 @@ fn flood(server: &Server, is_over: &AtomicBool) -> Result<f64> {
         }
         crowd.turn(crowd.now() + Duration::from_millis(10))?;
     }
-    Ok(crowd.ledger.delivered as f64 / crowd.now().as_secs_f64())
+    Ok(crowd.delivery_log.delivered as f64 / crowd.now().as_secs_f64())
 }
 
 /// Two relays with few and many rooms take turns to be joined.
@@ -105,7 +106,9 @@ fn joins(bench: &Bench) -> Result<()> {
         let server = bench.launcher.start_with(Kind::Roomwire, Cores::One, &[METRICS])?;
         // The seats are held, so the rooms stay, and no traffic of theirs is timed with the joins.
         let mut crowd = Crowd::new(0)?;
-        (0..rooms).try_for_each(|_| crowd.add_room(&server, 1).map(drop))?;
+        for _ in 0..rooms {
+            crowd.add_room(&server, 1)?;
+        }
         crowd.rest(Duration::from_millis(300))?;
         Ok(server)
     };
@@ -131,9 +134,11 @@ fn joins(bench: &Bench) -> Result<()> {
 fn threads(bench: &Bench) -> Result<()> {
     let server = bench.launcher.start_with(Kind::Roomwire, Cores::All, &[])?;
     let mut trials = [Trial::new(server, 0)?.add(FLOOD)?];
-    let (figures, server) = (side_by_side(bench, &mut trials)?[0], &trials[0].server);
+    let figures = side_by_side(bench, &mut trials)?[0];
+    let server = &trials[0].server;
     print_table("flood on every core", [(server.kind.to_string(), figures)]);
-    let (total, cores) = (server.time()?, bench.launcher.machine.core_count());
+    let total = server.time()?;
+    let cores = bench.launcher.machine.core_count();
     let shares = server.thread_times()?.into_iter().map(|time| time.div_duration_f64(total));
     let busy: Vec<_> = shares.filter(|share| *share > 0.25 / cores as f64).collect();
     eprintln!("  the busy threads' shares of its time: {busy:.2?}");

@@ -41,7 +41,8 @@ fn play(
     time: Duration,
     mut frame: impl FnMut(usize, u32, &mut Client) -> Result<()>,
 ) -> Result<()> {
-    let (start, count) = (Instant::now(), clients.len() as u32);
+    let start = Instant::now();
+    let count = clients.len() as u32;
     for number in 0..time.div_duration_f64(FRAME) as u32 {
         for (index, client) in clients.iter_mut().enumerate() {
             sleep((FRAME * number + FRAME * index as u32 / count).saturating_sub(start.elapsed()));
@@ -89,7 +90,8 @@ fn frame_cost(bench: &Bench) -> Result<()> {
     let mut clients = clients.collect::<Result<Vec<_>>>()?;
     let mut objects = [None; ACTORS];
     let mut time_frames = |time| -> Result<_> {
-        let (mut micros, mut states) = (Vec::new(), 0);
+        let mut micros = Vec::new();
+        let mut states = 0;
         play(&mut clients, time, |index, number, client| {
             let start = Instant::now();
             let events = client.update();
@@ -113,8 +115,8 @@ fn frame_cost(bench: &Bench) -> Result<()> {
     let expected = (ACTORS - 1) as f64 * 20.0 * bench.window.as_secs_f64();
     ensure!((states / expected - 1.0).abs() < 0.1, "{states} of {expected} states came");
     micros.sort_by(f64::total_cmp);
-    let (mean, p99) =
-        (micros.iter().sum::<f64>() / micros.len() as f64, micros[micros.len() * 99 / 100]);
+    let mean = micros.iter().sum::<f64>() / micros.len() as f64;
+    let p99 = micros[micros.len() * 99 / 100];
     eprintln!("\nupdate() with {ACTORS} moving actors, in µs a frame");
     eprintln!("  median {:.0}, p99 {p99:.0}", median(micros));
     AtMost(100.0).judge("mean", mean);

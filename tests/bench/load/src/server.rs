@@ -113,7 +113,8 @@ impl Server {
     /// Waits for the next line that ends in a URL.
     fn next_address(&mut self) -> Result<SocketAddr> {
         loop {
-            let (mut line, patience) = (String::new(), Duration::from_secs(30).try_into()?);
+            let mut line = String::new();
+            let patience = Duration::from_secs(30).try_into()?;
             let mut pipe = [PollFd::new(self.output.get_ref(), PollFlags::IN)];
             let speaks = !self.output.buffer().is_empty() || poll(&mut pipe, Some(&patience))? > 0;
             ensure!(speaks, "{} did not say where it listens", self.kind);

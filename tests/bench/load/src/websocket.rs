@@ -67,7 +67,8 @@ impl Opening {
                 self.read()?;
                 continue;
             };
-            let (payload, used) = (payload.to_vec(), self.input.len() - rest.len());
+            let payload = payload.to_vec();
+            let used = self.input.len() - rest.len();
             self.input.drain(..used);
             if opcode == BINARY {
                 return Ok(payload);
@@ -90,7 +91,9 @@ pub(crate) fn write_frame(output: &mut Vec<u8>, opcode: u8, payload: &[u8]) {
     for word in words {
         *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(MASK)).to_ne_bytes();
     }
-    rest.iter_mut().zip(MASK).for_each(|(byte, mask)| *byte ^= mask);
+    for (byte, mask) in rest.iter_mut().zip(MASK) {
+        *byte ^= mask;
+    }
 }
 
 /// Takes a frame's opcode and payload from the front of `input`, if all of it is there.

@@ -197,7 +197,7 @@ impl Trial {
         }
         // The stragglers' latency counts too.
         self.crowd.settle()?;
-        self.crowd.ledger.is_timing = false;
+        self.crowd.delivery_log.is_timing = false;
         self.paused_at = Some(self.crowd.now());
         self.server.signal(Signal::STOP)
     }
@@ -256,7 +256,8 @@ impl Trial {
     }
 
     fn send_large(&mut self, mut senders: Range<usize>) -> Result<()> {
-        let (end, mut free) = (self.crowd.now() + Duration::from_secs(120), LARGE_IN_FLIGHT);
+        let end = self.crowd.now() + Duration::from_secs(120);
+        let mut free = LARGE_IN_FLIGHT;
         while !senders.is_empty() {
             ensure!(self.crowd.now() < end, "the large events are not getting through");
             for sender in senders.by_ref().take(free) {
@@ -270,11 +271,12 @@ impl Trial {
 
     fn measure(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let read = |trial: &Self| -> Result<Totals> {
-            let (time, deliveries) = (trial.crowd.now(), trial.crowd.ledger.delivered);
+            let time = trial.crowd.now();
+            let deliveries = trial.crowd.delivery_log.delivered;
             Ok(Totals { server: trial.server.time()?, generator: own_time(), time, deliveries })
         };
         let before = read(self)?;
-        self.crowd.ledger.is_timing = true;
+        self.crowd.delivery_log.is_timing = true;
         work(self)?;
         let after = read(self)?;
         self.totals.server += after.server - before.server;
@@ -285,9 +287,9 @@ impl Trial {
     }
 
     fn figures(&self) -> Result<Figures> {
-        let (Totals { server, generator, time, deliveries }, ledger) =
-            (&self.totals, &self.crowd.ledger);
-        let latency = |share| ledger.latency.value_at_quantile(share) as f64 / 1e3;
+        let Totals { server, generator, time, deliveries } = &self.totals;
+        let delivery_log = &self.crowd.delivery_log;
+        let latency = |share| delivery_log.latency.value_at_quantile(share) as f64 / 1e3;
         Ok(Figures {
             cpu_us: server.as_secs_f64() * 1e6 / *deliveries as f64,
             per_second: *deliveries as f64 / time.as_secs_f64(),
@@ -295,7 +297,7 @@ impl Trial {
             p99_ms: latency(0.99),
             kib_per_connection: self.kib_per_connection()?.max(self.kib_fresh),
             kib_fresh: self.kib_fresh,
-            delivered: ledger.delivered as f64 / ledger.expected as f64,
+            delivered: delivery_log.delivered as f64 / delivery_log.expected as f64,
             server_load: server.div_duration_f64(*time),
             generator_load: generator.div_duration_f64(*time),
         })

@@ -72,7 +72,9 @@ fn handle(client: &mut Client, event: Event) -> Result<(), Error> {
             info!("echo: joined as {} with {}", actor, ticket);
         }
         Event::RoomProperties { changed, .. } => {
-            changed.iter().for_each(|(key, _)| info!("echo: property {}", key));
+            for (key, _) in changed.iter() {
+                info!("echo: property {}", key);
+            }
         }
         Event::MasterChanged { actor, .. } => info!("echo: master {}", actor),
         Event::Reconnecting { error, .. } => info!("echo: reconnecting: {}", error),

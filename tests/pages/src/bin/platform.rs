@@ -27,7 +27,8 @@ async fn run(Options { name, bots }: Options) {
     trace(format_args!("seat {:?}", slot.seat().map(|seat| &seat.room)));
     loop {
         if is_key_pressed(KeyCode::S) {
-            let (relay, ticket) = (page.relay.clone(), Ticket::from_bytes(&[1]));
+            let relay = page.relay.clone();
+            let ticket = Ticket::from_bytes(&[1]);
             let seat = Seat { relay, room: "den".into(), name: name.clone(), ticket };
             trace(format_args!("stored {:?}", slot.store(seat)));
         }

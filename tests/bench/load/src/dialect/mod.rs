@@ -40,7 +40,8 @@ impl Dialect {
                     serde_json::from_reader(answer.body_mut().as_reader())?;
                 let text =
                     |key: &str| seat[key].as_str().with_context(|| format!("no seat: {seat}"));
-                let (process, room) = (text("processId")?, text("roomId")?);
+                let process = text("processId")?;
+                let room = text("roomId")?;
                 let path = format!("/{process}/{room}?sessionId={}", text("sessionId")?);
                 let mut opening = Opening::connect(address, &path)?;
                 ensure!(opening.receive()?.starts_with(&[JOIN_ROOM]), "the join was refused");

@@ -84,14 +84,18 @@ impl Seat {
     ) {
         self.upkeep(now, out);
         self.sequence += u64::from(!reliable);
-        let (code, others, time) = (1, 0, now.as_millis() as u64);
+        let code = 1;
+        let others = 0;
+        let time = now.as_millis() as u64;
         let fields: &[u64] = match reliable {
             true => &[EVENT, code, others, time],
             false => &[UNRELIABLE_EVENT, code, others, time, self.sequence],
         };
         const FITS: &str = "a Vec takes any bytes";
         encode::write_array_len(out, fields.len() as u32 + 1).expect(FITS);
-        fields.iter().for_each(|&field| _ = encode::write_uint(out, field).expect(FITS));
+        for &field in fields.iter() {
+            encode::write_uint(out, field).expect(FITS);
+        }
         encode::write_bin_len(out, len as u32).expect(FITS);
     }
 
@@ -107,7 +111,8 @@ impl Seat {
         if std::mem::take(&mut self.unacknowledged) > 0 {
             ClientMessage::Ack { count: self.received }.encode(out);
         }
-        (self.last_sent, self.ack_at) = (now, Duration::MAX);
+        self.last_sent = now;
+        self.ack_at = Duration::MAX;
     }
 
     pub(super) fn read(
@@ -121,7 +126,9 @@ impl Seat {
             let items = decode::read_array_len(&mut batch).map_err(|_| anyhow!("no array"))?;
             let tag = integer(&mut batch)?;
             if tag == EVENT || tag == UNRELIABLE_EVENT {
-                (2..items).try_for_each(|_| integer(&mut batch).map(drop))?;
+                for _ in 2..items {
+                    integer(&mut batch)?;
+                }
                 let len = decode::read_bin_len(&mut batch).map_err(|_| anyhow!("no payload"))?;
                 deliver(batch.split_off(..len as usize).context("a payload is cut off")?)?;
             } else {

@@ -22,7 +22,7 @@ struct Stream {
 }
 
 /// Clients are numbered from 0, room by room.
-pub(super) struct Ledger {
+pub(super) struct DeliveryLog {
     streams: Vec<Stream>,
     per_room: usize,
     payload: usize,
@@ -31,7 +31,7 @@ pub(super) struct Ledger {
     pub(super) latencies: Histogram<u64>,
 }
 
-impl Ledger {
+impl DeliveryLog {
     pub(super) fn new(clients: usize, per_room: usize, payload: usize) -> Self {
         let stream = Stream { received: vec![0; per_room], ..Stream::default() };
         let latencies = Histogram::new_with_max(HOUR_IN_MICROS, 3).expect("the bounds are valid");
@@ -46,7 +46,7 @@ impl Ledger {
         self.latencies.len()
     }
 
-    /// Books `sender`'s next event, and returns its code and payload.
+    /// Records `sender`'s next event, and returns its code and payload.
     pub(super) fn send(&mut self, sender: usize, now: Instant) -> (u16, Vec<u8>) {
         let stream = &mut self.streams[sender];
         let number = stream.settled + stream.outstanding.len() as u64;
@@ -55,7 +55,7 @@ impl Ledger {
         (number as u16, filling(number, self.payload).collect())
     }
 
-    /// Books a delivery, or says what is wrong with it.
+    /// Records a delivery, or says what is wrong with it.
     pub(super) fn deliver(
         &mut self,
         (sender, receiver): (usize, usize),
@@ -77,7 +77,8 @@ impl Ledger {
         }
         let latency = now - *sent_at;
         self.latencies.saturating_record(latency.as_micros() as u64);
-        (*number, *lacking) = (*number + 1, *lacking - 1);
+        *number = *number + 1;
+        *lacking = *lacking - 1;
         while stream.outstanding.pop_front_if(|(_, lacking)| *lacking == 0).is_some() {
             stream.settled += 1;
         }
@@ -96,43 +97,48 @@ mod tests {
     use super::*;
 
     /// A room of three whose first client has sent two events.
-    fn after_two_events() -> (Ledger, [(u16, Vec<u8>); 2], Instant) {
-        let (mut ledger, now) = (Ledger::new(3, 3, 4), Instant::now());
-        let events = [ledger.send(0, now), ledger.send(0, now)];
-        (ledger, events, now + Duration::from_millis(2))
+    fn after_two_events() -> (DeliveryLog, [(u16, Vec<u8>); 2], Instant) {
+        let mut delivery_log = DeliveryLog::new(3, 3, 4);
+        let now = Instant::now();
+        let events = [delivery_log.send(0, now), delivery_log.send(0, now)];
+        (delivery_log, events, now + Duration::from_millis(2))
     }
 
     #[test]
     fn deliveries_in_order_are_counted_and_timed() {
-        let (mut ledger, events, now) = after_two_events();
+        let (mut delivery_log, events, now) = after_two_events();
         for receiver in [1, 2] {
             for (code, payload) in &events {
-                ledger.deliver((0, receiver), (*code, payload), now).unwrap();
+                delivery_log.deliver((0, receiver), (*code, payload), now).unwrap();
             }
         }
-        assert_eq!((ledger.sent, ledger.expected(), ledger.delivered()), (2, 4, 4));
-        assert_eq!(ledger.latencies.max(), 2000);
-        assert!(ledger.streams[0].outstanding.is_empty());
+        assert_eq!(
+            (delivery_log.sent, delivery_log.expected(), delivery_log.delivered()),
+            (2, 4, 4)
+        );
+        assert_eq!(delivery_log.latencies.max(), 2000);
+        assert!(delivery_log.streams[0].outstanding.is_empty());
     }
 
     #[test]
     fn a_gap_a_repeat_an_echo_and_a_changed_payload_are_faults() {
-        let (mut ledger, [first, second], now) = after_two_events();
-        assert!(ledger.deliver((0, 1), (second.0, &second.1), now).is_err());
-        assert!(ledger.deliver((0, 1), (first.0, b"oops"), now).is_err());
-        assert!(ledger.deliver((0, 0), (first.0, &first.1), now).is_err());
-        assert!(ledger.deliver((0, 1), (first.0, &first.1), now).is_ok());
-        assert!(ledger.deliver((0, 1), (first.0, &first.1), now).is_err());
-        assert_eq!(ledger.delivered(), 1);
+        let (mut delivery_log, [first, second], now) = after_two_events();
+        assert!(delivery_log.deliver((0, 1), (second.0, &second.1), now).is_err());
+        assert!(delivery_log.deliver((0, 1), (first.0, b"oops"), now).is_err());
+        assert!(delivery_log.deliver((0, 0), (first.0, &first.1), now).is_err());
+        assert!(delivery_log.deliver((0, 1), (first.0, &first.1), now).is_ok());
+        assert!(delivery_log.deliver((0, 1), (first.0, &first.1), now).is_err());
+        assert_eq!(delivery_log.delivered(), 1);
     }
 
     #[test]
     fn numbers_outlast_the_range_of_a_code() {
-        let (mut ledger, now) = (Ledger::new(2, 2, 0), Instant::now());
+        let mut delivery_log = DeliveryLog::new(2, 2, 0);
+        let now = Instant::now();
         for _ in 0..70_000 {
-            let (code, payload) = ledger.send(1, now);
-            ledger.deliver((1, 0), (code, &payload), now).unwrap();
+            let (code, payload) = delivery_log.send(1, now);
+            delivery_log.deliver((1, 0), (code, &payload), now).unwrap();
         }
-        assert_eq!(ledger.delivered(), 70_000);
+        assert_eq!(delivery_log.delivered(), 70_000);
     }
 }

@@ -17,16 +17,17 @@ const GLIDE: Duration = Duration::from_millis(200);
 
 /// States stay encoded, so that one timeline serves all of a game's types.
 #[derive(Debug, Default)]
-pub(super) struct Trail {
+pub(super) struct ObjectTrack {
     track: Track<StateUpdate>,
     sender: Option<ActorId>,
     shown: RoomTime,
-    /// Whether its writer's last word was that it moves, whatever the relay has said since.
+    /// Whether it was moving in the last state from its writer. States stored by the relay do not count.
     is_under_way: bool,
     /// Whether `shown` is still on its way to a new sender's timeline.
     is_catching_up: bool,
-    /// The states after this time are only the way back to the relay's, in case no newer comes.
-    retreats_after: Option<RoomTime>,
+    /// The states after this time only lead back to the relay's older state. They are dropped if a
+    /// newer one comes first.
+    rolls_back_after: Option<RoomTime>,
 }
 
 fn blend<T: Interpolate + DeserializeOwned>(span: Span<'_, StateUpdate>) -> Option<T> {
@@ -40,26 +41,27 @@ fn blend<T: Interpolate + DeserializeOwned>(span: Span<'_, StateUpdate>) -> Opti
     }
 }
 
-impl Trail {
+impl ObjectTrack {
     pub(super) fn sender(&self) -> Option<ActorId> {
         self.sender
     }
 
-    fn call_off_retreat(&mut self) {
-        if let Some(time) = self.retreats_after.take().filter(|&time| self.shown < time + HAND_OVER)
+    fn cancel_rollback(&mut self) {
+        if let Some(time) =
+            self.rolls_back_after.take().filter(|&time| self.shown < time + HAND_OVER)
         {
             self.track.discard_after(time);
         }
     }
 
-    /// A state from its authority. `was_shown_moving` if the trail was not at rest on screen.
-    pub(super) fn take_live(
+    /// A state from its authority. `was_shown_moving` if the object was not at rest on screen.
+    pub(super) fn push_live(
         &mut self,
         update: &StateUpdate,
         interval: Duration,
         was_shown_moving: bool,
     ) {
-        self.call_off_retreat();
+        self.cancel_rollback();
         let is_handed_over = std::mem::replace(&mut self.sender, update.sender) != update.sender;
         self.is_catching_up |= is_handed_over && was_shown_moving;
         let interval = if is_handed_over && self.is_under_way { HAND_OVER } else { interval };
@@ -68,14 +70,14 @@ impl Trail {
     }
 
     /// The last state that this client set itself, and so the last that it showed.
-    pub(super) fn take_own(&mut self, update: &StateUpdate) {
+    pub(super) fn push_own(&mut self, update: &StateUpdate) {
         *self = Self { shown: update.time, is_under_way: !update.motion.rests, ..Self::default() };
         self.track.push(update.time, update.clone(), Motion::RESTS, Duration::ZERO);
     }
 
     /// A state that the relay had stored.
-    pub(super) fn take_stored(&mut self, update: &StateUpdate) {
-        self.call_off_retreat();
+    pub(super) fn push_stored(&mut self, update: &StateUpdate) {
+        self.cancel_rollback();
         if self.track.latest_time() > Some(update.time) && !update.motion.teleported {
             self.track.add_past(update.time, update.clone());
         }
@@ -88,9 +90,10 @@ impl Trail {
         match self.track.latest_time().filter(|&newest| newest > update.time) {
             Some(newest) => {
                 let start = newest.max(self.shown - (HAND_OVER - GLIDE));
-                let motion = Motion { rests: true, ..update.motion };
+                let mut motion = update.motion;
+                motion.rests = true;
                 self.track.push(start + HAND_OVER, update.clone(), motion, GLIDE);
-                self.retreats_after = Some(newest);
+                self.rolls_back_after = Some(newest);
             }
             None => self.track.push(update.time, update.clone(), update.motion, interval),
         }
@@ -98,7 +101,7 @@ impl Trail {
 
     /// When, and on whose timeline, its last state is shown.
     pub(super) fn end(&self) -> Option<(ActorId, RoomTime)> {
-        self.sender.zip(self.retreats_after.or(self.track.latest_time()))
+        self.sender.zip(self.rolls_back_after.or(self.track.latest_time()))
     }
 
     /// Moves on towards `time`, never backwards. Returns whether there is more to show.
@@ -106,8 +109,8 @@ impl Trail {
         let furthest = self.shown + elapsed * 3 / 2;
         self.is_catching_up &= time > furthest && time - furthest < HAND_OVER;
         self.shown = self.shown.max(if self.is_catching_up { furthest } else { time });
-        // Until a retreat begins, the state before this client's last is needed for its speed.
-        if self.retreats_after.is_none_or(|time| self.shown > time + (HAND_OVER - GLIDE)) {
+        // Until a rollback begins, the state before this client's last is needed for its speed.
+        if self.rolls_back_after.is_none_or(|time| self.shown > time + (HAND_OVER - GLIDE)) {
             self.track.discard_before(self.shown);
         }
         !self.track.is_still_from(self.shown)
@@ -118,11 +121,11 @@ impl Trail {
     }
 
     /// Its motion carried on to `now`, if it was under way when last heard of.
-    pub(super) fn carried_on_to<T: Interpolate + DeserializeOwned>(
+    pub(super) fn extrapolated_to<T: Interpolate + DeserializeOwned>(
         &self,
         now: RoomTime,
     ) -> Option<T> {
-        let newest = self.retreats_after.or(self.track.latest_time())?;
+        let newest = self.rolls_back_after.or(self.track.latest_time())?;
         let is_recent = self.is_under_way && now - newest < HAND_OVER;
         blend(self.track.span_beyond(newest, now).filter(|_| is_recent)?)
     }

@@ -1,24 +1,24 @@
 //! What is drawn of a predicted object: its last two ticks, with a correction's error fading out.
 
-use super::body::Seen;
+use super::body::PublicState;
 use crate::motion::Interpolate;
 
-pub(super) struct Look<P> {
+pub(super) struct Smoother<P> {
     before: P,
     now: P,
     /// What `now` would be with no error.
-    truth: Seen<P>,
+    truth: PublicState<P>,
     /// The ticks until the error is gone.
     fading: u64,
 }
 
-impl<P: Interpolate> Look<P> {
-    pub(super) fn new(truth: Seen<P>) -> Self {
+impl<P: Interpolate> Smoother<P> {
+    pub(super) fn new(truth: PublicState<P>) -> Self {
         Self { before: truth.public.clone(), now: truth.public.clone(), truth, fading: 0 }
     }
 
     /// Moves on by a tick.
-    pub(super) fn advance(&mut self, truth: Seen<P>) {
+    pub(super) fn advance(&mut self, truth: PublicState<P>) {
         if truth.teleports != self.truth.teleports {
             *self = Self::new(truth);
             return;
@@ -36,11 +36,12 @@ impl<P: Interpolate> Look<P> {
     }
 
     /// The present tick has turned out otherwise. What is drawn gets there in `ticks` ticks.
-    pub(super) fn correct(&mut self, truth: Seen<P>, ticks: u64) {
+    pub(super) fn correct(&mut self, truth: PublicState<P>, ticks: u64) {
         if truth.teleports != self.truth.teleports {
             *self = Self::new(truth);
         } else {
-            (self.truth, self.fading) = (truth, ticks);
+            self.truth = truth;
+            self.fading = ticks;
         }
     }
 

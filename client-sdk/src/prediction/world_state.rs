@@ -1,10 +1,10 @@
-//! The true world: its objects, its last second, and what one tick does to it.
+//! The host's authoritative world: its objects, its last second, and what one tick does to it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::body::{Body, Scene, Seen, Stepped};
+use super::body::{Body, PublicState, Scene, SteppedTicks};
 use super::controls::Sample;
-use super::shadow::Shadow;
+use super::shadow::ShadowPrediction;
 use super::ticks::{self, PARTS, SECOND};
 use super::world::Registry;
 use super::{Context, Controls, Game, World};
@@ -12,7 +12,7 @@ use crate::ObjectId;
 
 pub(super) type Samples<G> = BTreeMap<ObjectId, Sample<<G as Game>::Input>>;
 
-pub(super) struct Realm<G: Game> {
+pub(super) struct WorldState<G: Game> {
     pub(super) tick: u64,
     pub(super) bodies: BTreeMap<ObjectId, Body<G>>,
     /// Objects that are gone from here, and will be from the room.
@@ -22,13 +22,19 @@ pub(super) struct Realm<G: Game> {
     /// How far behind the newest tick each object's player saw the others, in parts of a tick.
     lags: BTreeMap<ObjectId, u16>,
     /// For each object whose player predicts it, with what that player drew in the newest tick.
-    shadows: BTreeMap<ObjectId, (Shadow<G>, Seen<G::Public>)>,
+    shadows: BTreeMap<ObjectId, (ShadowPrediction<G>, PublicState<G::Public>)>,
 }
 
-impl<G: Game> Realm<G> {
+impl<G: Game> WorldState<G> {
     pub(super) fn new(tick: u64, bodies: BTreeMap<ObjectId, Body<G>>) -> Self {
-        let (despawned, history, lags, shadows) = Default::default();
-        Self { tick, bodies, despawned, history, lags, shadows }
+        Self {
+            tick,
+            bodies,
+            despawned: BTreeSet::new(),
+            history: VecDeque::new(),
+            lags: BTreeMap::new(),
+            shadows: BTreeMap::new(),
+        }
     }
 
     pub(super) fn scene(&self) -> Scene<G> {
@@ -55,7 +61,7 @@ impl<G: Game> Realm<G> {
         game: &mut G,
         scene: &Scene<G>,
         samples: &Samples<G>,
-        stepped: &mut Stepped,
+        stepped: &mut SteppedTicks,
     ) {
         self.tick += 1;
         self.lags = samples.iter().map(|(&id, sample)| (id, sample.screen.lag)).collect();
@@ -67,7 +73,7 @@ impl<G: Game> Realm<G> {
             if let Some(before) = before {
                 let mut shadow = match shadows.remove(&id) {
                     Some((shadow, _)) if shadow.is_at(self.tick) => shadow,
-                    _ => Shadow::new(id, self.tick - 1, before),
+                    _ => ShadowPrediction::new(id, self.tick - 1, before),
                 };
                 let drawn = shadow.follow(self.tick, sample, &self.history, game, stepped);
                 self.shadows.extend(drawn.map(|drawn| (id, (shadow, drawn))));
@@ -111,7 +117,8 @@ impl<G: Game> Realm<G> {
         let mut scenes: Vec<_> = past.map(|(tick, scene)| (tick * PARTS, scene)).collect();
         scenes.push((self.tick * PARTS, &present));
         let scenes = &scenes[scenes.partition_point(|&(at, _)| at <= moment).saturating_sub(1)..];
-        let ((from, first), next) = (scenes[0], scenes.get(1));
+        let (from, first) = scenes[0];
+        let next = scenes.get(1);
         let t = next.map_or(0.0, |(to, _)| moment.saturating_sub(from) as f32 / (to - from) as f32);
 
         let rewound = present.iter().filter(|(id, _)| **id != viewer).filter_map(|(&id, now)| {

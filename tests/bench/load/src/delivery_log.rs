@@ -12,12 +12,12 @@ const HEAD: usize = 16;
 /// How many messages of one sender may be under way.
 const MOST_IN_FLIGHT: usize = 256;
 
-/// A delivery that no overload excuses, as it does a gap.
+/// A damaged or misordered delivery. Overload can explain a missing one, but never this.
 #[derive(Debug, thiserror::Error)]
 #[error("a delivery was {0}")]
-pub(crate) struct Damage(&'static str);
+pub(crate) struct Corruption(&'static str);
 
-pub(crate) struct Ledger {
+pub(crate) struct DeliveryLog {
     players: Vec<Player>,
     /// The rest of a payload is cut from this, at a place that its number gives.
     noise: Vec<u8>,
@@ -37,7 +37,7 @@ struct Player {
     in_flight: Vec<(u64, u16, u16)>,
 }
 
-impl Ledger {
+impl DeliveryLog {
     pub(crate) fn new() -> Self {
         let mut noise = vec![0; 1 << 17];
         fastrand::Rng::with_seed(1).fill(&mut noise);
@@ -69,8 +69,9 @@ impl Ledger {
         payload: &mut Vec<u8>,
     ) -> Result<()> {
         let player = &mut self.players[sender];
-        let (number, time, receivers) =
-            (player.sent, now.as_micros() as u64, player.room.len() - 1);
+        let number = player.sent;
+        let time = now.as_micros() as u64;
+        let receivers = player.room.len() - 1;
         let entry = &mut player.in_flight[number as usize % MOST_IN_FLIGHT];
         ensure!(entry.2 == 0, "a message is still missing {MOST_IN_FLIGHT} messages later");
         *entry = (time, len.try_into()?, receivers.try_into()?);
@@ -92,15 +93,16 @@ impl Ledger {
         payload: &[u8],
     ) -> Result<Option<usize>> {
         let Some((head, body)) = payload.split_first_chunk::<HEAD>() else {
-            bail!(Damage("cut short"))
+            bail!(Corruption("cut short"))
         };
         let head = u128::from_le_bytes(*head);
-        let (sender, number, time) =
-            (head as u32 as usize, (head >> 32) as u32, (head >> 64) as u64);
+        let sender = head as u32 as usize;
+        let number = (head >> 32) as u32;
+        let time = (head >> 64) as u64;
         let Player { room, due, .. } = &mut self.players[receiver];
-        ensure!(room.contains(&sender) && sender != receiver, Damage("for someone else"));
+        ensure!(room.contains(&sender) && sender != receiver, Corruption("for someone else"));
         let due = &mut due[sender - room.start];
-        ensure!(number >= *due, Damage("doubled or late"));
+        ensure!(number >= *due, Corruption("doubled or late"));
         ensure!(number == *due, "{receiver} got {sender}'s message {number} in place of {due}");
         *due += 1;
         let is_whole = body == self.body(number, payload.len().min(u16::MAX.into()));
@@ -108,7 +110,7 @@ impl Ledger {
             &mut self.players[sender].in_flight[number as usize % MOST_IN_FLIGHT];
         ensure!(
             is_whole && (time, payload.len()) == (*sent_at, usize::from(*len)),
-            Damage("changed")
+            Corruption("changed")
         );
         *missing -= 1;
         self.delivered += 1;
@@ -126,39 +128,46 @@ mod tests {
     const NOW: Duration = Duration::from_millis(5);
 
     /// Two rooms of three, and two payloads from player 0.
-    fn sent() -> (Ledger, [Vec<u8>; 2]) {
-        let mut ledger = Ledger::new();
-        ledger.is_timing = true;
-        (0..2).for_each(|_| ledger.add_room(3));
+    fn sent() -> (DeliveryLog, [Vec<u8>; 2]) {
+        let mut delivery_log = DeliveryLog::new();
+        delivery_log.is_timing = true;
+        for _ in 0..2 {
+            delivery_log.add_room(3);
+        }
         let mut payloads = [Vec::new(), Vec::new()];
-        payloads.iter_mut().for_each(|payload| ledger.write(NOW, 0, 48, payload).unwrap());
-        (ledger, payloads)
+        for payload in payloads.iter_mut() {
+            delivery_log.write(NOW, 0, 48, payload).unwrap();
+        }
+        (delivery_log, payloads)
     }
 
     #[test]
     fn a_message_is_complete_once_the_rest_of_its_room_has_it() {
-        let (mut ledger, [first, _]) = sent();
-        assert_eq!(ledger.read(NOW, 1, &first).unwrap(), None);
-        assert_eq!(ledger.read(NOW + Duration::from_millis(2), 2, &first).unwrap(), Some(0));
-        assert_eq!((ledger.delivered, ledger.expected, ledger.latency.max()), (2, 4, 2000));
+        let (mut delivery_log, [first, _]) = sent();
+        assert_eq!(delivery_log.read(NOW, 1, &first).unwrap(), None);
+        assert_eq!(delivery_log.read(NOW + Duration::from_millis(2), 2, &first).unwrap(), Some(0));
+        assert_eq!(
+            (delivery_log.delivered, delivery_log.expected, delivery_log.latency.max()),
+            (2, 4, 2000)
+        );
     }
 
     #[test]
     fn a_gap_a_repeat_an_echo_and_a_message_from_another_room_are_errors() {
-        let (mut ledger, [first, second]) = sent();
-        ledger.read(NOW, 1, &first).unwrap();
+        let (mut delivery_log, [first, second]) = sent();
+        delivery_log.read(NOW, 1, &first).unwrap();
         for (receiver, payload) in [(2, &second), (1, &first), (0, &first), (3, &first)] {
-            assert!(ledger.read(NOW, receiver, payload).is_err(), "for {receiver}");
+            assert!(delivery_log.read(NOW, receiver, payload).is_err(), "for {receiver}");
         }
     }
 
     #[test]
     fn any_changed_or_missing_byte_is_an_error() {
         for at in 0..48 {
-            let (mut ledger, [mut first, _]) = sent();
+            let (mut delivery_log, [mut first, _]) = sent();
             assert!(sent().0.read(NOW, 1, &first[..at]).is_err(), "cut at {at}");
             first[at] ^= 4;
-            assert!(ledger.read(NOW, 1, &first).is_err(), "changed at {at}");
+            assert!(delivery_log.read(NOW, 1, &first).is_err(), "changed at {at}");
         }
     }
 }

@@ -8,13 +8,13 @@ use roomwire_test_pages::ECHO;
 use roomwire_tests::{Browser, Network, PlayerId, Real, World, wait_until, wasm};
 use tempfile::TempDir;
 
-pub struct Stage {
+pub struct Fixture {
     pub browser: Browser,
     pub world: World<Real>,
     pub folder: TempDir,
 }
 
-impl Stage {
+impl Fixture {
     pub fn new() -> Self {
         Self::with(&[], |_| {})
     }
@@ -50,7 +50,7 @@ impl Stage {
         self.meet_at(&self.world.net.url(), "frames")
     }
 
-    /// As [`Stage::meet`], with another way to the relay or another mode.
+    /// As [`Fixture::meet`], with another way to the relay or another mode.
     pub fn meet_at(&mut self, relay: &str, mode: &str) -> PlayerId {
         self.open(relay, mode);
         self.join()
@@ -129,7 +129,7 @@ fn find(browser: &Browser, start: &str) -> Option<String> {
     log_of(browser).iter().find_map(|line| line.strip_prefix(start).map(str::to_owned))
 }
 
-/// As [`Stage::until_logged`], for when the relay is gone.
+/// As [`Fixture::until_logged`], for when the relay is gone.
 pub fn until_logged(browser: &Browser, start: &str) -> String {
     wait_until(start, || find(browser, start).is_some());
     find(browser, start).unwrap()

@@ -1,4 +1,4 @@
-//! Asking for a thing once, from a system that notices every frame that it is missing.
+//! Lets a system ask for something in every frame while it is missing, and sends the request once.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,12 +15,12 @@ enum Progress {
 
 /// The requests that are under way, by name.
 #[derive(Default)]
-pub(super) struct Errands {
+pub(super) struct PendingRequests {
     open: BTreeMap<String, Progress>,
     now: RoomTime,
 }
 
-impl Errands {
+impl PendingRequests {
     /// Makes the request, unless one of this name is under way or has just been refused.
     pub fn run(&mut self, name: String, ask: impl FnOnce() -> Result<RequestId, Error>) {
         let now = self.now;

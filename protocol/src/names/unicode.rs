@@ -30,27 +30,6 @@ pub fn tidy(name: &str) -> String {
     single_spaced(&ComposingNormalizerBorrowed::new_nfc().normalize(&kept))
 }
 
-/// What room codes are made of. No vowels, so that no code spells a word. Of signs that look alike
-/// (0 O, 1 I L, 5 S, 2 Z, 8 B) or sound alike (M N; B C D G P T V Z; F S), at most two are in.
-pub const CODE_SIGNS: &[u8] = b"23456789CFHJKMQRTWXY";
-
-/// 20^6 is 64 million codes, so that a guess at a relay with 10,000 rooms hits once in 6,400.
-pub const CODE_LENGTH: usize = 6;
-
-/// Whether a name may be a try at a code.
-pub fn resembles_code(typed: &str) -> bool {
-    let code = as_code(typed);
-    code.len() == CODE_LENGTH && code.bytes().all(|sign| CODE_SIGNS.contains(&sign))
-}
-
-/// The room code that a text may be meant as: its letters and digits, in capitals.
-pub fn as_code(typed: &str) -> String {
-    let mut code = fold(typed);
-    code.retain(char::is_alphanumeric);
-    code.make_ascii_uppercase();
-    code
-}
-
 fn is_invisible(sign: char) -> bool {
     !sign.is_ascii() && DefaultIgnorableCodePoint::for_char(sign)
 }

@@ -12,7 +12,7 @@ use super::mesh::Meshes;
 use super::model::Model;
 use super::{figure, landscape};
 use crate::anim::Animator;
-use crate::net::roster::Post;
+use crate::net::roster::Assignment;
 use crate::net::soldiers::Identity;
 use crate::sim::events::Fired;
 use crate::sim::{Down, Placement, Sim, Stance, Steered, View};
@@ -25,7 +25,7 @@ const SPARK: Color = Color::from_hex(0xff5a3c);
 
 /// Where the picture is taken from.
 #[derive(Clone, Copy, Debug)]
-pub struct Lens {
+pub struct Viewpoint {
     /// Its place.
     pub eye: Vec3,
     /// The way that it looks.
@@ -34,13 +34,13 @@ pub struct Lens {
     pub field: f32,
 }
 
-impl From<&View> for Lens {
+impl From<&View> for Viewpoint {
     fn from(view: &View) -> Self {
         Self { eye: view.eye, direction: view.direction(), field: view.field() }
     }
 }
 
-impl Lens {
+impl Viewpoint {
     fn matrix(&self) -> Mat4 {
         let projection = Mat4::perspective_rh_gl(self.field, aspect(), 0.12, 480.0);
         projection * Mat4::look_to_rh(self.eye, self.direction, Vec3::Y)
@@ -54,7 +54,8 @@ impl Lens {
 
     /// Whether a ball reaches into the cone around the picture.
     fn may_see(&self, middle: Vec3, radius: f32) -> bool {
-        let (offset, slope) = (middle - self.eye, (self.field / 2.0).tan() * aspect().hypot(1.0));
+        let offset = middle - self.eye;
+        let slope = (self.field / 2.0).tan() * aspect().hypot(1.0);
         let ahead = offset.dot(self.direction);
         (offset - self.direction * ahead).length() < ahead * slope + radius * slope.hypot(1.0)
     }
@@ -85,7 +86,7 @@ impl Drawn {
 struct Flash(f32);
 
 /// The renderer.
-pub struct Stage {
+pub struct Renderer {
     lighting: Lighting,
     yard: Meshes,
     outskirts: Meshes,
@@ -96,7 +97,7 @@ pub struct Stage {
     rng: fastrand::Rng,
 }
 
-impl Stage {
+impl Renderer {
     /// Needs the window to be open.
     #[expect(clippy::new_without_default, reason = "it is no mere value: it loads shaders")]
     pub fn new() -> Self {
@@ -112,47 +113,49 @@ impl Stage {
     }
 
     /// Animates the world by its last step, and draws it over the whole window.
-    pub fn draw(&mut self, sim: &mut Sim, lens: Lens) {
+    pub fn draw(&mut self, sim: &mut Sim, viewpoint: Viewpoint) {
         self.effects.advance(sim.dt);
         animate(sim);
         self.show_shots(sim);
         self.shape_props(sim);
-        shape_soldiers(sim, lens);
+        shape_soldiers(sim, viewpoint);
 
         // Against a wall, the camera would be inside the player's own head.
         let is_in_the_way =
-            |drawn: &Drawn| lens.eye.distance(drawn.bounds.0 + Vec3::Y * 0.6) < 0.62;
+            |drawn: &Drawn| viewpoint.eye.distance(drawn.bounds.0 + Vec3::Y * 0.6) < 0.62;
         let mut query = sim.world.query::<(&Drawn, Option<&Steered>)>();
         let mut all: Vec<_> = query
             .iter()
             .map(|(drawn, own)| (drawn, own.is_some() && is_in_the_way(drawn)))
             .collect();
         // The nearest first, so that what they hide costs nothing.
-        all.sort_by_key(|(drawn, _)| lens.eye.distance(drawn.bounds.0) as u32);
+        all.sort_by_key(|(drawn, _)| viewpoint.eye.distance(drawn.bounds.0) as u32);
 
-        self.cast_shadows(all.iter().map(|&(drawn, _)| drawn), lens);
+        self.cast_shadows(all.iter().map(|&(drawn, _)| drawn), viewpoint);
 
-        set_camera(&Projection { matrix: lens.matrix(), pass: None });
+        set_camera(&Projection { matrix: viewpoint.matrix(), pass: None });
         clear_background(HAZE);
-        all.retain(|(drawn, is_hidden)| !is_hidden && lens.may_see(drawn.bounds.0, drawn.bounds.1));
+        all.retain(|(drawn, is_hidden)| {
+            !is_hidden && viewpoint.may_see(drawn.bounds.0, drawn.bounds.1)
+        });
         let things = |in_yard| {
             all.iter()
                 .filter(move |(drawn, _)| drawn.is_in_yard() == in_yard)
                 .map(|(drawn, _)| &drawn.meshes)
         };
-        self.lighting.shine(Finish::Near, lens.eye, things(true));
-        self.lighting.shine(Finish::Ground, lens.eye, [&self.yard]);
+        self.lighting.shine(Finish::Near, viewpoint.eye, things(true));
+        self.lighting.shine(Finish::Ground, viewpoint.eye, [&self.yard]);
         self.lighting.shine(
             Finish::Far,
-            lens.eye,
+            viewpoint.eye,
             things(false).chain([&self.effects.debris(), &self.outskirts]),
         );
-        self.lighting.shine(Finish::Sky, lens.eye, [&self.sky]);
-        self.effects.glow(lens.eye).draw();
+        self.lighting.shine(Finish::Sky, viewpoint.eye, [&self.sky]);
+        self.effects.glow(viewpoint.eye).draw();
         set_default_camera();
     }
 
-    fn cast_shadows<'a>(&mut self, all: impl Iterator<Item = &'a Drawn>, lens: Lens) {
+    fn cast_shadows<'a>(&mut self, all: impl Iterator<Item = &'a Drawn>, viewpoint: Viewpoint) {
         let (moving, standing): (Vec<_>, Vec<_>) =
             all.filter(|drawn| drawn.is_in_yard()).partition(|drawn| drawn.moves);
         let mut places: Vec<_> =
@@ -163,7 +166,8 @@ impl Stage {
             self.lighting.cast_standing(standing.iter().map(|drawn| &drawn.meshes));
         }
         // A shadow reaches a little way from its caster, which may be out of the picture.
-        let near = moving.iter().filter(|drawn| lens.may_see(drawn.bounds.0, drawn.bounds.1 + 1.5));
+        let near =
+            moving.iter().filter(|drawn| viewpoint.may_see(drawn.bounds.0, drawn.bounds.1 + 1.5));
         self.lighting.cast_moving(near.map(|drawn| (&drawn.meshes, drawn.bounds)));
     }
 
@@ -196,14 +200,16 @@ impl Stage {
                 self.effects.shatter(placement.position, &model.colours(), &mut self.rng);
                 changes.push((entity, None));
             } else if down.is_none() && drawn.is_none_or(|drawn| drawn.made_from != made_from) {
-                let (meshes, bounds) =
-                    (model.build(placement, made_from.1), (placement.position, model.radius()));
+                let meshes = model.build(placement, made_from.1);
+                let bounds = (placement.position, model.radius());
                 let moves =
                     drawn.is_some_and(|drawn| drawn.moves || drawn.made_from.0 != *placement);
                 changes.push((entity, Some(Drawn { meshes, bounds, made_from, moves })));
             }
         }
-        changes.into_iter().for_each(|(entity, drawn)| sim.set(entity, drawn));
+        for (entity, drawn) in changes {
+            sim.set(entity, drawn);
+        }
     }
 }
 
@@ -222,17 +228,20 @@ fn animate(sim: &mut Sim) {
             None => newcomers.push((entity, Animator::new(placement, stance, down.is_some()))),
         }
     }
-    newcomers.into_iter().for_each(|(entity, animator)| sim.set(entity, Some(animator)));
+    for (entity, animator) in newcomers {
+        sim.set(entity, Some(animator));
+    }
 }
 
-fn shape_soldiers(sim: &mut Sim, lens: Lens) {
+fn shape_soldiers(sim: &mut Sim, viewpoint: Viewpoint) {
     type Soldier<'a> =
         (Entity, &'a Animator, &'a Placement, Option<&'a Identity>, Option<&'a Flash>);
     let shape = |(entity, animator, placement, identity, flash): Soldier<'_>| {
-        let post = identity.map_or(Post::Bot(entity.id() as u8), |identity| identity.post);
+        let assignment =
+            identity.map_or(Assignment::Bot(entity.id() as u8), |identity| identity.assignment);
         // About a pixel of a picture that is 720 high, at its distance.
-        let pixel = lens.eye.distance(placement.position) * lens.field / 720.0;
-        let meshes = figure::figure(&animator.skeleton(), post, whiteness(flash), pixel);
+        let pixel = viewpoint.eye.distance(placement.position) * viewpoint.field / 720.0;
+        let meshes = figure::figure(&animator.skeleton(), assignment, whiteness(flash), pixel);
         (
             entity,
             Drawn {
@@ -244,5 +253,7 @@ fn shape_soldiers(sim: &mut Sim, lens: Lens) {
         )
     };
     let shaped: Vec<_> = sim.world.query_mut::<Soldier<'_>>().into_iter().map(shape).collect();
-    shaped.into_iter().for_each(|(entity, drawn)| sim.set(entity, Some(drawn)));
+    for (entity, drawn) in shaped {
+        sim.set(entity, Some(drawn));
+    }
 }

@@ -1,19 +1,16 @@
 //! The top level of a blueprint file: a name and components.
 
-use super::error::{Fault, Flaw};
+use super::error::{Fault, LocatedFault, MAX_NAME_BYTES};
 use super::json::{self, Json, Member, Node};
-
-/// The name travels with each spawn, and a relay refuses a longer one.
-pub(super) const MAX_NAME_BYTES: usize = 128;
 
 const SHAPE: &str = r#"a blueprint is { "name": "...", "components": { ... } }"#;
 
-pub(super) struct Layout {
+pub(super) struct Definition {
     pub name: String,
     pub components: Vec<Member>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Layout, Flaw> {
+pub(super) fn parse(text: &str) -> Result<Definition, LocatedFault> {
     let refuse = |what, offset| Fault::Layout { cause: format!("{what}; {SHAPE}") }.at(offset);
     if text.trim().is_empty() {
         return Err(refuse("the file is empty", 0));
@@ -22,7 +19,8 @@ pub(super) fn parse(text: &str) -> Result<Layout, Flaw> {
     let Json::Object(members) = root.json else {
         return Err(refuse("the file does not hold one object", root.offset));
     };
-    let (mut name, mut components) = (None, None);
+    let mut name = None;
+    let mut components = None;
     for Member { offset: key_offset, key, value: Node { offset, json } } in members {
         match (key.as_str(), json) {
             // Such a name looks right in an editor, yet matches nothing that the game asks for.
@@ -46,7 +44,7 @@ pub(super) fn parse(text: &str) -> Result<Layout, Flaw> {
             _ => return Err(Fault::UnknownKey { key }.at(key_offset)),
         }
     }
-    Ok(Layout {
+    Ok(Definition {
         name: name.ok_or_else(|| refuse("\"name\" is missing", root.offset))?,
         components: components.ok_or_else(|| refuse("\"components\" is missing", root.offset))?,
     })

@@ -7,18 +7,19 @@ use crate::{ActorId, Event, ObjectId, Owner, Properties, RoomTime};
 /// Past this many events waiting for one actor or object, the oldest are shown early.
 const MOST_WAITING: usize = 1024;
 
-/// Whose timeline an event is on, and where. One that has none waits only for those before it.
-pub(super) type Cue = Option<(ActorId, RoomTime)>;
+/// The sender whose timeline an event is on, and its time there. An event with `None` waits only for
+/// the events before it.
+pub(super) type ShowAt = Option<(ActorId, RoomTime)>;
 
 #[derive(Debug, Default)]
-pub(super) struct Backlog {
+pub(super) struct DelayedEvents {
     /// One queue for each actor and object, which keeps the room's order where it matters.
-    lanes: BTreeMap<Owner, VecDeque<(Cue, Event)>>,
+    queues: BTreeMap<Owner, VecDeque<(ShowAt, Event)>>,
     shown: BTreeMap<Owner, Properties>,
     unannounced: BTreeSet<ObjectId>,
 }
 
-impl Backlog {
+impl DelayedEvents {
     pub(super) fn properties(&self, owner: Owner) -> Option<&Properties> {
         self.shown.get(&owner)
     }
@@ -32,11 +33,11 @@ impl Backlog {
         self.shown.insert(owner, properties.clone());
     }
 
-    pub(super) fn push(&mut self, owner: Owner, cue: Cue, event: &Event) {
-        if let Event::Spawned { object } = *event {
+    pub(super) fn push(&mut self, owner: Owner, show_at: ShowAt, event: &Event) {
+        if let Event::Spawned { object, .. } = *event {
             self.unannounced.insert(object);
         }
-        self.lanes.entry(owner).or_default().push_back((cue, event.clone()));
+        self.queues.entry(owner).or_default().push_back((show_at, event.clone()));
     }
 
     /// Forgets the properties of what is gone.
@@ -46,15 +47,15 @@ impl Backlog {
 
     /// Takes out what has been reached. A sender with no time of its own is not delayed.
     pub(super) fn release(&mut self, time_of: impl Fn(ActorId) -> Option<RoomTime>) -> Vec<Event> {
-        let is_reached = |cue: Cue| {
-            cue.is_none_or(|(sender, time)| time_of(sender).is_none_or(|shown| time <= shown))
+        let is_reached = |show_at: ShowAt| {
+            show_at.is_none_or(|(sender, time)| time_of(sender).is_none_or(|shown| time <= shown))
         };
         let mut due = Vec::new();
-        self.lanes.retain(|owner, lane| {
+        self.queues.retain(|owner, queue| {
             loop {
-                let is_overfull = lane.len() > MOST_WAITING;
+                let is_overfull = queue.len() > MOST_WAITING;
                 let Some((_, event)) =
-                    lane.pop_front_if(|(cue, _)| is_overfull || is_reached(*cue))
+                    queue.pop_front_if(|(show_at, _)| is_overfull || is_reached(*show_at))
                 else {
                     break;
                 };
@@ -63,12 +64,12 @@ impl Backlog {
                     | Event::ObjectProperties { changed, .. } => {
                         self.shown.entry(*owner).and_modify(|shown| shown.apply(changed));
                     }
-                    Event::Spawned { object } => _ = self.unannounced.remove(object),
+                    Event::Spawned { object, .. } => _ = self.unannounced.remove(object),
                     _ => {}
                 }
                 due.push(event);
             }
-            !lane.is_empty()
+            !queue.is_empty()
         });
         due
     }

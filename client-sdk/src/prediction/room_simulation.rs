@@ -1,13 +1,13 @@
-//! The simulation in one room, through its changes of host. Its methods are a frame's stages.
+//! The simulation in one room, through its changes of host. Its methods are a frame's steps.
 
 use std::collections::BTreeMap;
 
-use super::body::{Body, Scene, Stepped};
+use super::body::{Body, Scene, SteppedTicks};
 use super::controls::Screen;
 use super::guest::{Guest, Snapshot};
 use super::host::Host;
 use super::lead::Lead;
-use super::pilot::{Pilot, Rules};
+use super::predictor::{Predictor, StepEnv};
 use super::ticks::{self, PARTS, SECOND};
 use super::view::View;
 use super::wire::{INPUTS, SNAPSHOT};
@@ -19,42 +19,51 @@ pub(super) enum Role<G: Game> {
     Guest(Guest),
 }
 
-type Pilots<G> = BTreeMap<ObjectId, Pilot<G>>;
+type Predictors<G> = BTreeMap<ObjectId, Predictor<G>>;
 
-pub(super) struct Stay<G: Game> {
+pub(super) struct RoomSimulation<G: Game> {
     pub(super) seat: Ticket,
     pub(super) role: Role<G>,
-    /// The master and its epoch.
-    pub(super) term: (ActorId, u64),
-    pub(super) pilots: Pilots<G>,
+
+    pub(super) master_and_epoch: (ActorId, u64),
+    pub(super) predictors: Predictors<G>,
     now: RoomTime,
     lead: Lead,
     view: View<G>,
-    stepped: Stepped,
+    stepped: SteppedTicks,
 }
 
 /// Makes `own` the objects that this client steers, and tells each how `tick` ended.
 fn confirm<G: Game>(
-    pilots: &mut Pilots<G>,
+    predictors: &mut Predictors<G>,
     (tick, own): (u64, BTreeMap<ObjectId, Body<G>>),
-    mut rules: Rules<G>,
+    mut env: StepEnv<G>,
     stats: &mut Stats,
 ) -> Result<(), Error> {
-    pilots.retain(|id, _| own.contains_key(id));
+    predictors.retain(|id, _| own.contains_key(id));
     for (id, body) in own {
-        match pilots.get_mut(&id) {
-            Some(pilot) => pilot.confirm(tick, body, &mut rules, stats)?,
-            None => drop(pilots.insert(id, Pilot::new(id, tick, body))),
+        match predictors.get_mut(&id) {
+            Some(predictor) => predictor.confirm(tick, body, &mut env, stats)?,
+            None => drop(predictors.insert(id, Predictor::new(id, tick, body))),
         }
     }
     Ok(())
 }
 
-impl<G: Game> Stay<G> {
+impl<G: Game> RoomSimulation<G> {
     pub(super) fn new(room: &Room, now: RoomTime) -> Self {
-        let (role, term) = (Role::Guest(Guest::new(0)), (room.master(), room.master_epoch()));
-        let (pilots, lead, view, stepped) = Default::default();
-        Self { seat: room.ticket().clone(), role, term, pilots, now, lead, view, stepped }
+        let role = Role::Guest(Guest::new(0));
+        let master_and_epoch = (room.master(), room.master_epoch());
+        Self {
+            seat: room.ticket().clone(),
+            role,
+            master_and_epoch,
+            predictors: Predictors::new(),
+            now,
+            lead: Lead::default(),
+            view: View::default(),
+            stepped: SteppedTicks::default(),
+        }
     }
 
     pub(super) fn running_host(&self) -> Option<&Host<G>> {
@@ -70,12 +79,14 @@ impl<G: Game> Stay<G> {
     }
 
     pub(super) fn follow_clock(&mut self, room: &Room, now: RoomTime) {
-        // The room's clock waits out a smaller step back. After this one, every tick is void.
+        // The room's clock goes back only by a large step, which makes every tick number wrong.
         if self.now - now > SECOND / 2 {
-            (self.pilots, self.view, self.stepped) = Default::default();
+            self.predictors.clear();
+            self.view = View::default();
+            self.stepped = SteppedTicks::default();
             match &mut self.role {
                 Role::Host(host) => host.renumber(room, now),
-                Role::Guest(guest) => *guest = Guest::new(self.term.1),
+                Role::Guest(guest) => *guest = Guest::new(self.master_and_epoch.1),
             }
         }
         self.lead.advance(now - self.now);
@@ -84,10 +95,10 @@ impl<G: Game> Stay<G> {
 
     pub(super) fn change_host(&mut self, room: &Room) {
         if let Some(host) = self.running_host() {
-            self.view = View::frozen(host.realm.tick, host.realm.scene());
+            self.view = View::frozen(host.world_state.tick, host.world_state.scene());
         }
         let (old_master, _) =
-            std::mem::replace(&mut self.term, (room.master(), room.master_epoch()));
+            std::mem::replace(&mut self.master_and_epoch, (room.master(), room.master_epoch()));
         let was_hosted = |id: ObjectId| {
             id.spawner == old_master
                 || self.view.newest().is_some_and(|seen| seen.contains_key(&id))
@@ -99,8 +110,9 @@ impl<G: Game> Stay<G> {
         };
         self.lead.change_host(is_host);
         // The new host gets every input that is kept, and picks those after its checkpoint.
-        for pilot in self.pilots.values_mut() {
-            (pilot.acknowledged, pilot.sent) = (0, 0);
+        for predictor in self.predictors.values_mut() {
+            predictor.acknowledged = 0;
+            predictor.sent = 0;
         }
     }
 
@@ -112,7 +124,7 @@ impl<G: Game> Stay<G> {
         messages: &[Raised],
         stats: &mut Stats,
     ) -> Result<(), Error> {
-        self.stepped.retain(|id| room.object(id).is_some() || self.pilots.contains_key(&id));
+        self.stepped.retain(|id| room.object(id).is_some() || self.predictors.contains_key(&id));
         let guest = match &mut self.role {
             Role::Guest(guest) => guest,
             Role::Host(host) => {
@@ -123,7 +135,8 @@ impl<G: Game> Stay<G> {
                 return Ok(());
             }
         };
-        let (mut newest, mut needs) = (None, Vec::new());
+        let mut newest = None;
+        let mut needs = Vec::new();
         for message in
             messages.iter().filter(|it| it.code == SNAPSHOT && it.sender == room.master())
         {
@@ -135,14 +148,18 @@ impl<G: Game> Stay<G> {
                 newest = Some((header, own));
             }
         }
-        self.pilots.keys().for_each(|&id| self.view.hide_if_gone(id));
+        for &id in self.predictors.keys() {
+            self.view.hide_if_gone(id);
+        }
         let Some(((header, own), scene)) = newest.zip(self.view.newest()) else { return Ok(()) };
         self.lead.guess(self.now.since_start().saturating_sub(ticks::span::<G>(header.tick)));
-        needs.into_iter().for_each(|need| self.lead.observe(need));
-        let rules = Rules { game, scene, stepped: &mut self.stepped };
-        let confirmed = confirm(&mut self.pilots, (header.tick, own), rules, stats);
-        for (id, pilot) in &mut self.pilots {
-            pilot.acknowledged = header.inputs.get(id).copied().unwrap_or(0);
+        for need in needs {
+            self.lead.observe(need);
+        }
+        let env = StepEnv { game, scene, stepped: &mut self.stepped };
+        let confirmed = confirm(&mut self.predictors, (header.tick, own), env, stats);
+        for (id, predictor) in &mut self.predictors {
+            predictor.acknowledged = header.inputs.get(id).copied().unwrap_or(0);
         }
         confirmed
     }
@@ -156,13 +173,17 @@ impl<G: Game> Stay<G> {
             None => self.view.advance(self.now),
         };
         let lag = (local * PARTS).saturating_sub(on_screen);
-        (stats.lead, stats.lag) = (self.lead.get(), ticks::span::<G>(lag) / PARTS as u32);
+        stats.lead = self.lead.get();
+        stats.lag = ticks::span::<G>(lag) / PARTS as u32;
         let screen = Screen {
             lag: u16::try_from(lag).unwrap_or(u16::MAX),
             own_lag: ((1.0 - ticks::fraction::<G>(self.local_time())) * PARTS as f32).round() as u8,
             ..Screen::default()
         };
-        self.pilots.values_mut().try_for_each(|pilot| pilot.sample(local, screen))
+        for predictor in self.predictors.values_mut() {
+            predictor.sample(local, screen)?;
+        }
+        Ok(())
     }
 
     /// Runs the host's ticks that are due.
@@ -173,17 +194,19 @@ impl<G: Game> Stay<G> {
         stats: &mut Stats,
     ) -> Result<(), Error> {
         let (Role::Host(host), Some(room)) = (&mut self.role, client.room()) else { return Ok(()) };
-        let (me, mut owed, mut result) = (room.me(), host.owed(room, self.now), Ok(()));
-        for (&id, pilot) in &self.pilots {
-            host.receive_own(id, pilot, self.now);
+        let me = room.me();
+        let mut ticks_due = host.ticks_due(room, self.now);
+        let mut result = Ok(());
+        for (&id, predictor) in &self.predictors {
+            host.receive_own(id, predictor, self.now);
         }
-        while owed > 0 || host.skip_to(self.now) {
-            owed = owed.saturating_sub(1);
+        while ticks_due > 0 || host.skip_to(self.now) {
+            ticks_due = ticks_due.saturating_sub(1);
             host.tick(game, client, &mut self.stepped);
-            if let Some((tick, scene)) = host.realm.history.back() {
-                let rules = Rules { game, scene, stepped: &mut self.stepped };
+            if let Some((tick, scene)) = host.world_state.history.back() {
+                let env = StepEnv { game, scene, stepped: &mut self.stepped };
                 let own = (*tick, host.steered_by(me));
-                result = result.and(confirm(&mut self.pilots, own, rules, stats));
+                result = result.and(confirm(&mut self.predictors, own, env, stats));
             }
         }
         result
@@ -193,25 +216,33 @@ impl<G: Game> Stay<G> {
     /// to do here, but a new one is still ahead of its own world.
     pub(super) fn predict(&mut self, game: &mut G) -> Result<(), Error> {
         let hosted = match &self.role {
-            Role::Host(host) => host.realm.history.back().map(|(_, scene)| scene),
+            Role::Host(host) => host.world_state.history.back().map(|(_, scene)| scene),
             Role::Guest(_) => None,
         };
         let nothing = Scene::<G>::new();
         let scene = hosted.or(self.view.newest()).unwrap_or(&nothing);
-        let mut rules = Rules { game, scene, stepped: &mut self.stepped };
-        self.pilots.values_mut().try_for_each(|pilot| pilot.predict(&mut rules))
+        let mut env = StepEnv { game, scene, stepped: &mut self.stepped };
+        for predictor in self.predictors.values_mut() {
+            predictor.predict(&mut env)?;
+        }
+        Ok(())
     }
 
     pub(super) fn shown(&self) -> BTreeMap<ObjectId, G::Public> {
         let mut shown = match self.running_host() {
-            Some(host) => {
-                host.realm.bodies.iter().map(|(&id, body)| (id, G::public(&body.state))).collect()
-            }
+            Some(host) => host
+                .world_state
+                .bodies
+                .iter()
+                .map(|(&id, body)| (id, G::public(&body.state)))
+                .collect(),
             None => self.view.shown(),
         };
-        let (tick, fraction) =
-            (ticks::at::<G>(self.local_time()), ticks::fraction::<G>(self.local_time()));
-        shown.extend(self.pilots.iter().map(|(&id, pilot)| (id, pilot.shown(tick, fraction))));
+        let tick = ticks::at::<G>(self.local_time());
+        let fraction = ticks::fraction::<G>(self.local_time());
+        shown.extend(
+            self.predictors.iter().map(|(&id, predictor)| (id, predictor.shown(tick, fraction))),
+        );
         shown
     }
 }

@@ -3,22 +3,22 @@
 use std::any::type_name;
 use std::collections::VecDeque;
 
-use super::body::{Body, Scene, Stepped};
+use super::body::{Body, Scene, SteppedTicks};
 use super::controls::{Sample, Screen};
-use super::look::Look;
+use super::smoother::Smoother;
 use super::ticks::{self, INPUTS_KEPT, MOST_PREDICTED};
 use super::wire::Run;
 use super::{Controls, Game, Stats};
 use crate::{Error, ObjectId};
 
 /// What a prediction needs besides its object.
-pub(super) struct Rules<'a, G: Game> {
+pub(super) struct StepEnv<'a, G: Game> {
     pub(super) game: &'a mut G,
     pub(super) scene: &'a Scene<G>,
-    pub(super) stepped: &'a mut Stepped,
+    pub(super) stepped: &'a mut SteppedTicks,
 }
 
-pub(super) struct Pilot<G: Game> {
+pub(super) struct Predictor<G: Game> {
     id: ObjectId,
     pub(super) controls: Controls<G::Input>,
     /// The inputs of the ticks from `first` on, each with its encoding.
@@ -32,10 +32,10 @@ pub(super) struct Pilot<G: Game> {
     /// What was predicted for each tick since, encoded.
     predicted: VecDeque<Vec<u8>>,
     pub(super) body: Body<G>,
-    look: Look<G::Public>,
+    smoother: Smoother<G::Public>,
 }
 
-impl<G: Game> Pilot<G> {
+impl<G: Game> Predictor<G> {
     pub(super) fn new(id: ObjectId, tick: u64, body: Body<G>) -> Self {
         Self {
             id,
@@ -46,7 +46,7 @@ impl<G: Game> Pilot<G> {
             sent: 0,
             confirmed: tick,
             predicted: VecDeque::new(),
-            look: Look::new(body.seen()),
+            smoother: Smoother::new(body.seen()),
             body,
         }
     }
@@ -109,11 +109,12 @@ impl<G: Game> Pilot<G> {
         Run { object: self.id, first, samples: samples.map(|(_, bytes)| &bytes[..]).collect() }
     }
 
-    fn step(&mut self, rules: &mut Rules<G>) -> Result<(), Error> {
-        let (tick, at_rest) = (self.tick() + 1, Sample::default());
+    fn step(&mut self, env: &mut StepEnv<G>) -> Result<(), Error> {
+        let tick = self.tick() + 1;
+        let at_rest = Sample::default();
         let logged = tick.checked_sub(self.first).and_then(|index| self.log.get(index as usize));
-        let context = rules.stepped.context(self.id, tick, rules.scene);
-        self.body.step(rules.game, logged.map_or(&at_rest, |(sample, _)| sample), context);
+        let context = env.stepped.context(self.id, tick, env.scene);
+        self.body.step(env.game, logged.map_or(&at_rest, |(sample, _)| sample), context);
         let encoded = self.body.encode();
         // The tick has happened even if it cannot be compared.
         self.predicted.push_back(encoded.clone().unwrap_or_default());
@@ -121,20 +122,20 @@ impl<G: Game> Pilot<G> {
     }
 
     /// Steps through the ticks that have been sampled since the last call.
-    pub(super) fn predict(&mut self, rules: &mut Rules<G>) -> Result<(), Error> {
+    pub(super) fn predict(&mut self, env: &mut StepEnv<G>) -> Result<(), Error> {
         while self.tick() + 1 < self.end() {
-            self.step(rules)?;
-            self.look.advance(self.body.seen());
+            self.step(env)?;
+            self.smoother.advance(self.body.seen());
         }
         Ok(())
     }
 
-    /// Takes the host's word for how `tick` ended, and replays from there if it differs.
+    /// Takes the host's state for the end of `tick`, and replays from there if the prediction differed.
     pub(super) fn confirm(
         &mut self,
         tick: u64,
         truth: Body<G>,
-        rules: &mut Rules<G>,
+        env: &mut StepEnv<G>,
         stats: &mut Stats,
     ) -> Result<(), Error> {
         let reached = self.tick();
@@ -142,8 +143,9 @@ impl<G: Game> Pilot<G> {
             return Ok(());
         }
         if tick > reached {
-            self.look.advance(truth.seen());
-            (self.confirmed, self.body) = (tick, truth);
+            self.smoother.advance(truth.seen());
+            self.confirmed = tick;
+            self.body = truth;
             self.predicted.clear();
             return Ok(());
         }
@@ -157,14 +159,14 @@ impl<G: Game> Pilot<G> {
         self.body = truth;
         self.predicted.clear();
         while self.tick() < reached {
-            self.step(rules)?;
+            self.step(env)?;
         }
-        self.look.correct(self.body.seen(), ticks::within::<G>(G::SMOOTHING));
+        self.smoother.correct(self.body.seen(), ticks::within::<G>(G::SMOOTHING));
         Ok(())
     }
 
     /// What to draw, `fraction` of a tick after `local` was due.
     pub(super) fn shown(&self, local: u64, fraction: f32) -> G::Public {
-        self.look.at(if self.tick() == local { fraction } else { 1.0 })
+        self.smoother.at(if self.tick() == local { fraction } else { 1.0 })
     }
 }
