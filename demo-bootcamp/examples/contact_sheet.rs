@@ -10,7 +10,7 @@ use macroquad::window::next_frame;
 use roomwire::ActorId;
 use roomwire_bootcamp::anim::Animator;
 use roomwire_bootcamp::draw::{self, Renderer, Viewpoint};
-use roomwire_bootcamp::net::roster::Assignment;
+use roomwire_bootcamp::net::assignment::Assignment;
 use roomwire_bootcamp::net::soldiers::Identity;
 use roomwire_bootcamp::sim::{Catalog, Down, KeyState, Orders, Placement, Sim, Weapon, spawning};
 use roomwire_bootcamp::ui::{Canvas, Style};
@@ -79,7 +79,7 @@ async fn photograph(path: String) {
     for (number, drill) in drills.iter().enumerate() {
         let mut sim = Sim::new(&catalog, 1);
         sim.world.clear();
-        let soldier = spawning::enlist(&mut sim, &catalog, Placement::new(Vec3::ZERO, 0.0));
+        let soldier = spawning::add_soldier(&mut sim, &catalog, Placement::new(Vec3::ZERO, 0.0));
         let assignment = Assignment::Player(ActorId(1));
         sim.set(
             soldier,

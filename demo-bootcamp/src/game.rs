@@ -41,7 +41,7 @@ pub const SCHEDULE: &[(Stage, &[System])] = &[
         Stage::Receive,
         &[
             Link(net::objects::mirror),
-            Link(net::authority::assume),
+            Link(net::authority::follow_roles),
             Link(net::soldiers::show),
             Link(net::scores::read),
             Link(net::history::record),
@@ -65,14 +65,14 @@ pub const SCHEDULE: &[(Stage, &[System])] = &[
         Stage::Act,
         &[Rule(sim::weapons::handle), Rule(sim::weapons::fire), Rule(sim::player::recoil)],
     ),
-    (Stage::Judge, &[Link(net::referee::officiate)]),
+    (Stage::Judge, &[Link(net::referee::run_referee)]),
     (
         Stage::Send,
         &[
             Link(net::soldiers::publish),
             Link(net::shots::publish),
             Link(net::roster::fill),
-            Link(net::authority::settle),
+            Link(net::authority::correct_roles),
         ],
     ),
 ];

@@ -175,7 +175,7 @@ impl ClientLimits {
             ClientMessage::WriteStates { states, .. }
             | ClientMessage::WriteStatesUnreliable { states, .. } => {
                 let is_unreliable = matches!(message, ClientMessage::WriteStatesUnreliable { .. });
-                states.iter().try_for_each(|StateWrite { fields, layout_id, layout, .. }| {
+                for StateWrite { fields, layout_id, layout, .. } in states {
                     if layout.is_some() && (is_unreliable || layout_id.is_none()) {
                         return Err(Error::invalid("a layout needs a reliable write, and an id"));
                     }
@@ -185,8 +185,9 @@ impl ClientLimits {
                             "an unreliable state must carry all of its fields",
                         ));
                     }
-                    self.check_state(fields.len(), fields.iter().flatten().map(Bytes::len).sum())
-                })
+                    self.check_state(fields.len(), fields.iter().flatten().map(Bytes::len).sum())?;
+                }
+                Ok(())
             }
             ClientMessage::StoreCheckpoint { payload, .. } => {
                 self.check_size("the checkpoint", payload.len())

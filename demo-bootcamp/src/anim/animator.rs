@@ -7,7 +7,7 @@ use glam::{Quat, Vec2, Vec3, Vec3Swizzles, vec2};
 use super::pose::Pose;
 use super::skeleton::Hands;
 use super::{Clip, Gait, Skeleton, ease};
-use crate::sim::{Placement, Stance, Weapon, closing, facing_of};
+use crate::sim::{Placement, Stance, Weapon, facing_of, smoothing_factor};
 
 /// The seconds that one clip takes to fade into the next.
 const FADE: f32 = 0.16;
@@ -118,11 +118,12 @@ impl Animator {
         let is_reloading = stance.reloading && !is_down;
         self.reloading_for = is_reloading.then(|| self.reloading_for.map_or(0.0, |time| time + dt));
         let readiness = if self.since_shot < 0.8 { 1.0 } else { 0.0 };
-        self.readiness += (readiness - self.readiness) * closing(5.0 + 20.0 * readiness, dt);
+        self.readiness +=
+            (readiness - self.readiness) * smoothing_factor(5.0 + 20.0 * readiness, dt);
 
         self.fade_to(clip, dt);
         self.step(placement, dt);
-        self.aim = self.aim.lerp(aim_of(placement, stance), closing(22.0, dt));
+        self.aim = self.aim.lerp(aim_of(placement, stance), smoothing_factor(22.0, dt));
         self.last = *placement;
     }
 
@@ -153,7 +154,7 @@ impl Animator {
         self.twist = (self.twist - turned).clamp(-1.4 * MOST_TWIST, 1.4 * MOST_TWIST);
         self.is_turning = self.twist.abs() > if self.is_turning { 0.05 } else { MOST_TWIST };
         if self.is_turning || !matches!(self.clip().gait, Gait::Stand | Gait::Crouch) {
-            self.twist *= 1.0 - closing(if stride.is_some() { 30.0 } else { 10.0 }, dt);
+            self.twist *= 1.0 - smoothing_factor(if stride.is_some() { 30.0 } else { 10.0 }, dt);
         }
     }
 

@@ -5,7 +5,7 @@ use macroquad::color::{BLACK, Color, WHITE};
 
 use super::mesh::{Meshes, Shape, circle, frame_between, mix};
 use crate::anim::{Limb, Skeleton};
-use crate::net::roster::Assignment;
+use crate::net::assignment::Assignment;
 use crate::sim::Weapon;
 
 const PLAYERS: [u32; 8] =

@@ -12,7 +12,7 @@ use super::mesh::Meshes;
 use super::model::Model;
 use super::{figure, landscape};
 use crate::anim::Animator;
-use crate::net::roster::Assignment;
+use crate::net::assignment::Assignment;
 use crate::net::soldiers::Identity;
 use crate::sim::events::Fired;
 use crate::sim::{Down, Placement, Sim, Stance, Steered, View};

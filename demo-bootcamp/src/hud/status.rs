@@ -12,7 +12,7 @@ use super::MARGIN;
 use crate::draw::uniform;
 use crate::game::Game;
 use crate::input::{Action, Controls};
-use crate::net::roster::Assignment;
+use crate::net::assignment::Assignment;
 use crate::net::scores;
 use crate::net::soldiers::Identity;
 use crate::net::wire::Record;

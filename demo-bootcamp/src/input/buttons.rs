@@ -54,11 +54,12 @@ impl fmt::Display for Button {
             Self::Pad(pad) => format!("Pad{pad:?}"),
         };
         let mut last = ' ';
-        joined.chars().try_for_each(|letter| {
+        for letter in joined.chars() {
             let starts_word =
                 std::mem::replace(&mut last, letter).is_lowercase() && !letter.is_lowercase();
-            write!(f, "{}{letter}", if starts_word { " " } else { "" })
-        })
+            write!(f, "{}{letter}", if starts_word { " " } else { "" })?;
+        }
+        Ok(())
     }
 }
 

@@ -4,14 +4,14 @@
 //! with the AI. The relay passes the room's objects, and a dropped player's soldier, to the master,
 //! so most of the time there is nothing to arrange.
 //!
-//! But the master may be the `roomwire join` command, which only chats and never gives up the role. The
-//! longest-present game then stands in for it, and claims what it would have run.
+//! But the master may be the `roomwire join` command, which only chats and never gives up the role.
+//! The longest-present game then stands in for it, and claims what it would have run.
 
 use hecs::Entity;
 use roomwire::{ActorId, Object, Presence, Room};
 
+use super::assignment::Assignment;
 use super::objects::Networked;
-use super::roster::Assignment;
 use super::soldiers::plays;
 use super::{Net, wire};
 use crate::sim::bots::Brain;
@@ -52,7 +52,7 @@ fn is_own(object: &Object, room: &Room) -> bool {
 }
 
 /// System: starts and stops running soldiers as their state authority moves.
-pub fn assume(net: &mut Net, sim: &mut Sim) {
+pub fn follow_roles(net: &mut Net, sim: &mut Sim) {
     let Some(room) = net.client.room() else { return };
     let steered = steered(room).map(Object::id);
     let query = sim.world.query_mut::<(Entity, &Networked, &Stance)>();
@@ -95,7 +95,7 @@ enum Move {
 }
 
 /// System: moves each role that is not where it belongs.
-pub fn settle(net: &mut Net, _: &mut Sim) {
+pub fn correct_roles(net: &mut Net, _: &mut Sim) {
     let Some(room) = net.client.room() else { return };
     let host = host(room);
     let steered = steered(room).map(Object::id);

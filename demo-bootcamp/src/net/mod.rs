@@ -10,6 +10,7 @@
 //! A send fails only when the queue is full, after a long time offline. The systems let that pass:
 //! they set each state and property again in the next frame, and a shot that old is not missed.
 
+pub mod assignment;
 pub mod authority;
 pub mod chat;
 pub mod history;
@@ -93,7 +94,7 @@ pub struct Net {
     catalog: Rc<Catalog>,
     pending_requests: PendingRequests,
     referee: Option<Referee>,
-    entry: JoinOptions,
+    join_options: JoinOptions,
     entering: RequestId,
     ended: Option<Error>,
     has_lost_seat: bool,
@@ -103,15 +104,15 @@ impl Net {
     pub(crate) fn enter(
         mut client: Client,
         catalog: Rc<Catalog>,
-        mut entry: JoinOptions,
+        mut join_options: JoinOptions,
     ) -> Result<Self, Error> {
-        entry.name = text::clean(entry.name.trim(), text::LONGEST_NAME);
+        join_options.name = text::clean(join_options.name.trim(), text::LONGEST_NAME);
         // Set before the join, these travel with it, so nobody sees a nameless player arrive.
-        client.set_property(wire::NAME, &entry.name)?;
+        client.set_property(wire::NAME, &join_options.name)?;
         client.set_property(wire::KEYS, 0)?;
-        let entering = match entry.ticket.clone() {
+        let entering = match join_options.ticket.clone() {
             Some(ticket) => client.reclaim(ticket)?,
-            None => client.enter(entry.join.clone())?,
+            None => client.enter(join_options.join.clone())?,
         };
         Ok(Self {
             client,
@@ -123,7 +124,7 @@ impl Net {
             catalog,
             pending_requests: PendingRequests::default(),
             referee: None,
-            entry,
+            join_options,
             entering,
             ended: None,
             has_lost_seat: false,
@@ -138,7 +139,10 @@ impl Net {
         let mut disconnect = None;
         for event in &self.arrived {
             match event {
-                Event::Joined { .. } => (self.entry.ticket, self.has_lost_seat) = (None, false),
+                Event::Joined { .. } => {
+                    self.join_options.ticket = None;
+                    self.has_lost_seat = false;
+                }
                 Event::Failed { request, error, .. } if *request == self.entering => {
                     refusal = Some(error.clone());
                 }
@@ -152,8 +156,8 @@ impl Net {
             .is_some_and(|error| is_stale(error) || error.code == ErrorCode::Shutdown);
         match error {
             // The stored seat is gone, so join as a new player.
-            Some(error) if is_stale(&error) && self.entry.ticket.take().is_some() => {
-                match self.client.enter(self.entry.join.clone()) {
+            Some(error) if is_stale(&error) && self.join_options.ticket.take().is_some() => {
+                match self.client.enter(self.join_options.join.clone()) {
                     Ok(request) => self.entering = request,
                     Err(error) => self.ended = Some(error),
                 }
@@ -180,7 +184,7 @@ impl Net {
 
     /// Asks the referee for this many bots.
     pub fn ask_for_bots(&mut self, count: u8) {
-        self.entry.bots = Some(count);
+        self.join_options.bots = Some(count);
     }
 
     /// The entity that stands for an object.

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use hecs::Entity;
 use roomwire::{Object, ObjectId};
 
+use super::assignment::Assignment;
 use super::history::History;
-use super::roster::Assignment;
 use super::{Net, wire};
 use crate::sim::{Catalog, Placement, Sim};
 

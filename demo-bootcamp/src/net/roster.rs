@@ -5,49 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use roomwire::{
-    ActorId, Callee, Object, ObjectId, Properties, Room, Spawn, SyncMode, Transfer, Value,
-};
+use roomwire::{Callee, Object, ObjectId, Properties, Room, Spawn, SyncMode, Transfer, Value};
 
+use super::assignment::Assignment;
 use super::wire::{self, Round, WantBots};
 use super::{MOST_BOTS, Net, SEAT_HELD_FOR, authority};
 use crate::sim::{Sim, spawning};
-
-const BOT_NAMES: [&str; MOST_BOTS as usize] = [
-    "Alfa", "Bravo", "Charlie", "Delta", "Echo", "Foxtrot", "Golf", "Hotel", "India", "Juliett",
-    "Kilo", "Lima", "Mike", "November", "Oscar",
-];
-
-/// The player or bot that a soldier was spawned for. It stays the same whoever owns or steers it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Assignment {
-    /// This player's.
-    Player(ActorId),
-    /// The room's, with its number from 0.
-    Bot(u8),
-}
-
-impl Assignment {
-    /// Reads a soldier's key.
-    pub fn of(object: &Object) -> Option<Self> {
-        match object.rules().key.as_deref()?.split_once(' ')? {
-            ("player", _) => Some(Self::Player(object.id().spawner)),
-            ("bot", number) => number.parse().ok().map(Self::Bot),
-            _ => None,
-        }
-    }
-
-    fn key(self) -> String {
-        match self {
-            Self::Player(actor) => format!("player {actor}"),
-            Self::Bot(number) => format!("bot {number}"),
-        }
-    }
-}
-
-pub(super) fn bot_name(number: u8) -> String {
-    format!("Bot {}", BOT_NAMES[usize::from(number % MOST_BOTS)])
-}
 
 /// How many bots the match should have.
 pub fn bots_wanted(room: &Room) -> u8 {
@@ -71,11 +34,11 @@ pub fn fill(net: &mut Net, sim: &mut Sim) {
     let keys: BTreeSet<_> =
         room.objects().filter_map(|object| object.rules().key.as_deref()).collect();
     let bots = (0..bots).filter(|_| is_host).map(Assignment::Bot);
-    let posts = bots
+    let assignments = bots
         .chain([Assignment::Player(me)])
         .filter(|assignment| !keys.contains(&*assignment.key()));
     let mut missing: Vec<_> =
-        posts.map(|assignment| (assignment.key(), soldier(net, sim, assignment))).collect();
+        assignments.map(|assignment| (assignment.key(), soldier(net, sim, assignment))).collect();
     if is_host {
         let props = net.catalog.placed().iter().filter(|prop| prop.is_shared);
         missing.extend(props.filter(|prop| !keys.contains(&*prop.key)).map(|prop| {
@@ -93,7 +56,7 @@ pub fn fill(net: &mut Net, sim: &mut Sim) {
         net.pending_requests.run(format!("despawn {id}"), || client.despawn(id));
     }
     if let Some(game) = refereed
-        && let Some(count) = net.entry.bots.take()
+        && let Some(count) = net.join_options.bots.take()
     {
         let _ = client.call(game, &WantBots(count), Callee::StateAuthority);
     }
@@ -115,7 +78,7 @@ fn soldier(net: &Net, sim: &mut Sim, assignment: Assignment) -> Spawn {
 }
 
 fn new_match(net: &Net) -> Spawn {
-    let length = net.entry.round;
+    let length = net.join_options.round;
     let now = net.client.room_time();
     let seconds = u32::try_from(length.as_secs()).unwrap_or(u32::MAX);
     let round = Value::encode(&Round { number: 1, ends: now + length, seconds });

@@ -8,8 +8,8 @@ use std::time::Duration;
 use hecs::Entity;
 use roomwire::{Actor, ActorId, Object, Owner, Properties, Room, Value};
 
+use super::assignment::{Assignment, bot_name};
 use super::objects::Networked;
-use super::roster::{self, Assignment};
 use super::{Net, text, wire};
 use crate::sim::events::Respawned;
 use crate::sim::{KeyState, Orders, Placement, Sim, Stance, Steered};
@@ -67,7 +67,7 @@ pub fn publish(net: &mut Net, sim: &mut Sim) {
     }
     // A player who has taken an old seat back may have chosen a new name since.
     if let Some(me) = client.room().map(Room::me) {
-        let _ = client.set_property(wire::NAME, name_or_number(&net.entry.name, me));
+        let _ = client.set_property(wire::NAME, name_or_number(&net.join_options.name, me));
     }
 }
 
@@ -127,7 +127,7 @@ fn identify(object: &Object, room: &Room) -> Identity {
     let assignment = Assignment::of(object).unwrap_or(Assignment::Player(object.id().spawner));
     let name = match assignment {
         Assignment::Player(actor) => name_of(actor, room),
-        Assignment::Bot(number) => roster::bot_name(number),
+        Assignment::Bot(number) => bot_name(number),
     };
     let steered_by = steered_by(object).map(|actor| name_of(actor, room));
     let ping = object.property(wire::PING).filter(|_| steered_by.is_some());

@@ -1,12 +1,12 @@
 //! Taking over a bot, and letting it go.
 //!
 //! The player asks only for the input authority, and the relay decides between rivals.
-//! [`settle`](authority::settle) then brings the winner the object, so that it steers with no delay.
+//! [`correct_roles`](authority::correct_roles) then brings the winner the object, so that it steers with no delay.
 
 use roomwire::{Object, ObjectId, Room};
 
+use super::assignment::Assignment;
 use super::objects::Networked;
-use super::roster::Assignment;
 use super::{Net, authority};
 use crate::sim::{Down, Placement, Sim};
 

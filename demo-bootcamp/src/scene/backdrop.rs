@@ -16,7 +16,7 @@ impl Backdrop {
         sim.ceasefire = true;
         for _ in 0..6 {
             let placement = spawning::choose(&mut sim);
-            let soldier = spawning::enlist(&mut sim, catalog, placement);
+            let soldier = spawning::add_soldier(&mut sim, catalog, placement);
             sim.set(soldier, Some(Brain::default()));
         }
         Self(sim)

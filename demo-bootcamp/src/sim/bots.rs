@@ -9,8 +9,8 @@ use super::events::{Hurt, Respawned};
 use super::paths::Paths;
 use super::walking::Velocity;
 use super::{
-    Down, KeyState, Orders, Placement, Sim, Soldier, Space, Stance, Vitals, Weapon, closing,
-    facing_of, scatter,
+    Down, KeyState, Orders, Placement, Sim, Soldier, Space, Stance, Vitals, Weapon, facing_of,
+    scatter, smoothing_factor,
 };
 
 /// The seconds between two looks around.
@@ -206,12 +206,12 @@ impl Brain {
 
         let wanted = foe.map(|foe| foe.chest - feet).or(way).map_or(placement.facing, facing_of);
         let off = (wanted - placement.facing + PI).rem_euclid(TAU) - PI;
-        placement.facing += off * closing(8.0, dt);
+        placement.facing += off * smoothing_factor(8.0, dt);
         let target = match foe.filter(|_| off.abs() < 0.5) {
             Some(foe) => foe.chest + self.wobble * (foe.chest.distance(feet) + 4.0),
             None => Placement::new(feet, placement.facing).target,
         };
-        placement.target = placement.target.lerp(target, closing(14.0, dt));
+        placement.target = placement.target.lerp(target, smoothing_factor(14.0, dt));
 
         let mut keys = way.map_or(KeyState::empty(), |way| {
             KeyState::towards(placement.rotation().inverse() * way)

@@ -98,7 +98,7 @@ impl Sim {
 
 /// The share of a gap that closes in `dt`, at `rate` a second. Unlike `rate * dt` it comes to the
 /// same at any frame rate.
-pub fn closing(rate: f32, dt: f32) -> f32 {
+pub fn smoothing_factor(rate: f32, dt: f32) -> f32 {
     1.0 - (-rate * dt).exp()
 }
 

@@ -6,7 +6,9 @@ use hecs::Entity;
 use super::events::{Fired, Respawned};
 use super::space::Ray;
 use super::weapons::RANGE;
-use super::{Down, KeyState, Layers, Orders, Placement, Sim, Stance, Steered, Weapon, closing};
+use super::{
+    Down, KeyState, Layers, Orders, Placement, Sim, Stance, Steered, Weapon, smoothing_factor,
+};
 
 /// How far up or down one can look, in radians.
 const MOST_PITCH: f32 = 1.15;
@@ -112,15 +114,15 @@ pub fn follow(sim: &mut Sim) {
     for (entity, stance, placement, down) in query.with::<&Steered>() {
         let zoom = if stance.aim && down.is_none() { 1.0 } else { 0.0 };
         let height = if down.is_some() { 0.9 } else { stance.height() - 0.25 };
-        view.zoom += (zoom - view.zoom) * closing(14.0, sim.dt);
-        view.height += (height - view.height) * closing(12.0, sim.dt);
+        view.zoom += (zoom - view.zoom) * smoothing_factor(14.0, sim.dt);
+        view.height += (height - view.height) * smoothing_factor(12.0, sim.dt);
 
         let pivot = placement.position + Vec3::Y * view.height;
         let arm = view.rotation() * vec3(0.7, 0.15, 3.7).lerp(vec3(0.64, 0.2, 2.3), view.zoom);
         let ray = Ray { radius: CLEARANCE, ..Ray::new(pivot, pivot + arm, Layers::OPAQUE) };
         let free = sim.space.cast(ray).at.distance(pivot) / arm.length();
         // In at once, or it would see through the wall; out gently.
-        view.reach = free.min(view.reach + (free - view.reach) * closing(6.0, sim.dt));
+        view.reach = free.min(view.reach + (free - view.reach) * smoothing_factor(6.0, sim.dt));
         view.eye = pivot + arm * view.reach;
 
         if down.is_none() {

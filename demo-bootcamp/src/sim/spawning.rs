@@ -48,7 +48,7 @@ pub fn running(stance: Stance) -> Running {
 }
 
 /// Adds a soldier to a world that has no room.
-pub fn enlist(sim: &mut Sim, catalog: &Catalog, placement: Placement) -> Entity {
+pub fn add_soldier(sim: &mut Sim, catalog: &Catalog, placement: Placement) -> Entity {
     let mut soldier =
         catalog.build(&catalog.soldier(), placement).expect("it is the catalog's own");
     sim.world.spawn(soldier.add_bundle(running(Stance::default())).build())

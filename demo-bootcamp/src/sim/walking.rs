@@ -5,7 +5,8 @@ use hecs::Entity;
 
 use super::space::{Bulk, STEP};
 use super::{
-    Collider, Down, KeyState, Layers, Orders, Placement, Sim, Soldier, Space, Stance, closing,
+    Collider, Down, KeyState, Layers, Orders, Placement, Sim, Soldier, Space, Stance,
+    smoothing_factor,
 };
 
 const GRAVITY: f32 = 20.0;
@@ -43,7 +44,7 @@ pub fn walk(sim: &mut Sim) {
         let heading = keys.heading().map_or(Vec3::ZERO, |heading| heading.direction());
         let mut wanted = placement.rotation() * heading * soldier.speed(stance);
         if down.is_none() && collider.mask.contains(Layers::SOLDIER) {
-            wanted += elbow_room(entity, placement.position, &crowd);
+            wanted += separation_velocity(entity, placement.position, &crowd);
         }
         if keys.contains(KeyState::JUMP) && !stance.in_air {
             velocity.0.y = soldier.jump.0;
@@ -63,7 +64,7 @@ pub fn walk(sim: &mut Sim) {
 }
 
 /// The velocity that takes a soldier out of those that it overlaps.
-fn elbow_room(me: Entity, feet: Vec3, crowd: &[(Entity, Vec3)]) -> Vec3 {
+fn separation_velocity(me: Entity, feet: Vec3, crowd: &[(Entity, Vec3)]) -> Vec3 {
     let near = crowd.iter().filter(|(other, at)| *other != me && (at.y - feet.y).abs() < 1.2);
     let push = |(_, at): &(Entity, Vec3)| {
         let away = (feet - *at) * vec3(1.0, 0.0, 1.0);
@@ -81,7 +82,7 @@ struct Body {
 
 impl Body {
     fn slide(&mut self, wanted: Vec3, space: &Space, bulk: Bulk, dt: f32) {
-        let grip = closing(if self.in_air { 3.0 } else { 16.0 }, dt);
+        let grip = smoothing_factor(if self.in_air { 3.0 } else { 16.0 }, dt);
         // A crate may come back around a soldier, who must then be able to walk out of it.
         let mask = if space.blocks(self.feet, bulk) { bulk.mask - Layers::PROP } else { bulk.mask };
         // One axis at a time, so that a soldier slides along a wall.

@@ -9,7 +9,7 @@ use roomwire_bootcamp::sim::{Intent, Placement, Stance, Vitals, spawning};
 use crate::yard::{EAST, OPEN, Yard};
 
 fn add_bot(yard: &mut Yard, at: Vec3, facing: f32) -> Entity {
-    let bot = spawning::enlist(&mut yard.sim, &yard.catalog, Placement::new(at, facing));
+    let bot = spawning::add_soldier(&mut yard.sim, &yard.catalog, Placement::new(at, facing));
     yard.sim.set(bot, Some(Brain::default()));
     bot
 }

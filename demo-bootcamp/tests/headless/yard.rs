@@ -35,7 +35,7 @@ impl Yard {
         let catalog = catalog();
         let mut sim = Sim::new(&catalog, 1);
         catalog.build_placed(&mut sim.world, |placed| placed.is_shared);
-        let me = spawning::enlist(&mut sim, &catalog, Placement::new(position, facing));
+        let me = spawning::add_soldier(&mut sim, &catalog, Placement::new(position, facing));
         sim.set(me, Some(Steered));
         Self { sim, me, catalog, rate: 60.0 }
     }

@@ -32,7 +32,9 @@ fn people_talk_and_see_each_other_come_and_go() {
 fn a_line_is_event_one_with_text_and_a_late_joiner_gets_the_last_fifty() {
     let stage = Stage::new();
     let (mut game, mut ada) = (stage.game(), chat_at(&stage.relay.url(), "Ada"));
-    (1..=120).for_each(|number| ada.write(format!("{number}\n")));
+    for number in 1..=120 {
+        ada.write(format!("{number}\n"));
+    }
     await_event(&mut game, |event| match event {
         Event::Raised(raised) if raised.code == 1 => {
             (payload::decode::<String>(raised.payload()).unwrap() == "120").then_some(())

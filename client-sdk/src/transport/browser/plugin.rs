@@ -42,11 +42,6 @@ extern "C" fn roomwire_crate_version() -> u32 {
     VERSION
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn roomwire_wake(waker: u32) {
-    super::waker::wake(waker);
-}
-
 /// Fails if the page lacks the plugin, for which the loader puts in functions that return zero.
 pub(super) fn check() -> Result<(), Error> {
     let why = match roomwire_plugin_version() {

@@ -36,7 +36,10 @@ impl Drop for Waker {
     }
 }
 
-pub(super) fn wake(id: u32) {
+/// The plugin calls this.
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+extern "C" fn roomwire_wake(id: u32) {
     // A clone, because the callback may make or drop a client.
     if let Some(wake) = WAKES.with_borrow(|wakes| wakes.get(&id).cloned()) {
         wake();

@@ -31,7 +31,7 @@ pub(super) struct Referee {
 }
 
 /// System: judges shots, brings back the fallen and starts rounds.
-pub fn officiate(net: &mut Net, sim: &mut Sim) {
+pub fn run_referee(net: &mut Net, sim: &mut Sim) {
     let game = net.client.room().and_then(|room| room.object_with_key(wire::MATCH));
     let Some(game) = game.filter(|game| net.client.has_state_authority(game.id())) else {
         net.referee = None;
@@ -40,7 +40,7 @@ pub fn officiate(net: &mut Net, sim: &mut Sim) {
     let id = game.id();
     let now = net.client.room_time();
     let sitting = net.referee.take().filter(|referee| referee.epoch == (id, game.roles().epoch));
-    let mut referee = sitting.unwrap_or_else(|| Referee::take_office(game));
+    let mut referee = sitting.unwrap_or_else(|| Referee::take_over_match(game));
     let strays = referee.sync_records(game, net);
 
     let mut verdicts = Vec::new();
@@ -75,7 +75,7 @@ pub fn officiate(net: &mut Net, sim: &mut Sim) {
 }
 
 impl Referee {
-    fn take_office(game: &Object) -> Self {
+    fn take_over_match(game: &Object) -> Self {
         let epoch = (game.id(), game.roles().epoch);
         let round = game.property(wire::ROUND);
         Self {

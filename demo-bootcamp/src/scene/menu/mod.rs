@@ -86,7 +86,10 @@ impl Scene for Menu {
         }
 
         match outcome.or(is_cancelled.then_some(Outcome::Back)) {
-            Some(Outcome::Back) => (self.page, self.fault) = (MenuPage::Front, None),
+            Some(Outcome::Back) => {
+                self.page = MenuPage::Front;
+                self.fault = None;
+            }
             Some(Outcome::Fault(fault)) => self.fault = Some(fault),
             Some(Outcome::Enter(plan)) => match app.enter(*plan) {
                 Ok(()) => return go(Connecting::default()),

@@ -40,10 +40,9 @@ pub(crate) fn measure(machine: &Machine) -> Result<f64> {
         for burst in 0..BURSTS {
             thread::sleep((PAUSE * burst as u32).saturating_sub(start.elapsed()));
             let before = own_time();
-            writers
-                .by_ref()
-                .take(BURST)
-                .try_for_each(|mut writer| writer.write_all(&[0; BYTES]))?;
+            for mut writer in writers.by_ref().take(BURST) {
+                writer.write_all(&[0; BYTES])?;
+            }
             spent += own_time() - before;
         }
         Ok(spent)
