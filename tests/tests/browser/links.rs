@@ -114,7 +114,9 @@ fn a_page_that_the_back_button_restores_resumes() {
     fixture.browser.open("about:blank");
     fixture.until_presence(Presence::Inactive);
     fixture.tell(native, ECHO, b"meanwhile");
-    fixture.browser.run("history.back()");
+    // ChromeDriver runs a script again if the page changes before the script has answered. The
+    // second run would be in the restored page, and would leave it.
+    fixture.browser.run("if (location.href === 'about:blank') history.back()");
     fixture.assert_echoes(native, &[b"meanwhile".to_vec()]);
     assert!(fixture.until_logged("reconnecting: ").contains("went to another page"));
 }
