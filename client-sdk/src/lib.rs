@@ -36,7 +36,8 @@
 //! ```
 //!
 //! - **Requests.** A call that asks something of the relay returns a [`RequestId`], or an error if
-//!   the SDK can tell at once that it is wrong. Each request ends once, in [`Event::Succeeded`] or [`Event::Failed`].
+//!   the SDK can tell at once that it is wrong. Each request ends once, in [`Event::Succeeded`] or
+//!   [`Event::Failed`].
 //! - **The mirror.** [`Client::room`] is the room as of the last `update()`. A write shows there
 //!   when the relay has echoed it, so every player's mirror goes through the same states.
 //! - **Bad links.** The client reconnects by itself, and nothing reliable is lost or doubled. See

@@ -73,7 +73,8 @@ impl TicketFile {
         let path = target.unwrap_or_else(|| path.to_owned());
         let tickets = read(&path)?;
         if tickets.is_empty() {
-            // Find out now if it cannot be written. After the join, the seat could not be reclaimed.
+            // Find out now if it cannot be written. After the join, the seat could not be
+            // reclaimed.
             temporary_beside(&path).map_err(|error| unusable("write", &path, &error))?;
         }
         Ok(Self { current: tickets.last().cloned(), tickets, path })

@@ -81,7 +81,7 @@ pub const SCHEDULE: &[(Stage, &[System])] = &[
 pub fn run_rules(sim: &mut Sim, dt: f32) {
     sim.events.clear();
     sim.dt = dt;
-    sim.time = sim.time + f64::from(dt);
+    sim.time += f64::from(dt);
     for system in SCHEDULE.iter().flat_map(|(_, systems)| *systems) {
         if let Rule(rule) = system {
             rule(sim);

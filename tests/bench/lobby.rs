@@ -93,7 +93,11 @@ fn join_random(client: &mut RawClient, number: u64, filter: &Filter) -> usize {
 fn echo(player: &mut RawClient, stop: &AtomicBool) -> Vec<Duration> {
     let mut trips = Vec::new();
     while !stop.load(Relaxed) {
-        let (time, payload, cache, epoch, level) = Default::default();
+        let time = None;
+        let payload = Default::default();
+        let cache = None;
+        let epoch = None;
+        let level = None;
         let start = Instant::now();
         player.send(&ClientMessage::Raise {
             code: 1,

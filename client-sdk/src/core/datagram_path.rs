@@ -48,8 +48,8 @@ pub(super) struct DatagramPath {
     failures: u32,
     /// The most bytes in one of the transport's datagrams: zero unless its session is open.
     size: usize,
-    /// How many `joined` and `resumed` the link has carried. Each datagram has this number, which the
-    /// protocol calls `stay`, so that a late one for an earlier seat is recognised.
+    /// How many `joined` and `resumed` the link has carried. Each datagram has this number, which
+    /// the protocol calls `stay`, so that a late one for an earlier seat is recognised.
     stay: u32,
     /// How many messages have gone by datagram since the last of those.
     sent: u64,

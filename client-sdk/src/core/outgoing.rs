@@ -1,4 +1,5 @@
-//! The sending side of a membership: the messages for the room, from their queueing to their result.
+//! The sending side of a membership: the messages for the room, from their queueing to their
+//! result.
 
 use bytes::Bytes;
 use roomwire_protocol::{ClientMessage, Message, Outbox};

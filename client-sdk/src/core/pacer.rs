@@ -52,7 +52,8 @@ impl Pacer {
 
     /// When the outbox's next message may go. A full window waits for an acknowledgement instead.
     ///
-    /// `held_ack` is an acknowledgement that a catch-up keeps from the outbox. It still opens the window.
+    /// `held_ack` is an acknowledgement that a catch-up keeps from the outbox. It still opens the
+    /// window.
     pub(super) fn ready_at<T>(&self, outbox: &Outbox<T>, held_ack: u64) -> Moment {
         let (messages, bytes) = Self::in_flight(outbox, held_ack);
         if outbox.peek().is_none() || messages > self.window_messages || bytes > self.window_bytes {

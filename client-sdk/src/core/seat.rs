@@ -361,7 +361,8 @@ impl Seat {
             // It has overtaken its sender's join.
             In::UnreliableEvent { .. } if !room.has_seat(sender) => out.stats.out_of_order += 1,
             In::UnreliableEvent { code, time, sequence, payload, .. } => {
-                if self.unreliable.admit(sender, code, sequence, &mut out.stats) {
+                let is_newest = self.unreliable.admit(sender, code, sequence, &mut out.stats);
+                if is_newest {
                     out.events.push(Event::Raised(Raised {
                         sender,
                         code,

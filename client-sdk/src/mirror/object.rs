@@ -120,8 +120,8 @@ impl Object {
         self.properties.try_get(key)
     }
 
-    /// Its newest state, with no smoothing; `None` if this client does not see it, or it is not a `T`.
-    /// The latter is reported as [`Event::Undecodable`](crate::Event::Undecodable).
+    /// Its newest state, with no smoothing; `None` if this client does not see it, or it is not a
+    /// `T`. The latter is reported as [`Event::Undecodable`](crate::Event::Undecodable).
     pub fn state<T: DeserializeOwned>(&self) -> Option<T> {
         self.try_state().ok().flatten()
     }

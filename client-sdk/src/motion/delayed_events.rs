@@ -7,8 +7,8 @@ use crate::{ActorId, Event, ObjectId, Owner, Properties, RoomTime};
 /// Past this many events waiting for one actor or object, the oldest are shown early.
 const MOST_WAITING: usize = 1024;
 
-/// The sender whose timeline an event is on, and its time there. An event with `None` waits only for
-/// the events before it.
+/// The sender whose timeline an event is on, and its time there. An event with `None` waits only
+/// for the events before it.
 pub(super) type ShowAt = Option<(ActorId, RoomTime)>;
 
 #[derive(Debug, Default)]

@@ -21,7 +21,8 @@ pub(super) struct ObjectTrack {
     track: Track<StateUpdate>,
     sender: Option<ActorId>,
     shown: RoomTime,
-    /// Whether it was moving in the last state from its writer. States stored by the relay do not count.
+    /// Whether it was moving in the last state from its writer. States stored by the relay do not
+    /// count.
     is_under_way: bool,
     /// Whether `shown` is still on its way to a new sender's timeline.
     is_catching_up: bool,

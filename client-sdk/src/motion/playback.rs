@@ -23,7 +23,8 @@ const MOST_DELAY: Duration = Duration::from_millis(2500);
 /// A larger error is corrected at once, by a jump or a wait.
 const MOST_ERROR: Duration = Duration::from_millis(400);
 
-/// One sender's delayed timeline: the delay is its usual latency, its jitter and two send intervals.
+/// One sender's delayed timeline: the delay is its usual latency, its jitter and two send
+/// intervals.
 ///
 /// Show all that the sender does at [`Playback::time`], and its shots and poses will match its
 /// position. It never runs backwards.

@@ -31,7 +31,8 @@ impl Lead {
         self.lead
     }
 
-    /// Forgets the delays measured to the old host. A client that is now the host needs no lead at all.
+    /// Forgets the delays measured to the old host. A client that is now the host needs no lead at
+    /// all.
     pub(super) fn change_host(&mut self, is_host: bool) {
         self.needs.clear();
         if is_host {

@@ -42,7 +42,8 @@ impl EncodedTick {
 
 pub(super) struct Peers {
     epoch: u64,
-    /// Those who have sent inputs or an acknowledgement. An actor that runs no simulation is sent nothing.
+    /// Those who have sent inputs or an acknowledgement. An actor that runs no simulation is sent
+    /// nothing.
     peers: BTreeMap<ActorId, Peer>,
     recent: VecDeque<EncodedTick>,
     /// The ticks up to this have been run before, so a client may hold other states for them.

@@ -130,7 +130,8 @@ impl<G: Game> Predictor<G> {
         Ok(())
     }
 
-    /// Takes the host's state for the end of `tick`, and replays from there if the prediction differed.
+    /// Takes the host's state for the end of `tick`, and replays from there if the prediction
+    /// differed.
     pub(super) fn confirm(
         &mut self,
         tick: u64,

@@ -1,8 +1,8 @@
 //! The host's copy of a player's prediction.
 //!
 //! A player who has bumped into something that moves is not where its own screen says, and would
-//! miss what it is shown hitting. The host cannot trust a position that it reports. But it knows which
-//! snapshot each input was made on, so it can run the same prediction, smoothing and all.
+//! miss what it is shown hitting. The host cannot trust a position that it reports. But it knows
+//! which snapshot each input was made on, so it can run the same prediction, smoothing and all.
 
 use std::collections::VecDeque;
 

@@ -81,7 +81,7 @@ impl Effects {
             chip.at += chip.velocity * dt;
             if chip.at.y < 0.0 {
                 chip.at.y = 0.0;
-                chip.velocity = chip.velocity * vec3(0.4, -0.3, 0.4);
+                chip.velocity *= vec3(0.4, -0.3, 0.4);
             }
             chip.left -= dt;
             chip.left > 0.0

@@ -60,8 +60,8 @@ impl ChatBox {
                     faded(PANEL, opacity.min(0.75)),
                 );
                 canvas.text(text, vec2(MARGIN + 10.0, y), style);
-                y = y - 24.0;
-                rows = rows - 1;
+                y -= 24.0;
+                rows -= 1;
             }
         }
     }

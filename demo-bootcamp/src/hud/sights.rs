@@ -21,8 +21,8 @@ pub(super) struct Sights {
 
 impl Sights {
     pub fn follow(&mut self, sim: &Sim, dt: f32) {
-        self.mark.1 = self.mark.1 - dt;
-        self.wound.1 = self.wound.1 - dt;
+        self.mark.1 -= dt;
+        self.wound.1 -= dt;
         let me = sim.steered();
         // A hit shows at once. Only a kill waits for the referee.
         for shot in sim.events.read::<Fired>() {

@@ -87,7 +87,8 @@ pub struct Net {
     pub chat: ChatLog,
     /// What came in this frame. The game's rules act on these.
     pub arrived: Vec<Event>,
-    /// What the timeline has reached in this frame. Sounds and visual effects are played from these.
+    /// What the timeline has reached in this frame. Sounds and visual effects are played from
+    /// these.
     pub shown: Vec<Event>,
     /// `None` for an object that could not be built.
     entities: BTreeMap<ObjectId, Option<Entity>>,

@@ -1,4 +1,5 @@
-//! Reading what the referee has decided: the round, each thing's health and score, and the hits upheld.
+//! Reading what the referee has decided: the round, each thing's health and score, and the hits
+//! upheld.
 
 use std::time::Duration;
 

@@ -43,7 +43,8 @@ pub fn delay_of(net: &Net, Networked(id): Networked) -> Duration {
 pub fn show(net: &mut Net, sim: &mut Sim) {
     let me = net.client.room().map(Room::me);
     for event in &net.shown {
-        // A tab that was hidden gets all that it missed at once, and should not show all those shots.
+        // A tab that was hidden gets all that it missed at once, and should not show all those
+        // shots.
         if let Event::Called(call) = event
             && Some(call.caller) != me
             && net.client.room_time() - call.time < Duration::from_secs(3)

@@ -1,7 +1,8 @@
 //! Taking over a bot, and letting it go.
 //!
 //! The player asks only for the input authority, and the relay decides between rivals.
-//! [`correct_roles`](authority::correct_roles) then brings the winner the object, so that it steers with no delay.
+//! [`correct_roles`](authority::correct_roles) then brings the winner the object, so that it steers
+//! with no delay.
 
 use roomwire::{Object, ObjectId, Room};
 

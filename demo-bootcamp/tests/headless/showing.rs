@@ -109,7 +109,7 @@ fn with_16_soldiers_a_player_who_is_not_master_sends_at_most_3_kb_a_second() {
             let sent = table.desks[1].game.net.client.stats().sent;
             let rate = (sent.bytes - before.bytes) / 2;
             busiest = busiest.max(rate);
-            total = total + rate;
+            total += rate;
         }
         println!(
             "steering a bot: {steers_a_bot}; {} B/s, and {busiest} in the busiest 2 s",

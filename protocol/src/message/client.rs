@@ -143,7 +143,8 @@ messages! {
         Datagram(24, "datagram") {
             /// How many `joined` and `resumed` the connection has carried.
             stay: u32,
-            /// How many messages went by datagram before these, since the last `joined` or `resumed`.
+            /// How many messages went by datagram before these, since the last `joined` or
+            /// `resumed`.
             first: u64,
         }
         /// A datagram that tries the path, and keeps it in use.
@@ -305,7 +306,8 @@ messages! {
         Claim(27, "claim") {
             /// Which.
             object: ObjectId,
-            /// The owner that the sender knows, absent for the room. The claim fails if that has changed.
+            /// The owner that the sender knows, absent for the room. The claim fails if that has
+            /// changed.
             from: Option<ActorId>,
         }
         /// Gives an object a new owner. State authority only.

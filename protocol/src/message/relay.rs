@@ -68,7 +68,8 @@ messages! {
             clock: Option<u64>,
             /// How many unreliable messages the relay has sent to, or dropped for, this incarnation.
             unreliable: Option<u64>,
-            /// The microseconds that the relay let the pong wait, to share a write with other traffic.
+            /// The microseconds that the relay let the pong wait, to share a write with other
+            /// traffic.
             held: Option<u64>,
             /// How many of `unreliable` went by datagram since the last `joined` or `resumed`.
             by_datagram: Option<u64>,
@@ -171,7 +172,8 @@ messages! {
         Datagram(30, "datagram") {
             /// How many `joined` and `resumed` the connection has carried.
             stay: u32,
-            /// How many messages went by datagram before these, since the last `joined` or `resumed`.
+            /// How many messages went by datagram before these, since the last `joined` or
+            /// `resumed`.
             first: u64,
         }
         /// A datagram that answers a probe.

@@ -161,8 +161,8 @@ fn every_screen_converges_after_cuts_stalls_restarts_and_changes_of_host() {
     for seed in 0..seeds {
         let counts = panic::catch_unwind(|| run(seed));
         let counts = counts.unwrap_or_else(|_| panic!("replay it with ROOMWIRE_SEED={seed}"));
-        hosts = hosts + counts.0;
-        corrections = corrections + counts.1;
+        hosts += counts.0;
+        corrections += counts.1;
     }
     println!("{seeds} seeds: {hosts} changes of host, {corrections} corrections");
     assert!(hosts > 2 * seeds && corrections > 20 * seeds, "the faults have gone soft");

@@ -77,8 +77,8 @@ impl DeliveryLog {
         }
         let latency = now - *sent_at;
         self.latencies.saturating_record(latency.as_micros() as u64);
-        *number = *number + 1;
-        *lacking = *lacking - 1;
+        *number += 1;
+        *lacking -= 1;
         while stream.outstanding.pop_front_if(|(_, lacking)| *lacking == 0).is_some() {
             stream.settled += 1;
         }

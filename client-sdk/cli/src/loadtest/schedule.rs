@@ -53,7 +53,7 @@ mod tests {
             while let Some((due, client)) = schedule.peek() {
                 assert!((last..=duration).contains(&due));
                 last = due;
-                counts[client] = counts[client] + 1;
+                counts[client] += 1;
                 schedule.advance();
             }
             assert_eq!(counts, [each; 3]);

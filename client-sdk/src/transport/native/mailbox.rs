@@ -24,7 +24,8 @@ const OVERHEAD: usize = 64;
 pub(super) enum Ending {
     /// Send what is queued, and then a close frame.
     Close,
-    /// Send nothing more and leave the socket open, so that the relay sees no drop before the new link takes the seat.
+    /// Send nothing more and leave the socket open, so that the relay sees no drop before the new
+    /// link takes the seat.
     Abandon,
 }
 
@@ -166,7 +167,8 @@ impl Mailbox {
         });
     }
 
-    /// The datagram is dropped if the game is so far behind that it could crowd out a reliable message.
+    /// The datagram is dropped if the game is so far behind that it could crowd out a reliable
+    /// message.
     #[cfg(feature = "datagrams")]
     pub(super) fn deliver_datagram(&self, data: Vec<u8>) {
         let cost = data.len() + OVERHEAD;

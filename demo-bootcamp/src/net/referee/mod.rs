@@ -44,7 +44,8 @@ pub fn run_referee(net: &mut Net, sim: &mut Sim) {
     let strays = referee.sync_records(game, net);
 
     let mut verdicts = Vec::new();
-    // The records that a successor starts from may already count the shots from before it took over.
+    // The records that a successor starts from may already count the shots from before it took
+    // over.
     let is_appointment = |event: &Event| matches!(*event, Event::StateAuthorityChanged { object, .. } if object == id);
     for event in &net.arrived[net.arrived.iter().rposition(is_appointment).unwrap_or(0)..] {
         let Event::Called(call) = event else { continue };

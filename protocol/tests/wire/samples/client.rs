@@ -12,14 +12,19 @@ fn cache() -> Option<Cache> {
 }
 
 fn raise(target: Target) -> ClientMessage {
-    let (time, cache, epoch, level) = Default::default();
+    let time = None;
+    let cache = None;
+    let epoch = None;
+    let level = None;
     ClientMessage::Raise { code: 9, target, time, payload: payload(), cache, epoch, level }
 }
 
 fn call(callee: Callee, callers: Callers) -> ClientMessage {
     let object = OBJECT;
     let payload = payload();
-    let (time, cache, epoch) = Default::default();
+    let time = None;
+    let cache = None;
+    let epoch = None;
     ClientMessage::Call { object, code: 9, callee, callers, time, payload, cache, epoch }
 }
 
@@ -98,7 +103,11 @@ impl Direction for ClientMessage {
                 hint: Some("K7WQ4M".into()),
             },
             "join/least" => {
-                let (room, options, properties, groups, room_properties) = Default::default();
+                let room = None;
+                let options = Default::default();
+                let properties = Default::default();
+                let groups = Default::default();
+                let room_properties = Default::default();
                 Self::Join {
                     request,
                     key,
@@ -203,8 +212,15 @@ impl Direction for ClientMessage {
                 layout: (name == "spawn/layout").then(super::layout),
             },
             "spawn/least" => {
-                let (rules, time, state, level, for_room, epoch, input, group, properties) =
-                    Default::default();
+                let rules = Default::default();
+                let time = None;
+                let state = Default::default();
+                let level = None;
+                let for_room = Default::default();
+                let epoch = None;
+                let input = None;
+                let group = None;
+                let properties = Default::default();
                 Self::Spawn {
                     serial: 7,
                     archetype: "crate".into(),
