@@ -1,4 +1,4 @@
-//! The player's wishes, and the camera that they aim through.
+//! The player's input, and the camera that they aim through.
 
 use glam::{EulerRot, Quat, Vec2, Vec3, vec3};
 use hecs::Entity;
@@ -6,7 +6,9 @@ use hecs::Entity;
 use super::events::{Fired, Respawned};
 use super::space::Ray;
 use super::weapons::RANGE;
-use super::{Down, KeyState, Layers, Orders, Placement, Sim, Stance, Steered, Weapon, closing};
+use super::{
+    Down, KeyState, Layers, Orders, Placement, Sim, Stance, Steered, Weapon, smoothing_factor,
+};
 
 /// How far up or down one can look, in radians.
 const MOST_PITCH: f32 = 1.15;
@@ -75,12 +77,14 @@ impl View {
 
 /// System: turns the player's intent into its soldier's orders.
 pub fn steer(sim: &mut Sim) {
-    let (intent, view) = (sim.intent, &mut sim.view);
+    let intent = sim.intent;
+    let view = &mut sim.view;
     let query = sim.world.query_mut::<(Entity, &mut Orders, &mut Placement, Option<&Down>)>();
     for (entity, orders, placement, down) in query.with::<&Steered>() {
         let has_respawned = sim.events.read().iter().any(|&Respawned(who)| who == entity);
         if view.follows != Some(entity) || has_respawned {
-            let (yaw, follows) = (placement.facing, Some(entity));
+            let yaw = placement.facing;
+            let follows = Some(entity);
             *view = View { yaw, pitch: -0.1, height: 1.6, reach: 1.0, follows, ..View::default() };
         }
         // A narrower view turns more slowly, so that the picture moves as fast as before.
@@ -110,15 +114,15 @@ pub fn follow(sim: &mut Sim) {
     for (entity, stance, placement, down) in query.with::<&Steered>() {
         let zoom = if stance.aim && down.is_none() { 1.0 } else { 0.0 };
         let height = if down.is_some() { 0.9 } else { stance.height() - 0.25 };
-        view.zoom += (zoom - view.zoom) * closing(14.0, sim.dt);
-        view.height += (height - view.height) * closing(12.0, sim.dt);
+        view.zoom += (zoom - view.zoom) * smoothing_factor(14.0, sim.dt);
+        view.height += (height - view.height) * smoothing_factor(12.0, sim.dt);
 
         let pivot = placement.position + Vec3::Y * view.height;
         let arm = view.rotation() * vec3(0.7, 0.15, 3.7).lerp(vec3(0.64, 0.2, 2.3), view.zoom);
         let ray = Ray { radius: CLEARANCE, ..Ray::new(pivot, pivot + arm, Layers::OPAQUE) };
         let free = sim.space.cast(ray).at.distance(pivot) / arm.length();
         // In at once, or it would see through the wall; out gently.
-        view.reach = free.min(view.reach + (free - view.reach) * closing(6.0, sim.dt));
+        view.reach = free.min(view.reach + (free - view.reach) * smoothing_factor(6.0, sim.dt));
         view.eye = pivot + arm * view.reach;
 
         if down.is_none() {

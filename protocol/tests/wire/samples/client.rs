@@ -12,12 +12,19 @@ fn cache() -> Option<Cache> {
 }
 
 fn raise(target: Target) -> ClientMessage {
-    let (time, cache, epoch, level) = Default::default();
+    let time = None;
+    let cache = None;
+    let epoch = None;
+    let level = None;
     ClientMessage::Raise { code: 9, target, time, payload: payload(), cache, epoch, level }
 }
 
 fn call(callee: Callee, callers: Callers) -> ClientMessage {
-    let (object, payload, (time, cache, epoch)) = (OBJECT, payload(), Default::default());
+    let object = OBJECT;
+    let payload = payload();
+    let time = None;
+    let cache = None;
+    let epoch = None;
     ClientMessage::Call { object, code: 9, callee, callers, time, payload, cache, epoch }
 }
 
@@ -28,7 +35,8 @@ fn filter() -> Filter {
 
 fn matching() -> Option<Box<Matching>> {
     let mut matching = Matching::default();
-    (matching.pick, matching.filter) = (Pick::Even, filter());
+    matching.pick = Pick::Even;
+    matching.filter = filter();
     Some(matching.into())
 }
 
@@ -50,9 +58,17 @@ impl Direction for ClientMessage {
     const SENDER: &str = "client";
 
     fn sample(name: &str) -> Self {
-        let (request, key, attempt, object) = (1, KEY, 2, OBJECT);
-        let (time, epoch, level, groups) = (Some(time()), Some(3), Some(8), vec![Group(5)]);
-        let (actor, other, group) = (ActorId(2), Some(ActorId(4)), Some(Group(5)));
+        let request = 1;
+        let key = KEY;
+        let attempt = 2;
+        let object = OBJECT;
+        let time = Some(time());
+        let epoch = Some(3);
+        let level = Some(8);
+        let groups = vec![Group(5)];
+        let actor = ActorId(2);
+        let other = Some(ActorId(4));
+        let group = Some(Group(5));
         match name {
             "hello" => Self::Hello {
                 version: 1,
@@ -87,7 +103,11 @@ impl Direction for ClientMessage {
                 hint: Some("K7WQ4M".into()),
             },
             "join/least" => {
-                let (room, options, properties, groups, room_properties) = Default::default();
+                let room = None;
+                let options = Default::default();
+                let properties = Default::default();
+                let groups = Default::default();
+                let room_properties = Default::default();
                 Self::Join {
                     request,
                     key,
@@ -192,8 +212,15 @@ impl Direction for ClientMessage {
                 layout: (name == "spawn/layout").then(super::layout),
             },
             "spawn/least" => {
-                let (rules, time, state, level, for_room, epoch, input, group, properties) =
-                    Default::default();
+                let rules = Default::default();
+                let time = None;
+                let state = Default::default();
+                let level = None;
+                let for_room = Default::default();
+                let epoch = None;
+                let input = None;
+                let group = None;
+                let properties = Default::default();
                 Self::Spawn {
                     serial: 7,
                     archetype: "crate".into(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use roomwire_protocol::{
-    Bucket, ClientMessage, DatagramOffer, Message, Moment, RelayMessage, Sighting, Sightings,
+    Bucket, ClientMessage, DatagramOffer, Message, Moment, Novelty, RelayMessage, ReplayWindow,
     Split, split,
 };
 
@@ -32,14 +32,14 @@ pub(super) struct Datagrams {
     path: PathState,
     /// How many seats the connection has been given. It keeps a late datagram out of the next room.
     stay: u32,
-    sightings: Sightings,
+    seen: ReplayWindow,
     waste: Bucket,
 }
 
 impl Datagrams {
     pub(super) fn begin_stay(&mut self) {
         self.stay = self.stay.wrapping_add(1);
-        self.sightings = Sightings::default();
+        self.seen = ReplayWindow::default();
     }
 }
 
@@ -50,7 +50,7 @@ impl Session {
         self.datagrams = Some(Box::new(Datagrams {
             path: PathState::Offered(pending),
             stay: 0,
-            sightings: Sightings::default(),
+            seen: ReplayWindow::default(),
             waste: Bucket::new(now, WASTE.0, WASTE.1),
         }));
         Some(offer)
@@ -114,7 +114,7 @@ impl Session {
                 Some((1, true))
             }
             ClientMessage::Datagram { stay, first }
-                if stay == datagrams.stay && datagrams.sightings.note(first) == Sighting::First =>
+                if stay == datagrams.stay && datagrams.seen.note(first) == Novelty::New =>
             {
                 let mut messages = 0;
                 let mut is_whole = true;
