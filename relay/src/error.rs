@@ -60,10 +60,12 @@ pub enum StartError {
 #[non_exhaustive]
 pub enum StopError {
     /// The rooms could not be written to the state folder.
-    #[error("cannot save the rooms to {path:?}: {source}. They are lost; check the disk's space")]
+    #[error(
+        "cannot save the rooms to {path:?}: {source}. Lasting rooms go on from what their players were last told, and the others are lost; check the disk's space"
+    )]
     #[non_exhaustive]
     Save {
-        /// The file that was to hold them.
+        /// The state folder.
         path: PathBuf,
         /// What the system said.
         source: io::Error,

@@ -41,11 +41,13 @@ mod connection;
 mod error;
 pub mod hooks;
 mod hub;
+mod journal;
 mod limits;
 mod lobby;
 mod memory;
 mod memory_cap;
 mod net;
+mod persistence;
 mod relay;
 mod report;
 mod room;
@@ -63,7 +65,9 @@ pub use error::{StartError, StopError};
 pub use hooks::Hooks;
 pub use limits::Limits;
 pub use relay::Relay;
-pub use report::{ActorReport, NodeReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage};
+pub use report::{
+    ActorReport, JournalReport, NodeReport, ObjectReport, RoomReport, RoomSummary, Traffic, Usage,
+};
 pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Ban, ClientLimits, Error, ErrorCode, Group, LeaveReason,
     ObjectId, Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
@@ -79,6 +83,7 @@ pub mod engine {
     pub use crate::hub::{
         ConnectionPermit, Driver, HostedRoom, Hub, Link, OfferClaim, OperatorRoom, Session,
     };
+    pub use crate::journal::{AppendFile, Disk, ReadFile, RecoveryError};
     pub use crate::room::Path;
     pub use crate::saved::Unreadable;
 }

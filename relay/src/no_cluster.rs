@@ -20,7 +20,7 @@ impl Membership {
         None
     }
 
-    pub(crate) async fn save(self, _: Vec<Arc<HostedRoom>>) -> Vec<Vec<u8>> {
+    pub(crate) async fn save(self, _: Vec<Arc<HostedRoom>>) -> usize {
         match self {}
     }
 }

@@ -10,8 +10,8 @@ use tokio::sync::oneshot;
 
 use crate::check::check_and_load;
 use crate::hub::Hub;
+use crate::journal::StateDir;
 use crate::net::{Listeners, bind_all};
-use crate::saved::StateDir;
 use crate::serving::Serving;
 use crate::{Config, RoomReport, RoomSummary, StartError, StopError, Traffic, Usage};
 
@@ -42,7 +42,7 @@ impl Relay {
         let port = check_and_load(&config)?;
         let has_tls = config.tls.is_some();
         // Before binding: this waits for a previous relay that is still saving, and holds the ports.
-        let state_dir = config.state_dir.as_deref().map(StateDir::open).transpose()?;
+        let state_dir = config.state_dir.as_deref().map(StateDir::lock).transpose()?;
         let sockets = bind_all(&config.listen, port.pairs_udp_with_tcp())?;
         #[cfg(feature = "admin")]
         let admin = crate::admin::AdminServer::bind(&config.admin, config.state_dir.as_deref())?;
@@ -133,6 +133,11 @@ impl Relay {
     /// What it has carried since it started.
     pub fn traffic(&self) -> Traffic {
         self.hub.traffic()
+    }
+
+    /// How its journal is doing, if it has a [`Config::state_dir`].
+    pub fn journal(&self) -> Option<crate::JournalReport> {
+        self.hub.journal()
     }
 
     /// The state of one room of one game.

@@ -136,3 +136,20 @@ pub struct ObjectReport {
     /// The fields of its newest state, one after another.
     pub state: Vec<u8>,
 }
+
+/// How a relay's journal is doing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JournalReport {
+    /// What is wrong with the disk. While this is set, lasting rooms wait, and a crash would end the
+    /// other rooms.
+    pub failure: Option<String>,
+    /// The size of its files.
+    pub bytes: u64,
+    /// How many writes there have been since the relay started.
+    pub writes: u64,
+    /// How many syncs.
+    pub syncs: u64,
+    /// How many writes and syncs have failed.
+    pub failures: u64,
+}

@@ -12,8 +12,9 @@ use tokio::time::sleep;
 
 use crate::cluster::Membership;
 use crate::hub::Hub;
+use crate::journal::StateDir;
 use crate::net::{Clock, PortConfig, Server, TokioDriver, before_parking};
-use crate::saved::StateDir;
+use crate::persistence::Persistence;
 use crate::{Config, StartError, StopError};
 
 /// How long clients get to hear of a stop.
@@ -44,7 +45,7 @@ impl Serving {
             let started = runtime.block_on(start(&config, port, state_dir.as_ref()))?;
             Ok((runtime, started))
         });
-        let (runtime, (server, membership)) = match started {
+        let (runtime, (server, membership, persistence)) = match started {
             Ok(started) => started,
             Err(error) => {
                 let _ = report.send(Err(error));
@@ -53,12 +54,14 @@ impl Serving {
         };
         let hub = Arc::clone(&server.hub);
         #[cfg(feature = "admin")]
-        admin.iter().for_each(|admin| admin.serve(&hub));
+        if let Some(admin) = &admin {
+            admin.serve(&hub);
+        }
         // If nobody takes the report, nobody holds the sender either, and the wait ends at once.
         let _ = report.send(Ok((server, runtime.handle().clone())));
         let result = runtime.block_on(async {
             let _ = stopped.await;
-            stop(&hub, &config, state_dir.as_ref(), membership).await
+            stop(&hub, &config, persistence, membership).await
         });
         // The ports go before the folder does, which is what the next relay waits for.
         drop(runtime);
@@ -85,48 +88,54 @@ async fn start(
     config: &Config,
     port: PortConfig,
     state_dir: Option<&StateDir>,
-) -> Result<(Arc<Server>, Option<Membership>), StartError> {
+) -> Result<(Arc<Server>, Option<Membership>, Option<Persistence>), StartError> {
     let clock = Clock::start();
     let hub = Hub::new(config, TokioDriver { clock, runtime: Handle::current() })?;
     let mut membership = Membership::join(&hub, config).await?;
-    if let Some(state_dir) = state_dir {
-        let start = Instant::now();
-        let rooms = state_dir.take(|saved| hub.restore(saved))?;
-        tracing::info!(rooms, ms = start.elapsed().as_millis() as u64, "restored");
-    }
+    let persistence = state_dir.map(|it| Persistence::start(&hub, it.files())).transpose()?;
     if let Some(membership) = &mut membership {
         membership.start(&hub).await;
     }
     if let Some(certificates) = port.tls.clone() {
         tokio::spawn(certificates.watch());
     }
-    Ok((Server::new(hub, clock, port), membership))
+    Ok((Server::new(hub, clock, port), membership, persistence))
 }
 
 async fn stop(
     hub: &Hub,
     config: &Config,
-    state_dir: Option<&StateDir>,
+    persistence: Option<Persistence>,
     membership: Option<Membership>,
 ) -> Result<(), StopError> {
     hub.drain();
-    membership.iter().for_each(Membership::drain);
+    if let Some(membership) = &membership {
+        membership.drain();
+    }
     if !config.drain.is_zero() {
         sleep(config.drain).await;
     }
-    let (start, rooms, was_member) = (Instant::now(), hub.usage().rooms, membership.is_some());
+    let start = Instant::now();
+    let rooms = hub.usage().rooms;
+    let was_member = membership.is_some();
     let departure = match membership {
         Some(membership) => membership.depart().await,
         None => None,
     };
-    let saved = match (departure, state_dir) {
-        (Some(departure), _) => match (departure.save(hub.begin_restart()).await, state_dir) {
-            (left, Some(state_dir)) => state_dir.put(left.into_iter()).map(|_| Some(rooms)),
-            (left, None) if left.is_empty() => Ok(Some(rooms)),
-            (left, None) => Err(StopError::Lost { rooms: left.len() }),
-        },
-        (None, Some(state_dir)) => {
-            state_dir.put(hub.begin_restart().iter().filter_map(|room| hub.save(room))).map(Some)
+    let saved = match (departure, persistence) {
+        (Some(departure), persistence) => {
+            let unsaved = departure.save(hub.begin_restart()).await;
+            match persistence {
+                Some(persistence) => persistence.finish().map(|()| Some(rooms)),
+                None if unsaved == 0 => Ok(Some(rooms)),
+                None => Err(StopError::Lost { rooms: unsaved }),
+            }
+        }
+        (None, Some(persistence)) => {
+            // If the disk has failed, this is the rooms' last chance to write themselves.
+            hub.sync_journal();
+            hub.begin_restart();
+            persistence.finish().map(|()| Some(rooms))
         }
         (None, None) => {
             hub.stop();

@@ -176,7 +176,7 @@ impl Membership {
         hint: Option<String>,
     ) -> ClientMessage {
         if let Some(seat) = &self.seat {
-            return seat.resume_message(attempt);
+            return seat.resume_message(attempt, self.outgoing.outbox.acknowledged());
         }
         let request = self.request.0;
         let properties = self.properties.clone();

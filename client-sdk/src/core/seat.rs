@@ -121,13 +121,14 @@ impl Seat {
     }
 
     /// The message that gets this seat back on a new link.
-    pub(super) fn resume_message(&self, attempt: u64) -> ClientMessage {
+    pub(super) fn resume_message(&self, attempt: u64, acknowledged: u64) -> ClientMessage {
         ClientMessage::Resume {
             ticket: self.ticket.clone(),
             incarnation: self.incarnation,
             attempt,
             received: self.acks.received(),
             cache_seen: self.cache_seen,
+            acknowledged: (acknowledged > 0).then_some(acknowledged),
         }
     }
 

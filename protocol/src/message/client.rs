@@ -111,6 +111,9 @@ messages! {
             received: u64,
             /// The highest cache id that it has seen, in case the relay must resync it.
             cache_seen: u64,
+            /// How many of its own counted messages it has had acknowledged, if any. With this, a
+            /// relay that has crashed can tell whether it lost some.
+            acknowledged: Option<u64>,
         }
         /// Answers `overflowed` by asking for a fresh snapshot.
         Resync(12, "resync") {

@@ -14,6 +14,9 @@ use crate::hub::Hub;
 pub(super) fn scrape(hub: &Hub) -> Response {
     let usage = hub.usage();
     let traffic = hub.traffic();
+    let journal = hub.journal();
+    let has_journal = journal.is_some();
+    let journal = journal.unwrap_or_default();
     let limits = &hub.limits;
     let mut registry = Registry::with_prefix("roomwire");
     let version = Info::new([("version", env!("CARGO_PKG_VERSION"))]);
@@ -29,6 +32,13 @@ pub(super) fn scrape(hub: &Hub) -> Response {
         ("actors", "Seats taken, by active and inactive actors", usage.actors),
         ("memory_bytes", "Bytes drawn from the memory budget", usage.memory),
         ("memory_limit_bytes", "The memory budget", limits.memory),
+        ("journal", "Whether rooms are journalled", has_journal.into()),
+        (
+            "journal_failing",
+            "Whether the journal cannot be written",
+            journal.failure.is_some().into(),
+        ),
+        ("journal_bytes", "The size of the journal's files", journal.bytes as usize),
     ] {
         registry.register(name, help, ConstGauge::new(i64::try_from(value).unwrap_or(i64::MAX)));
     }
@@ -44,6 +54,9 @@ pub(super) fn scrape(hub: &Hub) -> Response {
     for (name, help, value) in [
         ("writes", "WebSocket messages and datagrams to clients", traffic.writes),
         ("datagrams_dropped", "Datagrams from clients not wholly used", traffic.datagrams_dropped),
+        ("journal_writes", "Writes to the journal", journal.writes),
+        ("journal_syncs", "Syncs of the journal", journal.syncs),
+        ("journal_failures", "Writes and syncs of the journal that failed", journal.failures),
     ] {
         registry.register(name, help, ConstCounter::new(value));
     }

@@ -104,13 +104,15 @@ pub(crate) struct Departure {
 }
 
 impl Departure {
-    /// Saves halted rooms to Redis, and gives up the lease. Returns the rooms that Redis did not take.
-    pub(crate) async fn save(mut self, rooms: Vec<Arc<HostedRoom>>) -> Vec<Vec<u8>> {
+    /// Saves halted rooms to Redis, and gives up the lease. Returns how many Redis did not take.
+    /// Those stay in the journal, if there is one.
+    pub(crate) async fn save(mut self, rooms: Vec<Arc<HostedRoom>>) -> usize {
         let store = &self.node.store;
         let mut rooms = rooms.into_iter().peekable();
-        let mut unsaved = Vec::new();
+        let mut unsaved = 0;
         while rooms.peek().is_some() {
             let mut batch = Vec::new();
+            let mut ids = Vec::new();
             let mut bytes = 0;
             while bytes < SAVE_BATCH
                 && let Some(room) = rooms.next()
@@ -119,6 +121,7 @@ impl Departure {
                 let Some(saved) = self.hub.save(&room) else { continue };
                 let name = room.has_name().then(|| name_key(&room.identity));
                 bytes += saved.len() + 4096;
+                ids.push(room.identity.id);
                 batch.push([
                     room.identity.id.to_string().into(),
                     name.unwrap_or_default().into(),
@@ -128,12 +131,16 @@ impl Departure {
             }
             // Keep the lease alive during a long save. Halted rooms publish nothing, so this cannot
             // register a room here again after it was saved.
-            if unsaved.is_empty() {
+            if unsaved == 0 {
                 self.heartbeat.step().await;
             }
             let arguments: Vec<_> = batch.as_flattened().iter().map(Vec::as_slice).collect();
-            if !unsaved.is_empty() || store.call("save", &arguments).await.is_err() {
-                unsaved.extend(batch.into_iter().map(|[.., saved]| saved));
+            if unsaved > 0 || store.call("save", &arguments).await.is_err() {
+                unsaved += batch.len();
+            } else if let Some(journal) = self.hub.journal.get() {
+                for id in ids {
+                    journal.remove_room(self.hub.now(), id);
+                }
             }
         }
         let _ = store.call("leave", &[]).await;

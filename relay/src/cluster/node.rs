@@ -171,7 +171,7 @@ impl Node {
                     room = name,
                     "another node has this room's name; it goes on, unlisted"
                 );
-                room.lose_name(hub);
+                room.lose_name();
             } else {
                 tracing::warn!(
                     app,

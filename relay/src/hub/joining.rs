@@ -212,8 +212,9 @@ async fn create(
 
     let lifecycle = hub.lifecycle.read();
     lifecycle.check()?;
-    let room = Room::new(hub.now(), identity, Arc::clone(&hub.limits), &join.room_options());
-    let hosted = HostedRoom::new(hub, room, permit);
+    let limits = Arc::clone(&hub.limits);
+    let room = Room::new(hub.now(), identity, limits, &join.room_options(), hub.has_journal());
+    let hosted = HostedRoom::new(hub, room, permit, None);
     let mut has_name = false;
     // Under the room's lock, so that whoever finds it comes in behind its creator.
     let seated = context.ask_for_seat(&hosted, || {

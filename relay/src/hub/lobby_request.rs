@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 use roomwire_protocol::{ClientMessage, Error, Filter, RoomInfo};
+use tokio::sync::oneshot;
 
 use super::guesses::Guess;
 use super::joining::{self, Join};
@@ -23,7 +24,12 @@ pub(super) struct LobbyRequest {
 }
 
 impl LobbyRequest {
-    pub(super) fn new(context: RequestContext, message: ClientMessage) -> Self {
+    /// It is not looked at before `after` has ended.
+    pub(super) fn new(
+        context: RequestContext,
+        message: ClientMessage,
+        after: Option<oneshot::Receiver<()>>,
+    ) -> Self {
         use ClientMessage as In;
         let number = match message {
             In::Join { request, .. } | In::Reclaim { request, .. } | In::List { request, .. } => {
@@ -33,6 +39,9 @@ impl LobbyRequest {
         };
         let guess = Guess::of(&context.game(), &message);
         let future = Box::pin(async move {
+            if let Some(after) = after {
+                let _ = after.await;
+            }
             let mut work = 0;
             (answer(context, message, &mut work).await, work)
         });
@@ -54,9 +63,9 @@ async fn answer(
         In::List { after, filter, limit, .. } => {
             return list(&context, after, &filter, limit, work).await;
         }
-        In::Resume { ticket, incarnation, attempt, received, cache_seen } => {
+        In::Resume { ticket, incarnation, attempt, received, cache_seen, acknowledged } => {
             context.client.attempt = attempt;
-            let resume = Resume { incarnation, received, cache_seen };
+            let resume = Resume { incarnation, received, cache_seen, acknowledged };
             let input = Input::Resume { client: &context.client, resume: &resume, ticket: &ticket };
             return joining::with_ticket(&context, &ticket, input).await;
         }

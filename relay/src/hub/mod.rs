@@ -8,6 +8,7 @@ mod directory;
 mod guesses;
 mod hosted;
 mod joining;
+mod journaling;
 mod link;
 mod lobby_request;
 mod matching;
@@ -40,11 +41,12 @@ pub use self::offers::OfferClaim;
 use self::offers::{Offers, PendingOffer};
 pub use self::operator::OperatorRoom;
 pub use self::quota::ConnectionPermit;
-pub(crate) use self::quota::Quota;
+pub(crate) use self::quota::{Permit, Quota};
 pub use self::session::Session;
 use self::stopping::Lifecycle;
 use crate::auth::Authenticator;
 use crate::hooks::Factory;
+use crate::journal::Journal;
 use crate::lobby::Lobbies;
 use crate::memory::Budget;
 use crate::{Config, Limits, StartError, Traffic, Usage};
@@ -74,6 +76,8 @@ pub struct Hub {
     pub(crate) lobbies: Arc<Lobbies>,
     /// Set before the hub has any room or client, if it is a node of one.
     pub(crate) cluster: OnceLock<Arc<dyn Cluster>>,
+    /// Set before the hub has any room, if it has one.
+    pub(crate) journal: OnceLock<Arc<Journal>>,
     connections: Arc<Quota>,
     rooms: Arc<Quota>,
     /// Every session's link, for the shutdown.
@@ -100,6 +104,7 @@ impl Hub {
             directory: Directory::default(),
             lobbies: Arc::default(),
             cluster: OnceLock::new(),
+            journal: OnceLock::new(),
             connections: Quota::new(
                 "connections",
                 limits.connections,
@@ -116,6 +121,10 @@ impl Hub {
             lifecycle: RwLock::new(Lifecycle::Running),
             limits: Arc::new(limits),
         }))
+    }
+
+    fn has_journal(&self) -> bool {
+        self.journal.get().is_some()
     }
 
     fn cluster(&self) -> Option<&Arc<dyn Cluster>> {

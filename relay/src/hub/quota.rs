@@ -136,3 +136,22 @@ impl ConnectionPermit {
         self.permit.origin
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_gets_its_share_and_the_others_the_rest() {
+        let quota = Quota::new("things", 3, 2);
+        let take = |address: &str| quota.take(address.parse::<IpAddr>().unwrap().into());
+        let household = [take("2001:db8::1").unwrap(), take("2001:db8::2").unwrap()];
+        assert!(take("2001:db8::3").is_err());
+        let other = take("192.0.2.1").unwrap();
+        assert!(take("192.0.2.2").is_err());
+        drop(household);
+        assert!(take("2001:db8::3").is_ok());
+        drop(other);
+        assert!(quota.by_address.is_empty());
+    }
+}

@@ -6,8 +6,9 @@ use roomwire_protocol::{Error, ErrorCode, names};
 
 use super::{HostedRoom, Hub, dismiss};
 use crate::connection::Origin;
+use crate::journal::RecoveredRoom;
 use crate::room::{Input, Room};
-use crate::saved::{Unreadable, decode_room, encode_room};
+use crate::saved::{Unreadable, decode_room, encode_room, record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Lifecycle {
@@ -42,6 +43,12 @@ impl Hub {
                 Err(Error::new(ErrorCode::Unavailable, "the relay is about to stop"))
             }
             lifecycle => lifecycle.check(),
+        }?;
+        match self.journal.get().and_then(|journal| journal.failure()) {
+            Some(_) => {
+                Err(Error::new(ErrorCode::Unavailable, "the relay cannot write its journal"))
+            }
+            None => Ok(()),
         }
     }
 
@@ -64,8 +71,8 @@ impl Hub {
         self.dismiss_all(&why);
     }
 
-    /// Closes every connection with `restarting`, and returns the rooms, to be
-    /// [saved](Hub::save) one by one.
+    /// Closes every connection with `restarting`, and returns the rooms, which are halted. The
+    /// journal has them as they are. They can also be [saved](Hub::save) one by one.
     pub fn begin_restart(&self) -> Vec<Arc<HostedRoom>> {
         *self.lifecycle.write() = Lifecycle::Restarting;
         let rooms = self.directory.all();
@@ -77,40 +84,62 @@ impl Hub {
         rooms
     }
 
-    /// Takes a halted room out of this relay, as bytes; `None` if it had ended.
+    /// Takes a halted room out of this relay's memory, as bytes; `None` if it had ended.
     pub fn save(&self, room: &HostedRoom) -> Option<Vec<u8>> {
         room.save(self.now(), self.driver.wall_clock()).map(|record| encode_room(&record))
     }
 
-    /// Runs a room that a relay has saved.
+    /// Runs a room that a relay has saved, unless it runs here already.
     pub fn restore(self: &Arc<Self>, saved: &[u8]) -> Result<(), Unreadable> {
-        self.host(self.open_saved(saved)?, true);
+        let room = self.open_saved(saved)?;
+        if self.directory.with_id(room.0.identity().id).is_none() {
+            self.host(room, true);
+        }
         Ok(())
     }
 
     /// A saved room, and its creator's address.
     pub(crate) fn open_saved(&self, saved: &[u8]) -> Result<(Room, Origin), Unreadable> {
-        let mut record = decode_room(saved)?;
+        self.open_record(decode_room(saved)?)
+    }
+
+    fn open_record(&self, mut record: record::Room) -> Result<(Room, Origin), Unreadable> {
         // App ids and versions are compared in their folded form, which format 1 did not store.
         record.app = names::fold(&record.app);
         record.app_version = names::fold(&record.app_version);
         let creator = record.creator.into();
         let limits = Arc::clone(&self.limits);
-        Ok((Room::restore(self.now(), self.driver.wall_clock(), limits, record)?, creator))
+        let wall = self.driver.wall_clock();
+        Ok((Room::restore(self.now(), wall, limits, record, self.has_journal())?, creator))
     }
 
     /// Runs a restored room, under its name if it `has_name` and no other room here has that.
     pub(crate) fn host(self: &Arc<Self>, (room, creator): (Room, Origin), has_name: bool) {
-        let hosted = HostedRoom::new(self, room, self.rooms.force(creator));
+        let hosted = HostedRoom::new(self, room, self.rooms.force(creator), None);
+        self.add_restored(&hosted, has_name, false);
+        self.driver.run_room(hosted);
+    }
+
+    /// Adds a room from this relay's own journal. It is left to the caller to run it.
+    pub(super) fn host_recovered(
+        self: &Arc<Self>,
+        RecoveredRoom { saved, last_frame, may_be_behind }: RecoveredRoom,
+    ) -> Result<Arc<HostedRoom>, Unreadable> {
+        let (room, creator) = self.open_record(saved)?;
+        let hosted = HostedRoom::new(self, room, self.rooms.force(creator), Some(last_frame));
+        self.add_restored(&hosted, true, may_be_behind);
+        Ok(hosted)
+    }
+
+    fn add_restored(&self, hosted: &Arc<HostedRoom>, has_name: bool, may_be_behind: bool) {
         // Under the room's lock, so that whoever finds it waits until its hooks are set.
         hosted.handle_with(self.now(), || {
-            if !(has_name && self.directory.insert_restored(&hosted)) {
+            if !(has_name && self.directory.insert_restored(hosted)) {
                 hosted.forget_name();
-                self.directory.insert_nameless(&hosted);
+                self.directory.insert_nameless(hosted);
             }
-            Input::Restored { hooks: self.hooks.as_ref() }
+            Input::Restored { hooks: self.hooks.as_ref(), may_be_behind }
         });
-        self.driver.run_room(hosted);
     }
 
     fn dismiss_all(&self, why: &Error) {

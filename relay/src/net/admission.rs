@@ -6,9 +6,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use hyper::HeaderMap;
 use roomwire_protocol::Error;
 
-use super::permits::Permit;
 use super::server::Server;
 use crate::hub::ConnectionPermit;
+use crate::hub::Permit;
 
 pub(super) struct Admission {
     /// The client, or the trusted proxy that has yet to name it.
@@ -25,7 +25,8 @@ impl Admission {
         // Until a proxy has said whom a connection is for, it counts against no address.
         let counted = if awaits_client { Ipv4Addr::LOCALHOST.into() } else { peer };
         let verdict = server.hub.admit(counted);
-        let refusal = if verdict.is_err() { server.refusals.take(counted) } else { None };
+        let refusal =
+            if verdict.is_err() { server.refusals.take(counted.into()).ok() } else { None };
         Self { address: peer, awaits_client, verdict, refusal }
     }
 
@@ -75,7 +76,7 @@ impl Admission {
         if self.verdict.is_err() {
             // Return the old permit before taking a new one, in case no other is free.
             self.refusal = None;
-            self.refusal = server.refusals.take(client);
+            self.refusal = server.refusals.take(client.into()).ok();
         }
     }
 }

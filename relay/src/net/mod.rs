@@ -11,7 +11,6 @@ mod headers;
 mod http;
 mod listeners;
 mod origins;
-mod permits;
 mod port_config;
 mod proxies;
 mod proxy_protocol;

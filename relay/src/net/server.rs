@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::driver::Clock;
-use super::permits::Permits;
 use super::port_config::PortConfig;
 use crate::hub::Hub;
+use crate::hub::Quota;
 
 /// How many refused connections may stay open while they are told why. Others are closed at once.
 const REFUSALS: usize = 64;
@@ -15,11 +15,16 @@ pub(crate) struct Server {
     pub(crate) hub: Arc<Hub>,
     pub(super) clock: Clock,
     pub(super) port: PortConfig,
-    pub(super) refusals: Arc<Permits>,
+    pub(super) refusals: Arc<Quota>,
 }
 
 impl Server {
     pub(crate) fn new(hub: Arc<Hub>, clock: Clock, port: PortConfig) -> Arc<Self> {
-        Arc::new(Self { hub, clock, port, refusals: Permits::new(REFUSALS, REFUSALS_PER_ADDRESS) })
+        Arc::new(Self {
+            hub,
+            clock,
+            port,
+            refusals: Quota::new("refusals", REFUSALS, REFUSALS_PER_ADDRESS),
+        })
     }
 }

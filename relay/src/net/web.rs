@@ -19,9 +19,9 @@ use tower_http::services::ServeFile;
 
 use super::Clock;
 use super::headers::list_items;
-use super::permits::{Permit, Permits};
 use super::web_cache::WebCache;
 use crate::hub::{Hub, Meter};
+use crate::hub::{Permit, Quota};
 use crate::memory::{Charge, no_memory_for};
 use crate::{Limits, StartError};
 
@@ -39,7 +39,7 @@ pub(super) type File = UnsyncBoxBody<Bytes, io::Error>;
 pub(super) struct Web {
     folder: PathBuf,
     cache: Arc<WebCache>,
-    downloads: Arc<Permits>,
+    downloads: Arc<Quota>,
 }
 
 /// A download's share of the limits, given back when dropped.
@@ -58,13 +58,13 @@ impl Web {
         Ok(Self {
             folder: folder.into(),
             cache: WebCache::new(limits.memory / 8),
-            downloads: Permits::new(usize::MAX, per_address),
+            downloads: Quota::new("downloads", usize::MAX, per_address),
         })
     }
 
     /// Decides whether a client may start another download.
     pub(super) fn admit(&self, hub: &Hub, client: IpAddr) -> Result<Download, Error> {
-        let permit = self.downloads.take(client).ok_or_else(|| {
+        let permit = self.downloads.take(client.into()).ok().ok_or_else(|| {
             Error::new(ErrorCode::AddressLimit, "this address has too many downloads; finish some")
         })?;
         let memory = spare_memory(hub, DOWNLOAD_MEMORY);

@@ -69,7 +69,11 @@ pub(crate) enum Input<'a> {
     /// The room was saved, and now runs here.
     Restored {
         hooks: Option<&'a Factory>,
+        /// Whether it was recovered after a crash, which may have cost its last changes.
+        may_be_behind: bool,
     },
+    /// As a tick, for a room that is about to stop: every change is put out, even one that could wait.
+    Flush,
     /// Ends the room, and tells every client why.
     Close(&'a Error),
 }
@@ -199,4 +203,6 @@ pub(crate) struct Resume {
     pub(crate) incarnation: u64,
     pub(crate) received: u64,
     pub(crate) cache_seen: u64,
+    /// How many of its own messages it knows to have been applied. Older clients do not say.
+    pub(crate) acknowledged: Option<u64>,
 }

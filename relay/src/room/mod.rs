@@ -7,6 +7,7 @@
 //! 2. The room passes those effects to [`delivery`], which knows no rule of the game.
 //! 3. At the next [`Input::Tick`], delivery makes one batch for each connection.
 
+mod changes;
 mod delivery;
 mod effect;
 mod input;
@@ -18,6 +19,7 @@ mod seat_set;
 mod state;
 mod throttle;
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +28,7 @@ use roomwire_protocol::{
     RoomOptions, Target, Ticket,
 };
 
+use self::changes::ChangeLog;
 use self::delivery::Delivery;
 pub use self::delivery::Path;
 pub(crate) use self::delivery::{Datagrams, Holding, Probed, Side};
@@ -41,6 +44,7 @@ pub(crate) use self::rules::admission::version_mismatch;
 pub(crate) use self::rules::listing::no_match;
 use self::rules::{admission, events, hooks, moderation, presence, snapshot};
 use self::state::State;
+use self::state::seats::Seat;
 pub(crate) use self::state::seats::room_of;
 use self::throttle::Throttle;
 use crate::Limits;
@@ -59,7 +63,9 @@ pub(crate) struct Room {
     state: State,
     delivery: Delivery,
     throttle: Throttle,
-    /// Whether an [`Output::Memory`] is due.
+    changes: ChangeLog,
+    /// Whether an [`Output::Changes`] is due, and an [`Output::Memory`].
+    must_put_out_changes: bool,
     is_memory_stale: bool,
 }
 
@@ -70,9 +76,10 @@ impl Room {
         identity: Arc<Identity>,
         limits: Arc<Limits>,
         options: &RoomOptions,
+        has_journal: bool,
     ) -> Self {
         let delivery = Delivery::new(now, &limits);
-        Self::of(State::new(now, identity, limits, options), delivery)
+        Self::of(State::new(now, identity, limits, options), delivery, has_journal)
     }
 
     /// A saved room. Its first input must be [`Input::Restored`]. `wall` is the time since 1970.
@@ -81,14 +88,23 @@ impl Room {
         wall: Duration,
         limits: Arc<Limits>,
         saved: record::Room,
+        has_journal: bool,
     ) -> Result<Self, Unreadable> {
         let (state, delivery) = saving::restore(now, wall, limits, saved)?;
-        Ok(Self::of(state, delivery))
+        Ok(Self::of(state, delivery, has_journal))
     }
 
-    fn of(state: State, delivery: Delivery) -> Self {
+    fn of(state: State, delivery: Delivery, has_journal: bool) -> Self {
         let throttle = Throttle::new(state.cx.now(), state.cx.limits.room_rate());
-        Self { state, delivery, throttle, is_memory_stale: true }
+        let changes = ChangeLog::new(has_journal);
+        Self {
+            state,
+            delivery,
+            throttle,
+            changes,
+            must_put_out_changes: false,
+            is_memory_stale: true,
+        }
     }
 
     /// Applies one input. Call [`Room::poll_output`] until it has nothing left, before the next.
@@ -103,6 +119,7 @@ impl Room {
         events::send_raised_by_hooks(&mut self.state);
         let cost = self.finish_step();
         presence::update_next_timer(&mut self.state);
+        self.must_put_out_changes |= self.delivery.has_disconnects() || self.is_closed();
         self.is_memory_stale |= !self.delivery.is_merging();
         let result = result.map(|reply| match reply {
             Reply::Accepted { actor, is_whole, .. } => {
@@ -120,6 +137,11 @@ impl Room {
         &mut self,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> Option<Output<'_>> {
+        if std::mem::take(&mut self.must_put_out_changes)
+            && let Some(changes) = self.changes.take(&mut self.state, &mut self.delivery)
+        {
+            return Some(Output::Changes(changes));
+        }
         if let Some(disconnect) = self.delivery.poll_disconnect() {
             return Some(Output::Disconnect(disconnect));
         }
@@ -141,12 +163,17 @@ impl Room {
 
     /// When the next [`Input::Tick`] is due.
     pub(crate) fn deadline(&self) -> Moment {
-        self.delivery.deadline().min(self.state.lifetime.next_timer)
+        self.delivery.deadline().min(self.state.lifetime.next_timer).min(self.changes.deadline())
     }
 
     /// Whether the room has ended. A closed room admits nobody, and its name is free.
     pub(crate) fn is_closed(&self) -> bool {
         self.state.lifetime.is_closed
+    }
+
+    /// Whether it holds its seats for so long that it must survive a power cut.
+    pub(crate) fn is_lasting(&self) -> bool {
+        record::is_lasting(&self.state.cx.settings)
     }
 
     pub(crate) fn identity(&self) -> &Arc<Identity> {
@@ -158,7 +185,7 @@ impl Room {
         Inspector::new(&self.state, &self.delivery)
     }
 
-    /// The room as a record. Its last input must have been a tick. `wall` is the time since 1970.
+    /// The room as a record. Its last input must not have been a client's event. `wall` is the time since 1970.
     pub(crate) fn save(&self, now: Moment, wall: Duration, creator: Origin) -> record::Room {
         saving::save(&self.state, &self.delivery, now, wall, creator)
     }
@@ -191,6 +218,10 @@ impl Room {
             Input::Operator(command) => return moderation::operate(state, command),
             Input::Shed(holding) => return Ok(Reply::Shed(self.shed(holding))),
             Input::Tick => self.tick(),
+            Input::Flush => {
+                self.changes.sample_now();
+                self.tick();
+            }
             Input::Writable => self.delivery.handle_writable(),
             Input::Probe(from, probed) => {
                 if let Some(seat) = state.cx.seats.held_by(from) {
@@ -210,7 +241,12 @@ impl Room {
             Input::PartyRefused(party) => {
                 state.reservations.release_if_deserted(&mut state.cx, party);
             }
-            Input::Restored { hooks } => hooks::on_restore(state, hooks),
+            Input::Restored { hooks, may_be_behind } => {
+                if may_be_behind {
+                    state.cx.seats.mark_all_as_maybe_behind();
+                }
+                hooks::on_restore(state, hooks);
+            }
             Input::Close(why) => presence::close(state, why),
         }
         Ok(Reply::Done)
@@ -311,7 +347,10 @@ impl Room {
                 cx.seats.set_round_trip(actor, round_trip.map(Duration::from_micros));
                 self.delivery.ping(seat, sent);
             }
-            ClientMessage::Ack { count } => self.delivery.acknowledge(seat, count)?,
+            ClientMessage::Ack { count } => {
+                self.changes.sample_soon(cx.now());
+                self.delivery.acknowledge(seat, count)?;
+            }
             // A client asks only once it has read `overflowed`, so a saved game costs no snapshot.
             ClientMessage::Resync { received, cache_seen } => {
                 if self.delivery.accept_resync(seat, received)? {
@@ -319,6 +358,9 @@ impl Room {
                 }
             }
             other => {
+                if matches!(other, ClientMessage::WriteStatesUnreliable { .. }) {
+                    self.changes.sample_soon(cx.now());
+                }
                 let may_be_reordered = self.delivery.has_probed(seat);
                 rules::apply(&mut self.state, actor, other, may_be_reordered)?;
             }
@@ -366,8 +408,20 @@ impl Room {
         resume: &Resume,
         ticket: &Ticket,
     ) -> Result<ActorId, Error> {
-        let actor = admission::check_resume(&self.state, client, resume, ticket)?;
-        let seat = self.state.cx.seats[actor].index;
+        let seat = admission::check_ticket(&self.state, client, ticket)?;
+        let acknowledged = resume.acknowledged.unwrap_or(0);
+        let is_client_ahead = match resume.incarnation.cmp(&seat.occupant.incarnation) {
+            Ordering::Less => false,
+            Ordering::Equal => {
+                self.delivery.is_client_ahead(seat.index, resume.received, acknowledged)
+            }
+            Ordering::Greater => true,
+        };
+        if seat.may_be_behind && is_client_ahead {
+            return Err(self.handle_lost_changes());
+        }
+        admission::check_resume(seat, client, resume)?;
+        let Seat { actor, index: seat, .. } = *seat;
         self.delivery.rewind(seat, resume.received)?;
         if self.delivery.needs_snapshot(seat) {
             self.resync(actor, resume.cache_seen);
@@ -379,6 +433,24 @@ impl Room {
         };
         admission::reconnect(&mut self.state, actor, client, &resumed);
         Ok(actor)
+    }
+
+    /// A client has seen changes that a crash has cost. The room must not go on as if they had never
+    /// happened, so it ends. Returns the error for that client.
+    fn handle_lost_changes(&mut self) -> Error {
+        let why = "the relay lost the last moments of this room in a crash";
+        let why = Error::new(ErrorCode::RoomFailed, why);
+        // A lasting room tells nothing before it is on the disk. One client's word does not end it.
+        if !self.is_lasting() {
+            let Identity { app, name, .. } = &**self.identity();
+            tracing::warn!(
+                app,
+                room = name,
+                "a client has seen more than the journal had; closing"
+            );
+            presence::close(&mut self.state, &why);
+        }
+        why
     }
 
     /// Sends a seat a snapshot in place of the changes that it lacks.
@@ -395,6 +467,7 @@ impl Room {
         events::send_raised_by_hooks(&mut self.state);
         self.deliver();
         self.delivery.begin_round(|id| self.state.cache.contains(id));
+        self.must_put_out_changes = true;
     }
 
     /// Drops about half of a holding, and returns whether that freed anything.

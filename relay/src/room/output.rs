@@ -6,6 +6,7 @@ use roomwire_protocol::{ActorId, Ban, Error, Moment};
 
 pub(crate) use super::delivery::{Disconnect, Transmit};
 use crate::lobby::Listing;
+use crate::saved::Changes;
 
 /// What whoever gave a room an input is told at once.
 pub(crate) struct Outcome {
@@ -51,6 +52,8 @@ pub(crate) struct Cost {
 
 /// Something that the room's host must do.
 pub(crate) enum Output<'a> {
+    /// Write these to the journal, before acting on the outputs that follow. There may be none.
+    Changes(Changes),
     Transmit(Transmit<'a>),
     Disconnect(Disconnect),
     /// Update the room's listing in the lobby.

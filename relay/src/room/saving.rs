@@ -123,6 +123,7 @@ pub(super) fn restore(
     state.bans = Bans::restore(saved.bans);
     state.reservations = Reservations::restore(saved.reservations, now, grace_until);
     charge_stored_items(&mut state, &saved.author_addresses, saved.creator.into());
+    state.forget_changes();
     Ok((state, delivery))
 }
 

@@ -31,8 +31,13 @@ pub(crate) const CHECKSUMMED_HEAD: usize = BODY_AT;
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
     /// A later version wrote them.
-    #[error("it has format version {0}, and this relay reads up to {VERSION}; run a newer relay")]
-    Newer(u32),
+    #[error("it has format version {found}, and this relay reads up to {known}; run a newer relay")]
+    Newer {
+        /// Their version.
+        found: u32,
+        /// The newest that this relay reads.
+        known: u32,
+    },
     /// They are not what was written.
     #[error("it is damaged: {0}")]
     Damaged(String),
@@ -72,7 +77,7 @@ pub(super) fn version(head: &[u8]) -> Result<u32, Unreadable> {
     })?;
     match u32::from_be_bytes(*rest.first_chunk().ok_or_else(cut_short)?) {
         version @ ..=VERSION => Ok(version),
-        version => Err(Unreadable::Newer(version)),
+        version => Err(Unreadable::Newer { found: version, known: VERSION }),
     }
 }
 

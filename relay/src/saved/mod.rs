@@ -1,15 +1,19 @@
-//! Rooms as bytes, and the folder that keeps them from one relay to the next.
+//! Rooms as bytes: a whole room, and the changes to one.
 
+mod changes;
 mod envelope;
-mod folder;
 pub(crate) mod record;
+mod replay;
+mod rooms_file;
 mod version_1;
 
+pub(crate) use changes::{Change, Changes, Cursor, Head, PropertyOwner};
 #[cfg(feature = "cluster")]
 pub(crate) use envelope::CHECKSUMMED_HEAD;
 pub use envelope::Unreadable;
 pub(crate) use envelope::damaged;
-pub(crate) use folder::StateDir;
+pub(crate) use replay::Replay;
+pub(crate) use rooms_file::{ROOMS_FILE, read_rooms_file};
 
 pub(crate) fn encode_room(room: &record::Room) -> Vec<u8> {
     envelope::seal(room)

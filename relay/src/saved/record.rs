@@ -9,7 +9,9 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
-use roomwire_protocol::{ActorId, Group, MAX_DEPTH, Message, ObjectId, RelayMessage, split};
+use roomwire_protocol::{
+    ActorId, Group, MAX_DEPTH, Message, ObjectId, RelayMessage, RoomSettings, split,
+};
 use serde::{Deserialize, Serialize};
 
 use super::envelope::{self, Unreadable};
@@ -77,6 +79,17 @@ pub(crate) struct Room {
     pub(crate) messages: Vec<Bytes>,
 }
 
+impl Room {
+    pub(crate) fn is_lasting(&self) -> bool {
+        matches!(decode(&self.head), Some(RelayMessage::Snapshot { settings, .. }) if is_lasting(&settings))
+    }
+}
+
+/// Whether a room holds its seats for so long that it must survive a power cut.
+pub(crate) fn is_lasting(settings: &RoomSettings) -> bool {
+    settings.actor_ttl > Duration::from_secs(60 * 60)
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Seat {
     /// A `snapshot_actor`.
@@ -101,6 +114,9 @@ pub(crate) struct Seat {
     pub(crate) sequence: u32,
     pub(crate) serial: u32,
     pub(crate) stream: Stream,
+    /// No sequence number above this has been forwarded, though `sequence` may be out of date.
+    #[serde(default)]
+    pub(crate) sequence_ceiling: u32,
 }
 
 /// A seat's counts and snapshot. What else waits for it is in the [`Log`].
@@ -145,6 +161,26 @@ pub(crate) struct Log {
     pub(crate) audiences: Vec<Vec<ActorId>>,
     /// Where the senders were.
     pub(crate) addresses: BTreeMap<ActorId, IpAddr>,
+    /// Each entry's position in the room's order. If this is empty, they count from 0.
+    #[serde(default)]
+    pub(crate) positions: Vec<u64>,
+    /// The position that the next entry will have.
+    #[serde(default)]
+    pub(crate) head: u64,
+}
+
+impl Log {
+    /// Each entry with its position and its messages. Its audience is known to exist.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Result<(u64, &Entry, &[u8]), Unreadable>> {
+        let mut rest = &self.bytes[..];
+        self.entries.iter().enumerate().map(move |(index, entry)| {
+            let &Entry(_, _, audience, _, len) = entry;
+            let position = self.positions.get(index).copied().unwrap_or(index as u64);
+            let messages = rest.split_off(..len).filter(|_| audience < self.audiences.len());
+            let messages = messages.ok_or_else(|| envelope::damaged("its log does not add up"))?;
+            Ok((position, entry, messages))
+        })
+    }
 }
 
 /// Its kind, its sender, its place in [`Log::audiences`], and how many messages and bytes it has.

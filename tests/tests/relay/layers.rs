@@ -8,10 +8,10 @@ use std::path::Path;
 const RELAY: &[&str] = &[
     "relay",
     "check | serving",
-    "admin | cluster | no_cluster | token",
+    "persistence | admin | cluster | no_cluster | token",
     "net",
     "hub",
-    "room",
+    "room | journal",
     "hooks",
     "saved",
     "lobby",

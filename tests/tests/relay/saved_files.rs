@@ -197,6 +197,7 @@ fn the_next_relay_waits_for_the_one_that_is_saving_and_its_clients_resume() {
         attempt: 2,
         received,
         cache_seen: 0,
+        acknowledged: None,
     });
     assert_eq!(back.receive(), Some(RelayMessage::Resumed { received: 0, complete: true }));
 }

@@ -25,6 +25,7 @@ fn resume(world: &World<Real>, ticket: &Ticket, incarnation: u64, attempt: u64) 
         attempt,
         received: 0,
         cache_seen: 0,
+        acknowledged: None,
     });
     raw
 }

@@ -132,12 +132,13 @@ impl Direction for ClientMessage {
                 groups,
                 room: (name == "reclaim/room").then(|| "lobby".into()),
             },
-            "resume" => Self::Resume {
+            "resume" | "resume/acknowledged" => Self::Resume {
                 ticket: ticket(),
                 incarnation: 1,
                 attempt,
                 received: 300,
                 cache_seen: 4,
+                acknowledged: (name == "resume/acknowledged").then_some(7),
             },
             "resync" => Self::Resync { received: 300, cache_seen: 4 },
             "list" => Self::List {

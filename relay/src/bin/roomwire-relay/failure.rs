@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::printable::printable;
+use roomwire_protocol::printable;
 
 /// One or more causes, each with what to do about it.
 #[derive(Debug)]

@@ -4,7 +4,6 @@ mod allocator;
 mod arguments;
 mod failure;
 mod logging;
-mod printable;
 mod serve;
 mod settings;
 mod signals;

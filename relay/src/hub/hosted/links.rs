@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roomwire_protocol::{Error, Moment};
 
+use super::journaling::{RoomJournal, Withheld};
 use crate::connection::ConnectionId;
 use crate::hub::link::{Link, dismiss};
 use crate::hub::meter::Meter;
@@ -37,30 +38,51 @@ impl Links {
         self.0[&connection].is_congested()
     }
 
-    pub(super) fn transmit(&self, transmit: Transmit, writes: &mut Writes) {
+    /// Sends a batch and datagrams. With a `journal` that must be waited for, the batch is withheld.
+    pub(super) fn transmit(
+        &self,
+        transmit: Transmit,
+        journal: Option<&mut RoomJournal>,
+        writes: &mut Writes,
+    ) {
         let Transmit { connection, batch, datagrams, messages } = transmit;
         let Some(link) = self.0.get(&connection) else { return };
         writes.messages += messages;
-        if !batch.is_empty() {
-            writes.queue(&**link, batch);
-            writes.to_flush.reserve(self.0.len().saturating_sub(writes.to_flush.len()));
-            writes.to_flush.push(Arc::clone(link));
-        }
         if let Some(datagrams) = datagrams {
             writes.bytes += datagrams.datagrams.iter().map(Vec::len).sum::<usize>();
             writes.count += datagrams.datagrams.len();
             writes.datagrams.push(datagrams);
         }
+        if batch.is_empty() {
+            return;
+        }
+        if let Some(journal) = journal {
+            let link = Arc::downgrade(link);
+            journal.withhold(Withheld::Batches {
+                link,
+                batches: vec![batch.to_vec()],
+                close: None,
+            });
+        } else {
+            writes.queue(&**link, batch);
+            writes.to_flush.reserve(self.0.len().saturating_sub(writes.to_flush.len()));
+            writes.to_flush.push(Arc::clone(link));
+        }
     }
 
-    pub(super) fn disconnect(&mut self, disconnect: Disconnect, writes: &mut Writes) {
-        let Some(link) = self.0.remove(&disconnect.connection) else { return };
-        for batch in &disconnect.batches {
-            writes.queue(&*link, batch);
-        }
-        match disconnect.close {
-            Some(why) => writes.to_close.push((link, why)),
-            None => writes.to_flush.push(link),
+    /// Sends a connection its last batches, or with a `journal` withholds them.
+    pub(super) fn disconnect(
+        &mut self,
+        Disconnect { connection, batches, close }: Disconnect,
+        journal: Option<&mut RoomJournal>,
+        writes: &mut Writes,
+    ) {
+        let Some(link) = self.0.remove(&connection) else { return };
+        match journal {
+            Some(journal) => {
+                journal.withhold(Withheld::Batches { link: Arc::downgrade(&link), batches, close });
+            }
+            None => writes.add(link, &batches, close),
         }
     }
 
@@ -73,6 +95,27 @@ impl Links {
 }
 
 impl Writes {
+    pub(super) fn add_released(&mut self, released: Withheld) {
+        match released {
+            Withheld::Batches { link, batches, close } => {
+                if let Some(link) = link.upgrade() {
+                    self.add(link, &batches, close);
+                }
+            }
+            Withheld::Signal(sent) => _ = sent.send(()),
+        }
+    }
+
+    fn add(&mut self, link: Arc<dyn Link>, batches: &[Vec<u8>], close: Option<Error>) {
+        for batch in batches {
+            self.queue(&*link, batch);
+        }
+        match close {
+            Some(why) => self.to_close.push((link, why)),
+            None => self.to_flush.push(link),
+        }
+    }
+
     fn queue(&mut self, link: &dyn Link, batch: &[u8]) {
         link.send(batch);
         self.bytes += batch.len();
@@ -80,7 +123,7 @@ impl Writes {
     }
 
     pub(super) fn perform(self, now: Moment, meter: &Meter) {
-        if self.count > 0 {
+        if self.count + self.messages > 0 {
             meter.count_sent(now, self.messages, self.bytes, self.count);
         }
         for link in self.to_flush {

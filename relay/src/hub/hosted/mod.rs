@@ -4,6 +4,7 @@
 //! Writing is left to the room's task, which calls [`HostedRoom::service`].
 
 mod accounts;
+mod journaling;
 mod links;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,9 +14,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use roomwire_protocol::{Error, ErrorCode, Moment};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use self::accounts::Accounts;
+use self::journaling::{RoomJournal, Withheld};
 use self::links::{Links, Writes};
 use super::Hub;
 use super::link::Link;
@@ -25,7 +27,7 @@ use crate::connection::ConnectionId;
 use crate::lobby::{Listing, LobbyRef};
 use crate::memory::{Account, Budget, Pressure};
 use crate::room::{Identity, Input, Inspector, Outcome, Output, Reply, Room, SeatHolder};
-use crate::saved::record;
+use crate::saved::{Changes, record};
 
 /// A room that threads can share.
 pub struct HostedRoom {
@@ -38,8 +40,8 @@ pub struct HostedRoom {
     meter: Arc<Meter>,
     /// Empty once the room has ended.
     running: Mutex<Option<Running>>,
-    /// Wakes the room's task when the deadline has moved earlier, or the room has ended.
-    pub(crate) rescheduled: Notify,
+    /// Wakes the room's task when the deadline has moved earlier, the journal has news, or the room has ended.
+    pub(crate) rescheduled: Arc<Notify>,
 }
 
 /// What the lock guards.
@@ -47,12 +49,27 @@ struct Running {
     room: Room,
     links: Links,
     accounts: Accounts,
+    journal: Option<RoomJournal>,
     /// The deadline that the room's task knows of.
     scheduled: Moment,
     /// Whether it waits to be saved, and so must not change.
     is_halted: bool,
     /// What it last told the lobby and the cluster.
     listing: Option<Arc<Listing>>,
+}
+
+impl Running {
+    fn deadline(&self) -> Moment {
+        match &self.journal {
+            Some(journal) if journal.has_news() => Moment::default(),
+            _ if self.room.is_closed() => Moment::NEVER,
+            _ => self.room.deadline(),
+        }
+    }
+
+    fn has_withheld_output(&self) -> bool {
+        self.journal.as_ref().is_some_and(RoomJournal::has_withheld)
+    }
 }
 
 /// The inputs of one hold of the lock.
@@ -68,11 +85,17 @@ impl Turn<'_> {
     /// Gives the room an input, and carries out all of its outputs.
     fn handle(&mut self, input: Input) -> Outcome {
         let outcome = self.running.room.handle(self.now, self.pressure, input);
+        // While a round waits for the disk, later messages wait in the room, to share the next sync.
+        let is_waiting = self.running.has_withheld_output();
         loop {
-            let Running { room, links, accounts, .. } = &mut *self.running;
-            match room.poll_output(|connection| links.is_congested(connection)) {
-                Some(Output::Transmit(transmit)) => links.transmit(transmit, &mut self.writes),
-                Some(Output::Disconnect(last)) => links.disconnect(last, &mut self.writes),
+            let Running { room, links, accounts, journal, .. } = &mut *self.running;
+            let output =
+                room.poll_output(|connection| is_waiting || links.is_congested(connection));
+            let journal = journal.as_mut().filter(|journal| journal.must_withhold());
+            match output {
+                Some(Output::Changes(changes)) => self.write_journal(&changes),
+                Some(Output::Transmit(batch)) => links.transmit(batch, journal, &mut self.writes),
+                Some(Output::Disconnect(last)) => links.disconnect(last, journal, &mut self.writes),
                 Some(Output::Listing(listing)) => self.hosted.post(self.running, *listing),
                 Some(Output::AddressUse(address_use)) => accounts.set_address_use(address_use),
                 Some(Output::Memory(memory)) => accounts.set_memory(memory),
@@ -80,11 +103,51 @@ impl Turn<'_> {
             }
         }
     }
+
+    fn write_journal(&mut self, changes: &Changes) {
+        let Running { room, accounts, journal: Some(journal), .. } = &mut *self.running else {
+            return;
+        };
+        if room.is_closed() {
+            return journal.write_end(self.now);
+        }
+        journal.write(self.now, changes, room.is_lasting(), || {
+            let wall = self.hosted.hub.upgrade().map(|hub| hub.driver.wall_clock());
+            room.save(self.now, wall.unwrap_or_default(), accounts.creator())
+        });
+    }
+
+    /// Sends what the disk has caught up with, and returns whether the journal had any news.
+    fn follow_journal(&mut self) -> bool {
+        let Some(journal) = self.running.journal.as_mut().filter(|it| it.take_news()) else {
+            return false;
+        };
+        while let Some(released) = journal.release() {
+            self.writes.add_released(released);
+        }
+        true
+    }
 }
 
 /// Inputs. Each returns `None` if the room has ended.
 impl HostedRoom {
-    pub(super) fn new(hub: &Arc<Hub>, room: Room, permit: Permit) -> Arc<Self> {
+    /// `last_frame` is set if the room was recovered from the hub's journal.
+    pub(super) fn new(
+        hub: &Arc<Hub>,
+        room: Room,
+        permit: Permit,
+        last_frame: Option<u64>,
+    ) -> Arc<Self> {
+        let rescheduled = Arc::new(Notify::new());
+        let journal = hub.journal.get().map(|journal| {
+            RoomJournal::new(
+                journal,
+                room.identity().id,
+                last_frame,
+                room.is_lasting(),
+                &rescheduled,
+            )
+        });
         Arc::new(Self {
             identity: Arc::clone(room.identity()),
             has_name: true.into(),
@@ -96,11 +159,12 @@ impl HostedRoom {
                 room,
                 links: Links::default(),
                 accounts: Accounts::new(&hub.budget, permit),
+                journal,
                 scheduled: Moment::NEVER,
                 is_halted: false,
                 listing: None,
             })),
-            rescheduled: Notify::new(),
+            rescheduled,
         })
     }
 
@@ -108,17 +172,17 @@ impl HostedRoom {
     /// the room has ended.
     pub fn service(&self, now: Moment) -> Option<Moment> {
         self.lock(now, None, |turn| {
-            if turn.running.room.deadline() <= now {
+            if turn.follow_journal() || turn.running.deadline() <= now {
                 turn.handle(Input::Tick);
             }
-            turn.running.scheduled = turn.running.room.deadline();
+            turn.running.scheduled = turn.running.deadline();
             turn.running.scheduled
         })
     }
 
     /// When [`HostedRoom::service`] is next due, or `None` once the room has ended.
     pub fn deadline(&self) -> Option<Moment> {
-        self.running.lock().as_ref().filter(|it| !it.is_halted).map(|it| it.room.deadline())
+        self.running.lock().as_ref().filter(|it| !it.is_halted).map(Running::deadline)
     }
 
     /// Applies an input that no client is charged for.
@@ -151,6 +215,14 @@ impl HostedRoom {
         make_input: impl FnOnce() -> Input<'a>,
     ) -> Option<Result<SeatGuard, Error>> {
         let outcome = self.lock(now, account.as_deref(), |turn| {
+            // Its answer, even a refusal, might tell of something that a crash would undo.
+            if turn.running.room.is_closed()
+                || turn.running.journal.as_ref().is_some_and(RoomJournal::is_stuck)
+            {
+                let why = "the room is waiting for the relay's disk; try again in a few seconds";
+                let result = Err(Error::new(ErrorCode::Unavailable, why));
+                return Outcome { result, cost: Default::default() };
+            }
             let outcome = turn.handle(make_input());
             if outcome.result.is_ok() {
                 turn.running.links.insert(connection, Arc::clone(link));
@@ -176,14 +248,15 @@ impl HostedRoom {
     /// on it behaves as if it had ended.
     pub(super) fn halt(&self, now: Moment) {
         self.lock(now, None, |turn| {
-            turn.handle(Input::Tick);
+            turn.follow_journal();
+            turn.handle(Input::Flush);
             turn.running.is_halted = true;
         });
     }
 
-    /// Takes a halted room out, as a record.
+    /// Takes a halted room out, as a record. The journal keeps it.
     pub(super) fn save(&self, now: Moment, wall: Duration) -> Option<record::Room> {
-        let running = self.running.lock().take()?;
+        let running = self.running.lock().take_if(|running| !running.room.is_closed())?;
         self.rescheduled.notify_one();
         let save = move || running.room.save(now, wall, running.accounts.creator());
         let saved = catch_unwind(AssertUnwindSafe(save)).ok();
@@ -219,10 +292,15 @@ impl HostedRoom {
             return None;
         };
         let Turn { running, writes, .. } = turn;
-        let deadline = running.room.deadline();
+        let deadline = running.deadline();
         let is_sooner = deadline < running.scheduled;
         running.scheduled = running.scheduled.min(deadline);
-        let ended = guard.take_if(|running| running.room.is_closed());
+        let is_closed = running.room.is_closed();
+        if is_closed {
+            self.give_up_name(running);
+        }
+        // A closed room stays until its clients have been told.
+        let ended = guard.take_if(|running| is_closed && !running.has_withheld_output());
         drop(guard);
 
         writes.perform(now, &self.meter);
@@ -234,8 +312,11 @@ impl HostedRoom {
         Some(result)
     }
 
-    fn end(&self, running: Running, why: &Error) {
+    fn end(&self, mut running: Running, why: &Error) {
         if let Some(hub) = self.hub.upgrade() {
+            if let Some(journal) = &mut running.journal {
+                journal.abandon(hub.now());
+            }
             hub.directory.remove(&self.identity);
             if let Some(cluster) = hub.cluster() {
                 cluster.release(&self.identity);
@@ -264,13 +345,19 @@ impl HostedRoom {
 
     /// Another room has its name now. It goes on, unlisted, for those who are seated.
     #[cfg(feature = "cluster")]
-    pub(crate) fn lose_name(&self, hub: &Hub) {
+    pub(crate) fn lose_name(&self) {
         if let Some(running) = self.running.lock().as_ref().filter(|it| !it.is_halted) {
-            self.forget_name();
+            self.give_up_name(running);
+        }
+    }
+
+    fn give_up_name(&self, running: &Running) {
+        self.forget_name();
+        if let Some(hub) = self.hub.upgrade() {
             hub.directory.remove_name(&self.identity);
-            if let Some(listing) = &running.listing {
-                self.lobby.index.lock().withdraw(listing);
-            }
+        }
+        if let Some(listing) = &running.listing {
+            self.lobby.index.lock().withdraw(listing);
         }
     }
 
@@ -321,6 +408,15 @@ pub(super) struct SeatGuard {
 impl SeatGuard {
     pub(super) fn handle(&self, now: Moment, input: Input) -> Option<Outcome> {
         self.room.handle_from(now, self.account.as_deref(), input)
+    }
+
+    /// If the room is withholding output until its disk has caught up, this ends once that is sent.
+    pub(super) fn withheld_output(&self) -> Option<oneshot::Receiver<()>> {
+        let mut running = self.room.running.lock();
+        let journal = running.as_mut()?.journal.as_mut().filter(|it| it.has_withheld())?;
+        let (sender, sent) = oneshot::channel();
+        journal.withhold(Withheld::Signal(sender));
+        Some(sent)
     }
 }
 

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use roomwire_protocol::{
     ClientMessage, DATAGRAMS, Error, Message, Moment, RawMessage, RelayMessage, Secret, split,
 };
+use tokio::sync::oneshot;
 
 use self::datagrams::Datagrams;
 use super::deferred::Deferred;
@@ -33,6 +34,8 @@ pub struct Session {
     link: Arc<dyn Link>,
     connection: Connection,
     seat: Option<SeatGuard>,
+    /// Ends once the room that it has left has said so. The next room must not answer sooner.
+    leaving: Option<oneshot::Receiver<()>>,
     /// The request that the directory is working on, and whether the next message must wait for it.
     lobby_request: Option<(LobbyRequest, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
@@ -72,6 +75,7 @@ impl Session {
             link,
             connection,
             seat: None,
+            leaving: None,
             lobby_request: None,
             watch: None,
             datagrams: None,
@@ -294,7 +298,10 @@ impl Session {
                 until = until.max(self.share_work(now, cost.work));
                 self.connection.rates.slow_down(now, until, cost.work);
             }
-            Some(Outcome { result: Ok(Reply::Left), .. }) => self.seat = None,
+            Some(Outcome { result: Ok(Reply::Left), .. }) => {
+                self.leaving = seat.withheld_output();
+                self.seat = None;
+            }
             // The room has closed this connection, and what still comes from it means nothing.
             _ => {
                 self.seat = None;

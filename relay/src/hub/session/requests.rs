@@ -70,8 +70,10 @@ impl Session {
                     account: self.account.clone(),
                 };
                 // What is sent behind a join is for its room. A listing need not hold up a game.
-                self.lobby_request =
-                    Some((LobbyRequest::new(context, message), self.seat.is_none()));
+                self.lobby_request = Some((
+                    LobbyRequest::new(context, message, self.leaving.take()),
+                    self.seat.is_none(),
+                ));
                 let _ = self.advance_lobby_request(&mut Context::from_waker(Waker::noop()));
             }
         }

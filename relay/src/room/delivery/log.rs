@@ -286,11 +286,22 @@ impl Log {
         }
     }
 
-    /// Every entry that has seats, in order.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (EntryView<'_>, &SeatSet)> {
-        self.blocks.iter().flat_map(|block| {
-            let live = block.entries.iter().filter(|entry| !entry.seats.is_empty());
-            live.map(|entry| (entry.view(&block.bytes), &entry.seats))
+    /// Leaves out the positions up to `position`, for a restored log that has gaps.
+    pub(super) fn skip_to(&mut self, position: Position) {
+        self.head = self.head.max(position);
+    }
+
+    /// Every entry from `start` on that a seat waits for, in order.
+    pub(super) fn entries(
+        &self,
+        start: Position,
+    ) -> impl Iterator<Item = (Position, EntryView<'_>, &SeatSet)> {
+        let first = self.blocks.partition_point(|it| it.first <= start).saturating_sub(1);
+        self.blocks.range(first..).flat_map(move |block| {
+            let position = |entry: &LogEntry| block.first + u64::from(entry.index);
+            let from = block.entries.partition_point(|entry| position(entry) < start);
+            let live = block.entries[from..].iter().filter(|entry| !entry.seats.is_empty());
+            live.map(move |entry| (position(entry), entry.view(&block.bytes), &entry.seats))
         })
     }
 }

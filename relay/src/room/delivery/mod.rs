@@ -30,7 +30,7 @@ pub use self::connection::Path;
 pub(crate) use self::connection::{Datagrams, Disconnect, Probed, Transmit};
 use self::connection::{PONG_WAIT, SeatConnection};
 use self::crowds::Crowds;
-use self::log::{EntryView, Log};
+use self::log::{EntryView, Log, Position};
 pub(crate) use self::memory::{Holding, Side};
 use self::recipients::{Recipient, Recipients};
 use self::round::Round;
@@ -40,8 +40,8 @@ use super::effect::{Effect, Effects, MessageKind, Sender, Snapshot, replaced};
 use super::seat_set::{SeatIndex, SeatSet};
 use crate::Limits;
 use crate::connection::{ConnectionId, Origin};
-use crate::saved::Unreadable;
 use crate::saved::record::{self, MessageTable};
+use crate::saved::{Change, Cursor, Unreadable};
 
 /// How many batches of its backlog a seat still gets when it ends. That is all of it, unless the
 /// client was far behind.
@@ -83,6 +83,10 @@ pub(super) struct Delivery {
     charged_bytes: usize,
     /// What the streams held at the last round.
     stream_memory: usize,
+    /// The journal has the log up to here.
+    saved_head: Position,
+    /// The log's head when a new master took the events that waited for one, until the journal knows.
+    next_master_ended_at: Option<Position>,
 }
 
 /// Effects.
@@ -103,6 +107,8 @@ impl Delivery {
             window_ends: now,
             charged_bytes: 0,
             stream_memory: 0,
+            saved_head: 0,
+            next_master_ended_at: None,
         }
     }
 
@@ -272,8 +278,9 @@ impl Delivery {
             });
         }
         if former == SeatIndex::NEXT_MASTER {
-            let losses = self.recipients.remove(former).stream.unreported;
-            self.recipients[heir].stream.unreported.absorb(losses);
+            let ended = self.recipients.remove(former).stream;
+            self.recipients[heir].stream.inherit_losses(&ended);
+            self.next_master_ended_at = Some(self.log.head());
         }
         for (sender, span) in events {
             self.send(MessageKind::ForMaster, sender, heir.into(), &bytes[span]);
@@ -425,16 +432,28 @@ impl Delivery {
         self.recipients[seat].stream.applied()
     }
 
+    /// Whether a client has seen more than the room knows of: more messages than it can have been
+    /// sent, or more acknowledgements than the room has applied messages.
+    pub(super) fn is_client_ahead(
+        &self,
+        seat: SeatIndex,
+        received: u64,
+        acknowledged: u64,
+    ) -> bool {
+        let stream = &self.recipients[seat].stream;
+        stream.is_past_end(received) || acknowledged > stream.applied()
+    }
+
     /// Whether the seat needs a snapshot, and has none under way.
     pub(super) fn needs_snapshot(&self, seat: SeatIndex) -> bool {
         let stream = &self.recipients[seat].stream;
-        (stream.is_outdated() || !stream.unreported.is_empty()) && !stream.has_snapshot_pending()
+        (stream.is_outdated() || stream.has_unreported_losses()) && !stream.has_snapshot_pending()
     }
 
     /// Whether the client will get all that it has missed, with no resync.
     pub(super) fn is_complete(&self, seat: SeatIndex) -> bool {
         let stream = &self.recipients[seat].stream;
-        stream.is_complete() && stream.unreported.is_empty()
+        stream.is_complete() && !stream.has_unreported_losses()
     }
 
     /// Whether the seat's connection has tried a datagram path.
@@ -524,6 +543,10 @@ impl Delivery {
         self.round.as_mut()?.take()
     }
 
+    pub(super) fn has_disconnects(&self) -> bool {
+        !self.disconnects.is_empty()
+    }
+
     pub(super) fn poll_disconnect(&mut self) -> Option<Disconnect> {
         self.disconnects.pop_front()
     }
@@ -568,7 +591,36 @@ impl Delivery {
     }
 
     pub(super) fn save_log(&self) -> record::Log {
-        saving::save_log(&self.log, &self.recipients)
+        saving::save_log(&self.log, 0, &self.recipients)
+    }
+
+    /// Adds the changes that a client may be told of to `list`.
+    pub(super) fn take_changes(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
+        let head = self.log.head();
+        if self.saved_head < head {
+            list.push(Change::Log(saving::save_log(&self.log, self.saved_head, &self.recipients)));
+            self.saved_head = head;
+        }
+        if let Some(oldest) = self.next_master_ended_at.take() {
+            list.push(Change::Cursor(ActorId::ROOM, Cursor { oldest, ..Cursor::default() }));
+        }
+        for recipient in self.recipients.iter_mut() {
+            recipient.stream.take_changes(recipient.actor, head, table, list);
+        }
+    }
+
+    /// Adds how far the seats have acknowledged their streams. Comes after [`Delivery::take_changes`].
+    pub(super) fn take_acknowledgements(&mut self, list: &mut Vec<Change>) {
+        for Recipient { actor, stream, .. } in self.recipients.iter_mut() {
+            let cursor = stream.take_acknowledgement(self.log.head());
+            list.extend(cursor.map(|cursor| Change::Cursor(*actor, cursor)));
+        }
+    }
+
+    pub(super) fn forget_changes(&mut self) {
+        for recipient in self.recipients.iter_mut() {
+            recipient.stream.forget_changes();
+        }
     }
 
     pub(super) fn restore_stream(
@@ -594,9 +646,12 @@ impl Delivery {
             self.recipients.add(SeatIndex::NEXT_MASTER, ActorId::ROOM, Origin::Local);
             self.master = Some(SeatIndex::NEXT_MASTER);
         }
-        for (entry, origin, seats) in saving::read_log(saved, &self.recipients)? {
+        for (position, entry, origin, seats) in saving::read_log(saved, &self.recipients)? {
+            self.log.skip_to(position);
             self.append(entry, origin, seats);
         }
+        self.log.skip_to(saved.head);
+        self.saved_head = self.log.head();
         for recipient in self.recipients.iter_mut() {
             recipient.stream.finish_restoring();
         }

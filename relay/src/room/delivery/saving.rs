@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{EntryView, Log};
+use super::log::{EntryView, Log, Position};
 use super::recipients::Recipients;
 use crate::connection::Origin;
 use crate::room::effect::MessageKind;
 use crate::room::seat_set::SeatSet;
 use crate::saved::{Unreadable, damaged, record};
 
-pub(super) fn save_log(log: &Log, recipients: &Recipients) -> record::Log {
-    let mut saved = record::Log::default();
+/// The entries from `start` on.
+pub(super) fn save_log(log: &Log, start: Position, recipients: &Recipients) -> record::Log {
+    let mut saved = record::Log { head: log.head(), ..Default::default() };
     let mut audiences = BTreeMap::new();
     let mut bytes = Vec::new();
-    for (entry, seats) in log.entries() {
+    for (position, entry, seats) in log.entries(start) {
         let audience = *audiences.entry(seats).or_insert_with(|| {
             let readers = recipients.iter().filter(|it| seats.contains(it.seat));
             saved.audiences.push(readers.map(|it| it.actor).collect());
@@ -28,30 +29,28 @@ pub(super) fn save_log(log: &Log, recipients: &Recipients) -> record::Log {
         };
         let EntryView { sender, messages, .. } = entry;
         saved.entries.push(record::Entry(kind, sender, audience, messages, entry.bytes.len()));
+        saved.positions.push(position);
+        saved.addresses.extend(log.sent_by(sender).0.address().map(|address| (sender, address)));
         bytes.extend_from_slice(entry.bytes);
     }
     saved.bytes = bytes.into();
-    let senders = log.senders().filter_map(|(it, _)| Some((it.actor, it.origin.address()?)));
-    saved.addresses = senders.collect();
     saved
 }
 
-/// The entries of a saved log, each with its sender's address and the seats that wait for it.
+/// The entries of a saved log, each with its position, its sender's address and the seats that wait for it.
 pub(super) fn read_log<'a>(
     saved: &'a record::Log,
     recipients: &Recipients,
-) -> Result<Vec<(EntryView<'a>, Origin, SeatSet)>, Unreadable> {
+) -> Result<Vec<(Position, EntryView<'a>, Origin, SeatSet)>, Unreadable> {
     let seats: BTreeMap<_, _> = recipients.iter().map(|it| (it.actor, it.seat)).collect();
     let audiences: Vec<Option<SeatSet>> = (saved.audiences.iter())
         .map(|actors| actors.iter().map(|actor| seats.get(actor).copied()).collect())
         .collect();
     let mut entries = Vec::with_capacity(saved.entries.len());
-    let mut rest = &saved.bytes[..];
-    for &record::Entry(kind, sender, audience, messages, len) in &saved.entries {
-        let (Some(Some(seats)), Some(bytes)) = (audiences.get(audience), rest.split_off(..len))
-        else {
-            return Err(damaged("its log does not add up"));
-        };
+    for saved_entry in saved.iter() {
+        let (position, &record::Entry(kind, sender, audience, messages, _), bytes) = saved_entry?;
+        let seats = audiences[audience].as_ref();
+        let seats = seats.ok_or_else(|| damaged("its log is for a seat that it does not have"))?;
         let kind = match kind {
             record::Kind::Change => MessageKind::Change,
             record::Kind::Cached(id) => MessageKind::Cached(id),
@@ -60,7 +59,12 @@ pub(super) fn read_log<'a>(
             record::Kind::Refusal => MessageKind::Refusal,
         };
         let origin = saved.addresses.get(&sender).copied().into();
-        entries.push((EntryView { kind, sender, messages, bytes }, origin, seats.clone()));
+        entries.push((
+            position,
+            EntryView { kind, sender, messages, bytes },
+            origin,
+            seats.clone(),
+        ));
     }
     Ok(entries)
 }

@@ -62,7 +62,7 @@ impl Shedding {
                 true
             }
             _ if stream.is_behind() && self.muted.contains(&queued.sender) => {
-                stream.unreported.add(queued.sender, queued.messages.into());
+                stream.add_loss(queued.sender, queued.messages.into());
                 self.last_drop = now;
                 false
             }
@@ -105,7 +105,8 @@ impl Shedding {
 
     /// When to make the client resync, which is how it learns of its losses.
     pub(super) fn report_at(&self, stream: &Stream) -> Moment {
-        if stream.unreported.is_empty() || stream.is_outdated() || stream.has_snapshot_pending() {
+        if !stream.has_unreported_losses() || stream.is_outdated() || stream.has_snapshot_pending()
+        {
             return Moment::NEVER;
         }
         (self.last_drop + CALM).min(self.snapshot_at + MOST_LAG).max(self.report_after)

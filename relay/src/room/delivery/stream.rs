@@ -16,8 +16,8 @@ use super::losses::{Hole, Holes, Losses};
 use super::unreliable::Unreliable;
 use crate::room::effect::{MessageKind, Snapshot};
 use crate::room::seat_set::SeatIndex;
-use crate::saved::Unreadable;
 use crate::saved::record::{self, MessageTable};
+use crate::saved::{Change, Cursor, Unreadable};
 
 /// The bytes of a seat's entries in the log, by what may become of them.
 #[derive(Clone, Copy, Default)]
@@ -85,6 +85,19 @@ pub(super) enum Removal {
     Lose,
 }
 
+/// What has changed in a stream since the journal last heard of it.
+#[derive(Default)]
+struct Unsaved {
+    applied: bool,
+    /// The client has acknowledged more. That may wait, as it says so again when it resumes.
+    acknowledgement: bool,
+    /// Messages have been given new numbers, or the stream needs a snapshot.
+    cursor: bool,
+    snapshot: bool,
+    losses: bool,
+    dropped: Vec<Position>,
+}
+
 pub(super) struct Stream {
     seat: SeatIndex,
     /// How many messages the client has acknowledged, and how many it has been sent.
@@ -113,9 +126,10 @@ pub(super) struct Stream {
 
     /// The losses that the snapshot reports, until it has arrived, and those since.
     reported: Losses,
-    pub(super) unreported: Losses,
+    unreported: Losses,
     acks: Acks,
     pub(super) unreliable: Unreliable,
+    unsaved: Unsaved,
 }
 
 impl Stream {
@@ -141,6 +155,7 @@ impl Stream {
             unreported: Losses::default(),
             acks: Acks::default(),
             unreliable: Unreliable::default(),
+            unsaved: Unsaved::default(),
         }
     }
 
@@ -169,6 +184,27 @@ impl Stream {
     /// How many of the client's counted messages the room has applied.
     pub(super) fn applied(&self) -> u64 {
         self.acks.applied()
+    }
+
+    /// Whether a client that has this many messages has more than it can have been sent.
+    pub(super) fn is_past_end(&self, received: u64) -> bool {
+        received > self.sent
+    }
+
+    pub(super) fn has_unreported_losses(&self) -> bool {
+        !self.unreported.is_empty()
+    }
+
+    pub(super) fn add_loss(&mut self, sender: ActorId, events: u64) {
+        self.unreported.add(sender, events);
+        self.unsaved.losses = true;
+    }
+
+    /// Takes over the losses of a stream that has ended.
+    pub(super) fn inherit_losses(&mut self, from: &Self) {
+        for (sender, events) in from.unreported.iter() {
+            self.add_loss(sender, events);
+        }
     }
 
     pub(super) fn is_outdated(&self) -> bool {
@@ -217,6 +253,7 @@ impl Stream {
     /// Counts one of the client's messages as applied. Its result must have been queued.
     pub(super) fn count_applied(&mut self) {
         self.acks.count();
+        self.unsaved.applied = true;
         if !self.is_outdated() {
             self.acks.mark(self.end);
         }
@@ -231,6 +268,7 @@ impl Stream {
         if count <= self.acknowledged {
             return Ok(());
         }
+        self.unsaved.acknowledgement = true;
         while self.acknowledged < count
             && let Some(message) = self.snapshot.pop_front()
         {
@@ -257,7 +295,8 @@ impl Stream {
             self.acknowledge_holes(count);
             ScanAction::Release
         });
-        if self.acknowledged >= self.snapshot_end {
+        if self.acknowledged >= self.snapshot_end && !self.reported.is_empty() {
+            self.unsaved.losses = true;
             self.reported = Losses::default();
         }
         Ok(())
@@ -286,9 +325,10 @@ impl Stream {
     }
 
     fn resend_all(&mut self) {
+        self.unsaved.cursor = true;
         for hole in std::mem::take(&mut self.holes).iter() {
             if let Some(sender) = hole.sender {
-                self.unreported.add(sender, hole.messages);
+                self.add_loss(sender, hole.messages);
             }
         }
         self.acks.relink(self.next);
@@ -303,6 +343,7 @@ impl Stream {
     }
 
     fn mark_outdated(&mut self) {
+        self.unsaved.cursor = true;
         if self.sync == SyncState::Current {
             self.sync = SyncState::Outdated;
         }
@@ -338,9 +379,11 @@ impl Stream {
             if first <= self.sent {
                 self.holes.push(Hole { first, messages, sender });
             } else if let Some(sender) = sender {
-                self.unreported.add(sender, messages);
+                self.add_loss(sender, messages);
             }
             self.oldest_acknowledged -= acknowledged;
+            self.unsaved.dropped.push(position);
+            self.unsaved.cursor = true;
             self.waiting.remove(&queued);
             ScanAction::Release
         });
@@ -419,6 +462,7 @@ impl Stream {
         self.acknowledged = 0;
         self.sent = 0;
         self.acks = Acks::default();
+        self.unsaved.applied = true;
         self.unreliable = Unreliable::default();
         self.resync(log, snapshot, is_cached);
         self.is_resync = false;
@@ -443,6 +487,8 @@ impl Stream {
 
         self.snapshot_bytes = messages.iter().map(Bytes::len).sum();
         self.snapshot = messages;
+        self.unsaved.snapshot = true;
+        self.unsaved.losses = true;
         self.snapshot_position = log.head();
         self.is_resync = true;
         self.sync = SyncState::Current;
@@ -528,6 +574,60 @@ impl Stream {
         });
         results.extend(self.acks.last_ack().map(|count| RelayMessage::Ack { count }.to_bytes()));
         results
+    }
+
+    /// Adds the changes that a client may be told of to `list`.
+    pub(super) fn take_changes(
+        &mut self,
+        actor: ActorId,
+        head: Position,
+        table: &mut MessageTable,
+        list: &mut Vec<Change>,
+    ) {
+        let Unsaved { applied, acknowledgement, cursor, snapshot, losses, dropped } =
+            std::mem::take(&mut self.unsaved);
+        self.unsaved.acknowledgement = acknowledgement && !cursor;
+        if applied {
+            list.push(Change::Applied(actor, self.applied()));
+        }
+        if snapshot {
+            let messages = self.snapshot.iter().map(|message| table.add(message));
+            list.push(Change::Snapshot(actor, messages.collect()));
+        }
+        if cursor {
+            list.push(Change::Cursor(actor, self.cursor(head)));
+        }
+        if !dropped.is_empty() {
+            list.push(Change::Dropped(actor, dropped));
+        }
+        // The events that wait for the next master are saved, and their losses are not.
+        if losses && actor != ActorId::ROOM {
+            let reported = self.reported.iter().collect();
+            list.push(Change::Losses(actor, reported, self.unreported.iter().collect()));
+        }
+    }
+
+    /// Its cursor, if the client has acknowledged more since that was last taken.
+    pub(super) fn take_acknowledgement(&mut self, head: Position) -> Option<Cursor> {
+        std::mem::take(&mut self.unsaved.acknowledgement).then(|| self.cursor(head))
+    }
+
+    pub(super) fn forget_changes(&mut self) {
+        self.unsaved = Unsaved::default();
+    }
+
+    fn cursor(&self, head: Position) -> Cursor {
+        Cursor {
+            oldest: if self.waiting.entries == 0 { head } else { self.oldest },
+            snapshot_left: self.snapshot.len(),
+            acknowledged: self.acknowledged,
+            oldest_acknowledged: self.oldest_acknowledged,
+            unreliable_gone: self.unreliable.gone(),
+            overflowed: self.is_outdated(),
+            snapshot_end: self.snapshot_end,
+            is_resync: self.is_resync,
+            holes: self.holes.iter().map(|it| (it.first, it.messages, it.sender)).collect(),
+        }
     }
 
     /// All but its entries, which are saved with the log.

@@ -95,6 +95,8 @@ pub(in crate::room) fn join(state: &mut State, join: &JoinRequest) -> Result<Act
     seat.groups = Groups::default().for_arrival(&request.groups);
     let index = seat.index;
     cx.emit(Effect::SeatAdded { seat: index, actor, origin: client.origin });
+    cx.properties_changed(actor.into(), &request.properties);
+    cx.head_changed();
     state.reservations.note_arrival(cx, actor, demand);
     state.lifetime.closes_at = None;
     presence::review_master(state);
@@ -192,21 +194,20 @@ pub(in crate::room) fn check_reclaim(
     check_ticket(state, client, ticket).map(|seat| seat.actor)
 }
 
-/// The actor whose stream a client may resume with `ticket`.
+/// Checks that a resume is from the seat's present occupant, and is not older than its connection.
 pub(in crate::room) fn check_resume(
-    state: &State,
+    Seat { occupant, .. }: &Seat,
     client: &ClientIdentity,
     resume: &Resume,
-    ticket: &Ticket,
-) -> Result<ActorId, Error> {
-    let Seat { actor, occupant, .. } = check_ticket(state, client, ticket)?;
+) -> Result<(), Error> {
     if resume.incarnation != occupant.incarnation || client.attempt <= occupant.attempt {
         return Err(replaced());
     }
-    Ok(*actor)
+    Ok(())
 }
 
-fn check_ticket<'a>(
+/// The seat that `ticket` is for, if this client may have it.
+pub(in crate::room) fn check_ticket<'a>(
     state: &'a State,
     client: &ClientIdentity,
     ticket: &Ticket,
@@ -247,6 +248,7 @@ pub(in crate::room) fn take_over(
     let seat = state.cx.seats.edit(actor);
     seat.occupant = occupant;
     seat.groups = groups;
+    seat.sequence = seat.sequence.max(seat.restored_sequence);
     seat.confirmed = true;
     seat.loading_until = now;
     presence::set(state, actor, Presence::Active);
@@ -312,6 +314,7 @@ fn connect(state: &mut State, actor: ActorId, client: &ClientIdentity, greeting:
     let now = cx.now();
     let seat = cx.seats.edit(actor);
     seat.connection = Some(connection);
+    seat.may_be_behind = false;
     seat.occupant.attempt = attempt;
     seat.occupant.origin = origin;
     seat.last_heard = now;

@@ -58,6 +58,8 @@ pub(super) fn change(
     objects.end_level(cx);
     cx.storage.release(cache.remove_level_events());
     *level += 1;
+    cx.properties_changed(Owner::Room, &patch);
+    cx.head_changed();
     let time = cx.clock.stamp(None);
     cx.broadcast(&RelayMessage::Level { level: *level, author, time, patch });
     Ok(())

@@ -112,6 +112,7 @@ pub(super) fn set_options(
     if let Some(password) = &options.password {
         state.password.clone_from(password);
     }
+    cx.head_changed();
     cx.listing_changed();
     cx.timers_changed();
     cx.add_work(RoomInfo::MAX_LISTED_BYTES);

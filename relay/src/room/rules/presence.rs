@@ -83,6 +83,7 @@ pub(super) fn review_master(state: &mut State) {
 pub(super) fn make_master(state: &mut State, actor: ActorId) {
     let cx = &mut state.cx;
     cx.master.give_to(&cx.seats[actor]);
+    cx.head_changed();
     if let Some(checkpoint) = state.checkpoint.message() {
         cx.add_work(checkpoint.len());
         cx.send_encoded_change_to(actor, checkpoint);
@@ -140,6 +141,7 @@ pub(in crate::room) fn end_seat(
     review_master(state);
     state.objects.review_roles(&mut state.cx);
     if state.cx.seats.len() == 0 {
+        state.cx.head_changed();
         state.lifetime.closes_at = Some(state.cx.now() + state.cx.settings.empty_ttl);
         close_if_due(state);
     }

@@ -71,5 +71,6 @@ pub(super) fn store(
     let mut prepared = store.prepare(&cx.pool, owner, patch);
     cx.storage.replace(author, std::mem::take(&mut prepared.freed), prepared.added)?;
     store.commit(author.actor, prepared);
+    cx.properties_changed(owner, patch);
     Ok(())
 }

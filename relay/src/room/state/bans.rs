@@ -6,7 +6,7 @@ use super::context::Context;
 use super::seats::Seat;
 use crate::connection::Origin;
 use crate::room::input::Person;
-use crate::saved::record;
+use crate::saved::{Change, record};
 
 /// A ban, with what it recognises its player by.
 pub(crate) struct BanRecord {
@@ -43,6 +43,7 @@ impl BanRecord {
 pub(crate) struct Bans {
     list: Vec<BanRecord>,
     memory: usize,
+    has_changed: bool,
 }
 
 impl Bans {
@@ -130,6 +131,7 @@ impl Bans {
     pub(crate) fn add(&mut self, known: BanRecord) {
         self.memory += known.memory();
         self.list.push(known);
+        self.has_changed = true;
     }
 
     pub(crate) fn lift(&mut self, actor: ActorId) -> Result<(), Error> {
@@ -138,7 +140,14 @@ impl Bans {
                 Error::new(ErrorCode::NoSuchActor, format!("the room has no ban of actor {actor}"))
             })?;
         self.memory -= self.list.remove(index).memory();
+        self.has_changed = true;
         Ok(())
+    }
+
+    pub(crate) fn take_changes(&mut self, list: &mut Vec<Change>) {
+        if std::mem::take(&mut self.has_changed) {
+            list.push(Change::Bans(self.save()));
+        }
     }
 
     pub(crate) fn save(&self) -> Vec<record::Ban> {
@@ -161,6 +170,6 @@ impl Bans {
             ban.caveat = caveat;
             bans.add(BanRecord { ban, key: Secret(key), origin: address.into() });
         }
-        bans
+        Self { has_changed: false, ..bans }
     }
 }

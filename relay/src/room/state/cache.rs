@@ -1,6 +1,6 @@
 //! Events and calls kept for those who join later.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, Cache, CacheFilter, CacheOwner, Error, ObjectId, Owner, Target};
@@ -8,8 +8,8 @@ use roomwire_protocol::{ActorId, Cache, CacheFilter, CacheOwner, Error, ObjectId
 use super::context::Context;
 use super::seats::Seat;
 use super::storage::{Footprint, Items};
-use crate::saved::Unreadable;
 use crate::saved::record::{self, MessageTable};
+use crate::saved::{Change, Unreadable};
 
 /// An event's sender and its target, with the master and absent actors resolved.
 #[derive(Clone, Debug)]
@@ -76,6 +76,26 @@ impl CachedEvent {
         self.key.clone().map(|key| (self.owner, self.subject.object, key))
     }
 
+    fn save(&self, id: u64, table: &mut MessageTable) -> record::Cached {
+        record::Cached {
+            id,
+            sender: self.audience.sender,
+            target: match &self.audience.target {
+                Target::All => record::Target::All,
+                Target::Actors(actors) => record::Target::Actors(actors.clone()),
+                Target::Group(group) => record::Target::Group(*group),
+                _ => record::Target::Others,
+            },
+            owned_by_room: self.owner == Owner::Room,
+            code: self.subject.code,
+            object: self.subject.object,
+            key: self.key.clone(),
+            outlives_level: self.outlives_level,
+            is_unendorsed: !self.is_endorsed,
+            message: table.add(&self.bytes),
+        }
+    }
+
     fn matches(&self, filter: &CacheFilter) -> bool {
         filter.object == self.subject.object
             && filter.code.is_none_or(|code| code == self.subject.code)
@@ -90,6 +110,8 @@ pub(crate) struct EventCache {
     entries: BTreeMap<u64, CachedEvent>,
     keys: BTreeMap<FullKey, u64>,
     top: u64,
+    /// The ids that have come or gone since the journal last heard.
+    changed: BTreeSet<u64>,
 }
 
 impl EventCache {
@@ -238,10 +260,12 @@ impl EventCache {
     fn insert(&mut self, id: u64, event: CachedEvent) {
         self.keys.extend(event.full_key().map(|key| (key, id)));
         self.entries.insert(id, event);
+        self.changed.insert(id);
     }
 
     fn remove(&mut self, id: u64) -> CachedEvent {
         let event = self.entries.remove(&id).expect("the caller has found this id");
+        self.changed.insert(id);
         if let Some(key) = event.full_key() {
             self.keys.remove(&key);
         }
@@ -253,24 +277,18 @@ impl EventCache {
     }
 
     pub(crate) fn save(&self, table: &mut MessageTable) -> Vec<record::Cached> {
-        let save = |(&id, entry): (&u64, &CachedEvent)| record::Cached {
-            id,
-            sender: entry.audience.sender,
-            target: match &entry.audience.target {
-                Target::All => record::Target::All,
-                Target::Actors(actors) => record::Target::Actors(actors.clone()),
-                Target::Group(group) => record::Target::Group(*group),
-                _ => record::Target::Others,
-            },
-            owned_by_room: entry.owner == Owner::Room,
-            code: entry.subject.code,
-            object: entry.subject.object,
-            key: entry.key.clone(),
-            outlives_level: entry.outlives_level,
-            is_unendorsed: !entry.is_endorsed,
-            message: table.add(&entry.bytes),
-        };
-        self.entries.iter().map(save).collect()
+        self.entries.iter().map(|(&id, event)| event.save(id, table)).collect()
+    }
+
+    pub(crate) fn take_changes(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
+        for id in std::mem::take(&mut self.changed) {
+            let saved = self.entries.get(&id).map(|event| Box::new(event.save(id, table)));
+            list.push(Change::Cached(id, saved));
+        }
+    }
+
+    pub(crate) fn forget_changes(&mut self) {
+        self.changed.clear();
     }
 
     pub(crate) fn restore(

@@ -5,12 +5,15 @@ use roomwire_protocol::{ActorId, Error, RelayMessage, RoomTime};
 
 use super::context::Context;
 use super::storage::{Footprint, Items};
-use crate::saved::Unreadable;
 use crate::saved::record::{MessageIndex, MessageTable};
+use crate::saved::{Change, Unreadable};
 
-/// Its author, and the message that carries it to a new master.
 #[derive(Default)]
-pub(crate) struct Checkpoint(Option<(ActorId, Bytes)>);
+pub(crate) struct Checkpoint {
+    /// Its author, and the message that carries it to a new master.
+    stored: Option<(ActorId, Bytes)>,
+    has_changed: bool,
+}
 
 impl Checkpoint {
     pub(in crate::room) fn store(
@@ -24,27 +27,34 @@ impl Checkpoint {
         cx.master.require(author, epoch, "store a checkpoint")?;
         let message = cx.pool.encode(&RelayMessage::Checkpoint { author, time, payload });
         cx.storage.replace(cx.author(author), self.items(), Footprint::of(&message, 0))?;
-        self.0 = Some((author, message));
+        self.stored = Some((author, message));
+        self.has_changed = true;
         Ok(())
     }
 
     pub(crate) fn message(&self) -> Option<&Bytes> {
-        self.0.as_ref().map(|(_, message)| message)
+        self.stored.as_ref().map(|(_, message)| message)
     }
 
     pub(crate) fn items(&self) -> Items {
-        self.0.iter().map(|(author, message)| (*author, Footprint::of(message, 0))).collect()
+        self.stored.iter().map(|(author, message)| (*author, Footprint::of(message, 0))).collect()
+    }
+
+    pub(crate) fn take_changes(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
+        if std::mem::take(&mut self.has_changed) {
+            list.push(Change::Checkpoint(self.save(table)));
+        }
     }
 
     pub(crate) fn save(&self, table: &mut MessageTable) -> Option<MessageIndex> {
-        self.0.as_ref().map(|(author, message)| table.add_by(message, *author))
+        self.stored.as_ref().map(|(author, message)| table.add_by(message, *author))
     }
 
     pub(crate) fn restore(
         saved: Option<MessageIndex>,
         table: &MessageTable,
     ) -> Result<Self, Unreadable> {
-        let Some(index) = saved else { return Ok(Self(None)) };
-        Ok(Self(Some((table.author(index), table.get(index)?))))
+        let Some(index) = saved else { return Ok(Self::default()) };
+        Ok(Self { stored: Some((table.author(index), table.get(index)?)), has_changed: false })
     }
 }

@@ -1,11 +1,13 @@
 //! What every rule needs: the seats, the master, the storage quota, and a way to send messages.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use roomwire_protocol::{
-    ActorId, Error, Message, Moment, Presence, RelayMessage, RoomSettings, Writers,
+    ActorId, Error, Message, Moment, Owner, Presence, Properties, RelayMessage, RoomSettings,
+    Writers,
 };
 
 use super::clock::Clock;
@@ -37,6 +39,9 @@ pub(in crate::room) struct Context {
     work: usize,
     has_listing_changed: bool,
     have_timers_changed: bool,
+    /// What the journal has not heard of. The other parts note their own changes.
+    has_head_changed: bool,
+    changed_properties: BTreeSet<(Owner, String)>,
 }
 
 /// The current input.
@@ -62,6 +67,8 @@ impl Context {
             work: 0,
             has_listing_changed: true,
             have_timers_changed: true,
+            has_head_changed: false,
+            changed_properties: BTreeSet::new(),
         }
     }
 
@@ -118,6 +125,24 @@ impl Context {
 
     pub(in crate::room) fn take_timers_change(&mut self) -> bool {
         std::mem::take(&mut self.have_timers_changed)
+    }
+
+    /// Notes a change to the options, the master, the level, the number of the newest actor, or the
+    /// time at which an empty room closes.
+    pub(in crate::room) fn head_changed(&mut self) {
+        self.has_head_changed = true;
+    }
+
+    pub(in crate::room) fn take_head_change(&mut self) -> bool {
+        std::mem::take(&mut self.has_head_changed)
+    }
+
+    pub(in crate::room) fn properties_changed(&mut self, owner: Owner, patch: &Properties) {
+        self.changed_properties.extend(patch.iter().map(|(key, _)| (owner, key.to_owned())));
+    }
+
+    pub(in crate::room) fn take_property_changes(&mut self) -> BTreeSet<(Owner, String)> {
+        std::mem::take(&mut self.changed_properties)
     }
 }
 

@@ -91,6 +91,23 @@ impl State {
         }
     }
 
+    pub(super) fn properties_of(&self, owner: Owner) -> Option<&PropertyStore> {
+        match owner {
+            Owner::Actor(actor) => self.cx.seats.get(actor).map(|seat| &seat.properties),
+            Owner::Object(id) => self.objects.get(id).ok().map(|object| object.properties()),
+            _ => Some(&self.properties),
+        }
+    }
+
+    /// Empties the lists of changes that the parts keep for the journal.
+    pub(super) fn forget_changes(&mut self) {
+        self.cx.take_property_changes();
+        self.cx.seats.forget_changes();
+        self.cx.storage.forget_changes();
+        self.cache.forget_changes();
+        self.objects.forget_changes();
+    }
+
     /// The first message of a snapshot. An empty room's master is actor 0.
     pub(super) fn snapshot_head(&self) -> RelayMessage {
         RelayMessage::Snapshot {
@@ -132,11 +149,6 @@ impl RoomView for State {
     }
 
     fn property(&self, owner: Owner, key: &str) -> Value {
-        let store = match owner {
-            Owner::Actor(actor) => self.cx.seats.get(actor).map(|seat| &seat.properties),
-            Owner::Object(id) => self.objects.get(id).ok().map(|object| object.properties()),
-            _ => Some(&self.properties),
-        };
-        store.map(|store| store.value(key)).unwrap_or_default()
+        self.properties_of(owner).map(|store| store.value(key)).unwrap_or_default()
     }
 }

@@ -10,7 +10,7 @@ use roomwire_protocol::{
 use super::pool::MessagePool;
 use super::storage::{Footprint, Items};
 use crate::saved::Unreadable;
-use crate::saved::record::{self, MessageTable, decode};
+use crate::saved::record::{self, MessageIndex, MessageTable, decode};
 
 /// One owner's properties, each kept as the snapshot message that carries it. A snapshot then
 /// copies nothing, and the quota counts what is really held: a decoded value can be 32 times larger.
@@ -74,6 +74,10 @@ impl PropertyStore {
 
     pub(crate) fn save(&self, table: &mut MessageTable) -> record::Properties {
         self.0.iter().map(|(key, it)| (key.clone(), table.add_by(&it.message, it.author))).collect()
+    }
+
+    pub(crate) fn save_one(&self, key: &str, table: &mut MessageTable) -> Option<MessageIndex> {
+        self.0.get(key).map(|stored| table.add_by(&stored.message, stored.author))
     }
 
     pub(crate) fn restore(

@@ -7,6 +7,7 @@ use roomwire_protocol::{ActorId, Error, ErrorCode, Moment};
 use super::context::Context;
 use crate::lobby::PartyId;
 use crate::room::input::SeatDemand;
+use crate::saved::Change;
 use crate::saved::record::{self, micros};
 
 struct Reservation {
@@ -21,15 +22,18 @@ struct Reservation {
 
 /// Each keeps at least one seat, so there are no more of them than seats.
 #[derive(Default)]
-pub(in crate::room) struct Reservations(Vec<Reservation>);
+pub(in crate::room) struct Reservations {
+    list: Vec<Reservation>,
+    has_changed: bool,
+}
 
 impl Reservations {
     pub(crate) fn seats(&self) -> u32 {
-        self.0.iter().map(|reservation| reservation.seats).sum()
+        self.list.iter().map(|reservation| reservation.seats).sum()
     }
 
     pub(crate) fn parties(&self) -> impl Iterator<Item = PartyId> {
-        self.0.iter().map(|reservation| reservation.party)
+        self.list.iter().map(|reservation| reservation.party)
     }
 
     pub(crate) fn has(&self, party: PartyId) -> bool {
@@ -37,7 +41,7 @@ impl Reservations {
     }
 
     pub(crate) fn timer(&self) -> Moment {
-        self.0.iter().map(|reservation| reservation.until).min().unwrap_or(Moment::NEVER)
+        self.list.iter().map(|reservation| reservation.until).min().unwrap_or(Moment::NEVER)
     }
 
     /// Checks that there are `seats` that are neither taken nor reserved.
@@ -63,27 +67,27 @@ impl Reservations {
             holder: actor,
             is_begun: true,
         };
-        match self.0.iter_mut().find(|reservation| reservation.party == party) {
+        match self.list.iter_mut().find(|reservation| reservation.party == party) {
             Some(known) if known.is_begun => known.seats -= 1,
             Some(known) => *known = Reservation { seats: known.seats - 1, ..first },
-            None => self.0.push(first),
+            None => self.list.push(first),
         }
-        self.0.retain(|reservation| reservation.seats > 0);
-        changed(cx);
+        self.list.retain(|reservation| reservation.seats > 0);
+        self.changed(cx);
     }
 
     /// Keeps seats for a party whose first member is on its way from another node.
     #[cfg(feature = "cluster")]
     pub(crate) fn expect(&mut self, cx: &mut Context, demand: SeatDemand) {
         const TRANSIT: Duration = Duration::from_secs(10);
-        self.0.push(Reservation {
+        self.list.push(Reservation {
             party: demand.party,
             seats: demand.seats,
             until: cx.now() + TRANSIT,
             holder: ActorId::ROOM,
             is_begun: false,
         });
-        changed(cx);
+        self.changed(cx);
     }
 
     /// Frees a party's seats if none of its members is here to wait for the rest.
@@ -103,10 +107,22 @@ impl Reservations {
     }
 
     fn release(&mut self, cx: &mut Context, unwanted: impl Fn(&Reservation) -> bool) {
-        let before = self.0.len();
-        self.0.retain(|reservation| !unwanted(reservation));
-        if self.0.len() != before {
-            changed(cx);
+        let before = self.list.len();
+        self.list.retain(|reservation| !unwanted(reservation));
+        if self.list.len() != before {
+            self.changed(cx);
+        }
+    }
+
+    fn changed(&mut self, cx: &mut Context) {
+        self.has_changed = true;
+        cx.listing_changed();
+        cx.timers_changed();
+    }
+
+    pub(crate) fn take_changes(&mut self, now: Moment, list: &mut Vec<Change>) {
+        if std::mem::take(&mut self.has_changed) {
+            list.push(Change::Reservations(self.save(now)));
         }
     }
 
@@ -118,7 +134,7 @@ impl Reservations {
             is_begun: it.is_begun,
             holder: it.holder,
         };
-        self.0.iter().map(save).collect()
+        self.list.iter().map(save).collect()
     }
 
     /// None ends before `grace_until`.
@@ -131,11 +147,6 @@ impl Reservations {
             let until = grace_until.max(now + Duration::from_micros(ends_in));
             Reservation { party, seats, until, holder, is_begun }
         };
-        Self(saved.into_iter().map(restore).collect())
+        Self { list: saved.into_iter().map(restore).collect(), has_changed: false }
     }
-}
-
-fn changed(cx: &mut Context) {
-    cx.listing_changed();
-    cx.timers_changed();
 }

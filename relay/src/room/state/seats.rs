@@ -1,6 +1,6 @@
 //! The seats of a room, their tickets, and the memory of those that have ended.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::net::IpAddr;
 use std::ops::Index;
 use std::time::Duration;
@@ -18,11 +18,14 @@ use crate::lobby::PartyId;
 use crate::room::effect::Sender;
 use crate::room::input::{Person, SeatHolder};
 use crate::room::seat_set::{SeatIndex, SeatSet};
-use crate::saved::Unreadable;
 use crate::saved::record::{self, MessageTable, decode, micros, misplaced};
+use crate::saved::{Change, Unreadable};
 
 /// How many ended seats are remembered, so that a late resume learns why its seat is gone.
 const REMEMBERED: usize = 32;
+
+/// How far a sequence ceiling is raised at a time.
+const SEQUENCE_STEP: u32 = 4096;
 
 pub(crate) struct Seat {
     pub(crate) actor: ActorId,
@@ -53,6 +56,12 @@ pub(crate) struct Seat {
     pub(crate) groups: Groups,
     /// The highest sequence number of the actor's unreliable events and states.
     pub(crate) sequence: u32,
+    /// A number that `sequence` has not passed. Only this is journalled as it rises.
+    sequence_ceiling: u32,
+    /// The ceiling when the room was restored. Other clients may have seen any number up to it.
+    pub(crate) restored_sequence: u32,
+    /// Whether the room was recovered after a crash, and the seat has had no connection since.
+    pub(crate) may_be_behind: bool,
     /// The highest serial number of its spawns.
     pub(crate) serial: u32,
     rate_share: RateShare,
@@ -130,6 +139,7 @@ impl Seat {
             sequence: self.sequence,
             serial: self.serial,
             stream: Default::default(),
+            sequence_ceiling: self.sequence_ceiling,
         }
     }
 }
@@ -164,6 +174,8 @@ pub(crate) struct Seats {
     memory: usize,
     by_address: BTreeMap<IpAddr, AddressSeats>,
     changed_addresses: Vec<IpAddr>,
+    /// The seats that have come, changed or gone since the journal last heard.
+    changed: BTreeSet<ActorId>,
 }
 
 /// Finding seats.
@@ -245,6 +257,7 @@ impl Seats {
     ) -> &mut Seat {
         let bucket = Bucket::new(now, 1.0, Duration::ZERO);
         self.last_number = self.last_number.max(actor.0);
+        self.changed.insert(actor);
         self.taken.reserve_exact(1);
         self.taken.push(Seat {
             actor,
@@ -264,6 +277,9 @@ impl Seats {
             properties: PropertyStore::default(),
             groups: Groups::default(),
             sequence: 0,
+            sequence_ceiling: 0,
+            restored_sequence: 0,
+            may_be_behind: false,
             serial: 0,
             rate_share: RateShare { divisor: 1, bucket, bucket_divisor: 0 },
         });
@@ -278,6 +294,7 @@ impl Seats {
             self.ended.pop_front();
         }
         self.ended.push_back((seat.secret, why));
+        self.changed.insert(actor);
         self.recount();
         seat
     }
@@ -293,6 +310,7 @@ impl Seats {
 
     /// Call [`Seats::recount`] after changing its address or its groups.
     pub(crate) fn edit(&mut self, actor: ActorId) -> &mut Seat {
+        self.changed.insert(actor);
         self.get_mut(actor)
     }
 
@@ -323,6 +341,9 @@ impl Seats {
         let seat = self.get_mut(actor);
         let is_newest = sequence > seat.sequence;
         seat.sequence = seat.sequence.max(sequence);
+        if sequence > seat.sequence_ceiling {
+            self.edit(actor).sequence_ceiling = sequence.saturating_add(SEQUENCE_STEP);
+        }
         is_newest
     }
 
@@ -384,6 +405,28 @@ impl Seats {
 
 /// Saving.
 impl Seats {
+    pub(crate) fn take_changes(&mut self, now: Moment, list: &mut Vec<Change>) {
+        let mut has_any_ended = false;
+        for actor in std::mem::take(&mut self.changed) {
+            let saved = self.get(actor).map(|seat| Box::new(seat.save(now)));
+            has_any_ended |= saved.is_none();
+            list.push(Change::Seat(actor, saved));
+        }
+        if has_any_ended {
+            list.push(Change::EndedSeats(self.save_ended()));
+        }
+    }
+
+    pub(crate) fn forget_changes(&mut self) {
+        self.changed.clear();
+    }
+
+    pub(crate) fn mark_all_as_maybe_behind(&mut self) {
+        for seat in &mut self.taken {
+            seat.may_be_behind = true;
+        }
+    }
+
     pub(crate) fn save_ended(&self) -> Vec<record::EndedSeat> {
         let save = |(secret, why): &(Secret, Error)| record::EndedSeat {
             secret: secret.0,
@@ -422,6 +465,8 @@ impl Seats {
         seat.properties = PropertyStore::restore(saved.properties, table)?;
         seat.groups = Groups::restore(saved.groups);
         seat.sequence = saved.sequence;
+        seat.sequence_ceiling = saved.sequence_ceiling;
+        seat.restored_sequence = saved.sequence_ceiling;
         seat.serial = saved.serial;
         Ok(seat)
     }

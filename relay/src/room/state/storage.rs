@@ -13,6 +13,7 @@ use roomwire_protocol::{ActorId, Error, ErrorCode};
 use crate::Limits;
 use crate::connection::Origin;
 use crate::memory::Pressure;
+use crate::saved::Change;
 
 /// What a stored item counts as beyond its bytes, so that the quota bounds their number.
 const ITEM_OVERHEAD: usize = 128;
@@ -185,6 +186,8 @@ pub(crate) struct Storage {
     authors: BTreeMap<ActorId, (Origin, Footprint)>,
     addresses: BTreeMap<IpAddr, Footprint>,
     changed_addresses: BTreeSet<IpAddr>,
+    /// Those who have entered or left `authors` since the journal last heard.
+    changed_authors: BTreeSet<ActorId>,
 }
 
 impl Storage {
@@ -215,6 +218,7 @@ impl Storage {
             authors: BTreeMap::new(),
             addresses: BTreeMap::new(),
             changed_addresses: BTreeSet::new(),
+            changed_authors: BTreeSet::new(),
         }
     }
 
@@ -237,6 +241,19 @@ impl Storage {
     /// The address that each author's items are charged to.
     pub(crate) fn origins(&self) -> impl Iterator<Item = (ActorId, Origin)> {
         self.authors.iter().map(|(&actor, &(origin, _))| (actor, origin))
+    }
+
+    pub(crate) fn take_changes(&mut self, list: &mut Vec<Change>) {
+        for author in std::mem::take(&mut self.changed_authors) {
+            list.push(match self.origin_of(author) {
+                Some(origin) => Change::Author(author, origin.address()),
+                None => Change::AuthorGone(author),
+            });
+        }
+    }
+
+    pub(crate) fn forget_changes(&mut self) {
+        self.changed_authors.clear();
     }
 
     fn origin_of(&self, author: ActorId) -> Option<Origin> {
@@ -300,6 +317,9 @@ impl Storage {
             return;
         }
         let (origin, own) = self.authors.entry(author).or_insert((origin, Footprint::default()));
+        if own.items == 0 {
+            self.changed_authors.insert(author);
+        }
         *own += added;
         self.used += added;
         if let Some(address) = origin.address() {
@@ -323,6 +343,7 @@ impl Storage {
             }
             if own.items == 0 {
                 self.authors.remove(&author);
+                self.changed_authors.insert(author);
             }
         }
     }

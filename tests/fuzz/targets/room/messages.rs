@@ -88,6 +88,7 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
             attempt: c.mostly(m.attempt),
             received: c.mostly(m.received),
             cache_seen: c.mostly(m.cache_seen),
+            acknowledged: None,
         },
         "resync" => {
             M::Resync { received: c.mostly(m.received), cache_seen: c.mostly(m.cache_seen) }

@@ -10,7 +10,7 @@ use std::{mem, thread};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::printable::printable;
+use roomwire_protocol::printable;
 
 /// The bytes that may wait. Lines past it are dropped, and counted.
 const CAPACITY: usize = 256 * 1024;

@@ -4,7 +4,7 @@ mod object;
 pub(in crate::room) mod roles;
 mod stored_state;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use roomwire_protocol::{
@@ -24,8 +24,8 @@ use super::storage::{Footprint, Items};
 use crate::ObjectReport;
 use crate::connection::Origin;
 use crate::room::effect::MessageKind;
-use crate::saved::Unreadable;
 use crate::saved::record::{self, MessageTable};
+use crate::saved::{Change, Unreadable};
 
 /// How many objects one message may name, which keeps it far below the size of a batch.
 const OBJECTS_PER_MESSAGE: usize = 1000;
@@ -36,6 +36,12 @@ const OBJECTS_PER_MESSAGE: usize = 1000;
 struct TakenKey {
     spawner: ActorId,
     is_endorsed: bool,
+}
+
+impl TakenKey {
+    fn save(self, key: &str) -> record::TakenKey {
+        record::TakenKey { key: key.into(), spawner: self.spawner, is_endorsed: self.is_endorsed }
+    }
 }
 
 fn key_footprint(key: &str) -> Footprint {
@@ -49,6 +55,10 @@ pub(in crate::room) struct Objects {
     taken_keys: BTreeMap<String, TakenKey>,
     /// Whether an object has gone whose calls may still be in the event cache.
     has_orphaned_calls: bool,
+    /// What the journal has not heard of. Objects that have only kept moving may wait for a sample.
+    changed: BTreeSet<ObjectId>,
+    moved: BTreeSet<ObjectId>,
+    changed_keys: BTreeSet<String>,
 }
 
 /// Finding objects.
@@ -57,8 +67,13 @@ impl Objects {
         self.all.get(&id).ok_or_else(|| no_such_object(id))
     }
 
-    fn edit(&mut self, id: ObjectId) -> Result<&mut Object, Error> {
+    fn get_mut(&mut self, id: ObjectId) -> Result<&mut Object, Error> {
         self.all.get_mut(&id).ok_or_else(|| no_such_object(id))
+    }
+
+    fn edit(&mut self, id: ObjectId) -> Result<&mut Object, Error> {
+        self.changed.insert(id);
+        self.get_mut(id)
     }
 
     /// The object, if `actor` is its state authority, and has been ever since it saw `epoch`.
@@ -73,7 +88,7 @@ impl Objects {
     }
 
     pub(crate) fn properties_mut(&mut self, id: ObjectId) -> Result<&mut PropertyStore, Error> {
-        self.edit(id).map(|object| &mut object.properties)
+        self.get_mut(id).map(|object| &mut object.properties)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -143,6 +158,7 @@ impl Objects {
             if let Some(&holder) = self.by_key.get(key) {
                 self.despawn_all(cx, &[holder], DespawnReason::Despawned, id.spawner);
             } else if let Some(taken) = self.taken_keys.remove(key) {
+                self.changed_keys.insert(key.clone());
                 cx.storage.release(Items::from_iter([(taken.spawner, key_footprint(key))]));
             }
         }
@@ -155,6 +171,7 @@ impl Objects {
         }
         let with_state = object.spawned_message(time, Some(state), properties);
         cx.send_change(&with_state, |seat| sees(seat, &roles));
+        cx.properties_changed(id.into(), &patch);
         self.insert(object);
         Ok(())
     }
@@ -187,6 +204,7 @@ impl Objects {
             // Before the despawn, while the storage is sure to know the spawner's address.
             cx.storage.add(id.spawner, Origin::Local, key_footprint(&key));
             let taken = TakenKey { spawner: id.spawner, is_endorsed: object.is_endorsed };
+            self.changed_keys.insert(key.clone());
             self.taken_keys.insert(key, taken);
         }
         self.despawn_all(cx, &[id], DespawnReason::Taken, actor);
@@ -213,7 +231,7 @@ impl Objects {
             self.remove(cx, id);
         }
         cx.storage.release(self.taken_key_items().collect());
-        self.taken_keys.clear();
+        self.changed_keys.extend(std::mem::take(&mut self.taken_keys).into_keys());
     }
 
     fn despawn_all(
@@ -233,11 +251,13 @@ impl Objects {
 
     fn insert(&mut self, object: Object) {
         self.by_key.extend(object.rules.key.clone().map(|key| (key, object.id)));
+        self.changed.insert(object.id);
         self.all.insert(object.id, object);
     }
 
     fn remove(&mut self, cx: &mut Context, id: ObjectId) {
         let Some(object) = self.all.remove(&id) else { return };
+        self.changed.insert(id);
         cx.storage.release(object.items().collect());
         if let Some(key) = &object.rules.key {
             self.by_key.remove(key);
@@ -394,7 +414,7 @@ impl Objects {
     ) -> Result<(), Error> {
         let WriteHeader { sender, time, sequence } = header;
         let written: Vec<_> = states.iter().map(|write| (write.object, write.epoch)).collect();
-        let states = self.store_states(cx, header, states).inspect_err(|_| {
+        let states = self.store_states(cx, header, states, true).inspect_err(|_| {
             for (id, epoch) in written {
                 if self.writable_by(sender, id, Some(epoch)).is_ok()
                     && let Ok(object) = self.edit(id)
@@ -426,7 +446,7 @@ impl Objects {
         for write in &mut states {
             write.marks = write.marks.resting(false);
         }
-        let Ok(states) = self.store_states(cx, header, states) else { return };
+        let Ok(states) = self.store_states(cx, header, states, false) else { return };
         for (roles, states) in self.by_group(states) {
             let message = RelayMessage::UnreliableStates { sender, time, sequence, states };
             let wanted = |seat: &Seat| seat.actor != sender && sees(seat, &roles);
@@ -440,6 +460,7 @@ impl Objects {
         cx: &mut Context,
         header: WriteHeader,
         mut writes: Vec<StateWrite>,
+        is_reliable: bool,
     ) -> Result<Vec<StateWrite>, Error> {
         writes.retain(|write| self.is_timely(write, header.sequence));
         writes.sort_by_key(|write| write.object);
@@ -456,7 +477,12 @@ impl Objects {
         let added = states.iter().map(|state| state.item().1).sum();
         cx.storage.replace(cx.author(header.sender), freed, added)?;
         for (write, state) in writes.iter().zip(states) {
-            self.edit(write.object)?.state = state;
+            let before = std::mem::replace(&mut self.get_mut(write.object)?.state, state);
+            // The start of a movement must be journalled at once. If the relay thought after a crash
+            // that the object had never moved, it would not correct it when its authority goes.
+            let only_keeps_moving = !is_reliable && before.is_moving() && before.sequence > 0;
+            let list = if only_keeps_moving { &mut self.moved } else { &mut self.changed };
+            list.insert(write.object);
         }
         Ok(writes)
     }
@@ -479,8 +505,9 @@ impl Objects {
         };
         for id in self.ids_where(is_unfinished) {
             let Ok(object) = self.edit(id) else { continue };
-            // The sequence number stays, so that a late datagram is still seen to be late.
-            object.state.stop(cx, id, object.state.sequence);
+            // The sequence number must not fall, or clients would take this state for a late one.
+            let sequence = object.state.sequence.max(cx.seats[actor].restored_sequence);
+            object.state.stop(cx, id, sequence);
             cx.send_encoded_change(&object.state.message, |seat| sees(seat, &object.roles));
         }
     }
@@ -520,12 +547,30 @@ impl Objects {
     }
 
     pub(crate) fn save_taken_keys(&self) -> Vec<record::TakenKey> {
-        let save = |(key, &TakenKey { spawner, is_endorsed }): (&String, _)| record::TakenKey {
-            key: key.clone(),
-            spawner,
-            is_endorsed,
-        };
-        self.taken_keys.iter().map(save).collect()
+        self.taken_keys.iter().map(|(key, taken)| taken.save(key)).collect()
+    }
+
+    pub(crate) fn take_changes(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
+        for id in std::mem::take(&mut self.changed) {
+            self.moved.remove(&id);
+            list.push(Change::Object(id, self.all.get(&id).map(|it| Box::new(it.save(table)))));
+        }
+        for key in std::mem::take(&mut self.changed_keys) {
+            let saved = self.taken_keys.get(&key).map(|taken| taken.save(&key));
+            list.push(Change::TakenKey(key, saved));
+        }
+    }
+
+    /// Adds the newest states of the objects that are moving.
+    pub(crate) fn take_moves(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
+        self.changed.append(&mut self.moved);
+        self.take_changes(table, list);
+    }
+
+    pub(crate) fn forget_changes(&mut self) {
+        self.changed.clear();
+        self.moved.clear();
+        self.changed_keys.clear();
     }
 
     pub(crate) fn restore(

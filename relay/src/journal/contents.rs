@@ -1,0 +1,218 @@
+//! Reads a journal's files, and works out which rooms they hold. Recovery and compaction both do.
+//!
+//! The first pass only notes where each room's frames are. Rooms are then put together one at a time,
+//! as a relay that was full has no memory for the whole journal beside its rooms.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use uuid::Uuid;
+
+use super::disk::Disk;
+use super::format::{FileName, Found, Header, Kind, Reader, Span, Synced};
+use crate::saved::{Changes, Replay, Unreadable, damaged, decode_room, encode_room, record};
+
+/// The files that make up the journal on `disk`, in order, and those that a base has replaced.
+pub(super) fn list_files(disk: &dyn Disk) -> io::Result<(Vec<FileName>, Vec<FileName>)> {
+    let mut files: Vec<_> = disk.list()?.iter().filter_map(|name| FileName::parse(name)).collect();
+    files.sort_unstable();
+    let newest_base = files.iter().rposition(|file| file.is_base).unwrap_or(0);
+    let current = files.split_off(newest_base);
+    Ok((current, files))
+}
+
+#[derive(Clone, Copy)]
+struct FramePlace {
+    file: u32,
+    span: Span,
+    time: u64,
+}
+
+/// One room's frames.
+#[derive(Default)]
+pub(super) struct RoomFrames {
+    /// Its app id and name.
+    pub(super) name: Option<(String, String)>,
+    /// A whole room, and then changes with no gap between them.
+    frames: Vec<FramePlace>,
+    /// The number of the last of those.
+    pub(super) last: u64,
+    /// The highest number that is known to have been synced.
+    synced: u64,
+    /// Whether a later frame was found that does not follow from those.
+    pub(super) has_gap: bool,
+}
+
+impl RoomFrames {
+    /// Whether frames are missing that had reached the disk.
+    pub(super) fn is_damaged(&self) -> bool {
+        self.last < self.synced
+    }
+
+    /// Whether nothing but a write that was cut short is known of it.
+    pub(super) fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+}
+
+pub(super) struct Contents {
+    readers: Vec<Reader>,
+    /// Those that have not ended.
+    pub(super) rooms: BTreeMap<Uuid, RoomFrames>,
+    /// The files with garbage that is more than a last write cut short.
+    pub(super) damaged_files: Vec<FileName>,
+    /// The journal's time at its last frame.
+    pub(super) time: u64,
+    /// The time since 1970, less the journal's time, as of the last sync.
+    wall_offset: u64,
+    /// Whether the last frame says that the relay stopped.
+    pub(super) was_stopped: bool,
+    pub(super) has_ended_rooms: bool,
+    pub(super) base_bytes: u64,
+    pub(super) log_bytes: u64,
+}
+
+impl Contents {
+    /// On an error, also returns the file that could not be read.
+    pub(super) fn scan(disk: &dyn Disk, files: &[FileName]) -> Result<Self, (FileName, io::Error)> {
+        let mut contents = Self {
+            readers: Vec::new(),
+            rooms: BTreeMap::new(),
+            damaged_files: Vec::new(),
+            time: 0,
+            wall_offset: 0,
+            was_stopped: false,
+            has_ended_rooms: false,
+            base_bytes: 0,
+            log_bytes: 0,
+        };
+        for &file in files {
+            contents.scan_file(disk, file).map_err(|error| (file, error))?;
+        }
+        Ok(contents)
+    }
+
+    fn scan_file(&mut self, disk: &dyn Disk, name: FileName) -> io::Result<()> {
+        let mut reader = Reader::new(name, disk.open(&name.to_string())?)?;
+        let file = self.readers.len() as u32;
+        let mut has_garbage = false;
+        let mut is_damaged = false;
+        // A frame with a sound header and a bad body. It is damage unless it is the last.
+        let mut unreadable = Vec::new();
+        loop {
+            match reader.next()? {
+                Found::Frame(header, span, body) => {
+                    is_damaged |= has_garbage;
+                    for header in unreadable.drain(..) {
+                        self.note_unreadable(header);
+                    }
+                    self.note_frame(header, FramePlace { file, span, time: header.time }, body);
+                }
+                Found::Garbage(header) => {
+                    has_garbage = true;
+                    self.was_stopped = false;
+                    unreadable.extend(header);
+                }
+                Found::End => break,
+            }
+        }
+        // A base gets its name only once it is whole.
+        if is_damaged || (has_garbage && name.is_base) {
+            self.damaged_files.push(name);
+        }
+        *(if name.is_base { &mut self.base_bytes } else { &mut self.log_bytes }) += reader.len();
+        self.readers.push(reader);
+        Ok(())
+    }
+
+    fn note_unreadable(&mut self, header: Header) {
+        if matches!(header.kind, Kind::Whole | Kind::Changes) {
+            self.rooms.entry(header.room).or_default().has_gap = true;
+        }
+    }
+
+    fn note_frame(&mut self, header: Header, place: FramePlace, body: &[u8]) {
+        self.time = self.time.max(header.time);
+        self.was_stopped = false;
+        match header.kind {
+            Kind::Name => {
+                self.rooms.entry(header.room).or_default().name = rmp_serde::from_slice(body).ok();
+            }
+            Kind::Whole | Kind::Changes => {
+                let room = self.rooms.entry(header.room).or_default();
+                let is_whole = header.kind == Kind::Whole;
+                let follows = !room.is_empty() && room.last.checked_add(1) == Some(header.number);
+                room.has_gap = !is_whole && !follows;
+                if is_whole {
+                    room.frames.clear();
+                    room.synced = 0;
+                }
+                if !room.has_gap {
+                    room.frames.push(place);
+                    room.last = header.number;
+                }
+            }
+            Kind::Ended => {
+                self.rooms.remove(&header.room);
+                self.has_ended_rooms = true;
+            }
+            Kind::Synced => {
+                let Ok(synced) = rmp_serde::from_slice::<Synced>(body) else { return };
+                self.wall_offset = synced.wall.wrapping_sub(header.time);
+                self.was_stopped = synced.is_stop;
+                for (id, number) in synced.rooms {
+                    if let Some(room) = self.rooms.get_mut(&Uuid::from_u128(id)) {
+                        room.synced = room.synced.max(number);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Microseconds since 1970, at the last frame.
+    pub(super) fn wall(&self) -> u64 {
+        self.wall_offset.wrapping_add(self.time)
+    }
+
+    /// The body of one frame that holds a room whole, and that frame's time. `None` if it is damaged.
+    pub(super) fn encode(&mut self, room: &RoomFrames) -> io::Result<Option<(Vec<u8>, u64)>> {
+        if let ([only], false) = (&room.frames[..], room.is_damaged()) {
+            let unchanged = self.readers[only.file as usize].read(only.span)?;
+            return Ok(Some((unchanged.to_vec(), only.time)));
+        }
+        Ok(self.assemble(room)?.ok().map(|saved| (encode_room(&saved), self.time)))
+    }
+
+    /// A room as it was at the last frame of the journal.
+    pub(super) fn assemble(
+        &mut self,
+        room: &RoomFrames,
+    ) -> io::Result<Result<record::Room, Unreadable>> {
+        let Some((whole, changes)) = room.frames.split_first().filter(|_| !room.is_damaged())
+        else {
+            return Ok(Err(damaged("a part of it is missing")));
+        };
+        let saved = decode_room(self.readers[whole.file as usize].read(whole.span)?);
+        let mut replay = saved.and_then(|saved| Replay::new(saved, whole.time));
+        for place in changes {
+            let body = self.readers[place.file as usize].read(place.span)?;
+            let Ok(sound) = &mut replay else { break };
+            let changes = rmp_serde::from_slice::<Changes>(body).map_err(damaged);
+            if let Err(why) = changes.and_then(|changes| sound.apply(changes, place.time)) {
+                replay = Err(why);
+            }
+        }
+        let saved = replay.and_then(|replay| replay.finish(self.time));
+        Ok(saved.map(|saved| record::Room { saved_at: self.wall(), ..saved }))
+    }
+
+    /// Keeps a copy of each damaged file, as compaction will remove the file itself.
+    pub(super) fn keep_damaged_files(&self, disk: &dyn Disk) -> io::Result<()> {
+        for file in &self.damaged_files {
+            let copy = format!("{file}.damaged");
+            disk.copy(&file.to_string(), &copy)?;
+            tracing::error!(file = copy, "a file of the journal is damaged; this copy is kept");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,122 @@
+//! The state folder, on a real disk.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::disk::{AppendFile, Disk, ReadFile};
+use crate::StartError;
+
+/// How long a starting relay waits for the one before it to finish stopping.
+const HANDOVER: Duration = Duration::from_secs(10);
+
+/// The folder is this relay's alone until this is dropped.
+pub(crate) struct StateDir {
+    files: Arc<Folder>,
+    _lock: File,
+}
+
+pub(crate) struct Folder {
+    folder: PathBuf,
+}
+
+impl StateDir {
+    pub(crate) fn lock(folder: &Path) -> Result<Self, StartError> {
+        let bad = |why| StartError::setting("state_dir", why);
+        let unwritable =
+            |error| bad(format!("cannot write in {folder:?}: {error}; let the relay's user do so"));
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(folder).map_err(unwritable)?;
+        let lock = private().create(true).open(folder.join("lock")).map_err(unwritable)?;
+        let start = Instant::now();
+        while let Err(error) = lock.try_lock() {
+            match error {
+                TryLockError::Error(error) => return Err(unwritable(error)),
+                TryLockError::WouldBlock if start.elapsed() > HANDOVER => {
+                    let why =
+                        format!("another relay is using {folder:?}; give each its own folder");
+                    return Err(bad(why));
+                }
+                TryLockError::WouldBlock => std::thread::sleep(Duration::from_millis(20)),
+            }
+        }
+        // The lock file may be old, so having opened it does not show that files can be made.
+        tempfile::tempfile_in(folder).map_err(unwritable)?;
+        Ok(Self { files: Arc::new(Folder { folder: folder.into() }), _lock: lock })
+    }
+
+    pub(crate) fn files(&self) -> Arc<Folder> {
+        Arc::clone(&self.files)
+    }
+}
+
+impl Folder {
+    pub(crate) fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    fn create_file(&self, name: &str) -> io::Result<File> {
+        private().create(true).truncate(true).open(self.folder.join(name))
+    }
+}
+
+/// The files hold tickets and passwords.
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+impl Disk for Folder {
+    fn list(&self) -> io::Result<Vec<String>> {
+        let name = |file: fs::DirEntry| file.file_name().to_string_lossy().into_owned();
+        fs::read_dir(&self.folder)?.map(|file| file.map(name)).collect()
+    }
+
+    fn create(&self, name: &str) -> io::Result<Arc<dyn AppendFile>> {
+        Ok(Arc::new(self.create_file(name)?))
+    }
+
+    fn open(&self, name: &str) -> io::Result<Box<dyn ReadFile>> {
+        Ok(Box::new(File::open(self.folder.join(name))?))
+    }
+
+    fn sync_file(&self, name: &str) -> io::Result<()> {
+        private().open(self.folder.join(name))?.sync_data()
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.folder.join(from), self.folder.join(to))
+    }
+
+    fn copy(&self, from: &str, to: &str) -> io::Result<()> {
+        let mut copy = self.create_file(to)?;
+        io::copy(&mut self.open(from)?, &mut copy)?;
+        copy.sync_data()
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.folder.join(name))
+    }
+
+    fn sync_names(&self) -> io::Result<()> {
+        // Windows cannot open a folder as a file, and its file system logs names by itself.
+        if cfg!(unix) { File::open(&self.folder)?.sync_all() } else { Ok(()) }
+    }
+}
+
+impl AppendFile for File {
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        { self }.write_all(bytes)
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_data()
+    }
+}
