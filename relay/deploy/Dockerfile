@@ -13,5 +13,5 @@ USER 10001
 ENV PORT=4585 ROOMWIRE_STATE_DIR=/var/lib/roomwire
 VOLUME /var/lib/roomwire
 EXPOSE 4585/tcp 4585/udp
-# No shell in between, so that `docker stop` reaches the relay and it saves its rooms.
+# No shell in between, so that `docker stop` reaches the relay and it stops in good order.
 ENTRYPOINT ["roomwire-relay"]

@@ -46,8 +46,17 @@ pub struct Config {
     pub proxy_protocol: bool,
     /// Who may connect; by default anyone.
     pub access: Access,
-    /// A folder in which the rooms are saved when the relay stops, and found when it starts.
+    /// A folder for the journal, in which every change to a room is written before a client hears
+    /// of it. The next relay on this folder goes on with the rooms, after a stop or a crash. A room
+    /// that holds its seats for more than an hour also survives a power cut.
+    ///
+    /// The folder is made if need be, and serves one relay at a time. If it cannot be written, the
+    /// start fails. With none, rooms end with the relay.
     pub state_dir: Option<PathBuf>,
+    /// For the command: with no `state_dir`, the relay uses a folder in this one that is named for
+    /// its port, if it can. This is not part of the stable API.
+    #[doc(hidden)]
+    pub state_home: Option<PathBuf>,
     /// How long a stopping relay fails its readiness check and goes on serving, so that a load
     /// balancer can notice; by default not at all.
     pub drain: Duration,
@@ -85,7 +94,7 @@ impl Config {
         Self { hooks: Some(Factory::new(make)), ..self }
     }
 
-    /// Saves the rooms in this folder when the relay stops, and restores them when it starts.
+    /// Keeps the rooms in this folder, so that they outlast a stop or a crash.
     pub fn state_dir(self, folder: impl Into<PathBuf>) -> Self {
         Self { state_dir: Some(folder.into()), ..self }
     }

@@ -42,8 +42,8 @@ pub trait Hooks: Send + 'static {
         Ok(())
     }
 
-    /// In place of `on_create`: the room goes on here after a restart or a move. What the hooks kept
-    /// in themselves was not saved with it.
+    /// In place of `on_create`: the room goes on here after a restart, a crash or a move. What the
+    /// hooks kept in themselves was not saved with it.
     fn on_restore(&mut self, room: &mut Scope) {}
 
     /// An actor asks for a new seat. Coming back to a seat is no join.

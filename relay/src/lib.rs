@@ -11,7 +11,8 @@
 //! # Ok::<(), roomwire_relay::StartError>(())
 //! ```
 //!
-//! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`].
+//! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`]. With a
+//! [`Config::state_dir`], rooms outlast a stop or a crash of the program.
 //!
 //! # Features
 //!
@@ -38,6 +39,7 @@ mod check;
 mod cluster;
 mod config;
 mod connection;
+mod default_folder;
 mod error;
 pub mod hooks;
 mod hub;

@@ -1,6 +1,7 @@
 //! A running relay, as its host holds it.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::{fmt, io};
@@ -13,7 +14,9 @@ use crate::hub::Hub;
 use crate::journal::StateDir;
 use crate::net::{Listeners, bind_all};
 use crate::serving::Serving;
-use crate::{Config, RoomReport, RoomSummary, StartError, StopError, Traffic, Usage};
+use crate::{
+    Config, RoomReport, RoomSummary, StartError, StopError, Traffic, Usage, default_folder,
+};
 
 /// The thread, and the sender whose drop stops it.
 type Running = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
@@ -24,6 +27,7 @@ pub struct Relay {
     listeners: Listeners,
     hub: Arc<Hub>,
     has_tls: bool,
+    state_dir: Option<PathBuf>,
     #[cfg(feature = "admin")]
     admin_access: Option<(SocketAddr, String)>,
     running: Option<Running>,
@@ -36,14 +40,20 @@ impl Relay {
         Self::start_with(Config::default().listen(address))
     }
 
-    /// Starts a relay with these settings.
+    /// Starts a relay with these settings. The rooms in its [`Config::state_dir`] are running again
+    /// by the time that this returns.
     pub fn start_with(mut config: Config) -> Result<Self, StartError> {
         config.limits.fit_memory_to_cap();
         let port = check_and_load(&config)?;
         let has_tls = config.tls.is_some();
-        // Before binding: this waits for a previous relay that is still saving, and holds the ports.
-        let state_dir = config.state_dir.as_deref().map(StateDir::lock).transpose()?;
+        // Before binding: this waits for a previous relay that is still stopping, and holds the ports.
+        let mut state_dir = config.state_dir.as_deref().map(StateDir::lock).transpose()?;
         let sockets = bind_all(&config.listen, port.pairs_udp_with_tcp())?;
+        if let (None, Some(home)) = (&state_dir, &config.state_home) {
+            state_dir = default_folder::lock(home, &config.listen);
+            config.state_dir = state_dir.as_ref().map(|folder| folder.files().path().into());
+        }
+        let state_path = config.state_dir.clone();
         #[cfg(feature = "admin")]
         let admin = crate::admin::AdminServer::bind(&config.admin, config.state_dir.as_deref())?;
         #[cfg(feature = "admin")]
@@ -76,6 +86,7 @@ impl Relay {
             listeners,
             hub,
             has_tls,
+            state_dir: state_path,
             #[cfg(feature = "admin")]
             admin_access,
             running: Some((stop, thread)),
@@ -135,6 +146,11 @@ impl Relay {
         self.hub.traffic()
     }
 
+    /// The folder in which it keeps its rooms, if it has one.
+    pub fn state_dir(&self) -> Option<&Path> {
+        self.state_dir.as_deref()
+    }
+
     /// How its journal is doing, if it has a [`Config::state_dir`].
     pub fn journal(&self) -> Option<crate::JournalReport> {
         self.hub.journal()
@@ -191,9 +207,9 @@ impl Relay {
         }
     }
 
-    /// Stops it, and returns with its ports free. With [`Config::state_dir`] it saves its rooms, and
-    /// its clients resume on the next relay. Otherwise they are told `shutdown`, and that takes at
-    /// most a second. Dropping it does the same, and only logs an error.
+    /// Stops it, and returns with its ports free. With [`Config::state_dir`] it syncs its journal,
+    /// and its clients resume on the next relay. Otherwise they are told `shutdown`, and that takes
+    /// at most a second. Dropping it does the same, and only logs an error.
     pub fn stop(mut self) -> Result<(), StopError> {
         self.finish()
     }

@@ -60,7 +60,7 @@ pub(crate) struct AdminServer {
 }
 
 impl AdminServer {
-    /// Does all that can fail now, before saved rooms are restored and their file is removed.
+    /// Does all that can fail now, before any room is recovered.
     /// Requests wait until [`AdminServer::serve`] is called.
     pub(crate) fn bind(
         admin: &Admin,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::response::{Response, json};
 use crate::hub::Hub;
-use crate::{NodeReport, Usage};
+use crate::{JournalReport, NodeReport, Usage};
 
 pub(super) fn status(hub: &Hub) -> Response {
     let traffic = hub.traffic();
@@ -27,6 +27,7 @@ pub(super) fn status(hub: &Hub) -> Response {
             "bytes_out": traffic.bytes_out,
             "writes": traffic.writes,
         },
+        "journal": hub.journal().as_ref().map(journal),
         "nodes": hub.nodes().iter().map(node).collect::<Vec<_>>(),
     }))
 }
@@ -37,6 +38,16 @@ fn usage(usage: &Usage) -> Value {
         "rooms": usage.rooms,
         "actors": usage.actors,
         "memory": usage.memory,
+    })
+}
+
+fn journal(journal: &JournalReport) -> Value {
+    json!({
+        "failure": journal.failure,
+        "bytes": journal.bytes,
+        "writes": journal.writes,
+        "syncs": journal.syncs,
+        "failures": journal.failures,
     })
 }
 

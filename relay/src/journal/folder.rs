@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::disk::{AppendFile, Disk, ReadFile};
+use super::format::FileName;
 use crate::StartError;
 
 /// How long a starting relay waits for the one before it to finish stopping.
@@ -45,8 +46,14 @@ impl StateDir {
             }
         }
         // The lock file may be old, so having opened it does not show that files can be made.
-        tempfile::tempfile_in(folder).map_err(unwritable)?;
-        Ok(Self { files: Arc::new(Folder { folder: folder.into() }), _lock: lock })
+        let mut probe = tempfile::tempfile_in(folder).map_err(unwritable)?;
+        let files = Folder { folder: folder.into() };
+        // A full disk does not keep the rooms of an existing journal from going on.
+        if !files.list().map_err(unwritable)?.iter().any(|name| FileName::parse(name).is_some()) {
+            let full = |error| bad(format!("cannot write in {folder:?}: {error}; free some space"));
+            probe.write_all(&[0]).map_err(full)?;
+        }
+        Ok(Self { files: Arc::new(files), _lock: lock })
     }
 
     pub(crate) fn files(&self) -> Arc<Folder> {

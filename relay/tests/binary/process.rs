@@ -79,6 +79,12 @@ impl Process {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    /// Ends it as a crash would.
+    pub fn kill(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+
     /// Waits for its end, and returns all of its output that has not been read.
     #[track_caller]
     pub fn finish(&mut self) -> Exit {
@@ -152,7 +158,8 @@ impl Drop for Process {
     }
 }
 
-/// A command that none of the developer's own relay settings reach.
+/// A command that none of the developer's own relay settings reach. It has no default state folder
+/// either, unless the test sets `XDG_STATE_HOME` anew.
 pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
@@ -160,6 +167,8 @@ pub fn command(program: &str) -> Command {
             command.env_remove(name);
         }
     }
+    // No folder can be made inside a file.
+    command.env("XDG_STATE_HOME", BINARY);
     command.env_remove("PORT").stdin(Stdio::null());
     command
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 /// from its own layer unless a `|` stands between the two.
 const RELAY: &[&str] = &[
     "relay",
-    "check | serving",
+    "check | default_folder | serving",
     "persistence | admin | cluster | no_cluster | token",
     "net",
     "hub",

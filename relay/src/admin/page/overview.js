@@ -14,6 +14,7 @@ import { compact, count, size, volume } from "./format.js";
  * @property {Usage} usage
  * @property {Record<"connections" | "rooms" | "memory", number> & {outgoing_bytes_per_second: number | null}} limits
  * @property {Record<"bytes_in" | "bytes_out", number>} traffic
+ * @property {{failure: string | null, bytes: number} | null} journal
  * @property {{url: string, is_this: boolean, accepts_rooms: boolean, usage: Usage}[]} nodes
  */
 
@@ -41,8 +42,15 @@ function share(label, used, limit, format, tight) {
   return tile(label, format(used), note(`of ${format(limit)}`), bar);
 }
 
+/** @param {Status["journal"]} journal */
+function journalTile(journal) {
+  if (!journal) return tile("Journal", "Off", note("no state folder"));
+  if (journal.failure === null) return tile("Journal", size(journal.bytes), note("up to date"));
+  return tile("Journal", "Failing", html("span", {}, tag("lasting rooms wait", "second")), note(journal.failure));
+}
+
 /** @param {Status} status */
-export function showStatus({ usage, limits, traffic, nodes }) {
+export function showStatus({ usage, limits, traffic, journal, nodes }) {
   const cap = limits.outgoing_bytes_per_second;
   show(byId("tiles"), [
     tile("Players", count(usage.actors), note("with a seat")),
@@ -51,6 +59,7 @@ export function showStatus({ usage, limits, traffic, nodes }) {
     // New seats are refused from 60%.
     share("Memory", usage.memory, limits.memory, size, 0.55),
     tile("Sent", volume(traffic.bytes_out), note(cap ? `capped at ${volume(cap)}/s` : "since the start")),
+    journalTile(journal),
   ]);
 
   const rows = table(

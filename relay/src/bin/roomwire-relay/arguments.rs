@@ -50,7 +50,8 @@ fn command() -> Command {
         .about(
             "A room relay for multiplayer games.\n\n\
              With no arguments it serves on port 4585, to this machine only. If the \
-             variable PORT is set, it serves on that port, to all.",
+             variable PORT is set, it serves on that port, to all. It keeps its rooms in a \
+             folder under the user's state directory, so they outlast a stop or a crash.",
         )
         .after_help(
             "Flags override ROOMWIRE_* variables, which override the file. --state-dir is \
@@ -80,7 +81,7 @@ fn flag(setting: &'static Setting) -> Arg {
     let caution =
         if setting.is_secret { ". Other users of this machine can read flags" } else { "" };
     let names = format!("[file: {}] [env: {}]", setting.key, setting.variables()[0]);
-    Arg::new(setting.key.as_str())
+    let flag = Arg::new(setting.key.as_str())
         .long(setting.flags[0].as_str())
         .aliases(setting.flags[1..].iter().map(String::as_str))
         .value_name(setting.hint)
@@ -90,7 +91,11 @@ fn flag(setting: &'static Setting) -> Arg {
         .help(format!("{help}{default}"))
         .long_help(format!("{help}{caution}\n{names}{default}"))
         .help_heading(setting.is_limit().then_some("Limits"))
-        .hide_short_help(setting.is_limit())
+        .hide_short_help(setting.is_limit());
+    if setting.is_bare {
+        return flag.num_args(0..=1).require_equals(true).default_missing_value("true");
+    }
+    flag
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ mod logging;
 mod serve;
 mod settings;
 mod signals;
+mod state_home;
 mod token;
 
 use std::io::{self, Write};

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use roomwire_relay::{Config, Relay};
 
-use crate::allocator;
 use crate::failure::Failure;
 use crate::logging::Log;
 use crate::settings::Loaded;
 use crate::signals::Signals;
+use crate::{allocator, state_home};
 
 /// Files that are open beside the clients' sockets: listeners, refusals and the dashboard's.
 const SPARE_FILES: u64 = 256;
@@ -26,14 +26,23 @@ pub fn run(loaded: Loaded) -> ExitCode {
 }
 
 fn serve(loaded: &Loaded) -> Result<(), Failure> {
-    let config = &loaded.values.relay;
-    // Before any room is restored: an uncaught signal would end the process and lose those rooms.
+    let mut config = loaded.values.relay.clone();
+    if config.state_dir.is_none() && !loaded.values.is_ephemeral {
+        config.state_home = state_home::find();
+        if config.state_home.is_none() {
+            tracing::warn!(
+                "running with no state folder, as this user has no home folder, so a stop or a \
+                 crash ends every room; --state-dir names one"
+            );
+        }
+    }
+    // From the start, so that a stop during the recovery is an orderly one too.
     let mut signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
     raise_file_limit(config.limits.connections);
     allocator::keep_trimmed();
     tracing::debug!(?config, "starting");
     let relay = Relay::start_with(config.clone()).map_err(|error| loaded.explain(&error))?;
-    report_ready(&relay, config);
+    report_ready(&relay, &config);
     if loaded.follows_port_variable() {
         tracing::info!(
             "the variable PORT is set, so other machines can connect; --listen overrides it"
@@ -43,12 +52,15 @@ fn serve(loaded: &Loaded) -> Result<(), Failure> {
     signals.until_stop();
     let usage = relay.usage();
     tracing::info!(connections = usage.connections, rooms = usage.rooms, "stopping");
+    let outcome = match relay.state_dir() {
+        Some(_) => "the next relay recovers its rooms as after a crash",
+        None => "rooms that it had not handed to another node have ended",
+    };
     let deadline = config.drain + loaded.values.stop_timeout;
     match within(deadline, move || relay.stop()) {
         Some(stopped) => stopped.map_err(|error| error.to_string().into()),
         None => Err(format!(
-            "the relay did not stop within {}, and rooms that it had not saved are lost; \
-             check the disk, or raise stop_timeout",
+            "the relay did not stop within {}, and {outcome}; raise stop_timeout",
             humantime::format_duration(deadline)
         )
         .into()),
@@ -82,6 +94,9 @@ fn report_ready(relay: &Relay, config: &Config) {
     }
     // A closed standard output is no reason not to serve.
     let _ = io::stdout().write_all(lines.as_bytes());
+    if let Some(folder) = relay.state_dir() {
+        tracing::info!(folder = %folder.display(), "keeping the rooms in a state folder");
+    }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "ready");
     if config.listen.is_empty() {
         tracing::info!(

@@ -1,5 +1,5 @@
 //! What the system sends to stop the relay. Once caught, a signal never ends the process by itself,
-//! so an impatient second Ctrl-C cannot cut a save short.
+//! so an impatient second Ctrl-C cannot cut a stop short.
 
 use std::io;
 use std::pin::Pin;
@@ -33,6 +33,8 @@ fn stop() -> io::Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hangup = signal(SignalKind::hangup())?;
+    // Once this is caught, a write past `ulimit -f` fails as on a full disk, and ends nothing.
+    let _ = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     Ok(async move {
         loop {
             tokio::select! {

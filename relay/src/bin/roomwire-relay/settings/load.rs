@@ -117,6 +117,7 @@ pub fn load(flags: &ArgMatches, is_wanted: fn(&Setting) -> bool) -> Result<Loade
         errors.sort();
         return Err(Failure(errors.iter().map(|(at, why)| format!("{at}: {why}")).collect()));
     }
+    loaded.choose_state_dir()?;
     loaded.check().map(|()| loaded)
 }
 
@@ -191,6 +192,30 @@ pub struct Loaded {
 impl Loaded {
     fn find(&self, field: &str) -> Option<&Assignment> {
         self.in_force.iter().find(|assignment| assignment.setting.field == field)
+    }
+
+    /// Of `ephemeral` and `state_dir`, the one from the higher source overrides the other.
+    fn choose_state_dir(&mut self) -> Result<(), Failure> {
+        let ephemeral = self.find("ephemeral").filter(|_| self.values.is_ephemeral);
+        let (Some(ephemeral), Some(folder)) = (ephemeral, self.find("state_dir")) else {
+            return Ok(());
+        };
+        if mem::discriminant(&ephemeral.source) == mem::discriminant(&folder.source) {
+            let why = format!(
+                "it means no state folder, but one is named by {}; keep one of the two",
+                folder.source
+            );
+            return Err(self.blame("ephemeral", &why));
+        }
+        let overridden = if ephemeral.source > folder.source {
+            self.values.relay.state_dir = None;
+            "state_dir"
+        } else {
+            self.values.is_ephemeral = false;
+            "ephemeral"
+        };
+        self.in_force.retain(|assignment| assignment.setting.field != overridden);
+        Ok(())
     }
 
     /// Checks the values against each other, and then as the relay will.

@@ -35,7 +35,8 @@ fn the_manual_lists_every_setting() {
     for setting in SETTINGS.iter().filter(|setting| !setting.is_limit()) {
         let default = setting.default().map(|value| format!("`{value}`")).unwrap_or_default();
         let Setting { key, flags, hint, help, .. } = setting;
-        table += &format!("| `{key}` | `--{} {hint}` | {default} | {help} |\n", flags[0]);
+        let value = if setting.is_bare { String::new() } else { format!(" {hint}") };
+        table += &format!("| `{key}` | `--{}{value}` | {default} | {help} |\n", flags[0]);
     }
     let page = read("../docs/settings.md");
     let start = page.find("| Key | Flag |").expect("the page has the table");

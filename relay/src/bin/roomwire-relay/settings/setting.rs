@@ -15,6 +15,7 @@ pub const CONFIG_VARIABLE: &str = "ROOMWIRE_CONFIG";
 /// The values of all settings.
 pub struct Values {
     pub relay: Config,
+    pub is_ephemeral: bool,
     pub stop_timeout: Duration,
     pub log_level: LevelFilter,
     pub log_format: Format,
@@ -24,6 +25,7 @@ impl Default for Values {
     fn default() -> Self {
         Self {
             relay: Config::default(),
+            is_ephemeral: false,
             // With half a second to flush the log, this ends before Docker's kill at ten seconds.
             stop_timeout: Duration::from_secs(9),
             log_level: LevelFilter::INFO,
@@ -48,6 +50,8 @@ pub struct Setting {
     pub help: &'static str,
     pub is_list: bool,
     pub is_secret: bool,
+    /// Whether its flag alone means `true`.
+    pub is_bare: bool,
     /// In TOML, for a setting with no default. For a secret it is the path of a file.
     pub(super) example: Option<&'static str>,
     /// The key of a setting without which it cannot work.
@@ -73,6 +77,7 @@ impl Setting {
             help,
             is_list,
             is_secret,
+            is_bare: false,
             example: None,
             needs: None,
             write: Arc::new(move |values, raw| parse(raw).map(|value| *field(values) = value)),
@@ -84,6 +89,10 @@ impl Setting {
     pub(super) fn short(mut self, flag: &str) -> Self {
         self.flags.insert(0, flag.into());
         self
+    }
+
+    pub(super) fn bare(self) -> Self {
+        Self { is_bare: true, ..self }
     }
 
     pub(super) fn needs(self, key: &'static str) -> Self {

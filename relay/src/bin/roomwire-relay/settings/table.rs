@@ -40,13 +40,14 @@ macro_rules! row {
 fn rows() -> Vec<Setting> {
     vec![
         row!(listen, list("ADDR"), "Addresses to serve on: HOST:PORT, an IP address (port 4585) or a port (of loopback). With none, 0.0.0.0 at the port in the variable PORT, or else port 4585 of loopback").example(r#"["0.0.0.0:4585"]"#),
-        row!(state_dir, optional_path("DIR"), "Save the rooms here on a stop, and restore them on the next start").example(r#""/var/lib/roomwire""#),
+        row!(state_dir, optional_path("DIR"), "Keep the rooms' journal here, so that they outlast a stop or a crash. With none, a folder for the port under the user's state directory, unless the port is 0").example(r#""/var/lib/roomwire""#),
+        Setting::new("ephemeral", switch(), |s| &mut s.is_ephemeral, "Keep no state folder, so that the rooms end with the relay").bare(),
         row!(web, optional_path("DIR"), "Also serve a game's browser build from this folder, on the game port").example(r#""/srv/my-game""#),
         row!(trusted_proxies, list("RANGE"), "Addresses or ranges of the proxies that are believed when they name a client's address. With none, those on loopback").example(r#"["127.0.0.1", "10.0.0.0/8"]"#),
         row!(client_address_header, text("NAME"), "The header in which those proxies give the client's address. With none, the first of X-Forwarded-For, Forwarded and X-Real-IP that a request has").example(r#""Fly-Client-IP""#),
         row!(proxy_protocol, switch(), "Whether those proxies start each connection with a PROXY protocol header, as TCP balancers can: true or false"),
         row!(drain, duration(), "How long a stopping relay fails /readyz and goes on serving, so that a load balancer can notice"),
-        Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits, and rooms that are not saved yet are lost"),
+        Setting::new("stop_timeout", duration(), |s| &mut s.stop_timeout, "How long a stop may take after the drain. Past it the relay exits as if it had crashed"),
         row!(threads, threads(), "Threads that serve clients; by default one for each core").example("2"),
 
         row!(datagrams.enabled, switch(), "Also listen on UDP, at the same addresses, for unreliable data: true or false").short("datagrams"),
