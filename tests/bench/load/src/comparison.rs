@@ -10,7 +10,7 @@ use crate::{Bench, Part, floor, median};
 
 pub(crate) const BEAT: Rooms = Rooms { count: 20, size: 16, pace: Pace::Beat(10.0) };
 pub(crate) const SCATTERED: Rooms = Rooms { count: 10, size: 16, pace: Pace::Scattered(10.0) };
-const LOCKSTEP: Rooms = Rooms { count: 50, size: 8, pace: Pace::InFlight(1) };
+pub(crate) const LOCKSTEP: Rooms = Rooms { count: 50, size: 8, pace: Pace::InFlight(1) };
 pub(crate) const FLOOD: Rooms = Rooms { count: 50, size: 8, pace: Pace::InFlight(16) };
 const IDLE: Rooms = Rooms { count: 625, size: 8, pace: Pace::InFlight(0) };
 

@@ -9,6 +9,7 @@ use std::os::fd::OwnedFd;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use roomwire::RoomOptions;
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, CreateFlags, Event, EventData, EventFlags};
 
@@ -23,6 +24,8 @@ pub(crate) struct Crowd {
     events: Vec<Event>,
     players: Vec<Player>,
     next_room: usize,
+    /// What the relay's rooms are made with.
+    pub(crate) options: RoomOptions,
     pub(crate) delivery_log: DeliveryLog,
     /// The sender of each message that has reached its whole room since this was emptied.
     pub(crate) completed: Vec<usize>,
@@ -54,6 +57,7 @@ impl Crowd {
             events: Vec::with_capacity(64),
             players: Vec::new(),
             next_room: first_room,
+            options: RoomOptions::default(),
             delivery_log: DeliveryLog::new(),
             completed: Vec::new(),
             upkeep: BinaryHeap::new(),
@@ -81,7 +85,7 @@ impl Crowd {
         self.delivery_log.add_room(size);
         for _ in 0..size {
             let (Opening { stream, input }, dialect) =
-                Dialect::join(server, self.next_room, self.now())?;
+                Dialect::join(server, self.next_room, &self.options, self.now())?;
             stream.set_nonblocking(true)?;
             let index = self.players.len();
             epoll::add(&self.epoll, &stream, EventData::new_u64(index as u64), EventFlags::IN)?;

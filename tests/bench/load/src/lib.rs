@@ -9,6 +9,7 @@ mod crowd;
 mod delivery_log;
 mod dialect;
 mod floor;
+mod journal;
 mod machine;
 mod scaling;
 mod sdk;
@@ -46,6 +47,9 @@ struct Arguments {
     /// The Node.js that runs Colyseus: version 22 or later
     #[arg(long, value_name = "PROGRAM", default_value = "node")]
     node: PathBuf,
+    /// A folder on a real disk, for the relay's journal [default: the relay's own folder]
+    #[arg(long, value_name = "DIR")]
+    disk: Option<PathBuf>,
     #[arg(long, hide = true)]
     relay: PathBuf,
     #[arg(long, hide = true)]
@@ -70,6 +74,10 @@ enum Part {
     Capacity,
     /// Real clients: messages in a write, and the cost of `update()`
     Sdk,
+    /// The first four workloads, with the journal and without
+    Journal,
+    /// Rooms that wait for the disk: the round trip, and the writes a second of 1,000
+    Lasting,
 }
 
 /// What every part measures with.
@@ -86,7 +94,8 @@ struct Bench<'a> {
 /// Runs the parts that the command line names. A missed target is printed; only a server that
 /// fails, or that loses or damages a delivery, is an error.
 pub fn run() -> Result<()> {
-    let Arguments { parts, json, quick, servers, chart, node, relay, peers } = Arguments::parse();
+    let Arguments { parts, json, quick, servers, chart, node, disk, relay, peers } =
+        Arguments::parse();
     let machine = Machine::claim()?;
     let servers = match (servers.is_empty(), quick) {
         (true, true) => vec![Kind::Roomwire, Kind::Bun],
@@ -94,7 +103,9 @@ pub fn run() -> Result<()> {
         (false, _) => servers,
     };
     eprintln!("{}", machine.describe());
-    let launcher = Launcher { machine, relay, peers, node };
+    let disk = disk.unwrap_or_else(|| relay.with_file_name("."));
+    machine::check_disk(&disk)?;
+    let launcher = Launcher { machine, relay, peers, node, disk };
     for &server in &servers {
         eprintln!("{}", launcher.version(server)?);
     }
@@ -114,6 +125,8 @@ pub fn run() -> Result<()> {
             Part::Scaling => scaling::run(&bench)?,
             Part::Capacity => capacity::run(&bench)?,
             Part::Sdk => sdk::run(&bench)?,
+            Part::Journal => journal::compare(&bench)?,
+            Part::Lasting => journal::lasting(&bench)?,
             _ => {}
         }
     }

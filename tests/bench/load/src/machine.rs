@@ -1,9 +1,10 @@
 //! The two cores, and what Linux says of a process.
 
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity, set_current_timer_slack};
 use rustix::time::{ClockId, clock_gettime};
@@ -58,6 +59,14 @@ impl Machine {
         let processor = processor.as_deref().unwrap_or("an unknown processor");
         format!("{} cores of {processor}, Linux {}", self.cores.len(), kernel.trim())
     }
+}
+
+/// Fails if `folder` is in memory, where a sync costs nothing.
+pub(crate) fn check_disk(folder: &Path) -> Result<()> {
+    const TMPFS: rustix::fs::FsWord = 0x0102_1994;
+    let system = rustix::fs::statfs(folder).with_context(|| format!("cannot use {folder:?}"))?;
+    ensure!(system.f_type != TMPFS, "{folder:?} is in memory; name a real disk with --disk");
+    Ok(())
 }
 
 fn pin(cores: &[usize]) -> Result<()> {

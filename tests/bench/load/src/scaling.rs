@@ -116,7 +116,8 @@ fn joins(bench: &Bench) -> Result<()> {
     for join in 0..JOINS {
         for (server, times) in &mut relays {
             let start = Instant::now();
-            let _seat = Dialect::join(server, join % ROOMS[0], Duration::ZERO)?;
+            let _seat =
+                Dialect::join(server, join % ROOMS[0], &Default::default(), Duration::ZERO)?;
             times.push(start.elapsed().as_secs_f64() * 1e3);
         }
     }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
 
 use crate::dialect::loopback_agent;
 use crate::machine::{Cores, Machine, process_time, resident_kib, thread_times};
@@ -38,11 +39,16 @@ const NO_RATES: [&str; 3] = [
 /// The flag that [`Server::metric`] needs.
 pub(crate) const METRICS: &str = "--admin=127.0.0.1:0";
 
+/// The flag for a relay with no journal. Any other gets a state folder of its own.
+pub(crate) const EPHEMERAL: &str = "--ephemeral";
+
 pub(crate) struct Launcher {
     pub(crate) machine: Machine,
     pub(crate) relay: PathBuf,
     pub(crate) peers: PathBuf,
     pub(crate) node: PathBuf,
+    /// Where the state folders are made.
+    pub(crate) disk: PathBuf,
 }
 
 impl Launcher {
@@ -86,12 +92,24 @@ impl Launcher {
             Kind::Roomwire => command.args(["--listen=127.0.0.1:0", "--log=warn"]).args(NO_RATES),
             _ => command.arg(self.peers.join(format!("{kind}.js"))).env("NODE_ENV", "production"),
         };
+        let has_journal = kind == Kind::Roomwire && !flags.contains(&EPHEMERAL);
+        let state =
+            has_journal.then(|| TempDir::with_prefix_in("journal-", &self.disk)).transpose()?;
+        if let Some(state) = &state {
+            command.arg("--state-dir").arg(state.path());
+        }
         command.args(flags).stdin(Stdio::null()).stdout(Stdio::piped());
         let mut child =
             self.machine.on(cores, || command.spawn())?.context("cannot run setpriv")?;
         let output = BufReader::new(child.stdout.take().expect("it is piped"));
-        let mut server =
-            Server { kind, address: ([127, 0, 0, 1], 0).into(), admin: None, child, output };
+        let mut server = Server {
+            kind,
+            address: ([127, 0, 0, 1], 0).into(),
+            admin: None,
+            child,
+            output,
+            _state: state,
+        };
         server.address = server.next_address()?;
         if flags.contains(&METRICS) {
             server.admin = Some(server.next_address()?);
@@ -107,6 +125,7 @@ pub(crate) struct Server {
     admin: Option<SocketAddr>,
     child: Child,
     output: BufReader<ChildStdout>,
+    _state: Option<TempDir>,
 }
 
 impl Server {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use roomwire::RoomOptions;
 use rustix::process::Signal;
 
 use crate::crowd::Crowd;
@@ -160,6 +161,12 @@ impl Trial {
             senders: Vec::new(),
             due: BinaryHeap::new(),
         })
+    }
+
+    /// Sets the options of the rooms that are added from now on.
+    pub(crate) fn with_options(mut self, options: RoomOptions) -> Self {
+        self.crowd.options = options;
+        self
     }
 
     pub(crate) fn add(mut self, Rooms { count, size, pace }: Rooms) -> Result<Self> {

@@ -5,6 +5,7 @@ mod roomwire;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use roomwire_protocol::RoomOptions;
 
 use self::roomwire::Seat;
 use crate::server::{Kind, Server};
@@ -22,12 +23,17 @@ pub(crate) enum Dialect {
 
 impl Dialect {
     /// Returns once the server forwards the room's messages to the connection.
-    pub(crate) fn join(server: &Server, room: usize, now: Duration) -> Result<(Opening, Self)> {
+    pub(crate) fn join(
+        server: &Server,
+        room: usize,
+        options: &RoomOptions,
+        now: Duration,
+    ) -> Result<(Opening, Self)> {
         let address = server.address;
         match server.kind {
             Kind::Roomwire => {
                 let mut opening = Opening::connect(address, "/")?;
-                let seat = Seat::join(&mut opening, room, now)?;
+                let seat = Seat::join(&mut opening, room, options, now)?;
                 Ok((opening, Self::Roomwire(seat)))
             }
             Kind::Bun => Ok((Opening::connect(address, &format!("/{room}"))?, Self::Bun)),

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use rmp::{decode, encode};
 use roomwire_protocol::{
-    ClientMessage, ENTRY_OVERHEAD, JoinMode, MAX_DEPTH, Message, RelayMessage, VERSION, split,
+    ClientMessage, ENTRY_OVERHEAD, JoinMode, MAX_DEPTH, Message, RelayMessage, RoomOptions,
+    VERSION, split,
 };
 
 use crate::websocket::Opening;
@@ -30,7 +31,12 @@ pub(crate) struct Seat {
 }
 
 impl Seat {
-    pub(super) fn join(opening: &mut Opening, room: usize, now: Duration) -> Result<Self> {
+    pub(super) fn join(
+        opening: &mut Opening,
+        room: usize,
+        options: &RoomOptions,
+        now: Duration,
+    ) -> Result<Self> {
         let hello = ClientMessage::Hello {
             version: VERSION,
             app: "bench".into(),
@@ -50,7 +56,7 @@ impl Seat {
             attempt: 1,
             mode: JoinMode::JoinOrCreate,
             room: Some(room.to_string()),
-            options: Default::default(),
+            options: options.clone(),
             properties: Default::default(),
             groups: Vec::new(),
             room_properties: Default::default(),
