@@ -29,6 +29,6 @@ pub use proxy::Proxy;
 pub use raw::RawClient;
 pub use real::{Real, wait_until};
 pub use redis::Redis;
-pub use virtual_net::{Fault, Route, Udp, Virtual};
+pub use virtual_net::{DiskFault, Fault, Route, Udp, Virtual, VirtualDisk};
 pub use window::{Process, Window};
 pub use world::{APP, Network, Note, Player, PlayerId, World};

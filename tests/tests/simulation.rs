@@ -20,11 +20,21 @@ fn setting(name: &str) -> Option<u64> {
 
 fn run(seeds: Range<u64>) -> Coverage {
     let mut coverage = Coverage::default();
+    let mut failed = Vec::new();
     for seed in seeds {
-        coverage += panic::catch_unwind(|| sim::run(seed)).unwrap_or_else(|_| {
-            panic!("seed {seed} failed; replay it with ROOMWIRE_SEED={seed} cargo test -p roomwire-tests --test simulation")
-        });
+        match panic::catch_unwind(|| sim::run(seed)) {
+            Ok(more) => coverage += more,
+            Err(_) => {
+                println!("that was seed {seed}");
+                failed.push(seed);
+            }
+        }
     }
+    assert!(
+        failed.is_empty(),
+        "the seeds {failed:?} failed; replay one with ROOMWIRE_SEED={} cargo test --workspace --test simulation",
+        failed[0]
+    );
     coverage
 }
 
@@ -46,7 +56,14 @@ fn every_guarantee_holds_under_seeded_faults() {
         ("junk lost", 10_000),
         ("resumed", 1000),
         ("resynced", 200),
-        ("rooms restored", 200),
+        ("rooms restored", 40),
+        ("rooms recovered", 200),
+        ("rooms compared", 100),
+        ("kills", 200),
+        ("killed in a compaction", 50),
+        ("killed in a recovery", 50),
+        ("power cuts", 100),
+        ("disk failures", 100),
         ("replayed", 1000),
         ("stalled", 200),
         ("master moved", 1000),

@@ -27,7 +27,7 @@ impl Simulation {
         // Mostly short, and sometimes past every timeout.
         let longest = [300, 300, 4000, 14_000][rng.usize(..4)];
         let time = ms(rng.u64(..longest));
-        match rng.u8(..15) {
+        match rng.u8(..if self.net.disk().is_some() { 19 } else { 15 }) {
             0..=3 => {
                 let (uplink, most) = (rng.bool(), [1, 60, 3000][rng.usize(..3)]);
                 let (client_notices, relay_notices) = (rng.u8(..5) > 0, rng.bool());
@@ -58,10 +58,7 @@ impl Simulation {
                 };
                 self.net.inflict(game.id, fault);
             }
-            11 if self.saved.is_none() => {
-                self.saved = Some((self.net.now() + time, self.net.save_relay()))
-            }
-            11 => {}
+            11 | 15.. => self.disturb_relay(time),
             12 | 13 => {
                 let (now, end) = (self.net.now(), self.net.now() + time);
                 let until = [(end, end), (end, now), (now, end)][rng.usize(..3)];

@@ -2,6 +2,7 @@
 //! wrong. A quarter of the runs have greedy company too. Checks run throughout; then the network heals and everything must converge.
 
 mod company;
+mod crashes;
 mod faults;
 mod game;
 mod history;
@@ -17,6 +18,7 @@ use roomwire::{Config, Presence, RoomOptions, State, Writers};
 use roomwire_protocol::Moment;
 use roomwire_relay::{Limits, Usage};
 
+use self::crashes::Downtime;
 use self::game::Game;
 pub use self::history::Coverage;
 use self::history::History;
@@ -31,6 +33,9 @@ const QUEUE_BYTES: usize = 48 * 1024;
 
 /// Longer than any run, so that under it no seat may expire.
 const LONG_TTL: Duration = Duration::from_secs(3600);
+
+/// As long, and enough to make a room a lasting one.
+const LASTING_TTL: Duration = Duration::from_secs(3601);
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -48,8 +53,11 @@ struct Simulation {
     largest: usize,
     players: usize,
     history: History,
-    /// While the relay is restarting: when the next one is up, and the rooms for it.
-    saved: Option<(Moment, Vec<Vec<u8>>)>,
+    has_lasting_rooms: bool,
+    downtime: Option<Downtime>,
+    disk_mends_at: Moment,
+    /// Whether the journal had every room's changes, when the relay was last seen alive.
+    is_disk_whole: bool,
 }
 
 /// Runs one seed, and panics if a guarantee is broken. Returns what the run got to try.
@@ -80,14 +88,18 @@ impl Simulation {
             largest = company::MODEST;
         }
         let options = RoomOptions::default()
-            .actor_ttl([ms(0), ms(4000), LONG_TTL, LONG_TTL, LONG_TTL][rng.usize(..5)])
+            .actor_ttl([ms(0), ms(4000), LONG_TTL, LASTING_TTL, LASTING_TTL][rng.usize(..5)])
             .empty_ttl([ms(0), ms(2000)][rng.usize(..2)])
             .stall_after([ms(0), ms(1000), ms(3000)][rng.usize(..3)])
             .room_writers([Writers::Anyone, Writers::Anyone, Writers::Master][rng.usize(..3)])
             .master_writes_actors(rng.bool());
-        let mut history = History::new(options.actor_ttl == Some(LONG_TTL), !company.is_empty());
+        let mut history = History::new(options.actor_ttl >= Some(LONG_TTL), !company.is_empty());
         history.masters_get_all = company.is_empty() && limits.backlog > 1024 * 1024;
         let mut net = Virtual::new(rng.u64(..), limits.clone());
+        if rng.u8(..5) > 0 {
+            net = net.with_journal();
+        }
+        let has_lasting_rooms = options.actor_ttl == Some(LASTING_TTL);
         // Half of the relays have been up for more than 2^32 ms.
         net.skip(ms(u64::from(rng.bool()) << 32));
         let mut simulation = Self {
@@ -100,7 +112,10 @@ impl Simulation {
             largest,
             players: 0,
             history,
-            saved: None,
+            has_lasting_rooms,
+            downtime: None,
+            disk_mends_at: Moment::default(),
+            is_disk_whole: true,
         };
         for _ in 0..simulation.rng.usize(2..=5) {
             let game = simulation.start_game();
@@ -127,10 +142,8 @@ impl Simulation {
         self.net.step();
         self.watch_for_hoarding_master();
         let now = self.net.now();
-        if let Some((_, rooms)) = self.saved.take_if(|(up_at, _)| *up_at <= now) {
-            self.net.restore_relay(&rooms);
-            self.history.coverage.add("rooms restored", rooms.len() as u64);
-        }
+        self.watch_disk();
+        self.tend_relay();
         for game in self.games.iter_mut().filter(|game| game.frozen_until <= now) {
             let before = game.client.stats();
             game.update(&mut self.history);
@@ -162,6 +175,9 @@ impl Simulation {
     fn check_bounds(&mut self) {
         // A room that a closing link has just woken holds its seats to their bounds in that turn.
         self.net.run_rooms(self.net.now());
+        if self.net.is_dead() {
+            return;
+        }
         for room in ROOMS.iter().filter_map(|name| self.net.hub().room(APP, name)) {
             // Past the limit there are only the reserves of its masters and seats.
             assert!(room.stored <= 2 * self.limits.room_storage, "the room stores too much");
@@ -196,8 +212,12 @@ impl Simulation {
     /// Ends all faults, and runs until nothing is pending and nothing more happens.
     fn heal(&mut self) {
         self.net.heal();
+        self.net.call_off_kill();
         self.company.clear();
-        self.saved.iter_mut().for_each(|(up_at, _)| *up_at = self.net.now());
+        self.disk_mends_at = self.net.now();
+        if let Some(downtime) = &mut self.downtime {
+            downtime.until = self.net.now();
+        }
         for game in &mut self.games {
             game.frozen_until = self.net.now();
             if game.client.state() == State::Suspended {
@@ -255,7 +275,7 @@ impl Simulation {
         // The company's own rooms hold their seats for days.
         let week = 7 * 24 * 3_600_000;
         for time in
-            [100, 100, 100, 11_000, 100, LONG_TTL.as_millis() as u64, 100, 3000, 100, week, 100]
+            [100, 100, 100, 11_000, 100, LASTING_TTL.as_millis() as u64, 100, 3000, 100, week, 100]
         {
             self.step(ms(time));
         }
@@ -264,5 +284,12 @@ impl Simulation {
             Usage::default(),
             "something is left when all have gone"
         );
+        if let Some(disk) = self.net.disk().cloned() {
+            self.step(ms(60_000));
+            let files = disk.files();
+            let kept = files.iter().filter(|(name, _)| !name.ends_with(".damaged"));
+            let bytes: usize = kept.map(|(_, bytes)| bytes.len()).sum();
+            assert!(bytes < 1024, "{bytes} bytes are on the disk when all rooms have ended");
+        }
     }
 }

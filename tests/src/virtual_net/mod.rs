@@ -2,6 +2,7 @@
 //! broken at will. The same calls always give the same run.
 
 mod connection;
+mod disk;
 mod pipe;
 mod udp;
 mod wire;
@@ -20,6 +21,9 @@ use roomwire_relay::Limits;
 use roomwire_relay::engine::{Driver, HostedRoom, Hub, Link, Session};
 
 use self::connection::Connection;
+use self::disk::Process;
+pub use self::disk::{DiskFault, VirtualDisk};
+use self::pipe::Frame;
 pub use self::udp::Udp;
 use self::wire::{ClientEnd, RawEnd, RelayEnd, Wire};
 use crate::greedy::Socket;
@@ -101,6 +105,19 @@ struct Shared {
 }
 
 impl Shared {
+    fn new(seed: u64, now: Moment) -> Arc<Self> {
+        Arc::new(Self {
+            micros: (now.since_start().as_micros() as u64).into(),
+            rng: Mutex::new(fastrand::Rng::with_seed(seed)),
+            dialed: Mutex::default(),
+            rooms: Mutex::default(),
+            skews: Mutex::default(),
+            certificate: Mutex::default(),
+            writes: 0.into(),
+            written: 0.into(),
+        })
+    }
+
     fn now(&self) -> Moment {
         Moment::from_start(Duration::from_micros(self.micros.load(Relaxed)))
     }
@@ -151,6 +168,10 @@ pub struct Virtual {
     /// What the relay starts with, next time too.
     pub config: roomwire_relay::Config,
     hub: Arc<Hub>,
+    process: Arc<Process>,
+    /// If the relay has a journal, and when that is next synced even if no room waits.
+    disk: Option<VirtualDisk>,
+    sync_at: Moment,
     routes: BTreeMap<PlayerId, Route>,
     connections: Vec<Connection>,
     dials: Vec<(PlayerId, Moment)>,
@@ -164,13 +185,31 @@ impl Virtual {
 
     /// As [`Virtual::new`], with hooks or rules of access.
     pub fn with_config(seed: u64, config: roomwire_relay::Config) -> Self {
-        let (micros, dialed, rooms, skews, certificate, writes, written) = Default::default();
-        let rng = Mutex::new(fastrand::Rng::with_seed(seed));
-        let shared =
-            Arc::new(Shared { micros, rng, dialed, rooms, skews, certificate, writes, written });
-        let hub = start_hub(&config, &shared);
-        let (routes, connections, dials) = Default::default();
-        Self { step: Duration::from_millis(1), shared, config, hub, routes, connections, dials }
+        let shared = Shared::new(seed, Moment::default());
+        Self {
+            step: Duration::from_millis(1),
+            hub: start_hub(&config, &shared),
+            shared,
+            config,
+            process: Process::new(),
+            disk: None,
+            sync_at: Moment::default(),
+            routes: BTreeMap::new(),
+            connections: Vec::new(),
+            dials: Vec::new(),
+        }
+    }
+
+    /// Gives a relay that has no rooms yet a journal, on an empty disk.
+    pub fn with_journal(mut self) -> Self {
+        self.disk = Some(VirtualDisk::default());
+        self.recover_relay();
+        self
+    }
+
+    /// The disk of the relay's journal, if it has one.
+    pub fn disk(&self) -> Option<&VirtualDisk> {
+        self.disk.as_ref()
     }
 
     /// The relay, for a test that opens sessions itself.
@@ -237,8 +276,8 @@ impl Virtual {
                     wire.notices_break = (client_notices, relay_notices);
                 }
                 Fault::Stall { uplink, downlink } => {
-                    (wire.up.stalled_until, wire.down.stalled_until) =
-                        (now + uplink, now + downlink);
+                    wire.up.stalled_until = now + uplink;
+                    wire.down.stalled_until = now + downlink;
                 }
             }
         }
@@ -259,7 +298,8 @@ impl Virtual {
         for connection in &self.connections {
             let wire = &mut *connection.wire.lock();
             for pipe in [&mut wire.up, &mut wire.down] {
-                (pipe.stalled_until, pipe.breaks_after) = (Moment::default(), None);
+                pipe.stalled_until = Moment::default();
+                pipe.breaks_after = None;
             }
         }
     }
@@ -282,7 +322,81 @@ impl Virtual {
     /// Replaces a stopped relay with one that has these rooms.
     pub fn restore_relay(&mut self, rooms: &[Vec<u8>]) {
         self.hub = start_hub(&self.config, &self.shared);
-        rooms.iter().for_each(|room| self.hub.restore(room).expect("what was saved can be read"));
+        for room in rooms {
+            self.hub.restore(room).expect("what was saved can be read");
+        }
+    }
+
+    /// Kills the relay in the middle of a later change to its disk, or with 0 at once. It refuses
+    /// everyone until [`Virtual::recover_relay`].
+    pub fn kill_relay_after(&mut self, disk_changes: usize) {
+        self.process.kill_after(disk_changes);
+    }
+
+    /// Lets a relay live that was to be killed later.
+    pub fn call_off_kill(&mut self) {
+        self.process.spare();
+    }
+
+    /// Whether the relay's process has ended.
+    pub fn is_dead(&self) -> bool {
+        self.process.is_dead()
+    }
+
+    /// Stops a relay that has a journal, and returns whether all was written.
+    pub fn stop_relay(&mut self) -> bool {
+        self.hub.sync_journal();
+        self.hub.begin_restart();
+        let is_whole = self.hub.finish_journal().is_ok() && !self.is_dead();
+        self.kill_relay_after(0);
+        is_whole
+    }
+
+    /// Starts the next relay, from the journal on the disk.
+    pub fn recover_relay(&mut self) {
+        self.recover_relay_to_die_after(usize::MAX);
+    }
+
+    /// The same for a relay that is killed after so many changes to its disk.
+    pub fn recover_relay_to_die_after(&mut self, disk_changes: usize) {
+        self.kill_relay_after(0);
+        self.close_sockets_of_the_dead();
+        self.process = Process::new();
+        self.process.kill_after(disk_changes);
+        self.hub = start_hub(&self.config, &self.shared);
+        let disk = self.disk.as_ref().expect("the relay has a journal");
+        self.hub.recover(disk.opened_by(&self.process)).expect("the journal can be read");
+    }
+
+    /// A relay that has recovered from a copy of the disk, and that nothing runs.
+    pub fn recover_copy(&self) -> Arc<Hub> {
+        let shared = Shared::new(0, self.now());
+        let hub = start_hub(&self.config, &shared);
+        let disk = self.disk.as_ref().expect("the relay has a journal").duplicate();
+        hub.recover(disk.opened_by(&Process::new())).expect("the journal can be read");
+        hub
+    }
+
+    /// What a dead relay had sent still arrives, and then its connections close.
+    fn close_sockets_of_the_dead(&mut self) {
+        let now = self.now();
+        for connection in &mut self.connections {
+            if connection.served.take().is_some() {
+                connection.wire.lock().down.send(now, Frame::Close);
+            }
+        }
+        self.shared.rooms.lock().clear();
+    }
+
+    /// Does the work of the journal's threads. A sync ends a step after it was asked for.
+    fn run_journal(&mut self, now: Moment) {
+        if self.hub.is_sync_awaited() || self.sync_at <= now {
+            self.sync_at = now + Duration::from_secs(1);
+            self.hub.sync_journal();
+        }
+        if self.hub.is_compaction_due() {
+            self.hub.compact_journal();
+        }
     }
 
     fn accept(&mut self, now: Moment) {
@@ -290,12 +404,15 @@ impl Virtual {
         for (player, wire) in dialed {
             self.dials.push((player, now));
             let route = *self.route(player);
-            if now < route.down_until {
+            if now < route.down_until || self.is_dead() {
                 wire.lock().close_client(ErrorCode::ConnectionRefused);
                 continue;
             }
-            let link =
-                Arc::new(RelayEnd { wire: Arc::clone(&wire), shared: Arc::clone(&self.shared) });
+            let link = Arc::new(RelayEnd {
+                process: Arc::clone(&self.process),
+                wire: Arc::clone(&wire),
+                shared: Arc::clone(&self.shared),
+            });
             let served = match self.hub.admit(route.address) {
                 Ok(pass) => Some((Session::new(&self.hub, &pass, link), pass)),
                 Err(error) => {
@@ -343,8 +460,14 @@ impl Network for Virtual {
 
     fn step(&mut self) {
         self.skip(self.step);
-        let (now, seconds) = (self.now(), self.step.as_secs_f64());
+        let now = self.now();
+        let seconds = self.step.as_secs_f64();
         let budget = |route: &Route| (route.bytes_per_second as f64 * seconds).ceil() as usize;
+        if self.is_dead() {
+            self.close_sockets_of_the_dead();
+        } else {
+            self.run_journal(now);
+        }
         self.accept(now);
         for connection in &mut self.connections {
             let route = &self.routes[&connection.player];
@@ -373,6 +496,11 @@ impl World<Virtual> {
     /// A world on a virtual clock with the default limits.
     pub fn simulated() -> Self {
         Self::simulated_with(|_| {})
+    }
+
+    /// The same, whose relay has a journal on a [`VirtualDisk`].
+    pub fn journalled() -> Self {
+        Self::new(Virtual::new(1, Limits::default()).with_journal())
     }
 
     /// A world on a virtual clock with adjusted limits.

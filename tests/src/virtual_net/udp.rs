@@ -97,7 +97,8 @@ impl Path for RelayEnd {
 impl Drop for RelayEnd {
     fn drop(&mut self) {
         let mut tunnel = self.0.lock();
-        (tunnel.is_open, tunnel.down.sent) = Default::default();
+        tunnel.is_open = false;
+        tunnel.down.sent.clear();
     }
 }
 

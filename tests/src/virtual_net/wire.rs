@@ -11,6 +11,7 @@ use roomwire_protocol::Moment;
 use roomwire_relay::engine::Link;
 
 use super::Shared;
+use super::disk::Process;
 use super::pipe::{Frame, Pipe};
 use super::udp::{self, Tunnel};
 use crate::PlayerId;
@@ -54,22 +55,31 @@ impl Wire {
 }
 
 pub(super) struct RelayEnd {
+    pub(super) process: Arc<Process>,
     pub(super) wire: Arc<Mutex<Wire>>,
     pub(super) shared: Arc<Shared>,
+}
+
+impl RelayEnd {
+    fn write(&self, frame: Frame) {
+        if !self.process.is_dead() {
+            self.wire.lock().down.send(self.shared.now(), frame);
+        }
+    }
 }
 
 impl Link for RelayEnd {
     fn send(&self, batch: &[u8]) {
         self.shared.count_write(batch.len());
-        self.wire.lock().down.send(self.shared.now(), Frame::Binary(batch.to_vec()));
+        self.write(Frame::Binary(batch.to_vec()));
     }
 
     fn ping(&self) {
-        self.wire.lock().down.send(self.shared.now(), Frame::Ping);
+        self.write(Frame::Ping);
     }
 
     fn close(&self, _: &ErrorCode) {
-        self.wire.lock().down.send(self.shared.now(), Frame::Close);
+        self.write(Frame::Close);
     }
 
     fn flush(&self) {}

@@ -14,6 +14,7 @@ mod clock;
 mod closing;
 mod cluster;
 mod coop;
+mod crashes;
 mod datagrams;
 mod directory;
 mod events;

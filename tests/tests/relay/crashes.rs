@@ -1,0 +1,231 @@
+//! The journal, on a virtual disk: kills, power cuts, and disks that fail.
+
+use roomwire::{ActorId, ErrorCode, Event, Join, Presence, RoomOptions, Spawn, State};
+use roomwire_tests::{DiskFault, Network, Note, PlayerId, Virtual, VirtualDisk, World};
+
+use crate::{ms, one, secs, spawn, state_of, steady};
+
+fn lasting() -> RoomOptions {
+    steady().actor_ttl(secs(2 * 3600))
+}
+
+fn disk(world: &World<Virtual>) -> VirtualDisk {
+    world.net.disk().unwrap().clone()
+}
+
+fn kill(world: &mut World<Virtual>) {
+    world.net.kill_relay_after(0);
+    world.run_for(ms(100));
+    world.net.recover_relay();
+}
+
+fn cut_power(world: &mut World<Virtual>) {
+    world.net.kill_relay_after(0);
+    disk(world).cut_power(None);
+    kill(world);
+}
+
+fn until_resumed(world: &mut World<Virtual>, players: &[PlayerId]) {
+    for &id in players {
+        world.until_event(id, |event| *event == Event::Resumed);
+    }
+    world.settle();
+}
+
+#[test]
+fn numbered_events_cross_kills_once_and_in_order() {
+    let mut world = World::journalled();
+    let players: [_; 2] = world.party(steady());
+    for id in players {
+        world.net.route(id).delay = ms(40);
+    }
+    for number in 0..600 {
+        if number % 100 == 50 {
+            kill(&mut world);
+        }
+        for id in players {
+            world[id].raise(&Note(number)).unwrap();
+        }
+        world.run_for(ms(20));
+    }
+    until_resumed(&mut world, &players);
+    for id in players {
+        assert_eq!(world[id].notes(), Vec::from_iter(0..600));
+        assert_eq!(world[id].stats().resyncs, 0);
+    }
+}
+
+#[test]
+fn a_lasting_room_keeps_through_a_power_cut_what_it_has_just_acknowledged() {
+    let mut world = World::journalled();
+    let players: [_; 2] = world.party(lasting());
+    assert_eq!(world.ask(players[0], |c| c.set_room_property("turn", 7)), Ok(()));
+    cut_power(&mut world);
+    assert_eq!(world.report().properties, one("turn", 7));
+    until_resumed(&mut world, &players);
+}
+
+#[test]
+fn another_room_goes_on_after_a_power_cut_if_it_had_been_quiet_for_a_second() {
+    let mut world = World::journalled();
+    let players: [_; 2] = world.party(steady());
+    assert_eq!(world.ask(players[0], |c| c.set_room_property("turn", 7)), Ok(()));
+    world.run_for(ms(1010));
+    cut_power(&mut world);
+    until_resumed(&mut world, &players);
+    assert_eq!(world.report().properties, one("turn", 7));
+}
+
+#[test]
+fn a_room_that_has_lost_what_a_client_saw_ends_and_its_games_are_told() {
+    let mut world = World::journalled();
+    let [sender, receiver, bystander] = world.party(steady());
+    world.run_for(secs(3));
+    world.net.hub().sync_journal();
+    world[sender].raise_to(&Note(1), ActorId(2)).unwrap();
+    world.until(|world| world[receiver].notes() == [1]);
+    world.net.outage(receiver, secs(3));
+    cut_power(&mut world);
+    world.until_event(bystander, |event| *event == Event::Resumed);
+    for id in [receiver, sender, bystander] {
+        assert_eq!(world.until_disconnect(id), ErrorCode::RoomFailed);
+    }
+}
+
+#[test]
+fn a_lost_acknowledgement_ends_the_room_too() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    world.run_for(secs(3));
+    world.net.hub().sync_journal();
+    assert_eq!(world.ask(player, |c| c.subscribe([roomwire::Group(1)])), Ok(()));
+    cut_power(&mut world);
+    assert_eq!(world.until_disconnect(player), ErrorCode::RoomFailed);
+    assert_eq!(world.usage().rooms, 0);
+}
+
+#[test]
+fn on_a_failing_disk_a_lasting_room_waits_and_others_play_on() {
+    for fault in [DiskFault::Full(10), DiskFault::SyncFails] {
+        let mut world = World::journalled();
+        let [writer, reader] = world.party(lasting());
+        let other = world.add();
+        assert_eq!(world.enter(other, Join::or_create("quick")), Ok(()));
+        disk(&world).set_fault(fault);
+        let request = world[writer].raise(&Note(1)).unwrap();
+        world.run_for(secs(30));
+        assert_eq!(world[writer].results(request), []);
+        assert!(world[reader].notes().is_empty());
+        assert_eq!(world.ask(other, |c| c.set_room_property("goes", "on")), Ok(()));
+        assert!(world.net.hub().readiness().is_err());
+
+        disk(&world).set_fault(DiskFault::None);
+        assert_eq!(world.result(writer, request), Ok(()));
+        world.until(|world| world[reader].notes() == [1] && world.net.hub().readiness().is_ok());
+        world.run_for(ms(1010));
+        cut_power(&mut world);
+        let quick = world.net.hub().room(roomwire_tests::APP, "quick").unwrap();
+        assert_eq!(quick.properties, one("goes", "on"));
+    }
+}
+
+#[test]
+fn a_room_that_played_on_with_a_full_disk_does_not_come_back_stale() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    disk(&world).set_fault(DiskFault::Full(0));
+    assert_eq!(world.ask(player, |c| c.set_room_property("turn", 7)), Ok(()));
+    world.net.kill_relay_after(0);
+    disk(&world).set_fault(DiskFault::None);
+    kill(&mut world);
+    assert_eq!(world.until_disconnect(player), ErrorCode::RoomGone);
+    assert_eq!(world.net.hub().readiness(), Ok(()));
+}
+
+#[test]
+fn a_join_sent_behind_a_leave_is_answered_after_it() {
+    let mut world = World::journalled();
+    let [player, _] = world.party(lasting());
+    world[player].leave().unwrap();
+    assert_eq!(world.enter(player, Join::or_create("next")), Ok(()));
+    assert_eq!((world[player].state(), world[player].stats().reconnects), (State::InRoom, 0));
+}
+
+#[test]
+fn an_ended_room_is_gone_from_the_disk_within_a_minute() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    let other = world.add();
+    assert_eq!(world.enter(other, Join::or_create("stays")), Ok(()));
+    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
+    let is_on_disk = |world: &World<Virtual>| {
+        disk(world).files().values().any(|bytes| bytes.windows(9).any(|it| it == b"swordfish"))
+    };
+    assert!(is_on_disk(&world));
+    world[player].leave().unwrap();
+    world.net.step = ms(100);
+    world.run_for(secs(60));
+    assert!(!is_on_disk(&world));
+    kill(&mut world);
+    assert_eq!(world.usage().rooms, 1);
+}
+
+#[test]
+fn the_folder_does_not_grow_with_what_has_been_delivered() {
+    let mut world = World::journalled();
+    let [sender, _] = world.party(steady());
+    world.net.step = ms(25);
+    let mut largest = 0;
+    for _ in 0..1500 {
+        world[sender].raise_bytes(1, vec![7; 60_000], roomwire::Target::Others, None).unwrap();
+        world.run_for(ms(100));
+        world.forget();
+        largest = largest.max(world.net.hub().journal().unwrap().bytes);
+    }
+    let on_disk: usize = disk(&world).files().values().map(Vec::len).sum();
+    assert!(world.net.hub().traffic().bytes_out > 80 << 20);
+    assert!(largest < 20 << 20 && on_disk < 20 << 20, "{largest} and {on_disk} bytes");
+}
+
+#[test]
+fn a_seat_s_time_runs_while_a_relay_does_and_the_clock_runs_always() {
+    let mut world = World::journalled();
+    let [stays, away] = world.party(steady().actor_ttl(secs(600)));
+    world.remove_keeping_seat(away);
+    world.net.step = ms(200);
+    for _ in 0..2 {
+        world.run_for(secs(200));
+        world.net.kill_relay_after(0);
+        world.run_for(secs(250));
+        world.net.recover_relay();
+    }
+    let age = world.net.hub().rooms(None, 1)[0].age;
+    assert!(age.abs_diff(world.net.elapsed()) < ms(500), "the clock shows {age:?}");
+    world.run_for(secs(190));
+    assert_eq!(world.report().actors[&ActorId(2)].presence, Presence::Inactive);
+    // A crash may forget the last half minute.
+    world.run_for(secs(75));
+    assert_eq!(world.report().actors.len(), 1);
+    assert_eq!(world[stays].state(), State::InRoom);
+}
+
+#[test]
+fn a_restarted_game_moves_its_object_on_from_where_a_crash_left_it() {
+    let mut world = World::journalled();
+    let [watcher, mover] = world.party(steady());
+    let object = spawn(&mut world, mover, Spawn::new("ball", &0u32));
+    for state in 1..=30u32 {
+        world[mover].set_state(object, &state).unwrap();
+        world.run_for(ms(50));
+    }
+    let ticket = world[mover].mirror().ticket().clone();
+    world.net.kill_relay_after(0);
+    world.remove_keeping_seat(mover);
+    kill(&mut world);
+    let restarted = world.add();
+    assert_eq!(world.ask(restarted, |c| c.reclaim(ticket)), Ok(()));
+    until_resumed(&mut world, &[watcher]);
+    world.assert_true_mirror(watcher);
+    world[restarted].set_state(object, &99u32).unwrap();
+    world.until(|world| state_of(world, watcher, object) == Some(99));
+}
