@@ -5,6 +5,7 @@ mod blueprints;
 mod bots;
 mod chat;
 mod command;
+mod crash;
 mod fighting;
 mod links;
 mod manual;

@@ -44,6 +44,11 @@ pub fn steady() -> RoomOptions {
     RoomOptions::default().never_stall().actor_ttl(Duration::from_secs(600))
 }
 
+/// A room that tells nobody of a change before that is synced.
+pub fn lasting() -> RoomOptions {
+    RoomOptions::turn_based()
+}
+
 pub struct Harness {
     pub world: World<Remote>,
     pub relay: Process,
@@ -78,8 +83,14 @@ impl Harness {
     /// Seats a new player.
     #[track_caller]
     pub fn seat(&mut self, room: &str) -> PlayerId {
+        self.seat_with(room, steady())
+    }
+
+    /// The same, with the options of the room if it is new.
+    #[track_caller]
+    pub fn seat_with(&mut self, room: &str, options: RoomOptions) -> PlayerId {
         let player = self.world.add();
-        assert_eq!(self.world.enter(player, Join::or_create(room).options(steady())), Ok(()));
+        assert_eq!(self.world.enter(player, Join::or_create(room).options(options)), Ok(()));
         player
     }
 

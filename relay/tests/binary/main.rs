@@ -6,13 +6,21 @@ mod admin_access;
 mod admin_api;
 #[cfg(unix)]
 mod cluster;
+#[cfg(unix)]
+mod crashing;
 mod dashboard;
+#[cfg(target_os = "linux")]
+mod default_folder;
 #[cfg(unix)]
 mod descriptors;
 mod files;
 mod fresh_crate;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod harness;
 mod http;
+#[cfg(unix)]
+mod killing;
 #[cfg(unix)]
 mod logs;
 mod manual;

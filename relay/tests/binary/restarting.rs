@@ -2,17 +2,17 @@
 
 use std::fs;
 
-use roomwire::{ActorId, ErrorCode, Event, State};
+use roomwire::{ActorId, Event, State};
 use roomwire_tests::{Note, Player, PlayerId};
 
 use crate::files::Folder;
-use crate::harness::{Harness, on_free_ports, steady};
-use crate::process::{BINARY, FREE_PORT, Process, command, run};
+use crate::harness::{Harness, steady};
+use crate::process::{FREE_PORT, Process, run};
 
 const PLAYERS: usize = 200;
 const SEATS: usize = 8;
 
-fn resumes(player: &Player) -> usize {
+pub fn resumes(player: &Player) -> usize {
     player.count(|event| matches!(event, Event::Resumed))
 }
 
@@ -59,11 +59,11 @@ fn two_hundred_clients_lose_and_double_no_event_across_restarts() {
     harness.world.until(|world| players.iter().all(|&player| is_full(&world[player])));
 
     let mut game = Match { harness, players, sent: 0 };
-    for (restarts, signal) in (1..).zip(["TERM", "INT"]) {
+    for (restarts, signal) in (1..).zip(["TERM", "KILL", "INT"]) {
         game.play_frames(20);
         game.harness.relay.signal(signal);
         game.play_until(|harness, _| harness.relay.child.try_wait().unwrap().is_some());
-        assert!(game.harness.relay.exit().success());
+        assert_eq!(game.harness.relay.exit().success(), signal != "KILL");
         game.play_frames(5);
         game.harness.start_next(&flags);
         game.play_until(|harness, players| {
@@ -82,45 +82,6 @@ fn two_hundred_clients_lose_and_double_no_event_across_restarts() {
             assert!(numbers.eq(0..game.sent), "actor {sender} to {id:?}, of {}", game.sent);
         }
     }
-}
-
-#[test]
-fn a_save_that_fails_is_reported_exits_with_one_and_leaves_no_half_file() {
-    let folder = Folder::new();
-    let flags = ["--state-dir", &folder.path("state")];
-    // A limit on the size of files stands in for a full disk.
-    let mut command = command("sh");
-    command.args(["-c", "trap '' XFSZ; ulimit -f 1 && exec \"$0\" \"$@\"", BINARY]);
-    let mut harness = Harness::around(Process::spawn(on_free_ports(&mut command).args(flags)));
-    let player = harness.seat("den");
-    harness.world[player].set_room_property("map", "x".repeat(10_000)).unwrap();
-    harness.world.settle();
-    harness.relay.signal("TERM");
-    harness.relay.finish().failed(&["cannot save the rooms", "rooms.saved"]);
-    assert_eq!(
-        fs::read_dir(flags[1]).unwrap().map(|file| file.unwrap().file_name()).collect::<Vec<_>>(),
-        ["lock"]
-    );
-    harness.start_next(&flags);
-    assert_eq!(harness.world.until_disconnect(player), ErrorCode::RoomGone);
-}
-
-#[test]
-fn after_a_crash_clients_are_told_that_their_room_is_gone_and_no_older_save_comes_back() {
-    let folder = Folder::new();
-    let flags = ["--state-dir", &folder.path("state")];
-    let mut harness = Harness::start(&flags);
-    let player = harness.seat("den");
-    harness.world.settle();
-    harness.relay.signal("TERM");
-    assert!(harness.relay.exit().success());
-    harness.start_next(&flags);
-    harness.world.until(|world| resumes(&world[player]) == 1);
-
-    harness.relay.signal("KILL");
-    harness.relay.exit();
-    harness.start_next(&flags);
-    assert_eq!(harness.world.until_disconnect(player), ErrorCode::RoomGone);
 }
 
 #[test]
@@ -148,7 +109,7 @@ fn a_relay_that_starts_while_the_last_one_drains_gets_its_rooms_and_both_ports()
 }
 
 #[test]
-fn a_damaged_file_stops_the_start_and_is_named_and_kept() {
+fn a_damaged_file_of_an_earlier_relay_stops_the_start_and_is_named_and_kept() {
     let folder = Folder::new();
     let file = folder.write("state/rooms.saved", "not what a relay writes");
     run(&["--listen", FREE_PORT, "--state-dir", &folder.path("state")]).failed(&[&file, "damaged"]);

@@ -159,8 +159,9 @@ fn the_debug_log_and_the_api_hold_no_secret_token_password_or_ticket() {
     for secret in ["hunter2", &ticket, &tokens[0], &tokens[1]] {
         assert!(!seen.contains(secret), "{secret} is in {seen}");
     }
-    let saved = fs::read(folder.path("state/rooms.saved")).unwrap();
-    assert!(!String::from_utf8_lossy(&saved).contains(SECRET));
+    let files = fs::read_dir(&state).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
+    let stored = String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned();
+    assert!(stored.contains("den") && !stored.contains(SECRET));
 }
 
 #[test]
