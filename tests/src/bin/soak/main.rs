@@ -2,7 +2,8 @@
 //!
 //! `cargo run --release -p roomwire-tests --bin soak` fails unless every reliable event arrived
 //! once and in order, beside greedy clients, and the relay's memory stayed within its budget. With
-//! `--alone` there are none, and the memory must stay level.
+//! `--alone` there are none, and the memory must stay level. With `--kill-every` the relay
+//! has a journal, and is killed and started again.
 
 mod faults;
 mod ledger;
@@ -10,6 +11,7 @@ mod player;
 mod relay_process;
 mod run;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -34,6 +36,10 @@ struct Arguments {
     #[arg(long)]
     alone: bool,
 
+    /// Give the relay a journal, and kill it this often. It has no greedy clients, and its memory is not judged
+    #[arg(long, value_name = "D", value_parser = humantime::parse_duration)]
+    kill_every: Option<Duration>,
+
     /// Picks what happens, though not its timing on real sockets [default: random]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -42,14 +48,22 @@ struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     lose_every: Option<u64>,
 
-    /// Be the relay of another soak process
+    /// Be the relay of another soak process, at this address
     #[arg(long, hide = true)]
-    serve: bool,
+    serve: Option<String>,
+
+    /// That relay's state folder
+    #[arg(long, hide = true)]
+    state_dir: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    match if arguments.serve { relay_process::serve() } else { run::soak(&arguments) } {
+    let outcome = match &arguments.serve {
+        Some(address) => relay_process::serve(address, arguments.state_dir.clone()),
+        None => run::soak(&arguments),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("soak failed: {failure}");

@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use roomwire_relay::{Config, Relay};
@@ -22,8 +23,9 @@ pub struct Reading {
 }
 
 /// The child's side.
-pub fn serve() -> Result<(), Failure> {
-    let mut config = Config::default().listen("127.0.0.1:0");
+pub fn serve(address: &str, state_dir: Option<PathBuf>) -> Result<(), Failure> {
+    let mut config = Config::default().listen(address);
+    config.state_dir = state_dir;
     // The greedy clients give themselves an address.
     config.trusted_proxies = vec!["127.0.0.1".into()];
     let relay = Relay::start_with(config)?;
@@ -42,14 +44,25 @@ pub struct RelayProcess {
 }
 
 impl RelayProcess {
-    pub fn start() -> Result<(Self, SocketAddr), Failure> {
+    pub fn start(address: &str, state_dir: Option<&Path>) -> Result<(Self, SocketAddr), Failure> {
         let mut command = Command::new(std::env::current_exe()?);
-        let mut child =
-            command.arg("--serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        command.args(["--serve", address]);
+        if let Some(folder) = state_dir {
+            command.arg("--state-dir").arg(folder);
+        }
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let answers = BufReader::new(child.stdout.take().expect("it is piped"));
         let mut relay = Self { child, answers };
         let address = relay.answer()?.trim().parse()?;
         Ok((relay, address))
+    }
+
+    /// Kills it, and starts the next on its address and folder.
+    pub fn crash(&mut self, address: SocketAddr, state_dir: &Path) -> Result<(), Failure> {
+        self.child.kill()?;
+        self.child.wait()?;
+        *self = Self::start(&address.to_string(), Some(state_dir))?.0;
+        Ok(())
     }
 
     pub fn read(&mut self) -> Result<Reading, Failure> {

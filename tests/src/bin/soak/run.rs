@@ -51,13 +51,16 @@ pub struct Scene {
 }
 
 pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
-    let &Arguments { duration, lose_every, .. } = arguments;
+    let &Arguments { duration, lose_every, kill_every, .. } = arguments;
     let clients = usize::from(arguments.clients);
     allow_sockets_for(clients)?;
     let seed = arguments.seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32);
     println!("{clients} clients for {}, seed {seed}", humantime::format_duration(duration));
 
-    let (mut relay, address) = RelayProcess::start()?;
+    let folder = tempfile::tempdir()?;
+    let (mut relay, address) =
+        RelayProcess::start("127.0.0.1:0", kill_every.map(|_| folder.path()))?;
+    let mut kills = 0;
     let mut faults = Faults::new(address);
     let players = (0..clients).map(|player| Player::new(faults.url_for(player)));
     let mut players = players.collect::<Result<Vec<_>, _>>()?;
@@ -65,7 +68,8 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
     let mut scene = Scene { rng: Rng::with_seed(seed), rooms, ledger, tally, lose_every };
 
     // Each visits a room of its own, as they would otherwise spend their time on each other.
-    let greedy = Vice::ALL.into_iter().enumerate().filter(|_| !arguments.alone);
+    let greedy =
+        Vice::ALL.into_iter().enumerate().filter(|_| !arguments.alone && kill_every.is_none());
     let greedy = greedy.map(|(index, vice)| {
         (IpAddr::from([203, 0, 113, 1]), vice, format!("room-{}", index % rooms))
     });
@@ -81,6 +85,10 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
                 player.listen(&mut scene)?;
                 player.act(&mut scene)?;
             }
+            if kill_every.is_some_and(|interval| start.elapsed() > interval * (kills + 1)) {
+                relay.crash(address, folder.path())?;
+                kills += 1;
+            }
             sleep(TICK.saturating_sub(tick.elapsed()));
         }
         let reading = relay.read()?;
@@ -94,13 +102,15 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
     let Tally { sent, delivered, joins, leaves, drops, resumes } = scene.tally;
     let cuts = faults.count;
     println!(
-        "{joins} joins, {leaves} leaves, {drops} dropped clients, {cuts} cuts, {resumes} resumes"
+        "{joins} joins, {leaves} leaves, {drops} dropped clients, {cuts} cuts, {kills} kills, {resumes} resumes"
     );
     if delivered == 0 || resumes == 0 {
         return Err("too little happened to show anything; raise --duration or --clients".into());
     }
     println!("{sent} reliable events made {delivered} deliveries: none lost, doubled or reordered");
-    if arguments.alone {
+    if kill_every.is_some() {
+        Ok(())
+    } else if arguments.alone {
         judge_memory(resident[BASELINE as usize - 1], resident[READINGS as usize - 1])
     } else {
         judge_peak(resident.into_iter().max().unwrap_or(0))
