@@ -93,7 +93,7 @@ error_codes! {
     SeatExpired = "seat_expired",
     /// The ticket's room has closed.
     RoomGone = "room_gone",
-    /// A fault in the relay closed this room.
+    /// A fault in the relay closed this room, or a crash cost it something that a client saw.
     RoomFailed = "room_failed",
     /// The master or the relay's operator removed this actor.
     Kicked = "kicked",
