@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use roomwire_protocol::{Message, Moment, Presence, RelayMessage, Ticket};
-use roomwire_relay::engine::{Driver, HostedRoom, Hub, ConnectionPermit, Session};
+use roomwire_relay::engine::{ConnectionPermit, Driver, HostedRoom, Hub, Session};
 use roomwire_relay::{Limits, Usage};
 
 use crate::choices::Choices;
