@@ -82,6 +82,7 @@ mod received;
 mod spawn;
 mod status;
 #[cfg(any(feature = "blueprints", not(target_arch = "wasm32")))]
+#[cfg(feature = "blueprints")]
 mod text;
 #[cfg(not(target_arch = "wasm32"))]
 mod ticket_file;

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use roomwire_protocol::names;
 use tempfile::NamedTempFile;
 
-use crate::text::without_utf8_mark;
 use crate::{Error, ErrorCode, Ticket};
+use roomwire_protocol::without_bom;
 
 /// The first line of a file is this and the format's version.
 const HEADING: &str = "roomwire tickets";
@@ -189,8 +189,8 @@ fn parse(bytes: &[u8]) -> Result<Vec<Ticket>, String> {
     if bytes.len() as u64 > LONGEST_FILE {
         return Err("is too long to be a ticket file".into());
     }
-    let text = str::from_utf8(without_utf8_mark(bytes))
-        .map_err(|_| "is not UTF-8 text, as a ticket file is")?;
+    let text =
+        str::from_utf8(without_bom(bytes)).map_err(|_| "is not UTF-8 text, as a ticket file is")?;
     let text = text.replace("\r\n", "\n");
     let lines = text.split(['\n', '\r']).map(str::trim).zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.is_empty()).peekable();

@@ -33,10 +33,10 @@ mod object;
 mod options;
 mod outbox;
 pub mod payload;
-mod printable;
 mod properties;
 mod rate;
 mod secret;
+mod text;
 mod time;
 mod value;
 
@@ -58,10 +58,10 @@ pub use object::{
 };
 pub use options::{RoomOptions, RoomSettings, Writers};
 pub use outbox::{ENTRY_OVERHEAD, Next, Outbox};
-pub use printable::printable;
 pub use properties::Properties;
 pub use rate::Bucket;
 pub use secret::{Secret, Ticket};
+pub use text::{printable, without_bom};
 pub use time::{Moment, RoomTime};
 pub use value::Value;
 

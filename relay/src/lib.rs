@@ -53,7 +53,6 @@ mod report;
 mod room;
 mod saved;
 mod serving;
-mod text;
 mod token;
 
 #[cfg(feature = "admin")]
@@ -72,8 +71,6 @@ pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Ban, ClientLimits, Error, ErrorCode, Group, LeaveReason,
     ObjectId, Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
 };
-#[doc(hidden)]
-pub use text::without_bom;
 pub use token::Token;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part

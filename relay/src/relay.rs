@@ -16,7 +16,7 @@ use crate::serving::Serving;
 use crate::{Config, RoomReport, RoomSummary, StartError, StopError, Traffic, Usage};
 
 /// The thread, and the sender whose drop stops it.
-type Running = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
+type ServingThread = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
 
 /// A relay that serves on its own threads until it is [stopped](Relay::stop) or dropped.
 #[must_use = "the relay stops when this is dropped"]
@@ -26,7 +26,7 @@ pub struct Relay {
     has_tls: bool,
     #[cfg(feature = "admin")]
     admin_access: Option<(SocketAddr, String)>,
-    running: Option<Running>,
+    running: Option<ServingThread>,
 }
 
 impl Relay {

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 use crate::cluster::Membership;
 use crate::hub::Hub;
 use crate::journal::StateDir;
-use crate::net::{Clock, PortConfig, Server, TokioDriver, before_parking};
+use crate::net::{PortConfig, RelayClock, Server, TokioDriver, before_parking};
 use crate::persistence::Persistence;
 use crate::{Config, StartError, StopError};
 
@@ -89,7 +89,7 @@ async fn start(
     port: PortConfig,
     state_dir: Option<&StateDir>,
 ) -> Result<(Arc<Server>, Option<Membership>, Option<Persistence>), StartError> {
-    let clock = Clock::start();
+    let clock = RelayClock::start();
     let hub = Hub::new(config, TokioDriver { clock, runtime: Handle::current() })?;
     let mut membership = Membership::join(&hub, config).await?;
     let persistence = state_dir.map(|it| Persistence::start(&hub, it.files())).transpose()?;

@@ -30,7 +30,7 @@ impl<T> DerefMut for Movable<T> {
 impl Drop for Client {
     fn drop(&mut self) {
         let has_crashed = std::thread::panicking();
-        self.core().handle_drop(has_crashed);
+        self.core().handle_client_dropped(has_crashed);
         if self.may_outlive_drop && !has_crashed && self.core.has_requests_awaiting_seat() {
             #[cfg(not(target_arch = "wasm32"))]
             return self.finish_in_background();

@@ -82,6 +82,7 @@ impl Client {
             }
             self.run_commands();
         }
+        self.core.handle_end_of_update();
         let events = self.core.poll_events();
         self.transmit();
         events

@@ -279,7 +279,7 @@ impl Core {
 
     /// The game has dropped the client. It reads no more events, so the relay must keep any that
     /// still come, for the game's next run or for the next master.
-    pub(crate) fn handle_drop(&mut self, has_crashed: bool) {
+    pub(crate) fn handle_client_dropped(&mut self, has_crashed: bool) {
         // The queue's bound does not apply to these, so this cannot fail.
         let _ = self.requests().send_states(|_| true, SendReason::Leaving);
         if !has_crashed {
@@ -299,6 +299,12 @@ impl Core {
         }
         self.out.push_command(Command::Close);
     }
+
+    /// An update has taken its input: runs the timers, and reads the room's clock for this frame.
+    pub(crate) fn handle_end_of_update(&mut self) {
+        self.run_timers();
+        self.memberships.end_update(self.now, self.link.round_trip());
+    }
 }
 
 /// Output, and what the game can read.
@@ -307,11 +313,8 @@ impl Core {
         self.out.poll_command()
     }
 
-    /// Ends an update: runs the timers, reads the room's clock for this frame, and returns the
-    /// update's events.
+    /// The events of the update that has just ended.
     pub(crate) fn poll_events(&mut self) -> Vec<Event> {
-        self.run_timers();
-        self.memberships.end_update(self.now, self.link.round_trip());
         let active = self.memberships.active();
         let epoch = active.and_then(Membership::room).map(Room::master_epoch);
         self.out.take_events(epoch, active.is_some_and(Membership::is_giving_up_master))

@@ -432,7 +432,8 @@ messages! {
 }
 
 impl RelayMessage {
-    /// Whether it is a reliable event or a call.
+    /// Whether it is a reliable event or a call. The SDK acknowledges those only once the game has
+    /// had them.
     pub fn is_event(raw: &RawMessage) -> bool {
         matches!(raw.tag(), 1 | 39)
     }

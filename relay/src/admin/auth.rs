@@ -17,25 +17,25 @@ use super::response::ApiError;
 
 /// What a request is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(super) enum Permission {
     /// Totals, which name no room or player.
     Metrics,
     Operator,
 }
 
-pub(super) struct Authenticator {
+pub(super) struct AdminAuth {
     /// Hashed, so that the time of a comparison does not reveal the token's length.
     token: Digest,
     is_loopback: bool,
 }
 
-impl Authenticator {
+impl AdminAuth {
     pub(super) fn new(token: &str, is_loopback: bool) -> Self {
         Self { token: digest(&SHA256, token.as_bytes()), is_loopback }
     }
 
-    pub(super) fn check(&self, request: &Parts, needed: Scope) -> Result<(), ApiError> {
-        if needed == Scope::Metrics && self.is_loopback && is_local(&request.headers) {
+    pub(super) fn check(&self, request: &Parts, needed: Permission) -> Result<(), ApiError> {
+        if needed == Permission::Metrics && self.is_loopback && is_local(&request.headers) {
             return Ok(());
         }
         let is_right =
@@ -85,11 +85,11 @@ mod tests {
 
     #[test]
     fn off_loopback_the_metrics_need_the_token_whatever_a_request_claims() {
-        let authenticator = Authenticator::new("right", false);
+        let authenticator = AdminAuth::new("right", false);
         let passes = |token: &str| {
             let request = Request::get("/metrics").header(HOST, "localhost");
             let request = request.header(AUTHORIZATION, token).body(()).unwrap();
-            authenticator.check(&request.into_parts().0, Scope::Metrics).is_ok()
+            authenticator.check(&request.into_parts().0, Permission::Metrics).is_ok()
         };
         let tokens = ["", "Bearer ", "Bearer righ", "Basic right", "bearer right"];
         assert_eq!(tokens.map(passes), [false, false, false, false, true]);

@@ -24,7 +24,7 @@ pub(super) struct History(Mutex<VecDeque<Sample>>);
 
 /// One value for each step, the oldest first. Messages and bytes are per second.
 #[derive(Serialize)]
-pub(super) struct Rates {
+pub(super) struct TrafficRates {
     uptime_s: Vec<u64>,
     actors: Vec<u64>,
     connections: Vec<u64>,
@@ -55,7 +55,7 @@ impl History {
         samples.push_back(sample);
     }
 
-    pub(super) fn rates(&self) -> Rates {
+    pub(super) fn rates(&self) -> TrafficRates {
         let samples = self.0.lock();
         let level = |pick: fn(&Sample) -> u64| samples.iter().skip(1).map(pick).collect();
         let rate = |pick: fn(&Traffic) -> u64| {
@@ -65,7 +65,7 @@ impl History {
             };
             samples.iter().zip(samples.iter().skip(1)).map(rate).collect()
         };
-        Rates {
+        TrafficRates {
             uptime_s: level(|sample| sample.uptime.as_secs()),
             actors: level(|sample| sample.usage.actors as u64),
             connections: level(|sample| sample.usage.connections as u64),

@@ -68,6 +68,7 @@ fn options(settings: &RoomSettings) -> serde_json::Value {
         "room_writers": if settings.room_writers == Writers::Anyone { "anyone" } else { "master" },
         "master_writes_actors": settings.master_writes_actors,
         "dedicated_master": settings.dedicated_master,
+        "keep_seat_on_drop": settings.keep_seat_on_drop.unwrap_or(false),
         "listed": settings.listed,
         "actor_ttl_ms": settings.actor_ttl.as_millis(),
         "empty_ttl_ms": settings.empty_ttl.as_millis(),

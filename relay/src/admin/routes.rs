@@ -11,7 +11,7 @@ use roomwire_protocol::Error;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use super::auth::{Authenticator, Scope};
+use super::auth::{AdminAuth, Permission};
 use super::history::History;
 use super::response::{ApiError, Response, json, line};
 use super::{actions, metrics, page, rooms, status};
@@ -25,13 +25,13 @@ type Handler<T> = fn(&Hub, T) -> Result<Response, ApiError>;
 pub(super) struct Routes {
     pub(super) hub: Arc<Hub>,
     pub(super) history: History,
-    authenticator: Authenticator,
+    authenticator: AdminAuth,
     /// Only one request reads or changes rooms at a time, so that operators take at most one core.
     one_at_a_time: Arc<Semaphore>,
 }
 
 impl Routes {
-    pub(super) fn new(hub: Arc<Hub>, authenticator: Authenticator) -> Self {
+    pub(super) fn new(hub: Arc<Hub>, authenticator: AdminAuth) -> Self {
         Self {
             hub,
             history: History::default(),
@@ -56,11 +56,11 @@ impl Routes {
                 Ok(()) => line(StatusCode::OK, "ready"),
                 Err(why) => line(StatusCode::SERVICE_UNAVAILABLE, &why.message),
             }),
-            "/metrics" if is_read => allow(Scope::Metrics).map(|()| metrics::scrape(hub)),
+            "/metrics" if is_read => allow(Permission::Metrics).map(|()| metrics::scrape(hub)),
             // The dashboard's own files are the same on every relay.
             _ if is_read && let Some(file) = page::file(path) => Ok(file),
             _ => {
-                allow(Scope::Operator)?;
+                allow(Permission::Operator)?;
                 self.api(request, body).await
             }
         }

@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, yield_now};
 use tokio::time::{sleep, timeout};
 
-use super::auth::Authenticator;
+use super::auth::AdminAuth;
 use super::routes::Routes;
 use super::token;
 use crate::hub::Hub;
@@ -75,7 +75,7 @@ impl AdminServer {
             tracing::warn!(%address, "the admin port has no TLS; keep it to a network that you trust");
         }
         let token = admin.token.clone().map_or_else(|| token::load_or_make(state_dir), Ok)?;
-        let authenticator = Authenticator::new(&token, is_loopback);
+        let authenticator = AdminAuth::new(&token, is_loopback);
         let (sender, hubs) = mpsc::channel(1);
         let (report, started) = std::sync::mpsc::sync_channel(1);
         let run = move || match open(listener) {
@@ -118,7 +118,7 @@ fn open(listener: std::net::TcpListener) -> io::Result<(Runtime, TcpListener)> {
 
 async fn serve(
     listener: TcpListener,
-    authenticator: Authenticator,
+    authenticator: AdminAuth,
     mut hubs: mpsc::Receiver<Arc<Hub>>,
 ) {
     let Some(hub) = hubs.recv().await else { return };

@@ -38,7 +38,7 @@ impl Join {
         &'a self,
         client: &'a ClientIdentity,
         filter: Option<&'a Filter>,
-        new_seat: Result<Secret, Error>,
+        new_seat: impl Fn() -> Result<Secret, Error> + Send + 'a,
     ) -> JoinRequest<'a> {
         JoinRequest {
             client,
@@ -47,7 +47,7 @@ impl Join {
             demand: self.demand,
             filter,
             was_matched: self.room.is_none(),
-            new_seat,
+            new_seat: Box::new(new_seat),
         }
     }
 
@@ -70,8 +70,8 @@ fn in_flux() -> Error {
     Error::new(ErrorCode::Unavailable, "the room is being created or moved; try again")
 }
 
-/// The secret for a new seat, if the room may give one out. Call this under the room's lock: the
-/// process may have been paused since it found the room.
+/// The secret for a new seat, if the room may give one out. The room asks as late as it can:
+/// the process may have been paused since it found the room.
 fn new_seat(context: &RequestContext, room: &HostedRoom) -> Result<Secret, Error> {
     let hub = &context.hub;
     hub.cluster().map_or(Ok(()), |cluster| cluster.check_lease(hub.now()))?;
@@ -89,7 +89,7 @@ pub(super) fn enter(
     filter: Option<&Filter>,
 ) -> Option<Result<Answer, Error>> {
     context.ask_for_seat(room, || {
-        Input::Join(join.for_room(&context.client, filter, new_seat(context, room)))
+        Input::Join(join.for_room(&context.client, filter, || new_seat(context, room)))
     })
 }
 
@@ -125,7 +125,7 @@ pub(super) async fn by_name(
             let entered = match mode {
                 // It may be this very request that created it.
                 JoinMode::Create => context.ask_for_seat(&hosted, || {
-                    Input::Join(join.for_room(&context.client, None, Err(exists())))
+                    Input::Join(join.for_room(&context.client, None, || Err(exists())))
                 }),
                 _ => enter(context, &hosted, join, None),
             };
@@ -219,9 +219,11 @@ async fn create(
     // Under the room's lock, so that whoever finds it comes in behind its creator.
     let seated = context.ask_for_seat(&hosted, || {
         has_name = hub.directory.insert(&hosted);
-        let new_seat = if has_name { new_seat(context, &hosted) } else { Err(in_flux()) };
+        if !has_name {
+            hosted.forget_name();
+        }
         Input::Create {
-            join: join.for_room(client, None, new_seat),
+            join: join.for_room(client, None, || new_seat(context, &hosted)),
             properties: &join.room_properties,
             findable_by: join.matching.as_ref().map(|matching| &matching.filter),
             hooks: hub.hooks.as_ref(),

@@ -75,7 +75,9 @@ impl Hub {
     /// journal has them as they are. They can also be [saved](Hub::save) one by one.
     pub fn begin_restart(&self) -> Vec<Arc<HostedRoom>> {
         *self.lifecycle.write() = Lifecycle::Restarting;
-        let rooms = self.directory.all();
+        let mut rooms = self.directory.all();
+        // In a fixed order, so that a simulation gives the same journal each time.
+        rooms.sort_unstable_by_key(|room| room.identity.id);
         // First, or the rooms would mark their actors inactive as the connections close.
         for room in &rooms {
             room.halt(self.now());

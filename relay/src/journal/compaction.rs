@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::contents::{Contents, list_files};
 use super::disk::Disk;
-use super::format::{FileName, Frames, Header, Kind, Synced};
+use super::format::{FileName, FrameKind, Frames, Header, Synced};
 
 /// The name of a base until it is whole.
 pub(super) const DRAFT: &str = "base.draft";
@@ -57,15 +57,18 @@ fn write_draft(disk: &dyn Disk, files: &[FileName], base: FileName) -> io::Resul
         if room.has_gap {
             compacted.unreadable.push(id);
         }
-        frames.push_value(header(Kind::Name, time), &room.name);
-        frames.push(header(Kind::Whole, time), &whole);
+        frames.push_value(header(FrameKind::Name, time), &room.name);
+        frames.push(header(FrameKind::Whole, time), &whole);
         synced.rooms.push((id.as_u128(), room.last));
         if frames.len() >= CHUNK {
             compacted.bytes += frames.len() as u64;
             draft.append(std::mem::take(&mut frames).for_file(base))?;
         }
     }
-    frames.push_value(Header { kind: Kind::Synced, room: Uuid::nil(), number: 0, time }, &synced);
+    frames.push_value(
+        Header { kind: FrameKind::Synced, room: Uuid::nil(), number: 0, time },
+        &synced,
+    );
     compacted.bytes += frames.len() as u64;
     draft.append(frames.for_file(base))?;
     draft.sync()?;

@@ -9,7 +9,7 @@ use std::io;
 use uuid::Uuid;
 
 use super::disk::Disk;
-use super::format::{FileName, Found, Header, Kind, Reader, Span, Synced};
+use super::format::{FileName, FileReader, Found, FrameKind, Header, Span, Synced};
 use crate::saved::{Changes, Replay, Unreadable, damaged, decode_room, encode_room, record};
 
 /// The files that make up the journal on `disk`, in order, and those that a base has replaced.
@@ -56,7 +56,7 @@ impl RoomFrames {
 }
 
 pub(super) struct Contents {
-    readers: Vec<Reader>,
+    readers: Vec<FileReader>,
     /// Those that have not ended.
     pub(super) rooms: BTreeMap<Uuid, RoomFrames>,
     /// The files with garbage that is more than a last write cut short.
@@ -93,7 +93,7 @@ impl Contents {
     }
 
     fn scan_file(&mut self, disk: &dyn Disk, name: FileName) -> io::Result<()> {
-        let mut reader = Reader::new(name, disk.open(&name.to_string())?)?;
+        let mut reader = FileReader::new(name, disk.open(&name.to_string())?)?;
         let file = self.readers.len() as u32;
         let mut has_garbage = false;
         let mut is_damaged = false;
@@ -126,7 +126,7 @@ impl Contents {
     }
 
     fn note_unreadable(&mut self, header: Header) {
-        if matches!(header.kind, Kind::Whole | Kind::Changes) {
+        if matches!(header.kind, FrameKind::Whole | FrameKind::Changes) {
             self.rooms.entry(header.room).or_default().has_gap = true;
         }
     }
@@ -135,12 +135,12 @@ impl Contents {
         self.time = self.time.max(header.time);
         self.was_stopped = false;
         match header.kind {
-            Kind::Name => {
+            FrameKind::Name => {
                 self.rooms.entry(header.room).or_default().name = rmp_serde::from_slice(body).ok();
             }
-            Kind::Whole | Kind::Changes => {
+            FrameKind::Whole | FrameKind::Changes => {
                 let room = self.rooms.entry(header.room).or_default();
-                let is_whole = header.kind == Kind::Whole;
+                let is_whole = header.kind == FrameKind::Whole;
                 let follows = !room.is_empty() && room.last.checked_add(1) == Some(header.number);
                 room.has_gap = !is_whole && !follows;
                 if is_whole {
@@ -152,11 +152,11 @@ impl Contents {
                     room.last = header.number;
                 }
             }
-            Kind::Ended => {
+            FrameKind::Ended => {
                 self.rooms.remove(&header.room);
                 self.has_ended_rooms = true;
             }
-            Kind::Synced => {
+            FrameKind::Synced => {
                 let Ok(synced) = rmp_serde::from_slice::<Synced>(body) else { return };
                 self.wall_offset = synced.wall.wrapping_sub(header.time);
                 self.was_stopped = synced.is_stop;

@@ -7,7 +7,7 @@
 //! |---|---|
 //! | 8 | The file's marker |
 //! | 1 | The format's version |
-//! | 1 | The [`Kind`] |
+//! | 1 | The [`FrameKind`] |
 //! | 16 | The room's id, or zeros |
 //! | 8 | The frame's number among its room's, from 1 |
 //! | 8 | The journal's time in microseconds, which stands still while no relay runs |
@@ -61,7 +61,7 @@ impl fmt::Display for FileName {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FrameKind {
     /// The room's app id and name, as two strings. It comes before each `Whole`, so that a room can
     /// be named even if that is damaged.
     Name = 1,
@@ -89,7 +89,7 @@ pub(super) struct Synced {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
-    pub(super) kind: Kind,
+    pub(super) kind: FrameKind,
     pub(super) room: Uuid,
     pub(super) number: u64,
     pub(super) time: u64,
@@ -163,7 +163,7 @@ pub(super) enum Found<'a> {
     End,
 }
 
-pub(super) struct Reader {
+pub(super) struct FileReader {
     file: BufReader<Box<dyn ReadFile>>,
     marker: [u8; MARKER],
     len: u64,
@@ -173,7 +173,7 @@ pub(super) struct Reader {
     body: Vec<u8>,
 }
 
-impl Reader {
+impl FileReader {
     pub(super) fn new(name: FileName, mut file: Box<dyn ReadFile>) -> io::Result<Self> {
         let len = file.seek(SeekFrom::End(0))?;
         file.rewind()?;
@@ -222,7 +222,13 @@ impl Reader {
             let newer = Unreadable::Newer { found: version.into(), known: VERSION.into() };
             return Err(io::Error::other(newer));
         }
-        let kinds = [Kind::Name, Kind::Whole, Kind::Changes, Kind::Ended, Kind::Synced];
+        let kinds = [
+            FrameKind::Name,
+            FrameKind::Whole,
+            FrameKind::Changes,
+            FrameKind::Ended,
+            FrameKind::Synced,
+        ];
         let kind = fields.get_u8();
         let Some(kind) = kinds.into_iter().find(|&known| known as u8 == kind) else {
             return Ok(None);

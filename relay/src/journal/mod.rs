@@ -27,7 +27,7 @@ use uuid::Uuid;
 
 pub use self::disk::{AppendFile, Disk, ReadFile};
 pub(crate) use self::folder::{Folder, StateDir};
-use self::format::{FileName, Frames, Header, Kind, Synced};
+use self::format::{FileName, FrameKind, Frames, Header, Synced};
 use self::recovery::INCOMPLETE;
 pub use self::recovery::RecoveryError;
 pub(crate) use self::recovery::{RecoveredRoom, Recovery};
@@ -106,7 +106,7 @@ pub(crate) struct Journal {
     disk: Arc<dyn Disk>,
     /// The journal's time is this plus the relay's.
     time_offset: u64,
-    state: Mutex<State>,
+    state: Mutex<JournalState>,
     /// Whether a log file is open. If not, rooms need not prepare their frames.
     is_writable: AtomicBool,
     /// Rings when a room waits for a sync, and when a compaction is due.
@@ -129,7 +129,7 @@ struct Unsynced {
 }
 
 #[derive(Default)]
-struct State {
+struct JournalState {
     /// `None` after a failure, until a new one can be made.
     log: Option<LogFile>,
     /// Earlier logs with frames that are not synced.
@@ -158,7 +158,7 @@ struct State {
     failures: u64,
 }
 
-impl State {
+impl JournalState {
     fn is_compaction_due(&self, now: Moment) -> bool {
         let is_wanted = self.log_bytes > LOG_BYTES + self.base_bytes / 4
             || self.file_count > MOST_FILES
@@ -181,14 +181,14 @@ impl Journal {
     /// Goes on from a recovery. Call [`Journal::begin`] once its rooms are restored.
     pub(crate) fn new(disk: Arc<dyn Disk>, recovery: &Recovery, now: Moment) -> Self {
         let contents = recovery.contents();
-        let state = State {
+        let state = JournalState {
             last_file: recovery.last_file,
             file_count: recovery.file_count,
             base_bytes: contents.base_bytes,
             log_bytes: contents.log_bytes,
             compact_by: contents.has_ended_rooms.then(|| now + STALE_DATA),
             failure: recovery.is_incomplete.then(|| "the disk failed before this start".into()),
-            ..State::default()
+            ..JournalState::default()
         };
         Self {
             disk,
@@ -279,11 +279,11 @@ impl Journal {
         let mut frames = Frames::default();
         match record {
             Record::Whole(room) => {
-                frames.push_value(header(Kind::Name), &(&room.app, &room.name));
-                frames.push(header(Kind::Whole), &encode_room(room));
+                frames.push_value(header(FrameKind::Name), &(&room.app, &room.name));
+                frames.push(header(FrameKind::Whole), &encode_room(room));
             }
-            Record::Changes(changes) => frames.push_value(header(Kind::Changes), changes),
-            Record::Ended => frames.push(header(Kind::Ended), &[]),
+            Record::Changes(changes) => frames.push_value(header(FrameKind::Changes), changes),
+            Record::Ended => frames.push(header(FrameKind::Ended), &[]),
         }
         let has_ended = matches!(record, Record::Ended);
         let is_changes = matches!(record, Record::Changes(_));
@@ -323,7 +323,7 @@ impl Journal {
     }
 
     /// Returns whether it could.
-    fn append(&self, state: &mut State, frames: &mut Frames) -> bool {
+    fn append(&self, state: &mut JournalState, frames: &mut Frames) -> bool {
         let Some(log) = &state.log else { return false };
         if let Err(error) = log.file.append(frames.for_file(log.name)) {
             self.fail(state, &error);
@@ -335,7 +335,7 @@ impl Journal {
     }
 
     /// Gives the log file up, as a part of a frame may be at its end.
-    fn fail(&self, state: &mut State, error: &io::Error) {
+    fn fail(&self, state: &mut JournalState, error: &io::Error) {
         self.is_writable.store(false, SeqCst);
         state.closed_logs.extend(state.log.take().map(|log| log.file));
         state.failures += 1;
@@ -362,8 +362,10 @@ impl Journal {
         let time = self.time(environment.now());
         let synced = Synced { wall: micros(environment.wall_clock()), rooms, is_stop };
         let mut frames = Frames::default();
-        frames
-            .push_value(Header { kind: Kind::Synced, room: Uuid::nil(), number: 0, time }, &synced);
+        frames.push_value(
+            Header { kind: FrameKind::Synced, room: Uuid::nil(), number: 0, time },
+            &synced,
+        );
         frames
     }
 
@@ -407,7 +409,7 @@ impl Journal {
             return;
         }
         files.extend(state.log.as_ref().map(|log| Arc::clone(&log.file)));
-        let result = MutexGuard::unlocked(&mut state, || files.iter().try_for_each(|it| it.sync()));
+        let result = MutexGuard::unlocked(&mut state, || sync_all(&files));
         if let Err(error) = result {
             // The system may have dropped what it could not write, so another try would prove nothing.
             self.fail(&mut state, &error);
@@ -466,7 +468,10 @@ impl Journal {
         let ends = std::mem::take(&mut state.unwritten_ends);
         let mut frames = Frames::default();
         for &room in &ends {
-            frames.push(Header { kind: Kind::Ended, room, number: 0, time: self.time(now) }, &[]);
+            frames.push(
+                Header { kind: FrameKind::Ended, room, number: 0, time: self.time(now) },
+                &[],
+            );
             state.compact_by.get_or_insert(now + STALE_DATA);
         }
         if !ends.is_empty() && !self.append(&mut state, &mut frames) {
@@ -540,9 +545,9 @@ impl Journal {
         self.wait(|state| state.is_compaction_due(now))
     }
 
-    fn wait(&self, is_due: impl Fn(&State) -> bool) -> bool {
+    fn wait(&self, is_due: impl Fn(&JournalState) -> bool) -> bool {
         let mut state = self.state.lock();
-        let goes_on = |state: &mut State| !state.is_closed && !is_due(state);
+        let goes_on = |state: &mut JournalState| !state.is_closed && !is_due(state);
         self.work_is_due.wait_while_for(&mut state, goes_on, SYNC_INTERVAL);
         !state.is_closed
     }
@@ -552,4 +557,11 @@ impl Journal {
         self.state.lock().is_closed = true;
         self.work_is_due.notify_all();
     }
+}
+
+fn sync_all(files: &[Arc<dyn AppendFile>]) -> io::Result<()> {
+    for file in files {
+        file.sync()?;
+    }
+    Ok(())
 }

@@ -59,7 +59,7 @@ pub(crate) enum SearchStep {
 }
 
 #[derive(Clone, Copy)]
-enum Cursor {
+enum SearchPosition {
     /// At the start of this pass. There is a pass over the rooms of each [`Occupancy`].
     Start(usize),
     /// Within a pass, past this rank, and whether a random order has wrapped round to its beginning.
@@ -73,7 +73,7 @@ pub(crate) struct Search<'a> {
     seats: u32,
     /// Where a random order begins, and what chooses within a chunk.
     random: u128,
-    cursor: Cursor,
+    cursor: SearchPosition,
     /// The changes after this may have happened behind the cursor.
     revision: Option<u64>,
     has_restarted: bool,
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
             matching,
             seats,
             random: u128::from_be_bytes(random),
-            cursor: Cursor::Start(0),
+            cursor: SearchPosition::Start(0),
             revision: None,
             has_restarted: false,
             tried: Vec::new(),
@@ -100,16 +100,17 @@ impl<'a> Search<'a> {
         let index = lobby.index.lock();
         let mut revision = *self.revision.get_or_insert(index.revision());
         let (chunk, next) = match self.cursor {
-            Cursor::End if revision == index.revision() => return SearchStep::Exhausted,
-            Cursor::End => match index.changes_after(&mut revision) {
-                Some(names) => {
-                    (names.iter().filter_map(|name| index.named(name)).collect(), Cursor::End)
-                }
+            SearchPosition::End if revision == index.revision() => return SearchStep::Exhausted,
+            SearchPosition::End => match index.changes_after(&mut revision) {
+                Some(names) => (
+                    names.iter().filter_map(|name| index.named(name)).collect(),
+                    SearchPosition::End,
+                ),
                 // Only once, or a lobby that changes fast enough would keep it going for ever.
                 None => {
                     let again = !std::mem::replace(&mut self.has_restarted, true);
                     revision = index.revision();
-                    (Vec::new(), if again { Cursor::Start(0) } else { Cursor::End })
+                    (Vec::new(), if again { SearchPosition::Start(0) } else { SearchPosition::End })
                 }
             },
             _ => self.next_chunk(&index),
@@ -135,7 +136,7 @@ impl<'a> Search<'a> {
         self.cursor = next;
         self.revision = Some(revision);
         if chunk.len() < CHUNK
-            && matches!(next, Cursor::End)
+            && matches!(next, SearchPosition::End)
             && revision == lobby.index.lock().revision()
         {
             SearchStep::Exhausted
@@ -144,7 +145,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn next_chunk(&self, index: &LobbyIndex) -> (Vec<Arc<Listing>>, Cursor) {
+    fn next_chunk(&self, index: &LobbyIndex) -> (Vec<Arc<Listing>>, SearchPosition) {
         // Rooms with only absent players are still taken, as a turn-based game waits in one.
         let passes = match self.matching.pick {
             Pick::Even => [Occupancy::Nobody, Occupancy::Live, Occupancy::Absent],
@@ -154,11 +155,11 @@ impl<'a> Search<'a> {
             (from..passes.len()).find(|&pass| !index.joinable(passes[pass]).by_id.is_empty())
         };
         let (pass, from, has_wrapped) = match self.cursor {
-            Cursor::Past(pass, rank, has_wrapped) => (pass, Excluded(rank), has_wrapped),
-            Cursor::Start(pass) if let Some(pass) = first_with_rooms(pass) => {
+            SearchPosition::Past(pass, rank, has_wrapped) => (pass, Excluded(rank), has_wrapped),
+            SearchPosition::Start(pass) if let Some(pass) = first_with_rooms(pass) => {
                 (pass, Unbounded, false)
             }
-            _ => return (Vec::new(), Cursor::End),
+            _ => return (Vec::new(), SearchPosition::End),
         };
         let rooms = index.joinable(passes[pass]);
         let start = (0, self.random);
@@ -182,8 +183,10 @@ impl<'a> Search<'a> {
             _ => rooms.by_fill.range((Unbounded, from)).rev().take(CHUNK).collect(),
         };
         let next = match listings.last() {
-            Some(&(&rank, _)) if listings.len() == CHUNK => Cursor::Past(pass, rank, rank <= start),
-            _ => first_with_rooms(pass + 1).map_or(Cursor::End, Cursor::Start),
+            Some(&(&rank, _)) if listings.len() == CHUNK => {
+                SearchPosition::Past(pass, rank, rank <= start)
+            }
+            _ => first_with_rooms(pass + 1).map_or(SearchPosition::End, SearchPosition::Start),
         };
         (listings.into_iter().map(|(_, listing)| Arc::clone(listing)).collect(), next)
     }

@@ -14,9 +14,9 @@ use super::wake_batching;
 use crate::hub::{Driver, HostedRoom};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Clock(Instant);
+pub(crate) struct RelayClock(Instant);
 
-impl Clock {
+impl RelayClock {
     pub(crate) fn start() -> Self {
         Self(Instant::now())
     }
@@ -39,7 +39,7 @@ pub(crate) fn wall_clock() -> Duration {
 }
 
 pub(crate) struct TokioDriver {
-    pub(crate) clock: Clock,
+    pub(crate) clock: RelayClock,
     pub(crate) runtime: Handle,
 }
 
@@ -63,7 +63,7 @@ impl Driver for TokioDriver {
     }
 }
 
-async fn run_room(clock: Clock, room: Arc<HostedRoom>) {
+async fn run_room(clock: RelayClock, room: Arc<HostedRoom>) {
     let mut timer = pin!(sleep_until(clock.instant(Moment::NEVER)));
     while let Some(deadline) = room.service(clock.now()) {
         let has_more = deadline <= clock.now();

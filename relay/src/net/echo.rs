@@ -12,9 +12,9 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, O
 
 use super::admission::Admission;
 use super::http::{self, Upgraded};
-use super::reader::{Message, ReadError, Reader};
+use super::reader::{FrameReader, ReadError, WebSocketMessage};
 use super::writer::{Writer, WriterEvent};
-use super::{Clock, PortConfig, Server, TokioDriver, websocket};
+use super::{PortConfig, RelayClock, Server, TokioDriver, websocket};
 use crate::Config;
 use crate::hub::{Hub, Link};
 
@@ -26,7 +26,7 @@ pub(super) fn start(max_message: usize) -> SocketAddr {
     thread::spawn(move || {
         runtime.block_on(async {
             let config = Config::default();
-            let clock = Clock::start();
+            let clock = RelayClock::start();
             let hub = Hub::new(&config, TokioDriver { clock, runtime: Handle::current() }).unwrap();
             let server = Server::new(hub, clock, PortConfig::new(&config).unwrap());
             while let Ok((stream, _)) = listener.accept().await {
@@ -49,7 +49,7 @@ async fn echo(server: Arc<Server>, stream: TcpStream, max_message: usize) {
     let budget = &server.hub.budget;
     let task = poll_fn(|context| Poll::Ready(context.waker().clone())).await;
     let writer = Writer::new(output, budget.charge(), task);
-    let mut reader = Reader::new(input, early, server.clock, max_message, budget.charge());
+    let mut reader = FrameReader::new(input, early, server.clock, max_message, budget.charge());
     loop {
         let message = tokio::select! {
             biased;
@@ -60,14 +60,14 @@ async fn echo(server: Arc<Server>, stream: TcpStream, max_message: usize) {
             message = poll_fn(|context| reader.poll_message(context)) => message,
         };
         match message {
-            Ok(Message::Binary(bytes)) => writer.send(&bytes),
-            Ok(Message::Text(text)) if str::from_utf8(&text).is_ok() => {
+            Ok(WebSocketMessage::Binary(bytes)) => writer.send(&bytes),
+            Ok(WebSocketMessage::Text(text)) if str::from_utf8(&text).is_ok() => {
                 writer.queue(OpCode::Data(Data::Text), &text);
             }
-            Ok(Message::Text(_)) => writer.close_with(Some(CloseCode::Invalid), ""),
-            Ok(Message::Ping(bytes)) => writer.pong(&bytes),
-            Ok(Message::Pong(_)) => {}
-            Ok(Message::Close(status)) => writer.close_with(status, ""),
+            Ok(WebSocketMessage::Text(_)) => writer.close_with(Some(CloseCode::Invalid), ""),
+            Ok(WebSocketMessage::Ping(bytes)) => writer.pong(&bytes),
+            Ok(WebSocketMessage::Pong(_)) => {}
+            Ok(WebSocketMessage::Close(status)) => writer.close_with(status, ""),
             Err(ReadError::Fault(why)) => writer.close(&why.code),
             Err(ReadError::Dropped | ReadError::NoMemory) => break,
         }

@@ -26,7 +26,7 @@ mod web_cache;
 mod websocket;
 mod writer;
 
-pub(crate) use driver::{Clock, TokioDriver, wall_clock};
+pub(crate) use driver::{RelayClock, TokioDriver, wall_clock};
 pub(crate) use listeners::Listeners;
 pub(crate) use port_config::PortConfig;
 pub(crate) use server::Server;

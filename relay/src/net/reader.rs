@@ -15,7 +15,7 @@ use tokio::task::yield_now;
 use tokio_tungstenite::tungstenite::protocol::frame::FrameHeader;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
-use super::Clock;
+use super::RelayClock;
 use crate::memory::Charge;
 
 /// The most that one read takes from the socket.
@@ -31,7 +31,7 @@ const YIELD_AFTER: usize = 4096;
 const MAX_CONTROL: u64 = 125;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Message {
+pub(super) enum WebSocketMessage {
     Binary(Bytes),
     /// Not checked for UTF-8, as the relay refuses all text.
     Text(Bytes),
@@ -70,7 +70,7 @@ struct Unfinished {
     frames: usize,
 }
 
-pub(super) struct Reader<R> {
+pub(super) struct FrameReader<R> {
     socket: R,
     unread: BytesMut,
     /// The size of the whole allocation behind `unread`, including the part already consumed.
@@ -78,18 +78,18 @@ pub(super) struct Reader<R> {
     unfinished: Option<Box<Unfinished>>,
     /// The bytes taken since the task last yielded.
     taken: usize,
-    clock: Clock,
+    clock: RelayClock,
     last_byte: Moment,
     max_message: usize,
     memory: Charge,
 }
 
-impl<R: AsyncRead + Unpin> Reader<R> {
+impl<R: AsyncRead + Unpin> FrameReader<R> {
     /// `early` is what the HTTP parser read past the handshake.
     pub(super) fn new(
         socket: R,
         early: Bytes,
-        clock: Clock,
+        clock: RelayClock,
         max_message: usize,
         memory: Charge,
     ) -> Self {
@@ -109,7 +109,7 @@ impl<R: AsyncRead + Unpin> Reader<R> {
     pub(super) fn poll_message(
         &mut self,
         context: &mut Context<'_>,
-    ) -> Poll<Result<Message, ReadError>> {
+    ) -> Poll<Result<WebSocketMessage, ReadError>> {
         loop {
             if self.taken >= YIELD_AFTER {
                 self.taken = 0;
@@ -180,18 +180,18 @@ impl<R: AsyncRead + Unpin> Reader<R> {
         &mut self,
         header: &FrameHeader,
         payload: Bytes,
-    ) -> Result<Option<Message>, ReadError> {
+    ) -> Result<Option<WebSocketMessage>, ReadError> {
         let whole = |kind, bytes| match kind {
-            Data::Text => Some(Message::Text(bytes)),
-            _ => Some(Message::Binary(bytes)),
+            Data::Text => Some(WebSocketMessage::Text(bytes)),
+            _ => Some(WebSocketMessage::Binary(bytes)),
         };
         let kind = match header.opcode {
             OpCode::Data(kind) if header.is_final && kind != Data::Continue => {
                 return Ok(whole(kind, payload));
             }
             OpCode::Data(kind) => kind,
-            OpCode::Control(Control::Ping) => return Ok(Some(Message::Ping(payload))),
-            OpCode::Control(Control::Pong) => return Ok(Some(Message::Pong(payload))),
+            OpCode::Control(Control::Ping) => return Ok(Some(WebSocketMessage::Ping(payload))),
+            OpCode::Control(Control::Pong) => return Ok(Some(WebSocketMessage::Pong(payload))),
             OpCode::Control(_) => return close(&payload).map(Some),
         };
         let first = || Box::new(Unfinished { kind, bytes: Vec::new(), frames: 0 });
@@ -278,12 +278,16 @@ fn unmask(payload: &mut [u8], mask: [u8; 4]) {
     }
 }
 
-fn close(payload: &[u8]) -> Result<Message, ReadError> {
+fn close(payload: &[u8]) -> Result<WebSocketMessage, ReadError> {
     match payload.split_first_chunk() {
-        None if payload.is_empty() => Ok(Message::Close(None)),
+        None if payload.is_empty() => Ok(WebSocketMessage::Close(None)),
         Some((status, reason)) if str::from_utf8(reason).is_ok() => {
             let status = CloseCode::from(u16::from_be_bytes(*status));
-            Ok(Message::Close(Some(if status.is_allowed() { status } else { CloseCode::Protocol })))
+            Ok(WebSocketMessage::Close(Some(if status.is_allowed() {
+                status
+            } else {
+                CloseCode::Protocol
+            })))
         }
         _ => Err(broken("a close frame has no status and text")),
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::driver::Clock;
+use super::driver::RelayClock;
 use super::port_config::PortConfig;
 use crate::hub::Hub;
 use crate::hub::Quota;
@@ -13,13 +13,13 @@ const REFUSALS_PER_ADDRESS: usize = 8;
 
 pub(crate) struct Server {
     pub(crate) hub: Arc<Hub>,
-    pub(super) clock: Clock,
+    pub(super) clock: RelayClock,
     pub(super) port: PortConfig,
     pub(super) refusals: Arc<Quota>,
 }
 
 impl Server {
-    pub(crate) fn new(hub: Arc<Hub>, clock: Clock, port: PortConfig) -> Arc<Self> {
+    pub(crate) fn new(hub: Arc<Hub>, clock: RelayClock, port: PortConfig) -> Arc<Self> {
         Arc::new(Self {
             hub,
             clock,

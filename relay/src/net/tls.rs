@@ -15,8 +15,8 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use crate::text::without_bom;
 use crate::{StartError, Tls};
+use roomwire_protocol::without_bom;
 
 /// How often the files are compared with what is in use.
 const RECHECK: Duration = Duration::from_secs(2);
@@ -25,11 +25,11 @@ const RECHECK: Duration = Duration::from_secs(2);
 const UNSENT: usize = 16 * 1024;
 
 /// The contents of the certificate's file and of the key's.
-type Contents = (Vec<u8>, Vec<u8>);
+type PemFiles = (Vec<u8>, Vec<u8>);
 
 pub(crate) struct Certificates {
     files: Tls,
-    in_use: Mutex<(Contents, TlsAcceptor)>,
+    in_use: Mutex<(PemFiles, TlsAcceptor)>,
 }
 
 impl Certificates {
@@ -73,7 +73,7 @@ impl Certificates {
     }
 }
 
-fn read(files: &Tls) -> Result<Contents, StartError> {
+fn read(files: &Tls) -> Result<PemFiles, StartError> {
     let read = |setting, path: &Path| {
         fs::read(path).map_err(|error| {
             let remedy = match error.kind() {
@@ -88,7 +88,7 @@ fn read(files: &Tls) -> Result<Contents, StartError> {
 
 fn acceptor(
     Tls { certificate, key }: &Tls,
-    contents: &Contents,
+    contents: &PemFiles,
 ) -> Result<TlsAcceptor, StartError> {
     let chain =
         CertificateDer::pem_slice_iter(without_bom(&contents.0)).collect::<Result<Vec<_>, _>>();

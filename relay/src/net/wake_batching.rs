@@ -11,16 +11,16 @@ const PAUSE: Duration = Duration::from_micros(750);
 
 /// What a thread has read since it last had nothing to do.
 #[derive(Clone, Copy, Default)]
-struct Round {
+struct WakeCycle {
     batches: u32,
     is_urgent: bool,
     is_taken: bool,
     last_ended: Option<Instant>,
 }
 
-thread_local!(static ROUND: Cell<Round> = Cell::default());
+thread_local!(static ROUND: Cell<WakeCycle> = Cell::default());
 
-impl Round {
+impl WakeCycle {
     /// Starts the next round, and returns whether to pause first. It does not if messages are too
     /// rare for any to arrive meanwhile, or after an urgent one, as another may follow.
     fn end(&mut self, now: Instant) -> bool {
@@ -34,7 +34,7 @@ impl Round {
 pub(super) fn note_batch(is_urgent: bool) {
     let round = ROUND.get();
     let batches = round.batches.saturating_add(1);
-    ROUND.set(Round { batches, is_urgent: round.is_urgent || is_urgent, ..round });
+    ROUND.set(WakeCycle { batches, is_urgent: round.is_urgent || is_urgent, ..round });
 }
 
 /// Whether the thread was woken for one message, so that no other is likely to be waiting. A room's
@@ -42,7 +42,7 @@ pub(super) fn note_batch(is_urgent: bool) {
 /// busy would never yield this thread.
 pub(super) fn take_single_message() -> bool {
     let round = ROUND.get();
-    ROUND.set(Round { is_taken: true, ..round });
+    ROUND.set(WakeCycle { is_taken: true, ..round });
     round.batches == 1 && !round.is_taken
 }
 
@@ -62,7 +62,7 @@ mod tests {
 
     fn pauses_after(batches: &[bool], gap: Duration) -> bool {
         let start = Instant::now();
-        ROUND.set(Round { last_ended: Some(start), ..Round::default() });
+        ROUND.set(WakeCycle { last_ended: Some(start), ..WakeCycle::default() });
         for &is_urgent in batches {
             note_batch(is_urgent);
         }

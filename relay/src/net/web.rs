@@ -17,7 +17,7 @@ use roomwire_protocol::{Error, ErrorCode};
 use tokio::time::sleep_until;
 use tower_http::services::ServeFile;
 
-use super::Clock;
+use super::RelayClock;
 use super::headers::list_items;
 use super::web_cache::WebCache;
 use crate::hub::{Hub, Meter};
@@ -76,7 +76,7 @@ impl Web {
     pub(super) async fn fetch<B>(
         &self,
         hub: &Arc<Hub>,
-        clock: Clock,
+        clock: RelayClock,
         request: Request<B>,
     ) -> Option<Response<File>> {
         let (request, _) = request.into_parts();
@@ -198,7 +198,7 @@ fn in_chunks(bytes: Bytes) -> File {
 /// Under a cap on traffic, a download gets only what the games leave over.
 async fn throttle(
     meter: Arc<Meter>,
-    clock: Clock,
+    clock: RelayClock,
     frame: io::Result<Frame<Bytes>>,
 ) -> io::Result<Frame<Bytes>> {
     while meter.idle_at() > clock.now() {

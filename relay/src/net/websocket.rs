@@ -12,10 +12,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep_until, timeout};
 
 use super::admission::Admission;
-use super::reader::{Message, ReadError, Reader};
+use super::reader::{FrameReader, ReadError, WebSocketMessage};
 use super::server::Server;
 use super::writer::{Writer, WriterEvent};
-use super::{Clock, wake_batching};
+use super::{RelayClock, wake_batching};
 use crate::hub::{ConnectionPermit, Session, dismiss};
 use crate::memory::no_memory_for;
 
@@ -37,7 +37,7 @@ pub(super) async fn serve(
         || admission.verdict().map_or_else(|_| hub.budget.charge(), ConnectionPermit::charge);
     let writer = Arc::new(Writer::new(output, charge(), task));
     let max_message = hub.limits.client.websocket_message();
-    let mut reader = Reader::new(input, early, clock, max_message, charge());
+    let mut reader = FrameReader::new(input, early, clock, max_message, charge());
     match admission.verdict() {
         Ok(pass) => {
             let session = Session::new(hub, pass, writer.clone());
@@ -56,21 +56,21 @@ pub(super) async fn serve(
 /// Waits for a refused client's first message, and discards it. A proxy such as nginx closes its
 /// side as soon as the relay does. A hello that reached it after that would draw a TCP reset, which
 /// can make the client lose the reason for the refusal.
-async fn wait_for_hello(reader: &mut Reader<impl AsyncRead + Unpin>) {
+async fn wait_for_hello(reader: &mut FrameReader<impl AsyncRead + Unpin>) {
     let _ = timeout(HELLO_WAIT, poll_fn(|context| reader.poll_message(context))).await;
 }
 
 /// Writes what is left. A client that neither reads nor closes is simply cut off.
-pub(super) async fn finish(reader: &mut Reader<impl AsyncRead + Unpin>, writer: &Writer) {
+pub(super) async fn finish(reader: &mut FrameReader<impl AsyncRead + Unpin>, writer: &Writer) {
     let both =
         async { tokio::join!(poll_fn(|context| writer.poll_finish(context)), reader.drain()) };
     let _ = timeout(LINGER, both).await;
 }
 
 async fn run_session<R: AsyncRead + Unpin>(
-    clock: Clock,
+    clock: RelayClock,
     mut session: Session,
-    reader: &mut Reader<R>,
+    reader: &mut FrameReader<R>,
     writer: &Writer,
     max_backlog: usize,
 ) {
@@ -113,20 +113,20 @@ async fn run_session<R: AsyncRead + Unpin>(
                 now = now.max(reader.last_byte());
                 takes_datagram = true;
                 match message {
-                    Ok(Message::Binary(batch)) => {
+                    Ok(WebSocketMessage::Binary(batch)) => {
                         wake_batching::note_batch(session.handle_batch(now, batch));
                     }
-                    Ok(Message::Ping(data)) => {
+                    Ok(WebSocketMessage::Ping(data)) => {
                         writer.pong(&data);
                         session.handle_ping(now, data.len());
                     }
-                    Ok(Message::Pong(data)) => session.handle_control(now, data.len()),
-                    Ok(Message::Close(status)) => {
+                    Ok(WebSocketMessage::Pong(data)) => session.handle_control(now, data.len()),
+                    Ok(WebSocketMessage::Close(status)) => {
                         has_input = false;
                         close = Some(status);
                     }
                     // A protocol error ends the client's seat. After a broken link it is kept.
-                    Ok(Message::Text(_)) => return session.handle_fault(now, text_frame()),
+                    Ok(WebSocketMessage::Text(_)) => return session.handle_fault(now, text_frame()),
                     Err(ReadError::Fault(why)) => return session.handle_fault(now, why),
                     Err(ReadError::NoMemory) => return session.dismiss(no_memory_for("a large message"), true),
                     Err(ReadError::Dropped) => has_input = false,

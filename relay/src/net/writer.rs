@@ -29,14 +29,14 @@ pub(super) enum WriterEvent {
 }
 
 pub(super) struct Writer {
-    state: Mutex<State>,
+    state: Mutex<WriterState>,
     congested: AtomicBool,
     /// Whether [`Writer::poll_event`] has anything to do, so that it seldom needs the lock.
     needs_poll: AtomicBool,
     task: Waker,
 }
 
-struct State {
+struct WriterState {
     /// Gone once a write has failed. The reader still takes in what the client had sent.
     socket: Option<Box<dyn AsyncWrite + Send + Unpin>>,
     buffer: Vec<u8>,
@@ -54,7 +54,7 @@ impl Writer {
         task: Waker,
     ) -> Self {
         let socket: Option<Box<dyn AsyncWrite + Send + Unpin>> = Some(Box::new(socket));
-        let state = State {
+        let state = WriterState {
             socket,
             buffer: Vec::new(),
             written: 0,
@@ -81,7 +81,7 @@ impl Writer {
     pub(super) fn queue(&self, opcode: OpCode, payload: &[u8]) {
         /// The longest header of an unmasked frame.
         const HEADER: usize = 10;
-        let State { socket, buffer, closing, .. } = &mut *self.state.lock();
+        let WriterState { socket, buffer, closing, .. } = &mut *self.state.lock();
         if socket.is_some() && !*closing {
             buffer.reserve(HEADER + payload.len());
             let header = FrameHeader { opcode, ..FrameHeader::default() };
@@ -101,7 +101,7 @@ impl Writer {
     }
 
     /// Writes what the socket takes. Returns whether nothing is left.
-    fn write(&self, state: &mut State) -> bool {
+    fn write(&self, state: &mut WriterState) -> bool {
         let mut context = Context::from_waker(&self.task);
         while let Some(socket) = &mut state.socket {
             let rest = &state.buffer[state.written..];
@@ -130,7 +130,7 @@ impl Writer {
     }
 
     /// Keeps what the socket did not take, or drops the connection if the memory budget has no room.
-    fn keep_unwritten(&self, state: &mut State) -> bool {
+    fn keep_unwritten(&self, state: &mut WriterState) -> bool {
         if state.written > state.buffer.len() / 2 {
             state.buffer.drain(..std::mem::take(&mut state.written));
         }

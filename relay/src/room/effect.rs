@@ -1,4 +1,4 @@
-//! What the rules ask the delivery to do. This is all that the two know of each other.
+//! What the rules ask the delivery to do. Neither of the two imports the other.
 
 use std::ops::Range;
 use std::time::Duration;

@@ -183,9 +183,9 @@ pub(crate) struct JoinRequest<'a> {
     pub(crate) filter: Option<&'a Filter>,
     /// Whether the client named no room.
     pub(crate) was_matched: bool,
-    /// The secret for the new seat's ticket, or why the hub allows no new seat just now. A join
-    /// that was granted before is answered again either way.
-    pub(crate) new_seat: Result<Secret, Error>,
+    /// Gives the secret for the new seat's ticket, or why the hub allows no new seat just now. It is
+    /// not asked for a join that was granted before.
+    pub(crate) new_seat: Box<dyn Fn() -> Result<Secret, Error> + Send + 'a>,
 }
 
 /// The seats that a join needs: one, or enough for its whole party.

@@ -1,11 +1,14 @@
 //! A room: a state machine with no IO, and the one order of events that its actors see.
 //!
-//! [`Room::handle`] is the only way to change a room, and [`Room::poll_output`] the only way that
-//! anything leaves it. Inside, an input takes three steps:
+//! [`Room::handle`] is the only way to change a room. It answers whoever gave it the input, and all
+//! that the room's host must do comes out of [`Room::poll_output`]. An input takes three steps:
 //!
 //! 1. [`rules`] checks it and changes the [`state`], which collects [effects](effect).
 //! 2. The room passes those effects to [`delivery`], which knows no rule of the game.
 //! 3. At the next [`Input::Tick`], delivery makes one batch for each connection.
+//!
+//! Two kinds of message skip the first step: those about a seat's own stream, such as `ack`, and
+//! [plain events](events::is_plain).
 
 mod changes;
 mod delivery;
@@ -25,7 +28,7 @@ use std::time::Duration;
 
 use roomwire_protocol::{
     ActorId, ClientMessage, Error, ErrorCode, LeaveReason, Moment, Presence, RelayMessage,
-    RoomOptions, Target, Ticket,
+    RoomOptions, Ticket,
 };
 
 use self::changes::ChangeLog;
@@ -55,9 +58,6 @@ use crate::saved::{Unreadable, record};
 /// How long the acknowledgement of an event waits, in the hope of sharing a write with other
 /// traffic. In a quiet room a shorter wait would cost an extra write for every other event.
 const ACK_WAIT: Duration = Duration::from_millis(200);
-
-/// Larger payloads are queued alone: copying them to merge them costs more than it saves.
-const LARGEST_MERGED_PAYLOAD: usize = 1024;
 
 pub(crate) struct Room {
     state: State,
@@ -116,8 +116,11 @@ impl Room {
             self.delivery.end_merge();
         }
         let result = self.apply(input);
+        // A joiner's address does not pay for what the room's hooks greet it with.
+        let join_cost = matches!(result, Ok(Reply::Seated(_))).then(|| self.finish_step());
         events::send_raised_by_hooks(&mut self.state);
         let cost = self.finish_step();
+        let cost = join_cost.unwrap_or(cost);
         presence::update_next_timer(&mut self.state);
         self.must_put_out_changes |= self.delivery.has_disconnects() || self.is_closed();
         self.is_memory_stale |= !self.delivery.is_merging();
@@ -274,7 +277,7 @@ impl Room {
         let Some(seat) = self.state.cx.seats.held_by(from).map(|seat| seat.index) else {
             return Reply::Unseated;
         };
-        let is_plain_event = message.as_deref().is_ok_and(|it| self.is_plain_event(it));
+        let is_plain_event = message.as_deref().is_ok_and(|it| events::is_plain(&self.state, it));
         if !is_plain_event {
             self.delivery.end_merge();
         }
@@ -311,17 +314,6 @@ impl Room {
         Reply::accepted(actor, true)
     }
 
-    /// Whether `message` is an event that nothing can refuse, and that changes no state. Such events
-    /// skip the rules, and those that one actor raises in a row are merged into one log entry.
-    fn is_plain_event(&self, message: &ClientMessage) -> bool {
-        !self.state.hooks.is_set()
-            && matches!(
-                message,
-                ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
-                    if payload.len() <= LARGEST_MERGED_PAYLOAD
-            )
-    }
-
     /// Applies the messages that are about the seat's stream, and leaves the rest to the rules.
     fn apply_message(
         &mut self,
@@ -351,7 +343,7 @@ impl Room {
                 self.changes.sample_soon(cx.now());
                 self.delivery.acknowledge(seat, count)?;
             }
-            // A client asks only once it has read `overflowed`, so a saved game costs no snapshot.
+            // A client asks only once it has read `overflowed`, so a frozen game costs no snapshot.
             ClientMessage::Resync { received, cache_seen } => {
                 if self.delivery.accept_resync(seat, received)? {
                     self.resync(actor, cache_seen);
@@ -441,13 +433,9 @@ impl Room {
         let why = "the relay lost the last moments of this room in a crash";
         let why = Error::new(ErrorCode::RoomFailed, why);
         // A lasting room tells nothing before it is on the disk. One client's word does not end it.
+        let Identity { app, name, .. } = &**self.identity();
+        tracing::warn!(app, room = name, "a client has seen more than the journal had");
         if !self.is_lasting() {
-            let Identity { app, name, .. } = &**self.identity();
-            tracing::warn!(
-                app,
-                room = name,
-                "a client has seen more than the journal had; closing"
-            );
             presence::close(&mut self.state, &why);
         }
         why
@@ -481,7 +469,8 @@ impl Room {
     fn expel_stuck_clients(&mut self) -> bool {
         let seats = self.state.cx.seats.len();
         while let Some(actor) = self.delivery.stuck_actor() {
-            let why = "this client keeps making requests, and does not acknowledge the answers";
+            let why =
+                "this client does not acknowledge the refusals or the snapshots that it asks for";
             let why = Error::new(ErrorCode::TooSlow, why);
             presence::end_seat(&mut self.state, actor, LeaveReason::Removed, why);
             self.deliver();

@@ -9,7 +9,7 @@ impl SeatIndex {
     pub(super) const NEXT_MASTER: Self = Self(0);
 }
 
-/// One bit for each [`SeatIndex`]. Up to 64 of them need no allocation.
+/// One bit for each [`SeatIndex`]. Up to 63 seats need no allocation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SeatSet {
     Few(u64),

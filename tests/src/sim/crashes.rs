@@ -58,6 +58,7 @@ impl Simulation {
                 let full = DiskFault::Full(self.rng.usize(..3000));
                 disk.set_fault(if self.rng.u8(..3) > 0 { full } else { DiskFault::SyncFails });
                 self.disk_mends_at = until;
+                self.is_disk_whole = false;
                 self.history.coverage.add("disk failures", 1);
             }
         }
@@ -110,6 +111,7 @@ impl Simulation {
             self.net.restore_relay(saved);
             return self.history.coverage.add("rooms restored", saved.len() as u64);
         };
+        let files_before: Vec<_> = disk.files().into_keys().collect();
         loop {
             // Only lasting rooms promise to survive this.
             if self.has_lasting_rooms && self.rng.bool() {
@@ -127,7 +129,12 @@ impl Simulation {
         let is_disk_sound = self.disk_mends_at <= self.net.now();
         for (name, id) in promised.iter().filter(|_| self.has_lasting_rooms || is_disk_sound) {
             let found = self.net.hub().operate(APP, name).map(|room| room.id());
-            assert_eq!(found.as_ref(), Ok(id), "the room {name} did not survive");
+            assert_eq!(
+                found.as_ref(),
+                Ok(id),
+                "the room {name} did not survive in {files_before:?}; lasting: {}",
+                self.has_lasting_rooms
+            );
             self.history.coverage.add("rooms recovered", 1);
         }
     }
@@ -137,8 +144,6 @@ impl Simulation {
         if !self.net.is_dead() {
             let is_failing = self.net.hub().journal().is_some_and(|it| it.failure.is_some());
             self.is_disk_whole = !is_failing && self.disk_mends_at <= self.net.now();
-        } else if self.disk_mends_at > self.net.now() {
-            self.is_disk_whole = false;
         }
     }
 }

@@ -17,7 +17,7 @@ const RELAY: &[&str] = &[
     "lobby",
     "connection",
     "auth",
-    "config error limits memory memory_cap report text",
+    "config error limits memory memory_cap report",
 ];
 const SDK: &[&str] = &[
     "prediction",

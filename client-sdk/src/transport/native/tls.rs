@@ -25,7 +25,7 @@ pub(super) struct Trust(Option<TlsConnector>);
 impl Trust {
     pub(super) fn new(pem: Option<&[u8]>) -> Result<Self, Error> {
         let Some(pem) = pem else { return Ok(Self(None)) };
-        let pem = crate::text::without_utf8_mark(pem);
+        let pem = roomwire_protocol::without_bom(pem);
         let given = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>();
         let given = given.ok().filter(|given| !given.is_empty()).ok_or_else(|| {
             Error::invalid("what is to be trusted holds no certificate; give it in PEM form")

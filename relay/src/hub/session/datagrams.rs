@@ -28,7 +28,7 @@ enum PathState {
     Ended,
 }
 
-pub(super) struct Datagrams {
+pub(super) struct SessionDatagrams {
     path: PathState,
     /// How many seats the connection has been given. It keeps a late datagram out of the next room.
     stay: u32,
@@ -36,7 +36,7 @@ pub(super) struct Datagrams {
     waste: Bucket,
 }
 
-impl Datagrams {
+impl SessionDatagrams {
     pub(super) fn begin_stay(&mut self) {
         self.stay = self.stay.wrapping_add(1);
         self.seen = ReplayWindow::default();
@@ -47,7 +47,7 @@ impl Session {
     /// The offer for the welcome, if the relay has one.
     pub(super) fn first_offer(&mut self, now: Moment) -> Option<Box<DatagramOffer>> {
         let (offer, pending) = self.hub.make_offer()?;
-        self.datagrams = Some(Box::new(Datagrams {
+        self.datagrams = Some(Box::new(SessionDatagrams {
             path: PathState::Offered(pending),
             stay: 0,
             seen: ReplayWindow::default(),
@@ -68,7 +68,7 @@ impl Session {
     /// Takes the path when it opens, and then what comes by it, and is ready after each. Whoever
     /// drives the session polls this after every other call.
     pub fn poll_datagram(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some(Datagrams { path, .. }) = self.datagrams.as_deref_mut() else {
+        let Some(SessionDatagrams { path, .. }) = self.datagrams.as_deref_mut() else {
             return Poll::Pending;
         };
         match path {
@@ -139,7 +139,8 @@ impl Session {
 
     fn answer_probe(&mut self, now: Moment, sent: u64, hears: bool) -> Option<()> {
         let seat = self.seat.as_ref()?;
-        let Datagrams { path: PathState::Open((path, _)), stay, .. } = self.datagrams.as_deref()?
+        let SessionDatagrams { path: PathState::Open((path, _)), stay, .. } =
+            self.datagrams.as_deref()?
         else {
             return None;
         };

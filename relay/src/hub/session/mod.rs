@@ -12,7 +12,7 @@ use roomwire_protocol::{
 };
 use tokio::sync::oneshot;
 
-use self::datagrams::Datagrams;
+use self::datagrams::SessionDatagrams;
 use super::deferred::Deferred;
 use super::guesses::Debt;
 use super::hosted::SeatGuard;
@@ -40,7 +40,7 @@ pub struct Session {
     lobby_request: Option<(LobbyRequest, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
     /// If the welcome offered a path.
-    datagrams: Option<Box<Datagrams>>,
+    datagrams: Option<Box<SessionDatagrams>>,
     deferred: Deferred,
     /// When its watch may next look at the lobby. Starting a new watch does not reset this.
     watch_rests_until: Moment,

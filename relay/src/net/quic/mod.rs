@@ -235,7 +235,7 @@ mod tests {
     use wtransport::ClientConfig;
 
     use super::*;
-    use crate::net::{Clock, TokioDriver};
+    use crate::net::{RelayClock, TokioDriver};
 
     async fn open(address: SocketAddr, offer: &DatagramOffer) -> Option<wtransport::Connection> {
         let hash: [u8; 32] = offer.certificate[..].try_into().unwrap();
@@ -249,7 +249,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_new_certificate_is_offered_at_once_and_open_paths_go_on() {
-        let driver = TokioDriver { clock: Clock::start(), runtime: Handle::current() };
+        let driver = TokioDriver { clock: RelayClock::start(), runtime: Handle::current() };
         let hub = Hub::new(&crate::Config::default(), driver).unwrap();
         let quic = Arc::new(Quic::new(Arc::clone(&hub)).unwrap());
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();

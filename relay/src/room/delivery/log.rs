@@ -171,7 +171,8 @@ impl Log {
             self.blocks.push_back(Block { first: self.head, ..Block::default() });
         }
         let block = self.blocks.back_mut().expect("there is a block with space");
-        let (start, before) = (block.bytes.len(), block.allocated());
+        let start = block.bytes.len();
+        let before = block.allocated();
         let tag = match kind {
             MessageKind::Change => Tag::Change,
             MessageKind::Event => Tag::Event,

@@ -366,7 +366,8 @@ impl Stream {
                 self.holes.push(hole);
             }
             let acknowledged = if position == self.oldest { self.oldest_acknowledged } else { 0 };
-            let (first, messages) = (number, u64::from(queued.messages - acknowledged));
+            let first = number;
+            let messages = u64::from(queued.messages - acknowledged);
             number += messages;
             let sender = match fate(position, &queued) {
                 Removal::Keep => {

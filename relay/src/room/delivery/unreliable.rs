@@ -16,7 +16,7 @@ const STALE: Duration = Duration::from_secs(2);
 /// A drained queue gives back its memory if it has grown past this many messages.
 const IDLE_CAPACITY: usize = 32;
 
-struct Message {
+struct Pending {
     bytes: Bytes,
     sender: ActorId,
     /// It follows the seat's reliable messages that lie before this.
@@ -24,7 +24,7 @@ struct Message {
     queued_at: Moment,
 }
 
-impl Message {
+impl Pending {
     fn cost(&self) -> usize {
         self.bytes.len() + ENTRY_OVERHEAD
     }
@@ -32,7 +32,7 @@ impl Message {
 
 #[derive(Default)]
 pub(super) struct Unreliable {
-    queue: VecDeque<Message>,
+    queue: VecDeque<Pending>,
     cost: usize,
     /// How many have ever been queued.
     queued: u64,
@@ -56,11 +56,11 @@ impl Unreliable {
 
     /// What the queue takes, without the messages, which seats share.
     pub(super) fn memory(&self) -> usize {
-        self.queue.capacity().saturating_sub(IDLE_CAPACITY) * size_of::<Message>()
+        self.queue.capacity().saturating_sub(IDLE_CAPACITY) * size_of::<Pending>()
     }
 
     pub(super) fn push(&mut self, now: Moment, bytes: Bytes, sender: ActorId, after: Position) {
-        let message = Message { bytes, sender, after, queued_at: now };
+        let message = Pending { bytes, sender, after, queued_at: now };
         self.queued += 1;
         self.cost += message.cost();
         self.queue.push_back(message);
@@ -111,7 +111,7 @@ impl Unreliable {
         self.cost = 0;
     }
 
-    fn remove_where(&mut self, mut unwanted: impl FnMut(&Message) -> bool) {
+    fn remove_where(&mut self, mut unwanted: impl FnMut(&Pending) -> bool) {
         self.queue.retain(|message| {
             let is_unwanted = unwanted(message);
             if is_unwanted {

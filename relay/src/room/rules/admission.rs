@@ -10,7 +10,7 @@ use super::{hooks, listing, presence, properties, snapshot};
 use crate::auth::unauthorized;
 use crate::hooks::{Factory, Joining};
 use crate::room::effect::{Effect, Sender, replaced};
-use crate::room::input::{ClientIdentity, JoinRequest, Resume, SeatDemand, SeatRequest};
+use crate::room::input::{ClientIdentity, Identity, JoinRequest, Resume, SeatDemand, SeatRequest};
 use crate::room::state::State;
 use crate::room::state::groups::Groups;
 use crate::room::state::properties::PropertyStore;
@@ -30,7 +30,7 @@ pub(in crate::room) fn create(
     factory: Option<&Factory>,
 ) -> Result<ActorId, Error> {
     let open = |state: &mut State| {
-        creator.new_seat.clone()?;
+        (creator.new_seat)()?;
         let actor = state.cx.seats.next_number()?;
         state.cx.set_cause(Sender { actor, origin: creator.client.origin });
         properties::store(state, actor, Owner::Room, room_properties)?;
@@ -63,7 +63,7 @@ pub(in crate::room) fn granted_before(
 /// Seats a new actor. A user who has a seat already gets that one.
 pub(in crate::room) fn join(state: &mut State, join: &JoinRequest) -> Result<ActorId, Error> {
     let &JoinRequest { client, request, demand, .. } = join;
-    let secret = join.new_seat.clone()?;
+    let secret = (join.new_seat)()?;
     check_client(state, client)?;
     let is_users = |seat: &&Seat| seat.user.is_some() && seat.user == client.user;
     let users_seat = state.cx.seats.iter().find(is_users).map(|seat| seat.actor);
@@ -312,6 +312,10 @@ fn connect(state: &mut State, actor: ActorId, client: &ClientIdentity, greeting:
     let &ClientIdentity { connection, origin, attempt, .. } = client;
     let cx = &mut state.cx;
     let now = cx.now();
+    if cx.seats[actor].connection.is_some() {
+        let Identity { app, name: room, .. } = &*cx.identity;
+        tracing::debug!(app, room, actor = actor.0, "a newer connection took a seat");
+    }
     let seat = cx.seats.edit(actor);
     seat.connection = Some(connection);
     seat.may_be_behind = false;

@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use roomwire_protocol::{
-    ActorId, Cache, Callee, Callers, Error, ErrorCode, ObjectId, RelayMessage, Roles, RoomTime,
-    Target,
+    ActorId, Cache, Callee, Callers, ClientMessage, Error, ErrorCode, ObjectId, RelayMessage,
+    Roles, RoomTime, Target,
 };
 
 use super::hooks;
@@ -71,6 +71,21 @@ impl Retention {
     }
 }
 
+/// Whether `message` is an event that no rule can refuse, and that changes no state. Such events do
+/// not come to [`raise`]: the room merges those that one actor raises in a row into one log entry.
+/// So a rule that refuses events must also make this false for them.
+pub(in crate::room) fn is_plain(state: &State, message: &ClientMessage) -> bool {
+    /// Larger payloads are queued alone: copying them to merge them costs more than it saves.
+    const LARGEST_PAYLOAD: usize = 1024;
+    !state.hooks.is_set()
+        && matches!(
+            message,
+            ClientMessage::Raise { target: Target::Others, cache: None, payload, .. }
+                if payload.len() <= LARGEST_PAYLOAD
+        )
+}
+
+/// Raises any reliable event that is not [plain](is_plain).
 pub(super) fn raise(
     state: &mut State,
     event: Event,

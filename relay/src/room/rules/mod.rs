@@ -1,4 +1,5 @@
-//! The rules that span several parts of the [`State`]. [`apply`] is where each client message starts.
+//! The rules that span several parts of the [`State`]. [`apply`] is where a client's message starts,
+//! unless it is a [plain event](events::is_plain).
 
 pub(super) mod admission;
 pub(super) mod events;

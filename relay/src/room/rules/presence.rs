@@ -10,8 +10,8 @@ use super::{events, hooks};
 use crate::hooks::Leaving;
 use crate::room::effect::Effect;
 use crate::room::input::{Identity, SeatHolder};
-use crate::room::state::State;
 use crate::room::state::seats::Seat;
+use crate::room::state::{Context, State};
 
 /// Any message shows that the game is running, as the SDK sends only when the game calls it.
 pub(in crate::room) fn heard_from(state: &mut State, actor: ActorId, confirms_seat: bool) {
@@ -121,8 +121,7 @@ pub(in crate::room) fn end_seat(
 ) {
     hooks::on_leave(state, &Leaving { actor, reason });
     let cx = &mut state.cx;
-    let Identity { app, name, .. } = &*cx.identity;
-    tracing::debug!(app, room = name, actor = actor.0, ?reason, why = why.message, "seat ended");
+    log_end_of_seat(cx, actor, reason, &why);
     let was_writer = cx.is_room_writer(actor);
     let close_with = (reason != LeaveReason::Left).then(|| why.clone());
     let seat = cx.seats.remove(actor, why);
@@ -147,6 +146,17 @@ pub(in crate::room) fn end_seat(
     }
 }
 
+fn log_end_of_seat(cx: &Context, actor: ActorId, reason: LeaveReason, why: &Error) {
+    let Identity { app, name: room, .. } = &*cx.identity;
+    let user = cx.seats[actor].user.as_deref();
+    let actor = actor.0;
+    if reason == LeaveReason::Left {
+        tracing::debug!(app, room, actor, user, "an actor left");
+    } else {
+        tracing::info!(app, room, actor, user, code = %why.code, why = why.message, "seat ended");
+    }
+}
+
 /// Removes a leaver's objects and cached events, except for those that the room inherits.
 fn remove_belongings(state: &mut State, actor: ActorId, was_writer: bool) {
     state.objects.despawn_owned_by(&mut state.cx, actor, was_writer);
@@ -162,6 +172,9 @@ fn remove_belongings(state: &mut State, actor: ActorId, was_writer: bool) {
 pub(in crate::room) fn close(state: &mut State, why: &Error) {
     hooks::on_close(state);
     events::send_raised_by_hooks(state);
+    for seat in state.cx.seats.iter() {
+        log_end_of_seat(&state.cx, seat.actor, LeaveReason::Removed, why);
+    }
     for seat in state.cx.seats.remove_all() {
         state.cx.emit(Effect::SeatRemoved { seat: seat.index, close: Some(why.clone()) });
     }

@@ -303,12 +303,14 @@ impl Seats {
         std::mem::take(&mut self.taken)
     }
 
+    /// For a change that is not saved.
     fn get_mut(&mut self, actor: ActorId) -> &mut Seat {
         let position = self.position(actor).expect("the actor is seated");
         &mut self.taken[position]
     }
 
-    /// Call [`Seats::recount`] after changing its address or its groups.
+    /// For a change that the journal must hear of. Call [`Seats::recount`] after changing its address
+    /// or its groups.
     pub(crate) fn edit(&mut self, actor: ActorId) -> &mut Seat {
         self.changed.insert(actor);
         self.get_mut(actor)

@@ -23,12 +23,12 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Queue {
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     waiting: String,
     extra_capacity: usize,
     is_writing: bool,
@@ -66,7 +66,7 @@ impl Queue {
     }
 
     pub(super) fn flush(&self) {
-        let is_busy = |state: &mut State| state.is_writing || !state.waiting.is_empty();
+        let is_busy = |state: &mut QueueState| state.is_writing || !state.waiting.is_empty();
         self.changed.wait_while_for(&mut self.state.lock(), is_busy, FLUSH_TIMEOUT);
     }
 

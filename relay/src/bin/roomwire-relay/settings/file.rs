@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use roomwire_relay::without_bom;
+use roomwire_protocol::without_bom;
 use toml::de::{DeTable, DeValue};
 
 use super::kinds::RawValue;

@@ -71,6 +71,7 @@ impl Objects {
         self.all.get_mut(&id).ok_or_else(|| no_such_object(id))
     }
 
+    /// For a change that the journal must hear of.
     fn edit(&mut self, id: ObjectId) -> Result<&mut Object, Error> {
         self.changed.insert(id);
         self.get_mut(id)
