@@ -50,6 +50,9 @@ const STALE_DATA: Duration = Duration::from_secs(30);
 /// Each start and each failure leaves a log file. This many are compacted, however small.
 const MOST_FILES: usize = 8;
 
+/// A larger journal is not compacted at a stop, as that would take seconds.
+const COMPACTED_AT_STOP: u64 = 256 * 1024 * 1024;
+
 /// How long to wait after a compaction has failed.
 const COMPACTION_RETRY: Duration = Duration::from_secs(5);
 
@@ -204,10 +207,13 @@ impl Journal {
     pub(crate) fn begin(&self, mut recovery: Recovery, environment: &dyn Environment) {
         let mut state = self.state.lock();
         if let Some(error) = recovery.take_disk_error() {
+            self.fail(&mut state, &error);
+        }
+        // After a failed sync, a frame can be read from the system's cache and never reach the disk.
+        if state.failure.is_some() {
             for status in state.rooms.clone().values() {
                 state.mark_behind(status, false);
             }
-            self.fail(&mut state, &error);
         }
         state.unwritten_ends.extend(recovery.lost);
         drop(state);
@@ -523,11 +529,18 @@ impl Journal {
     /// its last frame. Returns what is wrong with the disk, if the journal is not whole.
     pub(crate) fn finish(&self, environment: &dyn Environment) -> Result<(), String> {
         self.sync(environment);
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         if let Some(failure) = state.failure.clone() {
             return Err(failure);
         }
-        self.append(&mut state, &mut self.synced_frame(environment, Vec::new(), true));
+        // Or an ended room's data would stay for as long as no relay runs.
+        let must_compact =
+            state.compact_by.is_some() && state.base_bytes + state.log_bytes < COMPACTED_AT_STOP;
+        drop(state);
+        if must_compact {
+            self.compact(environment);
+        }
+        self.append(&mut self.state.lock(), &mut self.synced_frame(environment, Vec::new(), true));
         Ok(())
     }
 

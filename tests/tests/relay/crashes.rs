@@ -25,6 +25,10 @@ fn cut_power(world: &mut World<Virtual>) {
     kill(world);
 }
 
+fn holds_the_secret(world: &World<Virtual>) -> bool {
+    disk(world).files().values().any(|bytes| bytes.windows(9).any(|it| it == b"swordfish"))
+}
+
 fn until_resumed(world: &mut World<Virtual>, players: &[PlayerId]) {
     for &id in players {
         world.until_event(id, |event| *event == Event::Resumed);
@@ -158,16 +162,23 @@ fn an_ended_room_is_gone_from_the_disk_within_a_minute() {
     let other = world.add();
     assert_eq!(world.enter(other, Join::or_create("stays")), Ok(()));
     assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    let is_on_disk = |world: &World<Virtual>| {
-        disk(world).files().values().any(|bytes| bytes.windows(9).any(|it| it == b"swordfish"))
-    };
-    assert!(is_on_disk(&world));
+    assert!(holds_the_secret(&world));
     world[player].leave().unwrap();
     world.net.step = ms(100);
     world.run_for(secs(60));
-    assert!(!is_on_disk(&world));
+    assert!(!holds_the_secret(&world));
     kill(&mut world);
     assert_eq!(world.usage().rooms, 1);
+}
+
+#[test]
+fn an_ended_room_does_not_stay_on_the_disk_of_a_relay_that_stops() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    assert!(world.net.stop_relay());
+    assert!(!holds_the_secret(&world));
 }
 
 #[test]
