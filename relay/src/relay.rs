@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// The thread, and the sender whose drop stops it.
-type Running = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
+type ServingThread = (oneshot::Sender<()>, JoinHandle<Result<(), StopError>>);
 
 /// A relay that serves on its own threads until it is [stopped](Relay::stop) or dropped.
 #[must_use = "the relay stops when this is dropped"]
@@ -30,7 +30,7 @@ pub struct Relay {
     state_dir: Option<PathBuf>,
     #[cfg(feature = "admin")]
     admin_access: Option<(SocketAddr, String)>,
-    running: Option<Running>,
+    running: Option<ServingThread>,
 }
 
 impl Relay {
