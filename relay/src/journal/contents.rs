@@ -97,12 +97,14 @@ impl Contents {
         let file = self.readers.len() as u32;
         let mut has_garbage = false;
         let mut is_damaged = false;
+        let mut ends_with_sync = false;
         // A frame with a sound header and a bad body. It is damage unless it is the last.
         let mut unreadable = Vec::new();
         loop {
             match reader.next()? {
                 Found::Frame(header, span, body) => {
                     is_damaged |= has_garbage;
+                    ends_with_sync = header.kind == FrameKind::Synced;
                     for header in unreadable.drain(..) {
                         self.note_unreadable(header);
                     }
@@ -116,8 +118,8 @@ impl Contents {
                 Found::End => break,
             }
         }
-        // A base gets its name only once it is whole.
-        if is_damaged || (has_garbage && name.is_base) {
+        // A base gets its name only once it is whole, and its last frame is a sync.
+        if is_damaged || (name.is_base && (has_garbage || !ends_with_sync)) {
             self.damaged_files.push(name);
         }
         *(if name.is_base { &mut self.base_bytes } else { &mut self.log_bytes }) += reader.len();

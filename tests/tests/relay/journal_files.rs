@@ -188,6 +188,19 @@ fn a_last_record_that_is_cut_short_anywhere_is_dropped_and_is_no_damage() {
 }
 
 #[test]
+fn a_base_that_is_cut_short_between_two_records_is_damaged_and_kept() {
+    for frames_left in [0, 1] {
+        let folder = copy_as_killed(&Path::new(FIXTURES).join("1"));
+        let base = newest(folder.path(), "base").unwrap();
+        let short = edits::join(&edits::split(&fs::read(&base).unwrap())[..frames_left]);
+        fs::write(&base, &short).unwrap();
+        let relay = start(folder.path()).unwrap();
+        assert!(relay.room(APP, "room").is_none() && relay.room(APP, "crowded").is_some());
+        assert_eq!(fs::read(base.with_extension("base.damaged")).unwrap(), short);
+    }
+}
+
+#[test]
 fn a_newer_format_stops_the_start_and_its_file_is_named_and_kept() {
     const VERSION_AT: usize = 8;
     for extension in ["base", "log"] {
