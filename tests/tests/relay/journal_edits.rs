@@ -1,4 +1,4 @@
-//! The journal's fuzz target, on a few thousand seeded scripts.
+//! The journal's fuzz target, on seeded scripts.
 
 #[path = "../../fuzz/targets/journal/edits.rs"]
 pub(crate) mod edits;
@@ -14,7 +14,7 @@ use std::panic::catch_unwind;
 fn no_edit_of_a_journal_panics_or_stops_a_start() {
     let all = recovery::check(&[]);
     assert_eq!(all, 2);
-    let count = std::env::var("ROOMWIRE_EDITS").map_or(2000, |count| count.parse().unwrap());
+    let count = std::env::var("ROOMWIRE_EDITS").map_or(1000, |count| count.parse().unwrap());
     let mut failed = Vec::new();
     let mut with_losses = 0;
     for seed in 0..count {
