@@ -150,6 +150,6 @@ pub struct JournalReport {
     pub writes: u64,
     /// How many syncs.
     pub syncs: u64,
-    /// How many writes and syncs have failed.
+    /// How many writes, syncs and compactions have failed.
     pub failures: u64,
 }

@@ -56,7 +56,7 @@ pub(super) fn scrape(hub: &Hub) -> Response {
         ("datagrams_dropped", "Datagrams from clients not wholly used", traffic.datagrams_dropped),
         ("journal_writes", "Writes to the journal", journal.writes),
         ("journal_syncs", "Syncs of the journal", journal.syncs),
-        ("journal_failures", "Writes and syncs of the journal that failed", journal.failures),
+        ("journal_failures", "Writes, syncs and compactions that failed", journal.failures),
     ] {
         registry.register(name, help, ConstCounter::new(value));
     }

@@ -18,6 +18,10 @@ impl Environment for Hub {
         self.driver.wall_clock()
     }
 
+    fn live_bytes(&self) -> u64 {
+        self.budget.used() as u64
+    }
+
     fn random(&self) -> u64 {
         u128::from_be_bytes(self.driver.random()) as u64
     }
@@ -75,6 +79,6 @@ impl Hub {
 
     /// How the journal is doing, if there is one.
     pub fn journal(&self) -> Option<JournalReport> {
-        self.journal.get().map(|journal| journal.report())
+        self.journal.get().map(|journal| journal.report(self.now()))
     }
 }

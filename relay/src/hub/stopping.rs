@@ -44,7 +44,7 @@ impl Hub {
             }
             lifecycle => lifecycle.check(),
         }?;
-        match self.journal.get().and_then(|journal| journal.failure()) {
+        match self.journal.get().and_then(|journal| journal.failure(self.now())) {
             Some(_) => {
                 Err(Error::new(ErrorCode::Unavailable, "the relay cannot write its journal"))
             }

@@ -2,6 +2,7 @@
 //!
 //! It works on the files alone, so no room waits for it.
 
+use std::collections::BTreeSet;
 use std::io;
 
 use uuid::Uuid;
@@ -18,15 +19,20 @@ const CHUNK: usize = 1024 * 1024;
 
 pub(super) struct Compacted {
     pub(super) bytes: u64,
-    /// The rooms that could not be read back, and are not in the base.
-    pub(super) unreadable: Vec<Uuid>,
+    /// The rooms that the base holds with nothing missing.
+    pub(super) rooms: BTreeSet<Uuid>,
 }
 
 /// Writes `base` from the files whose numbers are up to its own. Nothing may be added to those.
-pub(super) fn compact(disk: &dyn Disk, base: FileName) -> io::Result<Compacted> {
+/// It fails unless the `required` rooms can be read from them.
+pub(super) fn compact(disk: &dyn Disk, base: FileName, required: &BTreeSet<Uuid>) -> io::Result<Compacted> {
     let (mut files, _) = list_files(disk)?;
     files.retain(|file| file.number <= base.number);
-    let compacted = write_draft(disk, &files, base).inspect_err(|_| _ = disk.remove(DRAFT))?;
+    let compacted = write_draft(disk, &files, base).and_then(|compacted| {
+        let is_whole = required.is_subset(&compacted.rooms);
+        if is_whole { Ok(compacted) } else { Err(io::Error::other("a room cannot be read back")) }
+    });
+    let compacted = compacted.inspect_err(|_| _ = disk.remove(DRAFT))?;
     disk.rename(DRAFT, &base.to_string())?;
     disk.sync_names()?;
     remove_replaced_files(disk)?;
@@ -44,18 +50,18 @@ fn write_draft(disk: &dyn Disk, files: &[FileName], base: FileName) -> io::Resul
     let mut contents = Contents::scan(disk, files).map_err(|(_, error)| error)?;
     contents.keep_damaged_files(disk)?;
     let draft = disk.create(DRAFT)?;
-    let mut compacted = Compacted { bytes: 0, unreadable: Vec::new() };
+    let mut compacted = Compacted { bytes: 0, rooms: BTreeSet::new() };
     let mut synced = Synced { wall: contents.wall(), ..Synced::default() };
     let mut frames = Frames::default();
     let time = contents.time;
+    for (&id, room) in contents.rooms.iter().filter(|(_, it)| !it.is_empty() && !it.is_damaged()) {
+        frames.push_value(Header { kind: FrameKind::Name, room: id, number: room.last, time }, &room.name);
+    }
     for (id, room) in std::mem::take(&mut contents.rooms) {
         let header = |kind, time| Header { kind, room: id, number: room.last, time };
-        let Some((whole, time)) = contents.encode(&room)? else {
-            compacted.unreadable.push(id);
-            continue;
-        };
-        if room.has_gap {
-            compacted.unreadable.push(id);
+        let Some((whole, time)) = contents.encode(&room)? else { continue };
+        if !room.has_gap {
+            compacted.rooms.insert(id);
         }
         frames.push_value(header(FrameKind::Name, time), &room.name);
         frames.push(header(FrameKind::Whole, time), &whole);
@@ -63,6 +69,8 @@ fn write_draft(disk: &dyn Disk, files: &[FileName], base: FileName) -> io::Resul
         if frames.len() >= CHUNK {
             compacted.bytes += frames.len() as u64;
             draft.append(std::mem::take(&mut frames).for_file(base))?;
+            // Little by little, or a lasting room's sync would queue behind all of it.
+            draft.sync()?;
         }
     }
     frames.push_value(

@@ -3,7 +3,7 @@
 //! The first pass only notes where each room's frames are. Rooms are then put together one at a time,
 //! as a relay that was full has no memory for the whole journal beside its rooms.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use uuid::Uuid;
@@ -57,6 +57,8 @@ impl RoomFrames {
 
 pub(super) struct Contents {
     readers: Vec<FileReader>,
+    starts_with_base: bool,
+    ended: BTreeSet<Uuid>,
     /// Those that have not ended.
     pub(super) rooms: BTreeMap<Uuid, RoomFrames>,
     /// The files with garbage that is more than a last write cut short.
@@ -67,7 +69,6 @@ pub(super) struct Contents {
     wall_offset: u64,
     /// Whether the last frame says that the relay stopped.
     pub(super) was_stopped: bool,
-    pub(super) has_ended_rooms: bool,
     pub(super) base_bytes: u64,
     pub(super) log_bytes: u64,
 }
@@ -77,16 +78,22 @@ impl Contents {
     pub(super) fn scan(disk: &dyn Disk, files: &[FileName]) -> Result<Self, (FileName, io::Error)> {
         let mut contents = Self {
             readers: Vec::new(),
+            starts_with_base: files.first().is_some_and(|file| file.is_base),
+            ended: BTreeSet::new(),
             rooms: BTreeMap::new(),
             damaged_files: Vec::new(),
             time: 0,
             wall_offset: 0,
             was_stopped: false,
-            has_ended_rooms: false,
             base_bytes: 0,
             log_bytes: 0,
         };
+        let mut next_number = 1;
         for &file in files {
+            if !file.is_base && file.number != next_number {
+                tracing::error!(before = %file, "a file of the journal is missing");
+            }
+            next_number = file.number + 1;
             contents.scan_file(disk, file).map_err(|error| (file, error))?;
         }
         Ok(contents)
@@ -97,6 +104,7 @@ impl Contents {
         let file = self.readers.len() as u32;
         let mut has_garbage = false;
         let mut is_damaged = false;
+        let mut ends_synced = false;
         let mut ends_with_sync = false;
         // A frame with a sound header and a bad body. It is damage unless it is the last.
         let mut unreadable = Vec::new();
@@ -108,7 +116,9 @@ impl Contents {
                     for header in unreadable.drain(..) {
                         self.note_unreadable(header);
                     }
-                    self.note_frame(header, FramePlace { file, span, time: header.time }, body);
+                    let place = FramePlace { file, span, time: header.time };
+                    self.note_frame(header, place, body, name.is_base || has_garbage);
+                    ends_synced = header.kind == FrameKind::Synced;
                 }
                 Found::Garbage(header) => {
                     has_garbage = true;
@@ -133,12 +143,19 @@ impl Contents {
         }
     }
 
-    fn note_frame(&mut self, header: Header, place: FramePlace, body: &[u8]) {
+    /// A log may note the sync of a room that has since ended and been compacted away. So a room that
+    /// nothing else is known of counts as damaged only if `unknown_is_lost`.
+    fn note_frame(&mut self, header: Header, place: FramePlace, body: &[u8], unknown_is_lost: bool) {
         self.time = self.time.max(header.time);
         self.was_stopped = false;
         match header.kind {
             FrameKind::Name => {
-                self.rooms.entry(header.room).or_default().name = rmp_serde::from_slice(body).ok();
+                let room = self.rooms.entry(header.room).or_default();
+                room.name = rmp_serde::from_slice(body).ok();
+                // A base holds only what it has synced.
+                if place.file == 0 && self.starts_with_base {
+                    room.synced = header.number;
+                }
             }
             FrameKind::Whole | FrameKind::Changes => {
                 let room = self.rooms.entry(header.room).or_default();
@@ -156,19 +173,29 @@ impl Contents {
             }
             FrameKind::Ended => {
                 self.rooms.remove(&header.room);
-                self.has_ended_rooms = true;
+                self.ended.insert(header.room);
             }
             FrameKind::Synced => {
                 let Ok(synced) = rmp_serde::from_slice::<Synced>(body) else { return };
                 self.wall_offset = synced.wall.wrapping_sub(header.time);
                 self.was_stopped = synced.is_stop;
+                for id in synced.ended.into_iter().map(Uuid::from_u128) {
+                    self.rooms.remove(&id);
+                    self.ended.insert(id);
+                }
                 for (id, number) in synced.rooms {
-                    if let Some(room) = self.rooms.get_mut(&Uuid::from_u128(id)) {
+                    let id = Uuid::from_u128(id);
+                    if self.rooms.contains_key(&id) || (unknown_is_lost && !self.ended.contains(&id)) {
+                        let room = self.rooms.entry(id).or_default();
                         room.synced = room.synced.max(number);
                     }
                 }
             }
         }
+    }
+
+    pub(super) fn has_ended_rooms(&self) -> bool {
+        !self.ended.is_empty()
     }
 
     /// Microseconds since 1970, at the last frame.
@@ -182,7 +209,11 @@ impl Contents {
             let unchanged = self.readers[only.file as usize].read(only.span)?;
             return Ok(Some((unchanged.to_vec(), only.time)));
         }
-        Ok(self.assemble(room)?.ok().map(|saved| (encode_room(&saved), self.time)))
+        let saved = self.assemble(room)?;
+        if let (Err(why), Some((app, room))) = (&saved, &room.name) {
+            tracing::error!(app, room, %why, "a room cannot be read back from the journal");
+        }
+        Ok(saved.ok().map(|saved| (encode_room(&saved), self.time)))
     }
 
     /// A room as it was at the last frame of the journal.
@@ -198,11 +229,10 @@ impl Contents {
         let mut replay = saved.and_then(|saved| Replay::new(saved, whole.time));
         for place in changes {
             let body = self.readers[place.file as usize].read(place.span)?;
-            let Ok(sound) = &mut replay else { break };
-            let changes = rmp_serde::from_slice::<Changes>(body).map_err(damaged);
-            if let Err(why) = changes.and_then(|changes| sound.apply(changes, place.time)) {
-                replay = Err(why);
-            }
+            replay = replay.and_then(|replay| {
+                let changes = rmp_serde::from_slice::<Changes>(body).map_err(damaged)?;
+                replay.apply(changes, body.len(), place.time)
+            });
         }
         let saved = replay.and_then(|replay| replay.finish(self.time));
         Ok(saved.map(|saved| record::Room { saved_at: self.wall(), ..saved }))

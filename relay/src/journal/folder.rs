@@ -67,7 +67,9 @@ impl Folder {
     }
 
     fn create_file(&self, name: &str) -> io::Result<File> {
-        private().create(true).truncate(true).open(self.folder.join(name))
+        // An old file of that name may be a link, or have other permissions.
+        let _ = self.remove(name);
+        private().create_new(true).open(self.folder.join(name))
     }
 }
 

@@ -62,8 +62,8 @@ impl fmt::Display for FileName {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum FrameKind {
-    /// The room's app id and name, as two strings. It comes before each `Whole`, so that a room can
-    /// be named even if that is damaged.
+    /// The room's app id and name, as two strings. It comes before each `Whole`, and a base starts
+    /// with one for each of its rooms, so that a room can be named even if the rest is damaged.
     Name = 1,
     /// A saved room, which replaces all earlier frames of its room.
     Whole = 2,
@@ -85,6 +85,9 @@ pub(super) struct Synced {
     pub(super) rooms: Vec<(u128, u64)>,
     /// Whether the relay stopped here, with nothing left unwritten.
     pub(super) is_stop: bool,
+    /// The rooms whose end the sync was for.
+    #[serde(default)]
+    pub(super) ended: Vec<u128>,
 }
 
 #[derive(Clone, Copy, Debug)]

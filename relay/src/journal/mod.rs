@@ -44,7 +44,7 @@ const TIME_INTERVAL: Duration = Duration::from_secs(30);
 /// The logs are compacted once they have this many bytes, and a quarter as many as the base.
 const LOG_BYTES: u64 = 16 * 1024 * 1024;
 
-/// They are also compacted this long after a room has ended, or a large base has changed.
+/// They are also compacted this long after a room has ended, or the rooms have shrunk to far less than the base.
 const STALE_DATA: Duration = Duration::from_secs(30);
 
 /// Each start and each failure leaves a log file. This many are compacted, however small.
@@ -53,14 +53,19 @@ const MOST_FILES: usize = 8;
 /// A larger journal is not compacted at a stop, as that would take seconds.
 const COMPACTED_AT_STOP: u64 = 256 * 1024 * 1024;
 
-/// How long to wait after a compaction has failed.
-const COMPACTION_RETRY: Duration = Duration::from_secs(5);
+/// How long to wait after a compaction has failed. It doubles with each failure, up to the second.
+const COMPACTION_RETRY: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(40));
 
-/// The time, and a source of markers.
+/// A sync that takes longer than this counts as a failure, until it ends.
+const LONGEST_SYNC: Duration = Duration::from_secs(10);
+
+/// What the journal needs to know of the relay.
 pub(crate) trait Environment {
     fn now(&self) -> Moment;
     fn wall_clock(&self) -> Duration;
     fn random(&self) -> u64;
+    /// An upper estimate of what the rooms hold.
+    fn live_bytes(&self) -> u64;
 }
 
 /// What a room and the journal tell each other without taking the room's lock.
@@ -141,11 +146,15 @@ struct JournalState {
     rooms: BTreeMap<Uuid, Arc<RoomStatus>>,
     unsynced: BTreeMap<Uuid, Unsynced>,
     is_sync_awaited: bool,
+    /// When the sync that is under way began.
+    syncing_since: Option<Moment>,
     time_noted_at: Moment,
 
     /// The rooms whose frames a failure has cost, and the ended rooms that could not say so.
     behind: BTreeSet<Uuid>,
     unwritten_ends: BTreeSet<Uuid>,
+    /// Those of the latter that are written by now, and not synced.
+    unsynced_ends: BTreeSet<Uuid>,
     /// What went wrong, until all of that is made good and synced.
     failure: Option<String>,
 
@@ -155,6 +164,7 @@ struct JournalState {
     /// When the files must be compacted for the stale data in them, and when they next may be.
     compact_by: Option<Moment>,
     compact_after: Moment,
+    compaction_retry: Duration,
     is_closed: bool,
     writes: u64,
     syncs: u64,
@@ -189,7 +199,7 @@ impl Journal {
             file_count: recovery.file_count,
             base_bytes: contents.base_bytes,
             log_bytes: contents.log_bytes,
-            compact_by: contents.has_ended_rooms.then(|| now + STALE_DATA),
+            compact_by: contents.has_ended_rooms().then(|| now + STALE_DATA),
             failure: recovery.is_incomplete.then(|| "the disk failed before this start".into()),
             ..JournalState::default()
         };
@@ -236,6 +246,7 @@ impl Journal {
         });
         let mut state = self.state.lock();
         state.unwritten_ends.remove(&id);
+        state.unsynced_ends.remove(&id);
         state.rooms.insert(id, Arc::clone(&status));
         status
     }
@@ -310,7 +321,7 @@ impl Journal {
             status.is_behind.store(false, SeqCst);
             state.behind.remove(&status.id);
         }
-        if has_ended || state.base_bytes > LOG_BYTES {
+        if has_ended {
             state.compact_by.get_or_insert(now + STALE_DATA);
         }
         let unsynced = state.unsynced.entry(status.id).or_insert_with(|| Unsynced {
@@ -359,14 +370,9 @@ impl Journal {
         self.time_offset.wrapping_add(micros(now.since_start()))
     }
 
-    fn synced_frame(
-        &self,
-        environment: &dyn Environment,
-        rooms: Vec<(u128, u64)>,
-        is_stop: bool,
-    ) -> Frames {
+    fn synced_frame(&self, environment: &dyn Environment, synced: Synced) -> Frames {
         let time = self.time(environment.now());
-        let synced = Synced { wall: micros(environment.wall_clock()), rooms, is_stop };
+        let synced = Synced { wall: micros(environment.wall_clock()), ..synced };
         let mut frames = Frames::default();
         frames.push_value(
             Header { kind: FrameKind::Synced, room: Uuid::nil(), number: 0, time },
@@ -376,14 +382,17 @@ impl Journal {
     }
 
     /// What is wrong with the disk, if anything.
-    pub(crate) fn failure(&self) -> Option<String> {
-        self.state.lock().failure.clone()
+    pub(crate) fn failure(&self, now: Moment) -> Option<String> {
+        let state = self.state.lock();
+        let is_hung = state.syncing_since.is_some_and(|since| now - since > LONGEST_SYNC);
+        state.failure.clone().or_else(|| is_hung.then(|| "the disk does not answer".into()))
     }
 
-    pub(crate) fn report(&self) -> JournalReport {
+    pub(crate) fn report(&self, now: Moment) -> JournalReport {
+        let failure = self.failure(now);
         let state = self.state.lock();
         JournalReport {
-            failure: state.failure.clone(),
+            failure,
             bytes: state.base_bytes + state.log_bytes,
             writes: state.writes,
             syncs: state.syncs,
@@ -409,17 +418,22 @@ impl Journal {
         let failures = state.failures;
         let must_note_time = !state.rooms.is_empty() && state.time_noted_at + TIME_INTERVAL <= now;
         let unsynced = std::mem::take(&mut state.unsynced);
+        let mut ends = std::mem::take(&mut state.unsynced_ends);
         let mut files = std::mem::take(&mut state.closed_logs);
         state.is_sync_awaited = false;
-        if unsynced.is_empty() && state.failure.is_none() && !must_note_time {
+        if unsynced.is_empty() && ends.is_empty() && state.failure.is_none() && !must_note_time {
             return;
         }
         files.extend(state.log.as_ref().map(|log| Arc::clone(&log.file)));
+        state.syncing_since = Some(now);
         let result = MutexGuard::unlocked(&mut state, || sync_all(&files));
+        state.syncing_since = None;
         if let Err(error) = result {
             // The system may have dropped what it could not write, so another try would prove nothing.
             self.fail(&mut state, &error);
             state.closed_logs.clear();
+            ends.retain(|id| !state.rooms.contains_key(id));
+            state.unwritten_ends.append(&mut ends);
             for room in unsynced.values().chain(std::mem::take(&mut state.unsynced).values()) {
                 state.mark_behind(&room.status, room.has_ended);
             }
@@ -428,10 +442,22 @@ impl Journal {
 
         state.syncs += 1;
         state.time_noted_at = now;
-        let rooms = unsynced.iter().filter(|(_, room)| !room.has_ended);
-        let rooms = rooms.map(|(id, room)| (id.as_u128(), room.last_frame)).collect();
-        self.append(&mut state, &mut self.synced_frame(environment, rooms, false));
-        if is_made_good && state.failures == failures && state.failure.is_some() {
+        if state.base_bytes > LOG_BYTES + 2 * environment.live_bytes() && !unsynced.is_empty() {
+            state.compact_by.get_or_insert(now + STALE_DATA);
+        }
+        let mut synced = Synced::default();
+        for (&id, room) in &unsynced {
+            // A room that had moved away may have come back during the sync.
+            let is_back = state.rooms.get(&id).is_some_and(|it| !Arc::ptr_eq(it, &room.status));
+            match room.has_ended {
+                _ if is_back => {}
+                true => synced.ended.push(id.as_u128()),
+                false => synced.rooms.push((id.as_u128(), room.last_frame)),
+            }
+        }
+        self.append(&mut state, &mut self.synced_frame(environment, synced));
+        let is_made_good = is_made_good && state.behind.is_empty() && state.failures == failures;
+        if is_made_good && state.failure.is_some() {
             // Under the lock, so that it cannot undo the mark of a new failure.
             let removed = self.disk.remove(INCOMPLETE);
             if removed.is_ok() || removed.is_err_and(|it| it.kind() == io::ErrorKind::NotFound) {
@@ -458,7 +484,7 @@ impl Journal {
         let number = self.state.lock().last_file + 1;
         let name = FileName { number, is_base: false, marker: environment.random() };
         let file = self.disk.create(&name.to_string())?;
-        let mut first = self.synced_frame(environment, Vec::new(), false);
+        let mut first = self.synced_frame(environment, Synced::default());
         let started = (file.append(first.for_file(name)))
             .and_then(|()| file.sync())
             .and_then(|()| self.disk.sync_names());
@@ -482,6 +508,8 @@ impl Journal {
         }
         if !ends.is_empty() && !self.append(&mut state, &mut frames) {
             state.unwritten_ends = ends;
+        } else {
+            state.unsynced_ends.extend(ends);
         }
         for status in state.rooms.values().filter(|status| status.is_behind()) {
             status.wake_room();
@@ -495,23 +523,31 @@ impl Journal {
 
     /// Replaces the files so far with one base. Only one call may run at a time.
     pub(crate) fn compact(&self, environment: &dyn Environment) {
-        let (old_bytes, compact_by) = {
-            let mut state = self.state.lock();
-            (state.log_bytes, state.compact_by.take())
-        };
-        let started = self.start_log(&self.syncing.lock(), environment);
-        let compacted = started.and_then(|log| {
-            let base = FileName { number: log - 1, is_base: true, marker: environment.random() };
-            compaction::compact(&*self.disk, base)
-        });
+        self.compact_keeping(environment, false);
+    }
+
+    /// A room that the files no longer hold is asked to write itself again. If the rooms `are_halted`
+    /// and cannot, the files stay as they are.
+    fn compact_keeping(&self, environment: &dyn Environment, are_halted: bool) {
         let mut state = self.state.lock();
+        let old_bytes = state.log_bytes;
+        let compact_by = state.compact_by.take();
+        let rooms: BTreeSet<_> = state.rooms.keys().copied().collect();
+        state.compact_after = Moment::NEVER;
+        let compacted = MutexGuard::unlocked(&mut state, || {
+            let log = self.start_log(&self.syncing.lock(), environment)?;
+            let base = FileName { number: log - 1, is_base: true, marker: environment.random() };
+            let none = BTreeSet::new();
+            compaction::compact(&*self.disk, base, if are_halted { &rooms } else { &none })
+        });
         match compacted {
             Ok(compacted) => {
                 state.base_bytes = compacted.bytes;
                 state.log_bytes -= old_bytes;
                 state.file_count = 2;
-                for id in compacted.unreadable {
-                    if let Some(status) = state.rooms.get(&id).cloned() {
+                state.compaction_retry = Duration::ZERO;
+                for id in rooms.difference(&compacted.rooms) {
+                    if let Some(status) = state.rooms.get(id).cloned() {
                         state.mark_behind(&status, false);
                         status.wake_room();
                     }
@@ -519,10 +555,13 @@ impl Journal {
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot compact the journal; trying again shortly");
+                let (shortest, longest) = COMPACTION_RETRY;
+                state.failures += 1;
                 state.compact_by = compact_by.or(state.compact_by);
-                state.compact_after = environment.now() + COMPACTION_RETRY;
+                state.compaction_retry = (2 * state.compaction_retry).clamp(shortest, longest);
             }
         }
+        state.compact_after = environment.now() + state.compaction_retry;
     }
 
     /// Syncs for the last time, and notes that the relay has stopped. Every room must have written
@@ -538,9 +577,13 @@ impl Journal {
             state.compact_by.is_some() && state.base_bytes + state.log_bytes < COMPACTED_AT_STOP;
         drop(state);
         if must_compact {
-            self.compact(environment);
+            self.compact_keeping(environment, true);
         }
-        self.append(&mut self.state.lock(), &mut self.synced_frame(environment, Vec::new(), true));
+        let mut stop = self.synced_frame(environment, Synced { is_stop: true, ..Synced::default() });
+        if let Some(log) = &self.state.lock().log {
+            // Without this frame, the next relay only takes the stop for a crash.
+            let _ = log.file.append(stop.for_file(log.name));
+        }
         Ok(())
     }
 

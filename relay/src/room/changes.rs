@@ -5,7 +5,7 @@ use std::time::Duration;
 use roomwire_protocol::{Message, Moment, Owner};
 
 use super::delivery::Delivery;
-use super::state::State;
+use super::state::{Context, State};
 use crate::saved::record::{MessageTable, micros};
 use crate::saved::{Change, Changes, Head, PropertyOwner};
 
@@ -14,15 +14,14 @@ use crate::saved::{Change, Changes, Head, PropertyOwner};
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) struct ChangeLog {
-    is_on: bool,
     /// Whether the room's clock has jumped, as it does in a restore.
     has_clock_jumped: bool,
     sample_at: Moment,
 }
 
 impl ChangeLog {
-    pub(super) fn new(is_on: bool) -> Self {
-        Self { is_on, has_clock_jumped: true, sample_at: Moment::NEVER }
+    pub(super) fn new() -> Self {
+        Self { has_clock_jumped: true, sample_at: Moment::NEVER }
     }
 
     /// When [`ChangeLog::take`] is next needed, even if nothing is sent.
@@ -31,9 +30,9 @@ impl ChangeLog {
     }
 
     /// Notes that there is a change of the kind that may wait.
-    pub(super) fn sample_soon(&mut self, now: Moment) {
-        if self.is_on && self.sample_at == Moment::NEVER {
-            self.sample_at = now + SAMPLE_INTERVAL;
+    pub(super) fn sample_soon(&mut self, cx: &Context) {
+        if cx.has_journal && self.sample_at == Moment::NEVER {
+            self.sample_at = cx.now() + SAMPLE_INTERVAL;
         }
     }
 
@@ -47,7 +46,7 @@ impl ChangeLog {
         if is_sample {
             self.sample_at = Moment::NEVER;
         }
-        if !self.is_on {
+        if !state.cx.has_journal {
             state.forget_changes();
             delivery.forget_changes();
             return None;

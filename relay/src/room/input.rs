@@ -22,6 +22,8 @@ pub(crate) enum Input<'a> {
     Datagram(SeatHolder, ClientMessage),
     /// A client has tested its datagram path.
     Probe(SeatHolder, Probed),
+    /// Players cannot return just now, through no fault of theirs. No seat may expire for that.
+    Unreachable,
     /// A congested connection can take more.
     Writable,
     /// A connection has ended. Its seat is kept for its return.

@@ -94,9 +94,10 @@ impl Room {
         Ok(Self::of(state, delivery, has_journal))
     }
 
-    fn of(state: State, delivery: Delivery, has_journal: bool) -> Self {
+    fn of(mut state: State, delivery: Delivery, has_journal: bool) -> Self {
+        state.cx.has_journal = has_journal;
         let throttle = Throttle::new(state.cx.now(), state.cx.limits.room_rate());
-        let changes = ChangeLog::new(has_journal);
+        let changes = ChangeLog::new();
         Self {
             state,
             delivery,
@@ -225,6 +226,7 @@ impl Room {
                 self.changes.sample_now();
                 self.tick();
             }
+            Input::Unreachable => state.cx.seats.restart_absences(state.cx.now()),
             Input::Writable => self.delivery.handle_writable(),
             Input::Probe(from, probed) => {
                 if let Some(seat) = state.cx.seats.held_by(from) {
@@ -246,7 +248,7 @@ impl Room {
             }
             Input::Restored { hooks, may_be_behind } => {
                 if may_be_behind {
-                    state.cx.seats.mark_all_as_maybe_behind();
+                    state.cx.seats.note_crash(|seat| self.delivery.sent(seat));
                 }
                 hooks::on_restore(state, hooks);
             }
@@ -340,7 +342,7 @@ impl Room {
                 self.delivery.ping(seat, sent);
             }
             ClientMessage::Ack { count } => {
-                self.changes.sample_soon(cx.now());
+                self.changes.sample_soon(cx);
                 self.delivery.acknowledge(seat, count)?;
             }
             // A client asks only once it has read `overflowed`, so a frozen game costs no snapshot.
@@ -351,7 +353,7 @@ impl Room {
             }
             other => {
                 if matches!(other, ClientMessage::WriteStatesUnreliable { .. }) {
-                    self.changes.sample_soon(cx.now());
+                    self.changes.sample_soon(cx);
                 }
                 let may_be_reordered = self.delivery.has_probed(seat);
                 rules::apply(&mut self.state, actor, other, may_be_reordered)?;
@@ -402,14 +404,12 @@ impl Room {
     ) -> Result<ActorId, Error> {
         let seat = admission::check_ticket(&self.state, client, ticket)?;
         let acknowledged = resume.acknowledged.unwrap_or(0);
-        let is_client_ahead = match resume.incarnation.cmp(&seat.occupant.incarnation) {
+        let is_client_ahead = |sent| match resume.incarnation.cmp(&seat.occupant.incarnation) {
             Ordering::Less => false,
-            Ordering::Equal => {
-                self.delivery.is_client_ahead(seat.index, resume.received, acknowledged)
-            }
+            Ordering::Equal => resume.received > sent || acknowledged > self.delivery.applied(seat.index),
             Ordering::Greater => true,
         };
-        if seat.may_be_behind && is_client_ahead {
+        if seat.sent_before_crash.is_some_and(is_client_ahead) {
             return Err(self.handle_lost_changes());
         }
         admission::check_resume(seat, client, resume)?;

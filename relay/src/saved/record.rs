@@ -117,6 +117,9 @@ pub(crate) struct Seat {
     /// No sequence number above this has been forwarded, though `sequence` may be out of date.
     #[serde(default)]
     pub(crate) sequence_ceiling: u32,
+    /// How many messages it had been sent before a crash, if it has not reconnected since.
+    #[serde(default)]
+    pub(crate) sent_before_crash: Option<u64>,
 }
 
 /// A seat's counts and snapshot. What else waits for it is in the [`Log`].

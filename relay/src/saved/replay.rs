@@ -29,6 +29,9 @@ pub(crate) struct Replay {
     /// The first log and all that were added to it, with entries that nobody waits for any more.
     logs: Vec<Log>,
     progress: BTreeMap<ActorId, Progress>,
+    /// The bytes that it began with, and those that changes have added.
+    first_bytes: usize,
+    added_bytes: usize,
 }
 
 /// The entries that a seat no longer waits for.
@@ -53,6 +56,8 @@ impl Replay {
         }
         room.authors.resize(room.messages.len(), ActorId::ROOM);
         Ok(Self {
+            first_bytes: room.log.bytes.len() + room.messages.iter().map(Bytes::len).sum::<usize>(),
+            added_bytes: 0,
             clock_at: at,
             head_at: at,
             reservations_at: at,
@@ -66,7 +71,10 @@ impl Replay {
         })
     }
 
-    pub(crate) fn apply(&mut self, changes: Changes, at: u64) -> Result<(), Unreadable> {
+    /// Applies the changes of the time `at`, whose encoded size is `bytes`.
+    pub(crate) fn apply(mut self, changes: Changes, bytes: usize, at: u64) -> Result<Self, Unreadable> {
+        /// Past this, and as much again as the room began with, what is out of date is dropped.
+        const GARBAGE: usize = 4 * 1024 * 1024;
         let first_message = self.room.messages.len();
         self.room.messages.extend(changes.messages);
         self.room.authors.extend(changes.authors);
@@ -75,7 +83,11 @@ impl Replay {
         for change in changes.list {
             self.apply_one(change, at, moved)?;
         }
-        Ok(())
+        self.added_bytes += bytes;
+        if self.added_bytes > GARBAGE + self.first_bytes {
+            return Self::new(self.finish(at)?, at);
+        }
+        Ok(self)
     }
 
     /// `moved` gives the place in the room's messages of one that came with the change.

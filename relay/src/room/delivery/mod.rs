@@ -432,16 +432,9 @@ impl Delivery {
         self.recipients[seat].stream.applied()
     }
 
-    /// Whether a client has seen more than the room knows of: more messages than it can have been
-    /// sent, or more acknowledgements than the room has applied messages.
-    pub(super) fn is_client_ahead(
-        &self,
-        seat: SeatIndex,
-        received: u64,
-        acknowledged: u64,
-    ) -> bool {
-        let stream = &self.recipients[seat].stream;
-        stream.is_past_end(received) || acknowledged > stream.applied()
+    /// How many counted messages the seat has been sent.
+    pub(super) fn sent(&self, seat: SeatIndex) -> u64 {
+        self.recipients[seat].stream.sent()
     }
 
     /// Whether the seat needs a snapshot, and has none under way.

@@ -186,9 +186,8 @@ impl Stream {
         self.acks.applied()
     }
 
-    /// Whether a client that has this many messages has more than it can have been sent.
-    pub(super) fn is_past_end(&self, received: u64) -> bool {
-        received > self.sent
+    pub(super) fn sent(&self) -> u64 {
+        self.sent
     }
 
     pub(super) fn has_unreported_losses(&self) -> bool {

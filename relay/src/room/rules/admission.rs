@@ -318,7 +318,7 @@ fn connect(state: &mut State, actor: ActorId, client: &ClientIdentity, greeting:
     }
     let seat = cx.seats.edit(actor);
     seat.connection = Some(connection);
-    seat.may_be_behind = false;
+    seat.sent_before_crash = None;
     seat.occupant.attempt = attempt;
     seat.occupant.origin = origin;
     seat.last_heard = now;

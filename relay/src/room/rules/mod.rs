@@ -56,6 +56,7 @@ pub(super) fn apply(
         In::Loading { time } => {
             cx.seats.edit(actor).loading_until = cx.now() + time;
             cx.timers_changed();
+            cx.add_journal_work(cx.seats[actor].saved_size());
             Ok(())
         }
 
@@ -144,6 +145,7 @@ fn subscribe(
     cx.limits.client.check_groups(groups.len())?;
     let before = std::mem::replace(&mut cx.seats.edit(actor).groups, groups);
     cx.seats.recount();
+    cx.add_journal_work(cx.seats[actor].saved_size());
     state.objects.update_view(cx, actor, &before);
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::room::state::State;
 /// The room as `actor` may see it, and its cached events after `cache_seen`.
 pub(in crate::room) fn take(state: &mut State, actor: ActorId, cache_seen: u64) -> Snapshot {
     state.cx.add_work(work(state));
+    state.cx.add_journal_work(state.cx.storage.used().cost());
     let cx = &state.cx;
     let mut messages = vec![cx.pool.encode(&state.snapshot_head())];
     messages.extend(state.properties.snapshot());

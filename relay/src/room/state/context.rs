@@ -30,6 +30,7 @@ pub(in crate::room) struct Context {
     pub(in crate::room) master: Master,
     pub(in crate::room) storage: Storage,
     pub(in crate::room) pool: MessagePool,
+    pub(in crate::room) has_journal: bool,
 
     /// Who the current input is from, and whether it may use more of the relay's memory.
     cause: Sender,
@@ -60,6 +61,7 @@ impl Context {
             master: Master::default(),
             storage: Storage::new(&limits),
             pool: MessagePool::default(),
+            has_journal: false,
             limits,
             cause: Sender::ROOM,
             pressure: Pressure::Low,
@@ -103,6 +105,13 @@ impl Context {
     /// Adds to the current input's [`Cost::work`](crate::room::Cost::work).
     pub(in crate::room) fn add_work(&mut self, bytes: usize) {
         self.work += bytes;
+    }
+
+    /// Charges for bytes that a small request makes the journal write again.
+    pub(in crate::room) fn add_journal_work(&mut self, bytes: usize) {
+        if self.has_journal {
+            self.work += bytes;
+        }
     }
 
     pub(in crate::room) fn take_work(&mut self) -> usize {

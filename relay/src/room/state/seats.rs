@@ -60,8 +60,9 @@ pub(crate) struct Seat {
     sequence_ceiling: u32,
     /// The ceiling when the room was restored. Other clients may have seen any number up to it.
     pub(crate) restored_sequence: u32,
-    /// Whether the room was recovered after a crash, and the seat has had no connection since.
-    pub(crate) may_be_behind: bool,
+    /// If the seat has had no connection since a crash: the most messages that the journal shows it
+    /// to have been sent. A client that has more has seen what the crash cost.
+    pub(crate) sent_before_crash: Option<u64>,
     /// The highest serial number of its spawns.
     pub(crate) serial: u32,
     rate_share: RateShare,
@@ -110,6 +111,11 @@ impl Seat {
         RelayMessage::SnapshotActor { actor: self.actor, presence, user: self.user.clone() }
     }
 
+    /// About how many bytes its saved form has.
+    pub(crate) fn saved_size(&self) -> usize {
+        128 + 8 * self.groups.len()
+    }
+
     fn memory(&self) -> usize {
         /// The seat itself, its place in the delivery, and the idle capacity of its queues.
         const SEAT: usize = 6 * 1024;
@@ -140,6 +146,7 @@ impl Seat {
             serial: self.serial,
             stream: Default::default(),
             sequence_ceiling: self.sequence_ceiling,
+            sent_before_crash: self.sent_before_crash,
         }
     }
 }
@@ -279,7 +286,7 @@ impl Seats {
             sequence: 0,
             sequence_ceiling: 0,
             restored_sequence: 0,
-            may_be_behind: false,
+            sent_before_crash: None,
             serial: 0,
             rate_share: RateShare { divisor: 1, bucket, bucket_divisor: 0 },
         });
@@ -328,6 +335,15 @@ impl Seats {
         let seat = self.get_mut(actor);
         seat.last_heard = now;
         seat
+    }
+
+    /// Gives each inactive seat its whole time to live again.
+    pub(crate) fn restart_absences(&mut self, now: Moment) {
+        for seat in self.taken.iter_mut().filter(|seat| seat.presence == Presence::Inactive) {
+            seat.last_heard = now;
+            seat.away_before = Duration::ZERO;
+            self.changed.insert(seat.actor);
+        }
     }
 
     pub(crate) fn confirm(&mut self, actor: ActorId) {
@@ -423,9 +439,11 @@ impl Seats {
         self.changed.clear();
     }
 
-    pub(crate) fn mark_all_as_maybe_behind(&mut self) {
-        for seat in &mut self.taken {
-            seat.may_be_behind = true;
+    /// Notes, for each seat, how many messages it had been `sent` before a crash.
+    pub(crate) fn note_crash(&mut self, sent: impl Fn(SeatIndex) -> u64) {
+        for seat in self.taken.iter_mut().filter(|seat| seat.sent_before_crash.is_none()) {
+            seat.sent_before_crash = Some(sent(seat.index));
+            self.changed.insert(seat.actor);
         }
     }
 
@@ -470,6 +488,7 @@ impl Seats {
         seat.sequence_ceiling = saved.sequence_ceiling;
         seat.restored_sequence = saved.sequence_ceiling;
         seat.serial = saved.serial;
+        seat.sent_before_crash = saved.sent_before_crash;
         Ok(seat)
     }
 

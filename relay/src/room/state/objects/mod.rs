@@ -267,7 +267,10 @@ impl Objects {
     }
 
     pub(crate) fn note_cached_call(&mut self, id: ObjectId) -> Result<(), Error> {
-        self.edit(id).map(|object| object.has_calls = true)
+        if !self.get(id)?.has_calls {
+            self.edit(id)?.has_calls = true;
+        }
+        Ok(())
     }
 
     /// Whether, since the last call, an object has gone whose calls may still be in the event cache.
@@ -310,6 +313,7 @@ impl Objects {
         cx.broadcast(&RelayMessage::Roles { changes: changes.to_vec() });
         for change in changes {
             if let Ok(object) = self.edit(change.object) {
+                cx.add_journal_work(object.state.message.len());
                 object.set_roles(cx, change.roles);
             }
         }
@@ -417,7 +421,7 @@ impl Objects {
         let written: Vec<_> = states.iter().map(|write| (write.object, write.epoch)).collect();
         let states = self.store_states(cx, header, states, true).inspect_err(|_| {
             for (id, epoch) in written {
-                if self.writable_by(sender, id, Some(epoch)).is_ok()
+                if self.writable_by(sender, id, Some(epoch)).is_ok_and(|it| !it.state.has_gap)
                     && let Ok(object) = self.edit(id)
                 {
                     object.state.has_gap = true;

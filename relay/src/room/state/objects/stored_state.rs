@@ -123,6 +123,7 @@ impl StoredState {
         let state = Self::new(cx, write.object, header, write.marks, fields, layout);
         let received: usize = write.fields.iter().flatten().map(Bytes::len).sum();
         cx.add_work((state.size - received) / 4);
+        cx.add_journal_work((state.size - received) / 4);
         Ok(state)
     }
 
