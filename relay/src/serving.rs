@@ -124,10 +124,13 @@ async fn stop(
     };
     let saved = match (departure, persistence) {
         (Some(departure), persistence) => {
-            let unsaved = departure.save(hub.begin_restart()).await;
-            match persistence {
-                Some(persistence) => persistence.finish().map(|()| Some(rooms)),
-                None if unsaved == 0 => Ok(Some(rooms)),
+            let halted = hub.begin_handover();
+            // The disk must have the rooms' marks before another node can have the rooms.
+            hub.sync_journal();
+            let unsaved = departure.save(halted).await;
+            match persistence.map(Persistence::finish) {
+                _ if unsaved == 0 => Ok(Some(rooms)),
+                Some(finished) => finished.map(|()| Some(rooms)),
                 None => Err(StopError::Lost { rooms: unsaved }),
             }
         }
@@ -138,6 +141,10 @@ async fn stop(
             persistence.finish().map(|()| Some(rooms))
         }
         (None, None) => {
+            if was_member {
+                hub.leave_rooms_to_cluster();
+            }
+            let rooms = hub.usage().rooms;
             hub.stop();
             if was_member && rooms > 0 { Err(StopError::Lost { rooms }) } else { Ok(None) }
         }

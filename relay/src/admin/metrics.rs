@@ -25,6 +25,11 @@ pub(super) fn scrape(hub: &Hub) -> Response {
         ("ready", "Whether new players should be sent here", hub.readiness().is_ok().into()),
         ("uptime_seconds", "Time since the start", hub.now().since_start().as_secs() as usize),
         ("nodes", "Relays in its cluster, or 0 outside one", hub.nodes().len()),
+        (
+            "redis_full",
+            "Whether the cluster's Redis is full",
+            hub.check_cluster_space().is_err().into(),
+        ),
         ("connections", "Open connections", usage.connections),
         ("connections_limit", "The most connections", limits.connections),
         ("rooms", "Live rooms", usage.rooms),

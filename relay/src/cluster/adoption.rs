@@ -1,16 +1,26 @@
-//! Restores the rooms that a stopped node saved in Redis, without waiting for a client to ask for
-//! them, so that their timers run again.
+//! Takes on the rooms that wait in Redis: those that a stopping node saved, and those whose journal a
+//! dead node left. A task does so without waiting for a client to ask, so that their timers run again.
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use roomwire_protocol::ErrorCode;
-use tokio::task::JoinHandle;
+use roomwire_protocol::{Error, ErrorCode};
+use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::sleep;
 use uuid::Uuid;
 
+use super::journal;
+use super::messages::name_key;
 use super::node::Node;
-use crate::hub::Hub;
+use super::store::{RETRY, Reply, journal_key, unavailable, unreachable};
+use crate::hub::{Hub, OpenedRoom};
+use crate::saved::{Unreadable, damaged};
+
+/// How many rooms are fetched at a time. None of them counts against the memory budget until it runs.
+const AT_ONCE: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Adoptions {
@@ -25,27 +35,98 @@ impl Adoptions {
         &mut self,
         node: &Arc<Node>,
         hub: &Arc<Hub>,
-        orphans: impl Iterator<Item = Uuid>,
+        waiting: impl Iterator<Item = Uuid>,
     ) {
-        let orphans: Vec<_> = orphans.filter(|id| !self.unreadable.lock().contains(id)).collect();
-        if orphans.is_empty() || self.task.as_ref().is_some_and(|task| !task.is_finished()) {
+        let waiting: Vec<_> = waiting.filter(|id| !self.unreadable.lock().contains(id)).collect();
+        if waiting.is_empty() || self.task.as_ref().is_some_and(|task| !task.is_finished()) {
             return;
         }
         let node = Arc::clone(node);
         let hub = Arc::clone(hub);
         let unreadable = Arc::clone(&self.unreadable);
         self.task = Some(tokio::spawn(async move {
-            for id in orphans {
-                match node.adopt(&hub, id).await {
+            let adopt_one = async |id| (id, adopt(&node, &hub, id).await);
+            let mut results = stream::iter(waiting).map(adopt_one).buffer_unordered(AT_ONCE);
+            let mut has_failed = false;
+            while let Some((id, result)) = results.next().await {
+                match result {
                     Err(why) if why.code == ErrorCode::Unsupported => {
                         unreadable.lock().insert(id);
                     }
-                    Err(_) => return,
+                    Err(_) => has_failed = true,
                     Ok(()) => {}
                 }
             }
-            // Its reply names the next rooms to adopt.
-            node.request_heartbeat();
+            if !has_failed {
+                // Its reply names the next rooms to adopt.
+                node.request_heartbeat();
+            }
         }));
     }
+}
+
+/// Claims a room that waits in Redis and runs it, unless another node or task is first.
+pub(super) async fn adopt(node: &Node, hub: &Arc<Hub>, id: Uuid) -> Result<(), Error> {
+    let Some(_arrival) = node.expect_room(id) else { return Ok(()) };
+    // A copy that runs here is about to be registered again, or given up.
+    if hub.directory.with_id(id).is_some() {
+        return Ok(());
+    }
+    if !node.state(hub).accepts_rooms {
+        return Err(unavailable("the room is waiting for a relay that has space for it"));
+    }
+    let key = id.to_string();
+    let call = async |operation, arguments: &[&[u8]]| {
+        node.store.call_with_keys(operation, vec![journal_key(id)], arguments).await
+    };
+    let mut copy = call("fetch", &[key.as_bytes()]).await?;
+    let (Some(version), Some(generation)) = (copy.bytes(), copy.parsed::<u64>()) else {
+        return Ok(());
+    };
+    let opener = Arc::clone(hub);
+    let opened = spawn_blocking(move || open(&opener, copy)).await.map_err(|_| unreachable())?;
+    let mut room = opened.map_err(|why| {
+        tracing::warn!(room = key, %why, "leaving a saved room in Redis");
+        let why = format!("this relay cannot restore the room, as {why}");
+        Error::new(ErrorCode::Unsupported, why)
+    })?;
+    room.claim.generation = room.claim.generation.max(generation) + 1;
+
+    // If the claim is granted and its reply lost, no other node takes the room while this one lives.
+    // So repeat the call until a reply comes.
+    let generation = room.claim.generation.to_string();
+    let name = name_key(room.identity());
+    let mut is_repeat = "false";
+    let mut reply = loop {
+        let arguments = [
+            key.as_bytes(),
+            &version,
+            generation.as_bytes(),
+            name.as_bytes(),
+            is_repeat.as_bytes(),
+        ];
+        match call("adopt", &arguments).await {
+            Ok(reply) => break reply,
+            Err(_) => sleep(RETRY).await,
+        }
+        is_repeat = "true";
+    };
+    if let Some(has_name) = reply.parsed() {
+        hub.host_adopted(room, has_name);
+    }
+    Ok(())
+}
+
+/// Reads the rest of the reply to `fetch`.
+fn open(hub: &Hub, mut copy: Reply) -> Result<OpenedRoom, Unreadable> {
+    let cut_short = || damaged("it is cut short");
+    if copy.status == "saved" {
+        return hub.open_saved(&copy.bytes().ok_or_else(cut_short)?);
+    }
+    let ran_for = Duration::from_millis(copy.parsed().ok_or_else(cut_short)?);
+    let mut room =
+        hub.open_record(journal::replay(std::iter::from_fn(|| copy.bytes()), ran_for)?)?;
+    // Redis may have restarted from an old snapshot.
+    room.may_be_behind = true;
+    Ok(room)
 }

@@ -44,7 +44,7 @@ pub(super) async fn follow(node: Arc<Node>, hub: Arc<Hub>) {
 }
 
 impl Feed {
-    /// Loads all listings, and then follows their changes. Returns when they must be loaded again.
+    /// Loads all listings, and then follows their changes. Returns when a reload is requested.
     async fn read(&mut self) -> RedisResult<()> {
         let node = Arc::clone(&self.node);
         node.take_reload_request();
@@ -52,7 +52,7 @@ impl Feed {
         let mut position = self.load_listings(&mut connection).await?;
         let feed = node.store.key("feed");
         let inbox = node.store.key(&format!("inbox:{}", node.id.0));
-        while !node.take_reload_request() {
+        'reading: while !node.take_reload_request() {
             node.set_feed_position(Some(position));
             let mut read = redis::cmd("XREAD");
             read.arg("COUNT").arg(COUNT).arg("BLOCK").arg(BLOCK.as_millis() as u64);
@@ -70,9 +70,12 @@ impl Feed {
                         continue;
                     }
                     position += 1;
-                    // A gap: Redis has trimmed changes that this node had not read yet.
+                    // A gap: Redis has trimmed changes that this node had not read yet. The lobbies
+                    // are only behind, so they stay in use while they are loaded again.
                     if item.id != format!("0-{position}") {
-                        return Ok(());
+                        position = self.load_listings(&mut connection).await?;
+                        node.request_heartbeat();
+                        continue 'reading;
                     }
                     match item.get::<String>("id").and_then(|id| id.parse().ok()) {
                         Some(id) => self.apply(id, &bytes("listing")),

@@ -12,6 +12,7 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use super::adoption::Adoptions;
+use super::journal::RedisState;
 use super::messages::{decode, encode};
 use super::node::Node;
 use super::outbox::BATCH;
@@ -77,7 +78,7 @@ impl Heartbeat {
             let was_down = mem::replace(&mut self.is_redis_down, result.is_err());
             if let Err(error) = result {
                 if !was_down {
-                    tracing::warn!(%error, "cannot reach Redis; running rooms go on, and new joins wait for it");
+                    tracing::warn!(%error, "cannot reach Redis; lasting rooms and new joins wait for it, and other rooms go on");
                 }
                 self.node.store.set_connection(None);
                 self.due_at = self.hub.now() + RETRY;
@@ -130,7 +131,8 @@ impl Heartbeat {
             has_changed.as_bytes(),
             state.url.as_bytes(),
         ];
-        let reply = self.node.store.call_on(&mut connection, "heartbeat", &arguments).await?;
+        let reply =
+            self.node.store.call_on(&mut connection, "heartbeat", Vec::new(), &arguments).await?;
         self.handle_reply(connection, sent_at, reply)
             .ok_or_else(|| (ErrorKind::Client, "the heartbeat's answer makes no sense").into())
     }
@@ -149,8 +151,10 @@ impl Heartbeat {
         // For how much longer Redis gives out no names, while the nodes register their rooms.
         let settling = Duration::from_millis(reply.parsed()?);
         let has_more_to_reap: bool = reply.parsed()?;
-        let orphans: String = reply.parsed()?;
-        if epoch != self.epoch {
+        let is_full: bool = reply.parsed()?;
+        let waiting_rooms: String = reply.parsed()?;
+        let is_new = epoch != self.epoch;
+        if is_new {
             node.request_reload();
             if !settling.is_zero() {
                 tracing::info!(
@@ -165,6 +169,9 @@ impl Heartbeat {
         connection.epoch = epoch.clone();
         self.epoch = epoch;
         node.store.set_connection(Some(connection));
+        let redis = RedisState { is_new, is_settling: !settling.is_zero(), is_full };
+        let lacked_space = node.journals.handle_heartbeat(redis);
+        node.store.set_full(is_full || lacked_space);
 
         // A lease that has run out is not renewed while Redis is settling: this node may be
         // registering a name that another took in the meantime, and has yet to register.
@@ -178,16 +185,19 @@ impl Heartbeat {
         while let (Some(id), Some(lease_left), Some(state)) =
             (reply.parsed().map(NodeId), reply.parsed(), reply.bytes())
         {
+            let lease_left = Duration::from_millis(lease_left);
+            // If that node has died, its rooms can be taken over as soon as its lease ends.
+            self.due_at = self.due_at.min(hub.now() + lease_left);
             if id != node.id
                 && let Some(state) = decode(&state)
             {
-                others.push(Peer::new(id, state, Duration::from_millis(lease_left) > lease / 2));
+                others.push(Peer::new(id, state, lease_left > lease / 2));
             }
         }
         if let Some(nodes) = node.peers.replace(others, node.id) {
             hub.tell_all(&RelayMessage::Nodes { nodes });
         }
-        self.adoptions.start(node, hub, orphans.split(' ').filter_map(|id| id.parse().ok()));
+        self.adoptions.start(node, hub, waiting_rooms.split(' ').filter_map(|id| id.parse().ok()));
         Some(())
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::connection::Game;
+use crate::hub::cluster::Claim;
 use crate::lobby::{Listing, NodeId, PartyId};
 use crate::room::Identity;
 
@@ -44,6 +45,11 @@ pub(super) fn name_key(room: &Identity) -> String {
     } else {
         version_key(&room.game(), &room.name)
     }
+}
+
+/// As `read_claim` in the script takes it.
+pub(super) fn encode_claim(claim: Claim) -> Vec<u8> {
+    format!("{} {}", claim.generation, claim.known_at.unwrap_or_default().as_millis()).into()
 }
 
 /// What a node says about itself in each heartbeat.

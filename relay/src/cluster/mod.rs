@@ -1,19 +1,26 @@
 //! A relay as one node of a cluster on Redis.
 //!
-//! Redis holds the rooms' names and listings, and each node's lease. It holds a room itself only
-//! while that migrates: a stopping node saves it there, and another node adopts it.
+//! Redis holds the rooms' names and listings, and each node's lease. It also holds the journal of
+//! each lasting room, and any room while that migrates: a stopping node saves it there, and another
+//! node adopts it.
+//!
+//! A state folder may hold a copy of a room too, and a frozen node may wake with one. Each copy has a
+//! *generation*, which rises when the room leaves a node, and Redis lets only the newest go on.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `node` | The state that the tasks share, and the requests that the hub makes for its clients |
 //! | `heartbeat` | The task that renews the lease and sends the `outbox` to Redis |
 //! | `feed` | The task that reads other nodes' listings, and their `messages` to this one |
-//! | `adoption` | The task that restores saved rooms which no client has asked for |
-//! | `store` | The connection to Redis, and calls of `directory.lua` |
+//! | `journal` | Lasting rooms' frames, and the task that sends them to Redis |
+//! | `adoption` | Takes on the rooms that stopped and dead nodes have left |
+//! | `store` | The connection to Redis, and calls of the script in `script/` |
+//! | `suitability` | The check at the start that this Redis will do |
 
 mod adoption;
 mod feed;
 mod heartbeat;
+mod journal;
 mod lease;
 mod messages;
 mod node;
@@ -21,6 +28,7 @@ mod outbox;
 mod peers;
 pub(crate) mod settings;
 mod store;
+mod suitability;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,8 +38,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use self::heartbeat::Heartbeat;
-use self::messages::name_key;
+use self::messages::{encode_claim, name_key};
 use self::node::Node;
+use self::store::journal_key;
 use crate::hub::{HostedRoom, Hub};
 use crate::{Config, StartError};
 
@@ -47,12 +56,12 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
-    /// Makes `hub` a node, if `config` names a cluster. Fails if Redis rejects this relay. If Redis
-    /// is only down, the relay starts: the rooms that it restores do not need Redis.
+    /// Makes `hub` a node, if `config` names a cluster. Fails if that Redis will not do. If it is
+    /// only down, the relay starts: most of the rooms that it recovers do not need Redis.
     pub(crate) async fn join(hub: &Arc<Hub>, config: &Config) -> Result<Option<Self>, StartError> {
         let Some(settings) = &config.cluster else { return Ok(None) };
         let node = Node::new(hub, settings)?;
-        node.store.check_credentials().await?;
+        suitability::check(&node.store).await?;
         hub.cluster.get_or_init(|| Arc::clone(&node) as _);
         Ok(Some(Self { hub: Arc::clone(hub), node, running: None }))
     }
@@ -61,9 +70,11 @@ impl Membership {
     /// down, or if there are restored rooms, whose players are waiting to resume.
     pub(crate) async fn start(&mut self, hub: &Arc<Hub>) {
         let node = &self.node;
-        let has_rooms = hub.usage().rooms > 0;
+        tokio::spawn(journal::write_frames(Arc::clone(node), Arc::clone(hub)));
         let mut heartbeat = Heartbeat::new(Arc::clone(node), Arc::clone(hub));
+        // This also drops the recovered rooms that have gone on without this node.
         heartbeat.step().await;
+        let has_rooms = hub.usage().rooms > 0;
         let (stop, stopped) = oneshot::channel();
         self.running = Some((stop, tokio::spawn(heartbeat.run(stopped))));
         tokio::spawn(feed::follow(Arc::clone(node), Arc::clone(hub)));
@@ -104,43 +115,51 @@ pub(crate) struct Departure {
 }
 
 impl Departure {
-    /// Saves halted rooms to Redis, and gives up the lease. Returns how many Redis did not take.
-    /// Those stay in the journal, if there is one.
+    /// Saves halted rooms to Redis, and gives up the lease. Returns how many of them Redis has no
+    /// copy of. The state folder keeps all, in case Redis loses them before another node has them.
     pub(crate) async fn save(mut self, rooms: Vec<Arc<HostedRoom>>) -> usize {
         let store = &self.node.store;
+        // Rooms that have just ended must not be left with a journal to go on from.
+        let deadline = Instant::now() + store::TIMEOUT;
+        while !self.node.journals.is_idle() && Instant::now() < deadline {
+            self.heartbeat.step().await;
+            sleep(Duration::from_millis(1)).await;
+        }
         let mut rooms = rooms.into_iter().peekable();
+        let mut has_failed = false;
         let mut unsaved = 0;
         while rooms.peek().is_some() {
             let mut batch = Vec::new();
-            let mut ids = Vec::new();
+            let mut keys = Vec::new();
+            let mut without_journal = 0;
             let mut bytes = 0;
             while bytes < SAVE_BATCH
                 && let Some(room) = rooms.next()
             {
                 let is_awaited = room.awaits_a_party().to_string();
+                let Some(claim) = room.claim() else { continue };
                 let Some(saved) = self.hub.save(&room) else { continue };
                 let name = room.has_name().then(|| name_key(&room.identity));
                 bytes += saved.len() + 4096;
-                ids.push(room.identity.id);
+                without_journal += usize::from(claim.known_at.is_none());
+                keys.push(journal_key(room.identity.id));
                 batch.push([
                     room.identity.id.to_string().into(),
+                    encode_claim(claim),
                     name.unwrap_or_default().into(),
                     is_awaited.into(),
                     saved,
                 ]);
             }
-            // Keep the lease alive during a long save. Halted rooms publish nothing, so this cannot
-            // register a room here again after it was saved.
-            if unsaved == 0 {
+            if !has_failed {
+                // Keep the lease alive during a long save. Halted rooms publish nothing, so this
+                // cannot register a room here again after it was saved.
                 self.heartbeat.step().await;
+                let arguments: Vec<_> = batch.as_flattened().iter().map(Vec::as_slice).collect();
+                has_failed = store.call_with_keys("save", keys, &arguments).await.is_err();
             }
-            let arguments: Vec<_> = batch.as_flattened().iter().map(Vec::as_slice).collect();
-            if unsaved > 0 || store.call("save", &arguments).await.is_err() {
-                unsaved += batch.len();
-            } else if let Some(journal) = self.hub.journal.get() {
-                for id in ids {
-                    journal.remove_room(self.hub.now(), id);
-                }
+            if has_failed {
+                unsaved += without_journal;
             }
         }
         let _ = store.call("leave", &[]).await;

@@ -7,27 +7,28 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use roomwire_protocol::{Error, ErrorCode, Filter, Moment, Secret, names};
+use roomwire_protocol::{Error, Filter, Moment, Secret, names};
 use scopeguard::{defer, guard};
 use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 use uuid::Uuid;
 
+use super::adoption::adopt;
+use super::journal::{Queue, RedisJournal};
 use super::lease::Lease;
 use super::messages::{
     NodeMessage, NodeState, Reserve, decode, decode_filter, encode_filter, name_key, shared_key,
     version_key,
 };
-use super::outbox::{BATCH, Command, Outbox, RoomChange, Unsent};
+use super::outbox::{BATCH, Command, Outbox, RoomChange, Unsent, key_of};
 use super::peers::Peers;
 use super::settings;
-use super::store::{RETRY, Reply, Store, TIMEOUT, unavailable, unreachable};
+use super::store::{Reply, Store, TIMEOUT, full, unavailable, unreachable};
 use crate::connection::Game;
-use crate::hub::Hub;
-use crate::hub::cluster::{Cluster, ClusterGuard, Location};
+use crate::hub::cluster::{Claim, Cluster, ClusterGuard, ClusterJournal, Location};
+use crate::hub::{Hub, room_moved};
 use crate::lobby::{Listing, NodeId};
 use crate::room::{Identity, Input, Person, SeatDemand};
-use crate::saved::CHECKSUMMED_HEAD;
 use crate::{NodeReport, StartError, Usage};
 
 /// When a lock in Redis expires if its node dies while holding it.
@@ -41,6 +42,7 @@ pub(super) struct Node {
     pub(super) lease: Lease,
     pub(super) store: Store,
     pub(super) peers: Peers,
+    pub(super) journals: Queue,
     this: Weak<Node>,
     hub: Weak<Hub>,
     url: String,
@@ -69,6 +71,7 @@ impl Node {
             lease: Lease::new(config.lease),
             store: Store::new(client, config.prefix.clone(), id, Arc::clone(&wake_heartbeat)),
             peers: Peers::default(),
+            journals: Queue::default(),
             this: this.clone(),
             hub: Arc::downgrade(hub),
             url,
@@ -95,6 +98,12 @@ impl Node {
     pub(super) fn mark_stopping(&self) {
         self.is_stopping.store(true, SeqCst);
         self.request_heartbeat();
+    }
+
+    /// Counts a room as arriving until the answer is dropped. `None` if it is arriving already.
+    pub(super) fn expect_room(&self, id: Uuid) -> Option<impl Sized> {
+        let is_new = self.arriving.lock().insert(id);
+        is_new.then(|| guard(id, |id| _ = self.arriving.lock().remove(&id)))
     }
 
     pub(super) fn has_arriving_rooms(&self) -> bool {
@@ -161,30 +170,39 @@ impl Node {
     /// Runs commands in Redis, and resolves the conflicts with other nodes that it reports.
     async fn send_commands(&self, hub: &Hub, commands: &[Command]) -> Result<(), Error> {
         let arguments: Vec<_> = commands.as_flattened().iter().map(Vec::as_slice).collect();
-        let mut reply = self.store.call("publish", &arguments).await?;
-        while let (Some(conflict), Some(id)) = (reply.parsed::<String>(), reply.parsed()) {
-            let Some(room) = hub.directory.with_id(id) else { continue };
-            let Identity { app, name, .. } = &*room.identity;
-            if conflict == "name_taken" {
+        let keys = commands.iter().filter_map(key_of).collect();
+        let mut reply = self.store.call_with_keys("publish", keys, &arguments).await?;
+        while let (Some(conflict), Some(id), Some(generation)) =
+            (reply.parsed::<String>(), reply.parsed(), reply.parsed())
+        {
+            if conflict == "superseded" {
+                self.give_up(hub, id, generation);
+            } else if let Some(room) = hub.directory.with_id(id) {
+                let Identity { app, name, .. } = &*room.identity;
                 tracing::warn!(
                     app,
                     room = name,
                     "another node has this room's name; it goes on, unlisted"
                 );
                 room.lose_name();
-            } else {
-                tracing::warn!(
-                    app,
-                    room = name,
-                    "another node runs this very room; closing this copy"
-                );
-                let why = Error::new(ErrorCode::RoomGone, "another relay has this room");
-                room.close(hub.now(), &why);
+                // The other node's room was kept out of the lobby while this one had its name.
+                self.request_reload();
             }
+        }
+        Ok(())
+    }
+
+    /// Drops this node's copy of a room, which Redis has found to be out of date. A later generation
+    /// that the node has adopted since stays.
+    pub(super) fn give_up(&self, hub: &Hub, id: Uuid, generation: u64) {
+        let Some(room) = hub.directory.with_id(id) else { return };
+        if room.claim().is_some_and(|claim| claim.generation == generation) {
+            let Identity { app, name, .. } = &*room.identity;
+            tracing::info!(app, room = name, "the room has gone on without this copy; dropping it");
+            room.give_up(&room_moved());
             // The other node's room was kept out of the lobby while this one had its name.
             self.request_reload();
         }
-        Ok(())
     }
 
     pub(super) fn handle_message(&self, hub: &Hub, message: NodeMessage) {
@@ -192,7 +210,7 @@ impl Node {
             NodeMessage::Reserve(request) => {
                 let Reserve { from, serial, .. } = *request;
                 let url = self.reserve_here(hub, *request).map(|()| self.url.clone());
-                let is_sure = self.lease.is_valid(hub.now()) && hub.readiness().is_ok();
+                let is_sure = self.lease.is_valid(hub.now()) && hub.own_readiness().is_ok();
                 let reply = if is_sure || url.is_some() {
                     NodeMessage::Reserved { serial, url }
                 } else {
@@ -260,43 +278,6 @@ impl Node {
         self.check_listings().map(|()| None)
     }
 
-    /// Claims a room that is saved in Redis and runs it, unless another node or task is first.
-    pub(super) async fn adopt(&self, hub: &Arc<Hub>, id: Uuid) -> Result<(), Error> {
-        if !self.arriving.lock().insert(id) {
-            return Ok(());
-        }
-        defer! { self.arriving.lock().remove(&id); }
-        if !self.state(hub).accepts_rooms {
-            return Err(unavailable("the room is waiting for a relay that has space for it"));
-        }
-        let key = id.to_string();
-        let Some(saved) = self.store.call("fetch", &[key.as_bytes()]).await?.bytes() else {
-            return Ok(());
-        };
-        let room = hub.open_saved(&saved).map_err(|why| {
-            tracing::warn!(room = key, %why, "leaving a saved room in Redis");
-            let why = format!("this relay cannot restore the room, as {why}");
-            Error::new(ErrorCode::Unsupported, why)
-        })?;
-        // Redis deletes its copy when it grants the claim. If the reply is lost, this is the only
-        // copy, so repeat the call until a reply comes.
-        let name = name_key(room.0.identity());
-        let mut is_repeat = "false";
-        let mut reply = loop {
-            let arguments =
-                [key.as_bytes(), &saved[..CHECKSUMMED_HEAD], name.as_bytes(), is_repeat.as_bytes()];
-            match self.store.call("adopt", &arguments).await {
-                Ok(reply) => break reply,
-                Err(_) => sleep(RETRY).await,
-            }
-            is_repeat = "true";
-        };
-        if let Some(has_name) = reply.parsed().filter(|_| hub.directory.with_id(id).is_none()) {
-            hub.host(room, has_name);
-        }
-        Ok(())
-    }
-
     /// Acts on Redis's answer to where a room is.
     async fn follow_location(&self, mut reply: Reply) -> Result<Location, Error> {
         let (node, hub) = self.upgrade()?;
@@ -312,8 +293,8 @@ impl Node {
         if self.arriving.lock().contains(&id) {
             sleep(POLL_INTERVAL).await;
         } else if reply.status == "saved" {
-            // In a task of its own, so that the room is not lost if the client disconnects.
-            let adoption = tokio::spawn(async move { node.adopt(&hub, id).await });
+            // In a task of its own, so that the room is not left half adopted if the client disconnects.
+            let adoption = tokio::spawn(async move { adopt(&node, &hub, id).await });
             adoption.await.map_err(|_| unreachable())??;
         } else if hub.directory.with_id(id).is_none() {
             // The room has ended, and Redis has not been told yet. Free its name now.
@@ -344,12 +325,13 @@ impl Node {
         let token = format!("{}.{}", self.id.0, self.next_serial());
         let ttl = LOCK_TTL.as_millis().to_string();
         let arguments = [what.as_bytes(), token.as_bytes(), ttl.as_bytes()];
+        let keys = vec![format!("lock:{what}")];
         let lock = guard((what.clone(), token.clone()), move |(what, token)| {
             node.outbox.unlock(what, token);
         });
         let deadline = Instant::now() + LOCK_TTL + TIMEOUT;
         while Instant::now() < deadline {
-            let mut reply = self.store.call("lock", &arguments).await?;
+            let mut reply = self.store.call_with_keys("lock", keys.clone(), &arguments).await?;
             if reply.status == "ok" {
                 self.wait_for_feed(reply.parsed()).await?;
                 return Ok(Box::new(lock));
@@ -388,6 +370,20 @@ impl Cluster for Node {
 
     fn check_listings(&self) -> Result<(), Error> {
         if self.store.is_up() && self.has_listings() { Ok(()) } else { Err(unreachable()) }
+    }
+
+    fn check_space(&self) -> Result<(), Error> {
+        if self.store.is_full() { Err(full()) } else { Ok(()) }
+    }
+
+    fn open_journal(
+        self: Arc<Self>,
+        id: Uuid,
+        claim: Option<Claim>,
+        is_granted: bool,
+        wake: Arc<Notify>,
+    ) -> Box<dyn ClusterJournal> {
+        Box::new(RedisJournal::new(self, id, claim, is_granted, wake))
     }
 
     fn locate_name<'a>(
@@ -433,8 +429,8 @@ impl Cluster for Node {
         Box::pin(self.claim_name(room))
     }
 
-    fn publish(&self, room: &Arc<Identity>, listing: Option<Arc<Listing>>) {
-        self.outbox.change_room(room.id, RoomChange::Running(Arc::clone(room), listing));
+    fn publish(&self, room: &Arc<Identity>, claim: Claim, listing: Option<Arc<Listing>>) {
+        self.outbox.change_room(room.id, RoomChange::Running(Arc::clone(room), claim, listing));
     }
 
     fn release(&self, room: &Arc<Identity>) {

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use super::messages::{NodeMessage, SharedListing, encode, name_key};
+use super::messages::{NodeMessage, SharedListing, encode, encode_claim, name_key};
+use crate::hub::cluster::Claim;
 use crate::lobby::{Listing, NodeId};
 use crate::room::Identity;
 
@@ -18,12 +19,22 @@ pub(super) const BATCH: usize = 200;
 /// Past this many queued messages and unlocks, more are dropped. Whoever waits for one times out.
 const MAX_MESSAGES: usize = 10_000;
 
-/// A kind and its three arguments, as `publish` in `directory.lua` takes them.
-pub(super) type Command = [Vec<u8>; 4];
+/// A kind and its four arguments, as `publish` in the script takes them.
+pub(super) type Command = [Vec<u8>; 5];
+
+/// The key that a command touches beside those that every call declares.
+pub(super) fn key_of([kind, target, ..]: &Command) -> Option<String> {
+    let target = String::from_utf8_lossy(target);
+    match &kind[..] {
+        b"send" => Some(format!("inbox:{target}")),
+        b"unlock" => Some(format!("lock:{target}")),
+        _ => None,
+    }
+}
 
 pub(super) enum RoomChange {
     /// The room runs here. It has no listing if it has lost its name to another node's room.
-    Running(Arc<Identity>, Option<Arc<Listing>>),
+    Running(Arc<Identity>, Claim, Option<Arc<Listing>>),
     Gone,
 }
 
@@ -31,12 +42,20 @@ impl RoomChange {
     pub(super) fn to_command(&self, node: NodeId, id: Uuid) -> Command {
         let id = id.to_string().into();
         match self {
-            Self::Gone => ["gone".into(), id, Vec::new(), Vec::new()],
-            Self::Running(_, None) => ["room".into(), id, Vec::new(), Vec::new()],
-            Self::Running(room, Some(listing)) => {
+            Self::Gone => ["gone".into(), id, Vec::new(), Vec::new(), Vec::new()],
+            Self::Running(_, claim, None) => {
+                ["room".into(), id, encode_claim(*claim), Vec::new(), Vec::new()]
+            }
+            Self::Running(room, claim, Some(listing)) => {
                 let listing =
                     listing.is_shared().then(|| encode(&SharedListing::new(node, room, listing)));
-                ["room".into(), id, name_key(room).into(), listing.unwrap_or_default()]
+                [
+                    "room".into(),
+                    id,
+                    encode_claim(*claim),
+                    name_key(room).into(),
+                    listing.unwrap_or_default(),
+                ]
             }
         }
     }
@@ -66,11 +85,17 @@ impl Outbox {
     }
 
     pub(super) fn send(&self, to: NodeId, message: &NodeMessage) {
-        self.push(["send".into(), to.0.to_string().into(), Vec::new(), encode(message)]);
+        self.push([
+            "send".into(),
+            to.0.to_string().into(),
+            Vec::new(),
+            Vec::new(),
+            encode(message),
+        ]);
     }
 
     pub(super) fn unlock(&self, what: String, token: String) {
-        self.push(["unlock".into(), what.into(), Vec::new(), token.into()]);
+        self.push(["unlock".into(), what.into(), Vec::new(), Vec::new(), token.into()]);
     }
 
     fn push(&self, command: Command) {

@@ -1,16 +1,17 @@
-//! The connection to Redis, and calls of the script `directory.lua`.
+//! The connection to Redis, and calls of the script in `script/`.
 
 use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, ErrorKind, RedisError, RedisResult, Script};
+use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
 use roomwire_protocol::{Error, ErrorCode};
 use tokio::sync::Notify;
+use uuid::Uuid;
 
-use crate::StartError;
 use crate::lobby::NodeId;
 
 /// How long Redis may take to answer before it counts as down.
@@ -19,7 +20,26 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
 /// How soon to try again when Redis is down.
 pub(super) const RETRY: Duration = Duration::from_millis(250);
 
-static DIRECTORY: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("directory.lua")));
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(concat!(
+        include_str!("script/common.lua"),
+        include_str!("script/feed.lua"),
+        include_str!("script/rooms.lua"),
+        include_str!("script/nodes.lua"),
+        include_str!("script/directory.lua"),
+        include_str!("script/copies.lua"),
+        include_str!("script/main.lua"),
+    ))
+});
+
+/// The keys that every call declares, beside the node's own `held`. `script/common.lua` describes them.
+const COMMON_KEYS: &str = "epoch settling leases nodes urls links rooms names name_of name_order \
+    listings feed sequence saved saved_names orphans first_seen last_seen journals journal_writers \
+    journal_epoch abandoned generations generation_times forgotten_until feed_mark probe";
+
+pub(super) fn journal_key(room: Uuid) -> String {
+    format!("journal:{room}")
+}
 
 pub(super) fn unavailable(why: &str) -> Error {
     Error::new(ErrorCode::Unavailable, format!("{why}; try again in a few seconds"))
@@ -27,6 +47,10 @@ pub(super) fn unavailable(why: &str) -> Error {
 
 pub(super) fn unreachable() -> Error {
     unavailable("the cluster's directory cannot be reached")
+}
+
+pub(super) fn full() -> Error {
+    Error::new(ErrorCode::Unavailable, "the cluster's Redis is full; its operator must make space")
 }
 
 /// A connection, with the number and epoch by which the script recognises an outdated call.
@@ -41,6 +65,8 @@ pub(super) struct Store {
     client: Client,
     prefix: String,
     node: NodeId,
+    common_keys: Vec<String>,
+    is_full: AtomicBool,
     /// `None` while Redis is down. Only a heartbeat sets it, after checking whether Redis has restarted.
     connection: Mutex<Option<RedisConnection>>,
     wake_heartbeat: Arc<Notify>,
@@ -69,7 +95,18 @@ impl Store {
         node: NodeId,
         wake_heartbeat: Arc<Notify>,
     ) -> Self {
-        Self { client, prefix, node, connection: Mutex::new(None), wake_heartbeat }
+        let held = format!("held:{}", node.0);
+        let common_keys =
+            COMMON_KEYS.split(' ').chain([&*held]).map(|name| format!("{prefix}{name}")).collect();
+        Self {
+            client,
+            prefix,
+            node,
+            common_keys,
+            is_full: false.into(),
+            connection: Mutex::new(None),
+            wake_heartbeat,
+        }
     }
 
     pub(super) fn key(&self, name: &str) -> String {
@@ -84,20 +121,18 @@ impl Store {
         self.client.get_multiplexed_async_connection_with_config(&config).await
     }
 
-    /// Fails if Redis answers and rejects this relay, which retrying would not cure.
-    pub(super) async fn check_credentials(&self) -> Result<(), StartError> {
-        let attempt = async {
-            let mut redis = self.connect(Duration::ZERO).await?;
-            redis::cmd("EVAL").arg("return 1").arg(0).exec_async(&mut redis).await
-        };
-        match attempt.await {
-            Err(error) if is_rejection(&error) => {
-                let why = format!(
-                    "Redis refuses this relay: {error}; check the URL's password, and any certificate"
-                );
-                Err(StartError::setting("cluster.redis", why))
-            }
-            _ => Ok(()),
+    pub(super) fn is_full(&self) -> bool {
+        self.is_full.load(SeqCst)
+    }
+
+    pub(super) fn set_full(&self, is_full: bool) {
+        match (self.is_full.swap(is_full, SeqCst), is_full) {
+            (false, true) => tracing::error!(
+                "Redis is full; no room can be made and lasting rooms wait, until you raise its \
+                 maxmemory or remove other data"
+            ),
+            (true, false) => tracing::info!("Redis has space again"),
+            _ => {}
         }
     }
 
@@ -113,31 +148,58 @@ impl Store {
         *self.connection.lock() = connection;
     }
 
+    /// Runs an operation of the script, which may touch `keys` beside the common ones.
     pub(super) async fn call_on(
         &self,
         connection: &mut RedisConnection,
         operation: &str,
+        mut keys: Vec<String>,
         arguments: &[&[u8]],
     ) -> RedisResult<Reply> {
-        let mut call = DIRECTORY.prepare_invoke();
-        call.arg(&self.prefix)
-            .arg(operation)
-            .arg(self.node.0)
-            .arg(&connection.epoch)
-            .arg(connection.number)
-            .arg(arguments);
-        let mut parts = call.invoke_async::<Vec<Vec<u8>>>(&mut connection.redis).await?.into_iter();
-        let status = String::from_utf8_lossy(&parts.next().unwrap_or_default()).into_owned();
-        Ok(Reply { status, parts })
+        loop {
+            let mut call = SCRIPT.prepare_invoke();
+            call.key(&self.common_keys);
+            for key in &keys {
+                call.key(self.key(key));
+            }
+            call.arg(&self.prefix)
+                .arg(operation)
+                .arg(self.node.0)
+                .arg(&connection.epoch)
+                .arg(connection.number)
+                .arg(arguments);
+            let parts: Vec<Vec<u8>> = call.invoke_async(&mut connection.redis).await?;
+            let mut parts = parts.into_iter();
+            let status = String::from_utf8_lossy(&parts.next().unwrap_or_default()).into_owned();
+            if status != "declare" {
+                return Ok(Reply { status, parts });
+            }
+            // It needs more keys, and has done nothing yet.
+            keys.extend(parts.map(|key| String::from_utf8_lossy(&key).into_owned()));
+        }
     }
 
     /// Runs an operation of the script. A failure drops the connection, so that later calls fail at
     /// once until a heartbeat has reconnected.
     pub(super) async fn call(&self, operation: &str, arguments: &[&[u8]]) -> Result<Reply, Error> {
+        self.call_with_keys(operation, Vec::new(), arguments).await
+    }
+
+    /// The same, for an operation that may touch `keys` beside the common ones.
+    pub(super) async fn call_with_keys(
+        &self,
+        operation: &str,
+        keys: Vec<String>,
+        arguments: &[&[u8]],
+    ) -> Result<Reply, Error> {
         let mut connection = self.connection().ok_or_else(unreachable)?;
-        match self.call_on(&mut connection, operation, arguments).await {
+        match self.call_on(&mut connection, operation, keys, arguments).await {
             Ok(reply) if reply.status == "settling" => {
                 Err(unavailable("the cluster's directory is being rebuilt"))
+            }
+            Ok(reply) if reply.status == "full" => {
+                self.set_full(true);
+                Err(full())
             }
             Ok(reply) if reply.status != "stale" => Ok(reply),
             failed => {
@@ -148,11 +210,4 @@ impl Store {
             }
         }
     }
-}
-
-fn is_rejection(error: &RedisError) -> bool {
-    let is_certificate = error.is_io_error() && error.to_string().contains("certificate");
-    is_certificate
-        || error.kind() == ErrorKind::AuthenticationFailed
-        || matches!(error.code(), Some("NOAUTH" | "WRONGPASS" | "NOPERM"))
 }

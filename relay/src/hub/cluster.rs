@@ -1,15 +1,18 @@
 //! What a hub asks of the cluster that it is a node of.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use roomwire_protocol::{Error, Filter, Moment};
+use tokio::sync::Notify;
 use uuid::Uuid;
 
 use crate::NodeReport;
 use crate::connection::Game;
 use crate::lobby::Listing;
 use crate::room::{Identity, Person, SeatDemand};
+use crate::saved::{Changes, record};
 
 /// Where in the cluster a room is.
 #[derive(Debug)]
@@ -26,6 +29,48 @@ pub(crate) enum Location {
 /// Something that is held in the cluster until this is dropped.
 pub(crate) type ClusterGuard = Box<dyn Send + Sync>;
 
+/// What the cluster judges a node's copy of a room by: is it the newest?
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Claim {
+    /// This rises each time that the room goes from one node to another.
+    pub(crate) generation: u64,
+    /// Set if the cluster may have a copy too: when this one was last known to be the newest, as the
+    /// time since 1970.
+    pub(crate) known_at: Option<Duration>,
+}
+
+/// The journal that the cluster keeps of a room while that is lasting. Its frames are numbered. None
+/// of these methods waits.
+pub(crate) trait ClusterJournal: Send {
+    /// Writes the room's `changes`, or the `whole` room. If it is not lasting, removes the journal.
+    fn write<'a>(
+        &mut self,
+        now: Moment,
+        changes: &Changes,
+        is_lasting: bool,
+        whole: &dyn Fn() -> &'a record::Room,
+    );
+
+    /// Writes that the room has ended, unless that is written already.
+    fn write_end(&mut self);
+
+    /// The frame that must be stored before the room sends anything more.
+    fn needed(&self) -> u64;
+
+    /// The last frame that the cluster has stored.
+    fn stored(&self) -> u64;
+
+    fn claim(&self) -> Claim;
+
+    /// Whether it cannot be written to for now, or the room may have gone on at another node.
+    fn is_stuck(&self, now: Moment) -> bool;
+
+    /// Whether the cluster has stored a frame that the room waits for, or wants the room whole.
+    fn has_news(&self) -> bool;
+
+    fn take_news(&self) -> bool;
+}
+
 type Request<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 /// Whatever needs the shared directory fails with `unavailable` while that cannot be reached.
@@ -35,6 +80,19 @@ pub(crate) trait Cluster: Send + Sync {
 
     /// Checks that the lobbies are being kept up to date.
     fn check_listings(&self) -> Result<(), Error>;
+
+    /// Checks that the shared directory is not full.
+    fn check_space(&self) -> Result<(), Error>;
+
+    /// Takes on a room. One that is not new has a `claim`, which `is_granted` if the cluster has just
+    /// given it to this node. The journal rings `wake` when it has news.
+    fn open_journal(
+        self: Arc<Self>,
+        id: Uuid,
+        claim: Option<Claim>,
+        is_granted: bool,
+        wake: Arc<Notify>,
+    ) -> Box<dyn ClusterJournal>;
 
     /// Finds a room by its name within one version of a game, or by its code within any.
     fn locate_name<'a>(&'a self, game: &'a Game, name: &'a str) -> Request<'a, Location>;
@@ -52,7 +110,7 @@ pub(crate) trait Cluster: Send + Sync {
     fn claim<'a>(&'a self, room: &'a Arc<Identity>) -> Request<'a, Option<ClusterGuard>>;
 
     /// Tells the other nodes of a room as it now is. This does not wait.
-    fn publish(&self, room: &Arc<Identity>, listing: Option<Arc<Listing>>);
+    fn publish(&self, room: &Arc<Identity>, claim: Claim, listing: Option<Arc<Listing>>);
 
     /// Tells them that a room has ended.
     fn release(&self, room: &Arc<Identity>);

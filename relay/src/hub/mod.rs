@@ -34,6 +34,8 @@ use self::cluster::Cluster;
 use self::directory::Directory;
 use self::guesses::Guesses;
 pub use self::hosted::HostedRoom;
+#[cfg(feature = "cluster")]
+pub(crate) use self::hosted::room_moved;
 pub use self::link::Link;
 pub(crate) use self::link::dismiss;
 pub(crate) use self::meter::Meter;
@@ -44,6 +46,8 @@ pub use self::quota::ConnectionPermit;
 pub(crate) use self::quota::{Permit, Quota};
 pub use self::session::Session;
 use self::stopping::Lifecycle;
+#[cfg(feature = "cluster")]
+pub(crate) use self::stopping::OpenedRoom;
 use crate::auth::Authenticator;
 use crate::hooks::Factory;
 use crate::journal::Journal;
@@ -123,8 +127,9 @@ impl Hub {
         }))
     }
 
+    /// Whether a room's changes may have to be written, to the disk or to the cluster.
     fn has_journal(&self) -> bool {
-        self.journal.get().is_some()
+        self.journal.get().is_some() || self.cluster().is_some()
     }
 
     fn cluster(&self) -> Option<&Arc<dyn Cluster>> {

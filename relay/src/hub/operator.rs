@@ -49,7 +49,7 @@ impl Hub {
     #[cfg(feature = "cluster")]
     pub(crate) fn accepts_rooms(&self) -> bool {
         let crate::Usage { rooms, connections, .. } = self.usage();
-        self.readiness().and(self.budget.pressure(None).admit("a room")).is_ok()
+        self.own_readiness().and(self.budget.pressure(None).admit("a room")).is_ok()
             && rooms < self.limits.rooms
             && connections < self.limits.connections
     }

@@ -1,13 +1,16 @@
 //! The end of a relay, and how its rooms get to the next one.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use roomwire_protocol::{Error, ErrorCode, names};
 
+use super::cluster::Claim;
+use super::hosted::Past;
 use super::{HostedRoom, Hub, dismiss};
 use crate::connection::Origin;
 use crate::journal::RecoveredRoom;
-use crate::room::{Input, Room};
+use crate::room::{Identity, Input, Room};
 use crate::saved::{Unreadable, decode_room, encode_room, record};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +38,34 @@ pub(super) fn restarting() -> Error {
     Error::new(ErrorCode::Restarting, "the relay is restarting, and keeps its rooms")
 }
 
+/// A room that has been read from its record, and does not run yet.
+pub(crate) struct OpenedRoom {
+    room: Room,
+    creator: Origin,
+    pub(crate) claim: Claim,
+    /// Whether a crash may have cost its last changes.
+    pub(crate) may_be_behind: bool,
+}
+
+impl OpenedRoom {
+    pub(crate) fn identity(&self) -> &Identity {
+        self.room.identity()
+    }
+}
+
 impl Hub {
     /// Whether new players should be sent here, and if not, why.
     pub fn readiness(&self) -> Result<(), Error> {
+        self.own_readiness()?;
+        self.check_cluster_space()
+    }
+
+    pub(crate) fn check_cluster_space(&self) -> Result<(), Error> {
+        self.cluster().map_or(Ok(()), |cluster| cluster.check_space())
+    }
+
+    /// The part of its readiness in which it may differ from the other nodes of a cluster.
+    pub(crate) fn own_readiness(&self) -> Result<(), Error> {
         match *self.lifecycle.read() {
             Lifecycle::Draining => {
                 Err(Error::new(ErrorCode::Unavailable, "the relay is about to stop"))
@@ -71,14 +99,34 @@ impl Hub {
         self.dismiss_all(&why);
     }
 
+    /// Drops the rooms that the cluster has a journal of, so that a [stop](Hub::stop) does not end them.
+    pub(crate) fn leave_rooms_to_cluster(&self) {
+        *self.lifecycle.write() = Lifecycle::Restarting;
+        for room in self.directory.all() {
+            if room.claim().is_some_and(|claim| claim.known_at.is_some()) {
+                room.give_up(&restarting());
+            }
+        }
+    }
+
+    /// As [`Hub::begin_restart`], for rooms that are to be saved to the cluster. The journal keeps them
+    /// too, with the mark that has the next relay ask the cluster before it lets anyone in.
+    pub(crate) fn begin_handover(&self) -> Vec<Arc<HostedRoom>> {
+        self.halt_rooms(true)
+    }
+
     /// Closes every connection with `restarting`, and returns the rooms, which are halted. The
     /// journal has them as they are. They can also be [saved](Hub::save) one by one.
     pub fn begin_restart(&self) -> Vec<Arc<HostedRoom>> {
+        self.halt_rooms(false)
+    }
+
+    fn halt_rooms(&self, is_handover: bool) -> Vec<Arc<HostedRoom>> {
         *self.lifecycle.write() = Lifecycle::Restarting;
         let rooms = self.directory.all();
         // First, or the rooms would mark their actors inactive as the connections close.
         for room in &rooms {
-            room.halt(self.now());
+            room.halt(self.now(), is_handover);
         }
         self.dismiss_all(&restarting());
         rooms
@@ -92,32 +140,39 @@ impl Hub {
     /// Runs a room that a relay has saved, unless it runs here already.
     pub fn restore(self: &Arc<Self>, saved: &[u8]) -> Result<(), Unreadable> {
         let room = self.open_saved(saved)?;
-        if self.directory.with_id(room.0.identity().id).is_none() {
-            self.host(room, true);
+        if self.directory.with_id(room.identity().id).is_none() {
+            self.driver.run_room(self.add_restored(room, Past::Saved, true));
         }
         Ok(())
     }
 
-    /// A saved room, and its creator's address.
-    pub(crate) fn open_saved(&self, saved: &[u8]) -> Result<(Room, Origin), Unreadable> {
+    pub(crate) fn open_saved(&self, saved: &[u8]) -> Result<OpenedRoom, Unreadable> {
         self.open_record(decode_room(saved)?)
     }
 
-    fn open_record(&self, mut record: record::Room) -> Result<(Room, Origin), Unreadable> {
+    pub(crate) fn open_record(&self, mut record: record::Room) -> Result<OpenedRoom, Unreadable> {
         // App ids and versions are compared in their folded form, which format 1 did not store.
         record.app = names::fold(&record.app);
         record.app_version = names::fold(&record.app_version);
         let creator = record.creator.into();
+        let is_shared = record.is_shared || record.is_lasting();
+        let known_at = is_shared.then(|| Duration::from_micros(record.saved_at));
+        let claim = Claim { generation: record.generation, known_at };
         let limits = Arc::clone(&self.limits);
         let wall = self.driver.wall_clock();
-        Ok((Room::restore(self.now(), wall, limits, record, self.has_journal())?, creator))
+        let room = Room::restore(self.now(), wall, limits, record, self.has_journal())?;
+        Ok(OpenedRoom { room, creator, claim, may_be_behind: false })
     }
 
-    /// Runs a restored room, under its name if it `has_name` and no other room here has that.
-    pub(crate) fn host(self: &Arc<Self>, (room, creator): (Room, Origin), has_name: bool) {
-        let hosted = HostedRoom::new(self, room, self.rooms.force(creator), None);
-        self.add_restored(&hosted, has_name, false);
-        self.driver.run_room(hosted);
+    /// Runs a room that the cluster has given to this node. If the node has begun to save its rooms,
+    /// this one is left to the cluster, which still has its copy.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn host_adopted(self: &Arc<Self>, mut room: OpenedRoom, has_name: bool) {
+        let lifecycle = self.lifecycle.read();
+        if lifecycle.check().is_ok() {
+            room.claim.known_at = Some(self.driver.wall_clock());
+            self.driver.run_room(self.add_restored(room, Past::Adopted, has_name));
+        }
     }
 
     /// Adds a room from this relay's own journal. It is left to the caller to run it.
@@ -125,21 +180,27 @@ impl Hub {
         self: &Arc<Self>,
         RecoveredRoom { saved, last_frame, may_be_behind }: RecoveredRoom,
     ) -> Result<Arc<HostedRoom>, Unreadable> {
-        let (room, creator) = self.open_record(saved)?;
-        let hosted = HostedRoom::new(self, room, self.rooms.force(creator), Some(last_frame));
-        self.add_restored(&hosted, true, may_be_behind);
-        Ok(hosted)
+        let room = OpenedRoom { may_be_behind, ..self.open_record(saved)? };
+        Ok(self.add_restored(room, Past::Recovered { last_frame }, true))
     }
 
-    fn add_restored(&self, hosted: &Arc<HostedRoom>, has_name: bool, may_be_behind: bool) {
+    /// Adds a room, under its name if it `has_name` and no other room here has that.
+    fn add_restored(
+        self: &Arc<Self>,
+        OpenedRoom { room, creator, claim, may_be_behind }: OpenedRoom,
+        past: Past,
+        has_name: bool,
+    ) -> Arc<HostedRoom> {
+        let hosted = HostedRoom::new(self, room, self.rooms.force(creator), Some((past, claim)));
         // Under the room's lock, so that whoever finds it waits until its hooks are set.
         hosted.handle_with(self.now(), || {
-            if !(has_name && self.directory.insert_restored(hosted)) {
+            if !(has_name && self.directory.insert_restored(&hosted)) {
                 hosted.forget_name();
-                self.directory.insert_nameless(hosted);
+                self.directory.insert_nameless(&hosted);
             }
             Input::Restored { hooks: self.hooks.as_ref(), may_be_behind }
         });
+        hosted
     }
 
     fn dismiss_all(&self, why: &Error) {

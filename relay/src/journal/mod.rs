@@ -241,16 +241,6 @@ impl Journal {
         state.behind.remove(&status.id);
     }
 
-    /// Takes a halted room out of the journal, as it now lives elsewhere.
-    #[cfg(feature = "cluster")]
-    pub(crate) fn remove_room(&self, now: Moment, id: Uuid) {
-        let status = self.state.lock().rooms.get(&id).cloned();
-        if let Some(status) = status {
-            self.write(now, &status, 0, Record::Ended, false);
-            self.forget_room(&status);
-        }
-    }
-
     pub(crate) fn is_writable(&self) -> bool {
         self.is_writable.load(SeqCst)
     }

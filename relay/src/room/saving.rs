@@ -75,6 +75,8 @@ pub(super) fn save(
         author_addresses: addresses.collect(),
         authors: table.authors,
         messages: table.messages,
+        generation: 0,
+        is_shared: false,
     }
 }
 

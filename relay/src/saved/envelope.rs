@@ -23,10 +23,6 @@ const VERSION: u32 = 2;
 const HEAD: usize = 20;
 const BODY_AT: usize = HEAD + 32;
 
-/// How many bytes at the start tell one saved thing from any other.
-#[cfg(feature = "cluster")]
-pub(crate) const CHECKSUMMED_HEAD: usize = BODY_AT;
-
 /// Why saved bytes cannot be read.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {

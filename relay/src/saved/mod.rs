@@ -8,8 +8,6 @@ mod rooms_file;
 mod version_1;
 
 pub(crate) use changes::{Change, Changes, Cursor, Head, PropertyOwner};
-#[cfg(feature = "cluster")]
-pub(crate) use envelope::CHECKSUMMED_HEAD;
 pub use envelope::Unreadable;
 pub(crate) use envelope::damaged;
 pub(crate) use replay::Replay;

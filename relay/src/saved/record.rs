@@ -77,6 +77,12 @@ pub(crate) struct Room {
     #[serde(default)]
     pub(crate) authors: Vec<ActorId>,
     pub(crate) messages: Vec<Bytes>,
+    /// In a cluster, this rises each time that the room goes from one node to another.
+    #[serde(default)]
+    pub(crate) generation: u64,
+    /// Whether the cluster may have a copy, so that the room may since have gone on at another node.
+    #[serde(default)]
+    pub(crate) is_shared: bool,
 }
 
 impl Room {

@@ -1,17 +1,34 @@
-//! A room's part in the journal: writing its frames, and holding back what depends on them.
+//! A room's journals, on the disk and in the cluster: writing to both, and holding back what depends
+//! on them.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Arc, Weak};
 
-use roomwire_protocol::{Error, Moment};
+use roomwire_protocol::{Error, ErrorCode, Moment};
 use tokio::sync::{Notify, oneshot};
-use uuid::Uuid;
 
+use super::disk_journal::DiskJournal;
+use crate::hub::Hub;
+use crate::hub::cluster::{Claim, ClusterJournal};
 use crate::hub::link::Link;
-use crate::journal::{Journal, Record, RoomStatus};
+use crate::room::Room;
 use crate::saved::{Changes, record};
 
-/// Output of a lasting room that waits for the disk. A link is weak, so that its socket can close.
+/// Where a room that is not new has come from.
+#[derive(Clone, Copy)]
+pub(in crate::hub) enum Past {
+    /// This relay's own journal, in which its last frame has this number.
+    Recovered { last_frame: u64 },
+    /// Bytes that a relay saved.
+    Saved,
+    /// The cluster, which has just given it to this node.
+    #[cfg(feature = "cluster")]
+    Adopted,
+}
+
+/// Output that waits for a journal. A link is weak, so that its socket can close.
 pub(super) enum Withheld {
     Batches {
         link: Weak<dyn Link>,
@@ -22,41 +39,62 @@ pub(super) enum Withheld {
     Signal(oneshot::Sender<()>),
 }
 
+/// A frame's number in each journal.
+#[derive(Clone, Copy)]
+struct Position {
+    disk: u64,
+    cluster: u64,
+}
+
+impl Position {
+    fn has_reached(self, other: Self) -> bool {
+        self.disk >= other.disk && self.cluster >= other.cluster
+    }
+}
+
 pub(super) struct RoomJournal {
-    journal: Arc<Journal>,
-    status: Arc<RoomStatus>,
-    /// The number of its last frame, whether or not that could be written.
-    last_frame: u64,
-    /// Nothing may be sent before the frame with this number is synced.
-    needed: u64,
-    /// Whether it was a lasting room at its last frame.
-    was_lasting: bool,
-    has_ended: bool,
-    /// Each with the frame that it waits for.
-    withheld: VecDeque<(u64, Withheld)>,
+    disk: Option<DiskJournal>,
+    cluster: Option<Box<dyn ClusterJournal>>,
+    /// Whether the room is about to be saved to the cluster.
+    is_handed_over: bool,
+    /// What the disk has as [`record::Room::is_shared`].
+    is_shared_on_disk: bool,
+    /// Each with the frames that it waits for.
+    withheld: VecDeque<(Position, Withheld)>,
 }
 
 impl RoomJournal {
-    /// `last_frame` is set if the room comes from this very journal.
+    /// `None` if the hub has neither a journal nor a cluster.
     pub(super) fn new(
-        journal: &Arc<Journal>,
-        id: Uuid,
-        last_frame: Option<u64>,
-        is_lasting: bool,
+        hub: &Hub,
+        room: &Room,
+        past: Option<(Past, Claim)>,
         wake: &Arc<Notify>,
-    ) -> Self {
-        Self {
-            journal: Arc::clone(journal),
-            status: journal.add_room(id, last_frame, Arc::clone(wake)),
-            last_frame: last_frame.unwrap_or(0),
-            needed: 0,
-            was_lasting: is_lasting,
-            has_ended: false,
+    ) -> Option<Self> {
+        let id = room.identity().id;
+        let (past, claim) = past.unzip();
+        let (last_frame, is_granted) = match past {
+            Some(Past::Recovered { last_frame }) => (Some(last_frame), false),
+            Some(Past::Saved) | None => (None, false),
+            #[cfg(feature = "cluster")]
+            Some(Past::Adopted) => (None, true),
+        };
+        let disk = (hub.journal.get())
+            .map(|journal| DiskJournal::new(journal, id, last_frame, room.is_lasting(), wake));
+        let cluster = (hub.cluster()).map(|cluster| {
+            Arc::clone(cluster).open_journal(id, claim, is_granted, Arc::clone(wake))
+        });
+        let is_shared_on_disk = cluster.as_ref().is_some_and(|it| it.claim().known_at.is_some());
+        hub.has_journal().then(|| Self {
+            disk,
+            cluster,
+            is_handed_over: false,
+            is_shared_on_disk,
             withheld: VecDeque::new(),
-        }
+        })
     }
 
-    /// Writes the room's `changes`, or the `whole` room if the journal lacks earlier ones.
+    /// Writes the room's `changes`, or the `whole` room to a journal that needs that.
     pub(super) fn write(
         &mut self,
         now: Moment,
@@ -64,98 +102,113 @@ impl RoomJournal {
         is_lasting: bool,
         whole: impl FnOnce() -> record::Room,
     ) {
-        let is_behind = self.status.is_behind();
-        if changes.list.is_empty() && !is_behind {
-            return;
+        let Claim { generation, known_at } = self.claim();
+        let is_shared =
+            self.cluster.is_some() && (is_lasting || self.is_handed_over || known_at.is_some());
+        let whole = LazyCell::new(|| record::Room { generation, is_shared, ..whole() });
+        // The disk comes first: it must have the mark before the cluster has a copy.
+        if let Some(disk) = &mut self.disk {
+            let has_new_mark = mem::replace(&mut self.is_shared_on_disk, is_shared) != is_shared;
+            disk.write(now, changes, is_lasting, has_new_mark, || &*whole);
         }
-        self.begin_frame(is_lasting, changes.is_promised || is_behind);
-        let is_awaited = self.must_withhold();
-        if !self.journal.is_writable() {
-            self.journal.skip(&self.status);
-        } else if is_behind {
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Whole(&whole()),
-                is_awaited,
-            );
-        } else {
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Changes(changes),
-                is_awaited,
-            );
+        if let Some(cluster) = &mut self.cluster {
+            cluster.write(now, changes, is_lasting, &|| &*whole);
         }
     }
 
-    /// Writes that the room has ended here, unless that is written already.
+    /// Writes that the room has ended, unless that is written already.
     pub(super) fn write_end(&mut self, now: Moment) {
-        let is_first_try = !std::mem::replace(&mut self.has_ended, true);
-        if self.last_frame == 0 {
-            self.journal.forget_room(&self.status);
-        } else if is_first_try || self.status.is_behind() {
-            self.begin_frame(false, true);
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Ended,
-                self.must_withhold(),
-            );
+        if let Some(disk) = &mut self.disk {
+            disk.write_end(now);
+        }
+        if let Some(cluster) = &mut self.cluster {
+            cluster.write_end();
         }
     }
 
-    /// The room is gone from memory, and waits for nothing any more.
+    /// The room has ended and is gone from memory. It waits for nothing any more.
     pub(super) fn abandon(&mut self, now: Moment) {
-        if !self.has_ended {
-            self.write_end(now);
+        if let Some(disk) = &mut self.disk {
+            disk.abandon(now);
         }
-        self.journal.forget_room(&self.status);
+        if let Some(cluster) = &mut self.cluster {
+            cluster.write_end();
+        }
     }
 
-    fn begin_frame(&mut self, is_lasting: bool, is_promised: bool) {
-        self.last_frame += 1;
-        // A recovery trusts a room that the disk shows as lasting, so the change from lasting to
-        // not lasting must be synced too.
-        if is_promised && (is_lasting || self.was_lasting) {
-            self.needed = self.last_frame;
+    /// The room goes on at another node, so it ends only on this disk. Returns what was withheld.
+    pub(super) fn give_up(mut self, now: Moment) -> impl Iterator<Item = Withheld> {
+        if let Some(disk) = &mut self.disk {
+            disk.abandon(now);
         }
-        self.was_lasting = is_lasting;
+        self.withheld.into_iter().map(|(_, output)| output)
     }
 
-    /// Whether output would tell clients of something that is not synced, and must be.
+    /// Has the next write mark the room on the disk as one that the cluster has a copy of.
+    pub(super) fn begin_handover(&mut self) {
+        self.is_handed_over = true;
+    }
+
+    pub(super) fn claim(&self) -> Claim {
+        self.cluster.as_ref().map(|cluster| cluster.claim()).unwrap_or_default()
+    }
+
+    fn needed(&self) -> Position {
+        Position {
+            disk: self.disk.as_ref().map_or(0, DiskJournal::needed),
+            cluster: self.cluster.as_ref().map_or(0, |cluster| cluster.needed()),
+        }
+    }
+
+    fn stored(&self) -> Position {
+        Position {
+            disk: self.disk.as_ref().map_or(0, |disk| disk.status.synced()),
+            cluster: self.cluster.as_ref().map_or(0, |cluster| cluster.stored()),
+        }
+    }
+
+    /// Whether output would tell clients of something that is not safely stored, and must be.
     pub(super) fn must_withhold(&self) -> bool {
-        !self.withheld.is_empty() || self.status.synced() < self.needed
+        !self.withheld.is_empty() || !self.stored().has_reached(self.needed())
     }
 
     pub(super) fn has_withheld(&self) -> bool {
         !self.withheld.is_empty()
     }
 
-    /// Whether it is a lasting room that waits for a failed disk.
-    pub(super) fn is_stuck(&self) -> bool {
-        self.must_withhold() && self.status.is_behind()
+    /// Fails if the room waits for a journal that cannot be written to for now.
+    pub(super) fn check_not_stuck(&self, now: Moment) -> Result<(), Error> {
+        let awaited = if self.disk.as_ref().is_some_and(DiskJournal::is_stuck) {
+            "the relay's disk"
+        } else if self.cluster.as_ref().is_some_and(|cluster| cluster.is_stuck(now)) {
+            "the cluster's Redis"
+        } else {
+            return Ok(());
+        };
+        let why = format!("the room is waiting for {awaited}; try again in a few seconds");
+        Err(Error::new(ErrorCode::Unavailable, why))
     }
 
     pub(super) fn withhold(&mut self, output: Withheld) {
-        self.withheld.push_back((self.needed, output));
+        self.withheld.push_back((self.needed(), output));
     }
 
-    /// The next withheld output whose frame is synced by now.
+    /// The next withheld output whose frames are stored by now.
     pub(super) fn release(&mut self) -> Option<Withheld> {
-        let synced = self.status.synced();
-        self.withheld.pop_front_if(|(frame, _)| *frame <= synced).map(|(_, output)| output)
+        let stored = self.stored();
+        let released = self.withheld.pop_front_if(|(needed, _)| stored.has_reached(*needed));
+        released.map(|(_, output)| output)
     }
 
-    /// Whether the journal has synced a frame that the room waits for, or wants the room whole.
+    /// Whether a journal has stored a frame that the room waits for, or wants the room whole.
     pub(super) fn has_news(&self) -> bool {
-        self.status.has_news()
+        self.disk.as_ref().is_some_and(|disk| disk.status.has_news())
+            || self.cluster.as_ref().is_some_and(|cluster| cluster.has_news())
     }
 
     pub(super) fn take_news(&self) -> bool {
-        self.status.take_news()
+        let from_disk = self.disk.as_ref().is_some_and(|disk| disk.status.take_news());
+        let from_cluster = self.cluster.as_ref().is_some_and(|cluster| cluster.take_news());
+        from_disk || from_cluster
     }
 }

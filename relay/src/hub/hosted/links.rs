@@ -87,9 +87,9 @@ impl Links {
     }
 
     /// Ends every connection that is left. No lock may be held.
-    pub(super) fn dismiss_all(&self, why: &Error) {
+    pub(super) fn dismiss_all(&self, why: &Error, retry: bool) {
         for link in self.0.values() {
-            dismiss(&**link, why.clone(), false);
+            dismiss(&**link, why.clone(), retry);
         }
     }
 }

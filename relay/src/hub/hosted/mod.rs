@@ -4,6 +4,7 @@
 //! Writing is left to the room's task, which calls [`HostedRoom::service`].
 
 mod accounts;
+mod disk_journal;
 mod journaling;
 mod links;
 
@@ -17,10 +18,12 @@ use roomwire_protocol::{Error, ErrorCode, Moment};
 use tokio::sync::{Notify, oneshot};
 
 use self::accounts::Accounts;
+pub(super) use self::journaling::Past;
 use self::journaling::{RoomJournal, Withheld};
 use self::links::{Links, Writes};
 use super::Hub;
-use super::link::Link;
+use super::cluster::Claim;
+use super::link::{Link, dismiss};
 use super::meter::Meter;
 use super::quota::Permit;
 use crate::connection::ConnectionId;
@@ -34,6 +37,8 @@ pub struct HostedRoom {
     pub(crate) identity: Arc<Identity>,
     /// False once another room of the cluster has taken its name. It changes under the lock.
     has_name: AtomicBool,
+    /// True once it has been given up to another node. It changes under the lock.
+    has_moved: AtomicBool,
     lobby: LobbyRef,
     hub: Weak<Hub>,
     budget: Arc<Budget>,
@@ -67,6 +72,20 @@ impl Running {
         }
     }
 
+    fn claim(&self) -> Claim {
+        self.journal.as_ref().map(RoomJournal::claim).unwrap_or_default()
+    }
+
+    /// Fails if the room's answer to a request for a seat, even a refusal, might tell of something
+    /// that a crash would undo.
+    fn check_answerable(&self, now: Moment) -> Result<(), Error> {
+        if self.room.is_closed() {
+            let why = "the room is closing; try again in a few seconds";
+            return Err(Error::new(ErrorCode::Unavailable, why));
+        }
+        self.journal.as_ref().map_or(Ok(()), |journal| journal.check_not_stuck(now))
+    }
+
     fn has_withheld_output(&self) -> bool {
         self.journal.as_ref().is_some_and(RoomJournal::has_withheld)
     }
@@ -85,7 +104,7 @@ impl Turn<'_> {
     /// Gives the room an input, and carries out all of its outputs.
     fn handle(&mut self, input: Input) -> Outcome {
         let outcome = self.running.room.handle(self.now, self.pressure, input);
-        // While a round waits for the disk, later messages wait in the room, to share the next sync.
+        // While a round waits for a journal, later messages wait in the room, to share the next frame.
         let is_waiting = self.running.has_withheld_output();
         loop {
             let Running { room, links, accounts, journal, .. } = &mut *self.running;
@@ -117,7 +136,7 @@ impl Turn<'_> {
         });
     }
 
-    /// Sends what the disk has caught up with, and returns whether the journal had any news.
+    /// Sends what the journals have caught up with, and returns whether they had any news.
     fn follow_journal(&mut self) -> bool {
         let Some(journal) = self.running.journal.as_mut().filter(|it| it.take_news()) else {
             return false;
@@ -131,26 +150,19 @@ impl Turn<'_> {
 
 /// Inputs. Each returns `None` if the room has ended.
 impl HostedRoom {
-    /// `last_frame` is set if the room was recovered from the hub's journal.
+    /// `past` is set unless the room is new.
     pub(super) fn new(
         hub: &Arc<Hub>,
         room: Room,
         permit: Permit,
-        last_frame: Option<u64>,
+        past: Option<(Past, Claim)>,
     ) -> Arc<Self> {
         let rescheduled = Arc::new(Notify::new());
-        let journal = hub.journal.get().map(|journal| {
-            RoomJournal::new(
-                journal,
-                room.identity().id,
-                last_frame,
-                room.is_lasting(),
-                &rescheduled,
-            )
-        });
+        let journal = RoomJournal::new(hub, &room, past, &rescheduled);
         Arc::new(Self {
             identity: Arc::clone(room.identity()),
             has_name: true.into(),
+            has_moved: false.into(),
             lobby: hub.lobbies.of(room.identity().game()),
             hub: Arc::downgrade(hub),
             budget: Arc::clone(&hub.budget),
@@ -215,20 +227,18 @@ impl HostedRoom {
         make_input: impl FnOnce() -> Input<'a>,
     ) -> Option<Result<SeatGuard, Error>> {
         let outcome = self.lock(now, account.as_deref(), |turn| {
-            // Its answer, even a refusal, might tell of something that a crash would undo.
-            if turn.running.room.is_closed()
-                || turn.running.journal.as_ref().is_some_and(RoomJournal::is_stuck)
-            {
-                let why = "the room is waiting for the relay's disk; try again in a few seconds";
-                let result = Err(Error::new(ErrorCode::Unavailable, why));
-                return Outcome { result, cost: Default::default() };
+            if let Err(why) = turn.running.check_answerable(now) {
+                return Outcome { result: Err(why), cost: Default::default() };
             }
             let outcome = turn.handle(make_input());
             if outcome.result.is_ok() {
                 turn.running.links.insert(connection, Arc::clone(link));
             }
             outcome
-        })?;
+        });
+        let Some(outcome) = outcome else {
+            return self.has_moved.load(Relaxed).then(|| Err(room_moved()));
+        };
         charge_address(now, account.as_deref(), &outcome);
         Some(outcome.result.map(|reply| {
             let Reply::Seated(actor) = reply else { unreachable!("the input asked for a seat") };
@@ -246,8 +256,11 @@ impl HostedRoom {
 
     /// Stops the room as it is, after one more round of writes, so that it can be saved. From then
     /// on it behaves as if it had ended.
-    pub(super) fn halt(&self, now: Moment) {
+    pub(super) fn halt(&self, now: Moment, is_handover: bool) {
         self.lock(now, None, |turn| {
+            if let Some(journal) = turn.running.journal.as_mut().filter(|_| is_handover) {
+                journal.begin_handover();
+            }
             turn.follow_journal();
             turn.handle(Input::Flush);
             turn.running.is_halted = true;
@@ -258,13 +271,48 @@ impl HostedRoom {
     pub(super) fn save(&self, now: Moment, wall: Duration) -> Option<record::Room> {
         let running = self.running.lock().take_if(|running| !running.room.is_closed())?;
         self.rescheduled.notify_one();
-        let save = move || running.room.save(now, wall, running.accounts.creator());
+        let generation = running.claim().generation;
+        let save = move || record::Room {
+            generation,
+            ..running.room.save(now, wall, running.accounts.creator())
+        };
         let saved = catch_unwind(AssertUnwindSafe(save)).ok();
         if saved.is_none() {
             let Identity { app, name, .. } = &*self.identity;
             tracing::error!(app, room = name, "a fault lost the room as it was saved");
         }
         saved
+    }
+
+    /// Drops this copy of the room without ending the room, as it goes on at another node. Its
+    /// clients are told `why`, and to try again.
+    pub(crate) fn give_up(&self, why: &Error) {
+        let Some(hub) = self.hub.upgrade() else { return };
+        let mut guard = self.running.lock();
+        let Some(Running { links, journal, listing, .. }) = guard.take() else { return };
+        self.has_moved.store(true, Relaxed);
+        drop(guard);
+
+        let withheld = journal.map(|journal| journal.give_up(hub.now()));
+        if let Some(listing) = &listing {
+            self.lobby.index.lock().withdraw(listing);
+        }
+        hub.directory.remove(&self.identity);
+        self.rescheduled.notify_one();
+        links.dismiss_all(why, true);
+        // These include connections that the room has let go, and that wait for their last batch.
+        for output in withheld.into_iter().flatten() {
+            if let Withheld::Batches { link, .. } = output
+                && let Some(link) = link.upgrade()
+            {
+                dismiss(&*link, why.clone(), true);
+            }
+        }
+    }
+
+    /// `None` once the room has ended.
+    pub(crate) fn claim(&self) -> Option<Claim> {
+        self.running.lock().as_ref().map(Running::claim)
     }
 
     pub(super) fn inspect<T>(&self, ask: impl FnOnce(Inspector) -> T) -> Option<T> {
@@ -329,7 +377,7 @@ impl HostedRoom {
             tracing::info!(app, room = name, "room closed");
         }
         self.rescheduled.notify_one();
-        running.links.dismiss_all(why);
+        running.links.dismiss_all(why, false);
     }
 }
 
@@ -393,7 +441,8 @@ impl HostedRoom {
 
     fn publish(&self, running: &Running) {
         if let Some(cluster) = self.hub.upgrade().as_ref().and_then(|hub| hub.cluster()) {
-            cluster.publish(&self.identity, running.listing.clone().filter(|_| self.has_name()));
+            let listing = running.listing.clone().filter(|_| self.has_name());
+            cluster.publish(&self.identity, running.claim(), listing);
         }
     }
 }
@@ -410,7 +459,7 @@ impl SeatGuard {
         self.room.handle_from(now, self.account.as_deref(), input)
     }
 
-    /// If the room is withholding output until its disk has caught up, this ends once that is sent.
+    /// If the room is withholding output until its journals have caught up, this ends once that is sent.
     pub(super) fn withheld_output(&self) -> Option<oneshot::Receiver<()>> {
         let mut running = self.room.running.lock();
         let journal = running.as_mut()?.journal.as_mut().filter(|it| it.has_withheld())?;
@@ -436,6 +485,10 @@ fn charge_address(now: Moment, account: Option<&Account>, outcome: &Outcome) {
     if let Some(account) = account {
         account.add_work(now, outcome.cost.work + outcome.cost.sent);
     }
+}
+
+pub(crate) fn room_moved() -> Error {
+    Error::new(ErrorCode::Unavailable, "the room has moved to another relay; try again")
 }
 
 pub(super) fn room_failed() -> Error {

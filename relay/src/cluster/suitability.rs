@@ -1,0 +1,70 @@
+//! Finds out at the start whether a Redis can serve a cluster at all.
+
+use std::time::Duration;
+
+use redis::{ErrorKind, InfoDict, RedisError, RedisResult};
+
+use super::store::{RedisConnection, Store};
+use crate::StartError;
+
+const REPLICA: &str = "this Redis is a replica, which cannot be written to; name its primary";
+
+const CLUSTER_MODE: &str =
+    "this Redis is in cluster mode; use a single server, with `cluster-enabled no`";
+
+/// Fails if Redis answers and will not do, which retrying would not cure.
+pub(super) async fn check(store: &Store) -> Result<(), StartError> {
+    match find_fault(store).await.unwrap_or_else(|error| explain(&error)) {
+        Some(why) => Err(StartError::setting("cluster.redis", why)),
+        None => Ok(()),
+    }
+}
+
+async fn find_fault(store: &Store) -> RedisResult<Option<String>> {
+    let mut redis = store.connect(Duration::ZERO).await?;
+    // If the Redis user may not run INFO, the script's errors tell the same.
+    match redis::cmd("INFO").query_async::<InfoDict>(&mut redis).await {
+        Ok(info) if info.get::<u8>("cluster_enabled") == Some(1) => {
+            return Ok(Some(CLUSTER_MODE.into()));
+        }
+        Ok(info) if info.get::<String>("role").is_some_and(|role| role != "master") => {
+            return Ok(Some(REPLICA.into()));
+        }
+        Err(error) if error.code().is_none() => return Err(error),
+        _ => {}
+    }
+    // Redis may have the script already, but will need to be sent it after a restart.
+    redis::cmd("SCRIPT").arg("LOAD").arg("return 1").exec_async(&mut redis).await?;
+    let mut connection = RedisConnection { redis, number: 0, epoch: String::new() };
+    let mut reply = store.call_on(&mut connection, "check", Vec::new(), &[]).await?;
+    let denied: Vec<String> = std::iter::from_fn(|| reply.parsed()).collect();
+    Ok((!denied.is_empty()).then(|| denial(&format!("it may not run {}", denied.join(", ")))))
+}
+
+/// `None` if the error may pass.
+fn explain(error: &RedisError) -> Option<String> {
+    let text = error.to_string();
+    let is_certificate = error.is_io_error() && text.contains("certificate");
+    if is_certificate
+        || error.kind() == ErrorKind::AuthenticationFailed
+        || matches!(error.code(), Some("NOAUTH" | "WRONGPASS"))
+    {
+        return Some(format!(
+            "Redis refuses this relay: {error}; check the URL's password, and any certificate"
+        ));
+    }
+    match error.code()? {
+        "READONLY" | "MASTERDOWN" => Some(REPLICA.into()),
+        "CROSSSLOT" | "CLUSTERDOWN" | "MOVED" => Some(CLUSTER_MODE.into()),
+        "NOPERM" => Some(denial(&text)),
+        "ERR" if text.contains("script") || text.contains("unknown command") => Some(denial(&text)),
+        _ => None,
+    }
+}
+
+fn denial(cause: &str) -> String {
+    format!(
+        "Redis refuses this relay's scripts: {cause}; its user's ACL needs `+@scripting +@read \
+         +@write +time`, and the keys that start with the cluster's prefix"
+    )
+}
