@@ -20,6 +20,14 @@ impl Redis {
         Self::start_with(&[])
     }
 
+    /// Starts one that nodes take for long in use, so that the first need not wait for a lease.
+    pub fn start_settled() -> Self {
+        let redis = Self::start();
+        let epoch = format!("{}:settled", redis.info("run_id"));
+        redis.command(&["set", "roomwire:epoch", &epoch]);
+        redis
+    }
+
     /// As [`Redis::start`], with more arguments, in which `PORT` stands for its port.
     pub fn start_with(arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
@@ -93,6 +101,13 @@ impl Redis {
     pub fn restart(&mut self) {
         self.stop();
         assert!(self.try_start(), "redis-server starts again");
+    }
+
+    /// One field of its `INFO`.
+    pub fn info(&self, field: &str) -> String {
+        let info = self.command(&["info", "everything"]);
+        let value = info.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        value.unwrap_or_default().trim().to_owned()
     }
 
     /// Runs one command, and returns its answer as text.

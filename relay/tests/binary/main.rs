@@ -6,6 +6,8 @@ mod admin_access;
 mod admin_api;
 #[cfg(unix)]
 mod cluster;
+#[cfg(unix)]
+mod cluster_crashes;
 mod dashboard;
 #[cfg(unix)]
 mod descriptors;

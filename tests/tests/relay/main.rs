@@ -13,6 +13,8 @@ mod client;
 mod clock;
 mod closing;
 mod cluster;
+mod cluster_journal;
+mod cluster_redis;
 mod coop;
 mod crashes;
 mod datagrams;

@@ -1,0 +1,349 @@
+//! The copies of rooms in Redis and in state folders, and which of them goes on. Tests that kill or
+//! freeze a node are with the relay's binary.
+
+use std::io::{Read, Write, copy};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
+
+use roomwire::{ErrorCode, Event, Join, RoomOptions};
+use roomwire_relay::{Config, Relay};
+use roomwire_tests::{APP, Nodes, Note, PlayerId, Redis, World, wait_until};
+use tempfile::tempdir;
+
+use crate::{secs, steady};
+
+pub(crate) fn lasting() -> RoomOptions {
+    steady().actor_ttl(secs(24 * 3600))
+}
+
+/// Options of a room that is not lasting, and whose seats outlast any test.
+pub(crate) fn brief() -> RoomOptions {
+    steady().actor_ttl(secs(600))
+}
+
+pub(crate) fn config(redis: &str) -> Config {
+    let mut config = Nodes::config(redis);
+    config.cluster.as_mut().unwrap().lease = secs(2);
+    config
+}
+
+pub(crate) fn start(config: &Config) -> Relay {
+    Relay::start_with(config.clone()).unwrap()
+}
+
+pub(crate) fn one_node(redis: &Redis) -> World<Nodes> {
+    World::on(vec![start(&config(&redis.url()))], None)
+}
+
+/// Asks until the answer is no longer `unavailable`, and returns it.
+pub(crate) fn enter(world: &mut World<Nodes>, id: PlayerId, join: Join) -> Result<(), ErrorCode> {
+    let mut outcome = Ok(());
+    world.until(|world| {
+        outcome = world.enter(id, join.clone());
+        outcome != Err(ErrorCode::Unavailable)
+    });
+    outcome
+}
+
+#[track_caller]
+pub(crate) fn seat(world: &mut World<Nodes>, room: &str, options: RoomOptions) -> PlayerId {
+    let id = world.add();
+    assert_eq!(enter(world, id, Join::or_create(room).options(options)), Ok(()));
+    id
+}
+
+/// Stops the first node, and has `config` name its port.
+fn stop_first(world: &mut World<Nodes>, config: &mut Config) {
+    let old = world.net.relays.remove(0);
+    config.listen = vec![old.addresses()[0].to_string()];
+    old.stop().unwrap();
+}
+
+fn journals(redis: &Redis) -> usize {
+    redis.command(&["keys", "roomwire:journal:*"]).lines().count()
+}
+
+/// Checks that a lasting room tells nothing from `fail` until `repair` while another room plays on,
+/// and that it then has lost nothing.
+pub(crate) fn assert_only_lasting_rooms_wait(
+    redis: &mut Redis,
+    fail: impl FnOnce(&mut World<Nodes>, &mut Redis),
+    repair: impl FnOnce(&mut Redis),
+) {
+    let mut world = one_node(redis);
+    let [a, b] = [(); 2].map(|()| seat(&mut world, "lasting", lasting()));
+    let [c, d] = [(); 2].map(|()| seat(&mut world, "brief", brief()));
+    world[a].raise(&Note(0)).unwrap();
+    world.settle();
+    fail(&mut world, redis);
+    let write = world[a].set_room_property("turn", 1).unwrap();
+    for number in 1..=50 {
+        world[a].raise(&Note(number)).unwrap();
+        world[c].raise(&Note(number)).unwrap();
+        world.until(|world| world[d].notes().last() == Some(&number));
+    }
+    assert_eq!(world[b].notes(), [0]);
+    assert!(world[a].results(write).is_empty());
+
+    repair(redis);
+    assert_eq!(world.result(a, write), Ok(()));
+    world.until(|world| world[b].notes().len() > 50);
+    assert_eq!(world[b].notes(), Vec::from_iter(0..=50));
+    assert_eq!(journals(redis), 1);
+    world.until(|world| world.net.relays[0].hub().readiness().is_ok());
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn while_redis_is_down_lasting_rooms_wait_and_lose_nothing_and_others_play_on() {
+    let mut redis = Redis::start_settled();
+    assert_only_lasting_rooms_wait(&mut redis, |_, redis| redis.stop(), Redis::restart);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_room_has_a_journal_in_redis_exactly_while_it_is_lasting() {
+    let mut redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let [a, b] = [(); 2].map(|()| seat(&mut world, "room", brief()));
+    assert_eq!(journals(&redis), 0);
+    assert_eq!(world.ask(a, |c| c.set_options(lasting())), Ok(()));
+    assert_eq!(journals(&redis), 1);
+    assert_eq!(world.ask(a, |c| c.set_options(brief())), Ok(()));
+    assert_eq!(journals(&redis), 0);
+    redis.stop();
+    world[a].raise(&Note(1)).unwrap();
+    world.until(|world| world[b].notes() == [1]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_rooms_journal_stays_small_and_goes_when_the_room_ends() {
+    let redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting());
+    let key = redis.command(&["keys", "roomwire:journal:*"]);
+    for turn in 0..100 {
+        let board = format!("{turn:010}").repeat(500);
+        assert_eq!(world.ask(player, |c| c.set_room_property("board", board)), Ok(()));
+        if turn % 10 == 9 {
+            let bytes = redis.command(&["memory", "usage", &key, "samples", "0"]);
+            assert!(bytes.parse::<usize>().unwrap() < 300_000, "{bytes}");
+        }
+    }
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    let keys = ["journals", "journal_writers", "saved_names", "rooms", "names", "generations"];
+    wait_until("nothing is left of the room", || {
+        keys.iter().all(|key| redis.command(&["exists", &format!("roomwire:{key}")]) == "0")
+    });
+    assert_eq!(journals(&redis), 0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_writes_of_many_rooms_share_a_call() {
+    const ROOMS: usize = 100;
+    let redis = Redis::start_settled();
+    let mut world = World::on(vec![start(&Nodes::config(&redis.url()))], None);
+    let players: Vec<_> =
+        (0..ROOMS).map(|room| seat(&mut world, &room.to_string(), lasting())).collect();
+    world.settle();
+    redis.command(&["config", "resetstat"]);
+    // As if Redis were far away: all rooms write during one round trip.
+    redis.signal("STOP");
+    let received = world.net.relays[0].traffic().messages_in + ROOMS as u64;
+    for &id in &players {
+        world[id].set_room_property("turn", 1).unwrap();
+    }
+    world.until(|world| world.net.relays[0].traffic().messages_in >= received);
+    redis.signal("CONT");
+    world.until(|world| players.iter().all(|&id| world[id].stats().pending_requests == 0));
+    let statistics = redis.info("cmdstat_evalsha");
+    let calls: usize = statistics.split(['=', ',']).nth(1).unwrap().parse().unwrap();
+    assert!(calls < ROOMS / 2, "{statistics}");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_only_nodes_rooms_go_on_from_its_folder_if_redis_restarts_empty() {
+    let (mut redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let mut config = config(&redis.url()).state_dir(folder.path());
+    let mut world = World::on(vec![start(&config)], None);
+    let pairs = [("lasting", lasting()), ("brief", brief())]
+        .map(|(room, options)| [(); 2].map(|()| seat(&mut world, room, options.clone())));
+    // First from Redis, and then from the folder.
+    for round in 0..2 {
+        stop_first(&mut world, &mut config);
+        assert_eq!(redis.command(&["hlen", "roomwire:saved"]), "2");
+        if round == 1 {
+            redis.restart();
+        }
+        world.net.relays.push(start(&config));
+        for [a, b] in pairs {
+            world[a].raise(&Note(round)).unwrap();
+            world.until(|world| world[b].notes() == Vec::from_iter(0..=round));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_stopped_nodes_folder_never_undoes_what_another_node_did_since() {
+    let (mut redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let other = config(&redis.url());
+    let mut config = other.clone().state_dir(folder.path());
+    let mut world = World::on(vec![start(&config)], None);
+    let [stayer, leaver] = ["goes on", "ends"].map(|room| seat(&mut world, room, brief()));
+    let ticket = world[leaver].mirror().ticket().clone();
+    world.net.relays.push(start(&other));
+    world.until(|world| world.net.relays[0].nodes().len() == 2);
+    stop_first(&mut world, &mut config);
+    assert_eq!(world.ask(stayer, |c| c.set_room_property("turn", 2)), Ok(()));
+    assert_eq!(world.ask(leaver, |c| c.leave()), Ok(()));
+    world.until(|world| world.net.rooms() == 1);
+
+    // With Redis down, it cannot know which of its rooms are still its own.
+    redis.stop();
+    world.net.relays.push(start(&config));
+    assert_eq!(world.net.relays[1].usage().rooms, 2);
+    let late = world.add_at(1);
+    assert_eq!(world.ask(late, |c| c.reclaim(ticket.clone())), Err(ErrorCode::Unavailable));
+
+    // Redis knows nothing, but the other node does.
+    redis.restart();
+    world.until(|world| world.net.relays[1].usage().rooms == 0);
+    assert_eq!(enter(&mut world, late, Join::existing("ends")), Err(ErrorCode::NoSuchRoom));
+    assert_eq!(enter(&mut world, late, Join::existing("goes on")), Ok(()));
+    assert_eq!(world[late].mirror().properties().get("turn"), Some(2));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_folder_that_is_older_than_what_redis_remembers_brings_no_ended_room_back() {
+    let (redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let other = config(&redis.url());
+    let mut config = other.clone().state_dir(folder.path());
+    let mut world = World::on(vec![start(&config)], None);
+    let player = seat(&mut world, "room", lasting());
+    world.net.relays.push(start(&other));
+    world.until(|world| world.net.relays[0].nodes().len() == 2);
+    stop_first(&mut world, &mut config);
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    world.until(|_| redis.command(&["hlen", "roomwire:rooms"]) == "0");
+    // So many rooms end after it that its generation is forgotten.
+    let fill = "for n = 1, 50000 do redis.call('ZADD', KEYS[1], 9e12, n) end";
+    redis.command(&["eval", fill, "1", "roomwire:generation_times"]);
+    world.until(|_| redis.command(&["hlen", "roomwire:generations"]) == "0");
+    world.net.relays.push(start(&config));
+    world.until(|world| world.net.rooms() == 0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_lasting_room_that_has_ended_does_not_come_back_with_an_old_snapshot() {
+    let mut redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting());
+    assert_eq!(redis.command(&["save"]), "OK");
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    redis.restart();
+    assert_eq!(enter(&mut world, player, Join::existing("room")), Err(ErrorCode::NoSuchRoom));
+    assert_eq!(journals(&redis), 0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_node_with_no_folder_that_stops_while_redis_is_down_leaves_its_lasting_rooms_there() {
+    let mut redis = Redis::start_settled();
+    let mut config = config(&redis.url());
+    let mut world = World::on(vec![start(&config)], None);
+    let [a, b] = [(); 2].map(|()| seat(&mut world, "room", lasting()));
+    world[a].raise(&Note(1)).unwrap();
+    world.settle();
+    assert_eq!(redis.command(&["save"]), "OK");
+    redis.stop();
+    world[a].raise(&Note(2)).unwrap();
+    stop_first(&mut world, &mut config);
+    redis.restart();
+    world.net.relays.push(start(&config));
+    world.until(|world| world[b].notes() == [1, 2]);
+    assert_eq!(world[b].count(|event| *event == Event::Resumed), 1);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_journal_of_a_later_version_stays_in_redis() {
+    let redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting());
+    world.remove_keeping_seat(player);
+    // A full Redis takes no saved room, so the journal is what the node leaves.
+    redis.command(&["config", "set", "maxmemory", "1"]);
+    world.net.relays.pop().unwrap().stop().unwrap();
+    redis.command(&["config", "set", "maxmemory", "0"]);
+    let key = redis.command(&["keys", "roomwire:journal:*"]);
+    redis.command(&["rpush", &key, "a frame of the future"]);
+    world.net.relays.push(start(&config(&redis.url())));
+    let joiner = world.add();
+    assert_eq!(enter(&mut world, joiner, Join::or_create("room")), Err(ErrorCode::Unsupported));
+    assert_eq!(journals(&redis), 1);
+}
+
+/// A way to `redis` that passes the first adoption on, and breaks for good before its reply. Returns
+/// its URL, and whether that has happened.
+fn lose_the_reply_to_an_adoption(redis: &Redis) -> (String, Arc<AtomicBool>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("redis://{}", listener.local_addr().unwrap());
+    let port = redis.port;
+    let is_broken = Arc::new(AtomicBool::new(false));
+    let has_broken = Arc::clone(&is_broken);
+    let forward = move |mut node: TcpStream, is_broken: &AtomicBool| -> std::io::Result<()> {
+        let mut redis = TcpStream::connect(("127.0.0.1", port))?;
+        let mut replies = redis.try_clone()?;
+        let mut to_node = node.try_clone()?;
+        thread::spawn(move || copy(&mut replies, &mut to_node));
+        let mut buffer = vec![0; 1 << 16];
+        while let len @ 1.. = node.read(&mut buffer)? {
+            if buffer[..len].windows(9).any(|word| word == b"\r\nadopt\r\n") {
+                is_broken.store(true, SeqCst);
+                node.shutdown(Shutdown::Both)?;
+            }
+            redis.write_all(&buffer[..len])?;
+        }
+        Ok(())
+    };
+    thread::spawn(move || {
+        for node in listener.incoming().flatten().take_while(|_| !is_broken.load(SeqCst)) {
+            let is_broken = Arc::clone(&is_broken);
+            thread::spawn(move || forward(node, &is_broken));
+        }
+    });
+    (url, has_broken)
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_room_goes_on_though_the_reply_to_its_adoption_is_lost_and_that_node_stops() {
+    let redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", brief());
+    let ticket = world[player].mirror().ticket().clone();
+    world.remove_keeping_seat(player);
+    world.net.relays.pop().unwrap().stop().unwrap();
+
+    let (url, has_broken) = lose_the_reply_to_an_adoption(&redis);
+    let unlucky = start(&config(&url));
+    wait_until("Redis has granted the adoption", || {
+        has_broken.load(SeqCst) && redis.command(&["hlen", "roomwire:saved"]) == "0"
+    });
+    assert_eq!(unlucky.usage().rooms, 0);
+    unlucky.stop().unwrap();
+
+    world.net.relays.push(start(&config(&redis.url())));
+    world.until(|world| world.net.relays[0].room(APP, "room").is_some());
+    let back = world.add();
+    world.until(|world| world.ask(back, |c| c.reclaim(ticket.clone())).is_ok());
+    assert_eq!(journals(&redis), 0);
+}
