@@ -11,7 +11,8 @@
 //! # Ok::<(), roomwire_relay::StartError>(())
 //! ```
 //!
-//! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`].
+//! [`Relay::start_with`] takes a [`Config`], for several addresses or other [`Limits`]. With a
+//! [`Config::state_dir`], rooms outlast a stop or a crash of the program.
 //!
 //! # Features
 //!
@@ -38,6 +39,7 @@ mod check;
 mod cluster;
 mod config;
 mod connection;
+mod default_folder;
 mod error;
 pub mod hooks;
 mod hub;
@@ -53,7 +55,6 @@ mod report;
 mod room;
 mod saved;
 mod serving;
-mod text;
 mod token;
 
 #[cfg(feature = "admin")]
@@ -72,8 +73,6 @@ pub use roomwire_protocol::{
     ActorId, Archetype, ArchetypeId, Ban, ClientLimits, Error, ErrorCode, Group, LeaveReason,
     ObjectId, Owner, Presence, Properties, Roles, RoomSettings, Target, Value, Writers, payload,
 };
-#[doc(hidden)]
-pub use text::without_bom;
 pub use token::Token;
 
 /// The relay without its sockets, threads and clock, for simulations and fuzzers. This is not part

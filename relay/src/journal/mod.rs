@@ -27,7 +27,7 @@ use uuid::Uuid;
 
 pub use self::disk::{AppendFile, Disk, ReadFile};
 pub(crate) use self::folder::{Folder, StateDir};
-use self::format::{FileName, Frames, Header, Kind, Synced};
+use self::format::{FileName, FrameKind, Frames, Header, Synced};
 use self::recovery::INCOMPLETE;
 pub use self::recovery::RecoveryError;
 pub(crate) use self::recovery::{RecoveredRoom, Recovery};
@@ -49,6 +49,9 @@ const STALE_DATA: Duration = Duration::from_secs(30);
 
 /// Each start and each failure leaves a log file. This many are compacted, however small.
 const MOST_FILES: usize = 8;
+
+/// A larger journal is not compacted at a stop, as that would take seconds.
+const COMPACTED_AT_STOP: u64 = 256 * 1024 * 1024;
 
 /// How long to wait after a compaction has failed.
 const COMPACTION_RETRY: Duration = Duration::from_secs(5);
@@ -106,7 +109,7 @@ pub(crate) struct Journal {
     disk: Arc<dyn Disk>,
     /// The journal's time is this plus the relay's.
     time_offset: u64,
-    state: Mutex<State>,
+    state: Mutex<JournalState>,
     /// Whether a log file is open. If not, rooms need not prepare their frames.
     is_writable: AtomicBool,
     /// Rings when a room waits for a sync, and when a compaction is due.
@@ -129,7 +132,7 @@ struct Unsynced {
 }
 
 #[derive(Default)]
-struct State {
+struct JournalState {
     /// `None` after a failure, until a new one can be made.
     log: Option<LogFile>,
     /// Earlier logs with frames that are not synced.
@@ -158,7 +161,7 @@ struct State {
     failures: u64,
 }
 
-impl State {
+impl JournalState {
     fn is_compaction_due(&self, now: Moment) -> bool {
         let is_wanted = self.log_bytes > LOG_BYTES + self.base_bytes / 4
             || self.file_count > MOST_FILES
@@ -181,14 +184,14 @@ impl Journal {
     /// Goes on from a recovery. Call [`Journal::begin`] once its rooms are restored.
     pub(crate) fn new(disk: Arc<dyn Disk>, recovery: &Recovery, now: Moment) -> Self {
         let contents = recovery.contents();
-        let state = State {
+        let state = JournalState {
             last_file: recovery.last_file,
             file_count: recovery.file_count,
             base_bytes: contents.base_bytes,
             log_bytes: contents.log_bytes,
             compact_by: contents.has_ended_rooms.then(|| now + STALE_DATA),
             failure: recovery.is_incomplete.then(|| "the disk failed before this start".into()),
-            ..State::default()
+            ..JournalState::default()
         };
         Self {
             disk,
@@ -204,10 +207,13 @@ impl Journal {
     pub(crate) fn begin(&self, mut recovery: Recovery, environment: &dyn Environment) {
         let mut state = self.state.lock();
         if let Some(error) = recovery.take_disk_error() {
+            self.fail(&mut state, &error);
+        }
+        // After a failed sync, a frame can be read from the system's cache and never reach the disk.
+        if state.failure.is_some() {
             for status in state.rooms.clone().values() {
                 state.mark_behind(status, false);
             }
-            self.fail(&mut state, &error);
         }
         state.unwritten_ends.extend(recovery.lost);
         drop(state);
@@ -269,11 +275,11 @@ impl Journal {
         let mut frames = Frames::default();
         match record {
             Record::Whole(room) => {
-                frames.push_value(header(Kind::Name), &(&room.app, &room.name));
-                frames.push(header(Kind::Whole), &encode_room(room));
+                frames.push_value(header(FrameKind::Name), &(&room.app, &room.name));
+                frames.push(header(FrameKind::Whole), &encode_room(room));
             }
-            Record::Changes(changes) => frames.push_value(header(Kind::Changes), changes),
-            Record::Ended => frames.push(header(Kind::Ended), &[]),
+            Record::Changes(changes) => frames.push_value(header(FrameKind::Changes), changes),
+            Record::Ended => frames.push(header(FrameKind::Ended), &[]),
         }
         let has_ended = matches!(record, Record::Ended);
         let is_changes = matches!(record, Record::Changes(_));
@@ -313,7 +319,7 @@ impl Journal {
     }
 
     /// Returns whether it could.
-    fn append(&self, state: &mut State, frames: &mut Frames) -> bool {
+    fn append(&self, state: &mut JournalState, frames: &mut Frames) -> bool {
         let Some(log) = &state.log else { return false };
         if let Err(error) = log.file.append(frames.for_file(log.name)) {
             self.fail(state, &error);
@@ -325,7 +331,7 @@ impl Journal {
     }
 
     /// Gives the log file up, as a part of a frame may be at its end.
-    fn fail(&self, state: &mut State, error: &io::Error) {
+    fn fail(&self, state: &mut JournalState, error: &io::Error) {
         self.is_writable.store(false, SeqCst);
         state.closed_logs.extend(state.log.take().map(|log| log.file));
         state.failures += 1;
@@ -352,8 +358,10 @@ impl Journal {
         let time = self.time(environment.now());
         let synced = Synced { wall: micros(environment.wall_clock()), rooms, is_stop };
         let mut frames = Frames::default();
-        frames
-            .push_value(Header { kind: Kind::Synced, room: Uuid::nil(), number: 0, time }, &synced);
+        frames.push_value(
+            Header { kind: FrameKind::Synced, room: Uuid::nil(), number: 0, time },
+            &synced,
+        );
         frames
     }
 
@@ -397,7 +405,7 @@ impl Journal {
             return;
         }
         files.extend(state.log.as_ref().map(|log| Arc::clone(&log.file)));
-        let result = MutexGuard::unlocked(&mut state, || files.iter().try_for_each(|it| it.sync()));
+        let result = MutexGuard::unlocked(&mut state, || sync_all(&files));
         if let Err(error) = result {
             // The system may have dropped what it could not write, so another try would prove nothing.
             self.fail(&mut state, &error);
@@ -456,7 +464,10 @@ impl Journal {
         let ends = std::mem::take(&mut state.unwritten_ends);
         let mut frames = Frames::default();
         for &room in &ends {
-            frames.push(Header { kind: Kind::Ended, room, number: 0, time: self.time(now) }, &[]);
+            frames.push(
+                Header { kind: FrameKind::Ended, room, number: 0, time: self.time(now) },
+                &[],
+            );
             state.compact_by.get_or_insert(now + STALE_DATA);
         }
         if !ends.is_empty() && !self.append(&mut state, &mut frames) {
@@ -508,11 +519,18 @@ impl Journal {
     /// its last frame. Returns what is wrong with the disk, if the journal is not whole.
     pub(crate) fn finish(&self, environment: &dyn Environment) -> Result<(), String> {
         self.sync(environment);
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         if let Some(failure) = state.failure.clone() {
             return Err(failure);
         }
-        self.append(&mut state, &mut self.synced_frame(environment, Vec::new(), true));
+        // Or an ended room's data would stay for as long as no relay runs.
+        let must_compact =
+            state.compact_by.is_some() && state.base_bytes + state.log_bytes < COMPACTED_AT_STOP;
+        drop(state);
+        if must_compact {
+            self.compact(environment);
+        }
+        self.append(&mut self.state.lock(), &mut self.synced_frame(environment, Vec::new(), true));
         Ok(())
     }
 
@@ -530,9 +548,9 @@ impl Journal {
         self.wait(|state| state.is_compaction_due(now))
     }
 
-    fn wait(&self, is_due: impl Fn(&State) -> bool) -> bool {
+    fn wait(&self, is_due: impl Fn(&JournalState) -> bool) -> bool {
         let mut state = self.state.lock();
-        let goes_on = |state: &mut State| !state.is_closed && !is_due(state);
+        let goes_on = |state: &mut JournalState| !state.is_closed && !is_due(state);
         self.work_is_due.wait_while_for(&mut state, goes_on, SYNC_INTERVAL);
         !state.is_closed
     }
@@ -542,4 +560,11 @@ impl Journal {
         self.state.lock().is_closed = true;
         self.work_is_due.notify_all();
     }
+}
+
+fn sync_all(files: &[Arc<dyn AppendFile>]) -> io::Result<()> {
+    for file in files {
+        file.sync()?;
+    }
+    Ok(())
 }

@@ -8,13 +8,21 @@ mod admin_api;
 mod cluster;
 #[cfg(unix)]
 mod cluster_crashes;
+#[cfg(unix)]
+mod crashing;
 mod dashboard;
+#[cfg(target_os = "linux")]
+mod default_folder;
 #[cfg(unix)]
 mod descriptors;
 mod files;
 mod fresh_crate;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod harness;
 mod http;
+#[cfg(unix)]
+mod killing;
 #[cfg(unix)]
 mod logs;
 mod manual;

@@ -7,7 +7,7 @@ use std::path::Path;
 /// from its own layer unless a `|` stands between the two.
 const RELAY: &[&str] = &[
     "relay",
-    "check | serving",
+    "check | default_folder | serving",
     "persistence | admin | cluster | no_cluster | token",
     "net",
     "hub",
@@ -17,7 +17,7 @@ const RELAY: &[&str] = &[
     "lobby",
     "connection",
     "auth",
-    "config error limits memory memory_cap report text",
+    "config error limits memory memory_cap report",
 ];
 const SDK: &[&str] = &[
     "prediction",
