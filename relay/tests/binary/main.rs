@@ -7,6 +7,8 @@ mod admin_api;
 #[cfg(unix)]
 mod cluster;
 #[cfg(unix)]
+mod cluster_crashes;
+#[cfg(unix)]
 mod crashing;
 mod dashboard;
 #[cfg(target_os = "linux")]
