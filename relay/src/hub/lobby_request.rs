@@ -26,7 +26,7 @@ pub(super) struct LobbyRequest {
 impl LobbyRequest {
     /// It is not looked at before `after` has ended.
     pub(super) fn new(
-        context: RequestContext,
+        mut context: RequestContext,
         message: ClientMessage,
         after: Option<oneshot::Receiver<()>>,
     ) -> Self {
@@ -43,7 +43,13 @@ impl LobbyRequest {
                 let _ = after.await;
             }
             let mut work = 0;
-            (answer(context, message, &mut work).await, work)
+            let result = answer(&mut context, message, &mut work).await;
+            let refused_by = context.refused_by.get_mut().take().filter(|_| result.is_err());
+            if let Some(stored) = refused_by.and_then(|room| room.store_changes(context.hub.now()))
+            {
+                let _ = stored.await;
+            }
+            (result, work)
         });
         Self { number, guess, future }
     }
@@ -54,20 +60,20 @@ impl LobbyRequest {
 }
 
 async fn answer(
-    mut context: RequestContext,
+    context: &mut RequestContext,
     message: ClientMessage,
     work: &mut usize,
 ) -> Result<Answer, Error> {
     use ClientMessage as In;
     let answer = match message {
         In::List { after, filter, limit, .. } => {
-            return list(&context, after, &filter, limit, work).await;
+            return list(context, after, &filter, limit, work).await;
         }
         In::Resume { ticket, incarnation, attempt, received, cache_seen, acknowledged } => {
             context.client.attempt = attempt;
             let resume = Resume { incarnation, received, cache_seen, acknowledged };
             let input = Input::Resume { client: &context.client, resume: &resume, ticket: &ticket };
-            return joining::with_ticket(&context, &ticket, input).await;
+            return joining::with_ticket(context, &ticket, input).await;
         }
         In::Reclaim { request, key, attempt, ticket, properties, groups, room } => {
             context.client.attempt = attempt;
@@ -77,7 +83,7 @@ async fn answer(
                 ticket: &ticket,
                 room_name: room.as_deref(),
             };
-            joining::with_ticket(&context, &ticket, input).await?
+            joining::with_ticket(context, &ticket, input).await?
         }
         In::Join {
             request,
@@ -118,8 +124,8 @@ async fn answer(
                 hint,
             };
             match &join.room {
-                Some(name) => joining::by_name(&context, &join, name, mode).await?,
-                None => matching::find_match(&context, &join, work).await?,
+                Some(name) => joining::by_name(context, &join, name, mode).await?,
+                None => matching::find_match(context, &join, work).await?,
             }
         }
         _ => return Err(Error::protocol("this message is not for the directory")),

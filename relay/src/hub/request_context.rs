@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use roomwire_protocol::{Error, RoomInfo};
 
 use super::Hub;
@@ -24,6 +25,9 @@ pub(super) struct RequestContext {
     pub(super) link: Arc<dyn Link>,
     pub(super) client: ClientIdentity,
     pub(super) account: Option<Arc<Account>>,
+    /// The last room that refused it. The refusal may tell of a change, such as a ban, that the room
+    /// has yet to store.
+    pub(super) refused_by: Mutex<Option<Arc<HostedRoom>>>,
 }
 
 impl RequestContext {
@@ -40,6 +44,9 @@ impl RequestContext {
         let connection = self.client.connection;
         let seat =
             room.seat(self.hub.now(), connection, &self.link, self.account.clone(), make_input);
+        if matches!(&seat, Some(Err(why)) if !why.code.is_retryable()) {
+            *self.refused_by.lock() = Some(Arc::clone(room));
+        }
         seat.map(|result| result.map(Answer::Seated))
     }
 }

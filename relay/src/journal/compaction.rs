@@ -25,7 +25,11 @@ pub(super) struct Compacted {
 
 /// Writes `base` from the files whose numbers are up to its own. Nothing may be added to those.
 /// It fails unless the `required` rooms can be read from them.
-pub(super) fn compact(disk: &dyn Disk, base: FileName, required: &BTreeSet<Uuid>) -> io::Result<Compacted> {
+pub(super) fn compact(
+    disk: &dyn Disk,
+    base: FileName,
+    required: &BTreeSet<Uuid>,
+) -> io::Result<Compacted> {
     let (mut files, _) = list_files(disk)?;
     files.retain(|file| file.number <= base.number);
     let compacted = write_draft(disk, &files, base).and_then(|compacted| {
@@ -55,7 +59,10 @@ fn write_draft(disk: &dyn Disk, files: &[FileName], base: FileName) -> io::Resul
     let mut frames = Frames::default();
     let time = contents.time;
     for (&id, room) in contents.rooms.iter().filter(|(_, it)| !it.is_empty() && !it.is_damaged()) {
-        frames.push_value(Header { kind: FrameKind::Name, room: id, number: room.last, time }, &room.name);
+        frames.push_value(
+            Header { kind: FrameKind::Name, room: id, number: room.last, time },
+            &room.name,
+        );
     }
     for (id, room) in std::mem::take(&mut contents.rooms) {
         let header = |kind, time| Header { kind, room: id, number: room.last, time };

@@ -104,7 +104,6 @@ impl Contents {
         let file = self.readers.len() as u32;
         let mut has_garbage = false;
         let mut is_damaged = false;
-        let mut ends_synced = false;
         let mut ends_with_sync = false;
         // A frame with a sound header and a bad body. It is damage unless it is the last.
         let mut unreadable = Vec::new();
@@ -118,7 +117,6 @@ impl Contents {
                     }
                     let place = FramePlace { file, span, time: header.time };
                     self.note_frame(header, place, body, name.is_base || has_garbage);
-                    ends_synced = header.kind == FrameKind::Synced;
                 }
                 Found::Garbage(header) => {
                     has_garbage = true;
@@ -145,7 +143,13 @@ impl Contents {
 
     /// A log may note the sync of a room that has since ended and been compacted away. So a room that
     /// nothing else is known of counts as damaged only if `unknown_is_lost`.
-    fn note_frame(&mut self, header: Header, place: FramePlace, body: &[u8], unknown_is_lost: bool) {
+    fn note_frame(
+        &mut self,
+        header: Header,
+        place: FramePlace,
+        body: &[u8],
+        unknown_is_lost: bool,
+    ) {
         self.time = self.time.max(header.time);
         self.was_stopped = false;
         match header.kind {
@@ -185,7 +189,9 @@ impl Contents {
                 }
                 for (id, number) in synced.rooms {
                     let id = Uuid::from_u128(id);
-                    if self.rooms.contains_key(&id) || (unknown_is_lost && !self.ended.contains(&id)) {
+                    if self.rooms.contains_key(&id)
+                        || (unknown_is_lost && !self.ended.contains(&id))
+                    {
                         let room = self.rooms.entry(id).or_default();
                         room.synced = room.synced.max(number);
                     }

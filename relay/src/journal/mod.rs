@@ -569,7 +569,8 @@ impl Journal {
         if must_compact {
             self.compact_keeping(environment, true);
         }
-        let mut stop = self.synced_frame(environment, Synced { is_stop: true, ..Synced::default() });
+        let mut stop =
+            self.synced_frame(environment, Synced { is_stop: true, ..Synced::default() });
         if let Some(log) = &self.state.lock().log {
             // Without this frame, the next relay only takes the stop for a crash.
             let _ = log.file.append(stop.for_file(log.name));

@@ -137,8 +137,10 @@ impl Room {
 
     /// The next thing that the room's host must do. Nothing is sent to a connection that
     /// `is_congested`: its data waits in the room, where it is shared and can still be dropped.
+    /// While the host `is_paused`, that goes for every connection, and for datagrams too.
     pub(crate) fn poll_output(
         &mut self,
+        is_paused: bool,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> Option<Output<'_>> {
         if std::mem::take(&mut self.must_put_out_changes)
@@ -149,7 +151,7 @@ impl Room {
         if let Some(disconnect) = self.delivery.poll_disconnect() {
             return Some(Output::Disconnect(disconnect));
         }
-        if self.delivery.prepare_transmit(self.state.cx.clock.elapsed(), is_congested) {
+        if self.delivery.prepare_transmit(self.state.cx.clock.elapsed(), is_paused, is_congested) {
             return self.delivery.take_transmit().map(Output::Transmit);
         }
         if self.state.cx.take_listing_change() && !self.is_closed() {
@@ -406,7 +408,9 @@ impl Room {
         let acknowledged = resume.acknowledged.unwrap_or(0);
         let is_client_ahead = |sent| match resume.incarnation.cmp(&seat.occupant.incarnation) {
             Ordering::Less => false,
-            Ordering::Equal => resume.received > sent || acknowledged > self.delivery.applied(seat.index),
+            Ordering::Equal => {
+                resume.received > sent || acknowledged > self.delivery.applied(seat.index)
+            }
             Ordering::Greater => true,
         };
         if seat.sent_before_crash.is_some_and(is_client_ahead) {

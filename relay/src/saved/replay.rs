@@ -72,7 +72,12 @@ impl Replay {
     }
 
     /// Applies the changes of the time `at`, whose encoded size is `bytes`.
-    pub(crate) fn apply(mut self, changes: Changes, bytes: usize, at: u64) -> Result<Self, Unreadable> {
+    pub(crate) fn apply(
+        mut self,
+        changes: Changes,
+        bytes: usize,
+        at: u64,
+    ) -> Result<Self, Unreadable> {
         /// Past this, and as much again as the room began with, what is out of date is dropped.
         const GARBAGE: usize = 4 * 1024 * 1024;
         let first_message = self.room.messages.len();

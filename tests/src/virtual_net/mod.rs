@@ -478,7 +478,10 @@ impl Network for Virtual {
         for connection in &mut self.connections {
             let route = &self.routes[&connection.player];
             connection.run_downlink(now, route, budget(route));
-            connection.run_udp_downlink(&self.shared, route);
+            // A relay that died in this step sent nothing after that.
+            if !self.process.is_dead() {
+                connection.run_udp_downlink(&self.shared, route);
+            }
         }
         self.connections.retain(|connection| !connection.is_over());
     }

@@ -1,7 +1,7 @@
 //! The journal, on a virtual disk: kills, power cuts, and disks that fail.
 
 use roomwire::{ActorId, ErrorCode, Event, Join, Presence, RoomOptions, Spawn, State};
-use roomwire_tests::{DiskFault, Network, Note, PlayerId, Virtual, VirtualDisk, World};
+use roomwire_tests::{DiskFault, Network, Note, PlayerId, Route, Udp, Virtual, VirtualDisk, World};
 
 use crate::{ms, one, secs, spawn, state_of, steady};
 
@@ -239,4 +239,76 @@ fn a_restarted_game_moves_its_object_on_from_where_a_crash_left_it() {
     world.assert_true_mirror(watcher);
     world[restarted].set_state(object, &99u32).unwrap();
     world.until(|world| state_of(world, watcher, object) == Some(99));
+}
+
+#[test]
+fn a_lasting_room_shows_no_movement_whose_start_is_not_on_the_disk() {
+    let mut world = World::journalled();
+    let [mover] = world.party(lasting());
+    let watcher = world.add_via(Route { udp: Some(Udp::default()), ..Route::default() });
+    assert_eq!(world.enter(watcher, Join::existing("room")), Ok(()));
+    let object = spawn(&mut world, mover, Spawn::new("ball", &0u32));
+    world.until(|world| world[watcher].stats().on_datagrams);
+    disk(&world).set_fault(DiskFault::SyncFails);
+    for state in 1..=10u32 {
+        world[mover].set_state(object, &state).unwrap();
+        world.run_for(ms(50));
+    }
+    assert_eq!(state_of(&world, watcher, object), Some(0));
+    disk(&world).set_fault(DiskFault::None);
+    world.until(|world| state_of(world, watcher, object) == Some(10));
+}
+
+#[test]
+fn no_seat_of_a_lasting_room_expires_while_its_player_cannot_return() {
+    let mut world = World::journalled();
+    let [writer, away] = world.party(lasting());
+    let ticket = world[away].mirror().ticket().clone();
+    world.remove_keeping_seat(away);
+    world.run_for(secs(1));
+    disk(&world).set_fault(DiskFault::Full(0));
+    world[writer].set_room_property("turn", 2).unwrap();
+    world.run_for(secs(1));
+    world.remove_keeping_seat(writer);
+    world.net.step = secs(60);
+    world.run_for(secs(5 * 3600));
+    disk(&world).set_fault(DiskFault::None);
+    world.run_for(secs(600));
+    world.net.step = ms(1);
+    let back = world.add();
+    assert_eq!(world.ask(back, |c| c.reclaim(ticket)), Ok(()));
+    assert_eq!(*world[back].mirror().properties(), one("turn", 2));
+}
+
+#[test]
+fn a_refusal_waits_for_the_change_that_it_tells_of() {
+    let mut world = World::journalled();
+    let [_, away] = world.party(lasting());
+    let ticket = world[away].mirror().ticket().clone();
+    world.remove_keeping_seat(away);
+    let back = world.add();
+    world.run_for(secs(1));
+    let request = world[back].reclaim(ticket).unwrap();
+    world.update();
+    // The kick comes just ahead of the reclaim, and after this step's sync.
+    world.net.hub().operate(roomwire_tests::APP, "room").unwrap().kick(ActorId(2)).unwrap();
+    assert_eq!(world.result(back, request), Err(ErrorCode::Kicked));
+    cut_power(&mut world);
+    assert_eq!(world.report().actors.len(), 1);
+}
+
+#[test]
+fn a_loss_is_still_noticed_after_a_later_restart() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    world.run_for(secs(3));
+    world.net.hub().sync_journal();
+    assert_eq!(world.ask(player, |c| c.set_room_property("turn", 7)), Ok(()));
+    world.net.outage(player, secs(3));
+    cut_power(&mut world);
+    world.run_for(ms(100));
+    assert!(world.net.stop_relay());
+    world.net.recover_relay();
+    assert_eq!(world.until_disconnect(player), ErrorCode::RoomFailed);
+    assert_eq!(world.usage().rooms, 0);
 }

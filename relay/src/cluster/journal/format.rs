@@ -52,7 +52,7 @@ pub(in crate::cluster) fn replay(
     let mut end = micros(ran_for);
     for frame in items {
         let (at, changes) = decode_changes(&frame)?;
-        replay.apply(changes, at)?;
+        replay = replay.apply(changes, frame.len(), at)?;
         end = end.max(at);
     }
     let mut room = replay.finish(end)?;

@@ -13,7 +13,7 @@ use super::disk_journal::DiskJournal;
 use crate::hub::Hub;
 use crate::hub::cluster::{Claim, ClusterJournal};
 use crate::hub::link::Link;
-use crate::room::Room;
+use crate::room::{Datagrams, Room};
 use crate::saved::{Changes, record};
 
 /// Where a room that is not new has come from.
@@ -35,6 +35,7 @@ pub(super) enum Withheld {
         batches: Vec<Vec<u8>>,
         close: Option<Error>,
     },
+    Datagrams(Datagrams),
     /// Tells a session that all before this has been sent.
     Signal(oneshot::Sender<()>),
 }
@@ -191,6 +192,15 @@ impl RoomJournal {
 
     pub(super) fn withhold(&mut self, output: Withheld) {
         self.withheld.push_back((self.needed(), output));
+    }
+
+    /// If anything must wait, this ends once all that the room has done so far is stored and sent.
+    pub(super) fn signal_when_stored(&mut self) -> Option<oneshot::Receiver<()>> {
+        self.must_withhold().then(|| {
+            let (sender, stored) = oneshot::channel();
+            self.withhold(Withheld::Signal(sender));
+            stored
+        })
     }
 
     /// The next withheld output whose frames are stored by now.

@@ -38,20 +38,20 @@ impl Links {
         self.0[&connection].is_congested()
     }
 
-    /// Sends a batch and datagrams. With a `journal` that must be waited for, the batch is withheld.
+    /// Sends a batch and datagrams, or with a `journal` that must be waited for withholds them.
     pub(super) fn transmit(
         &self,
         transmit: Transmit,
-        journal: Option<&mut RoomJournal>,
+        mut journal: Option<&mut RoomJournal>,
         writes: &mut Writes,
     ) {
         let Transmit { connection, batch, datagrams, messages } = transmit;
         let Some(link) = self.0.get(&connection) else { return };
         writes.messages += messages;
-        if let Some(datagrams) = datagrams {
-            writes.bytes += datagrams.datagrams.iter().map(Vec::len).sum::<usize>();
-            writes.count += datagrams.datagrams.len();
-            writes.datagrams.push(datagrams);
+        match (datagrams, &mut journal) {
+            (Some(datagrams), Some(journal)) => journal.withhold(Withheld::Datagrams(datagrams)),
+            (Some(datagrams), None) => writes.add_datagrams(datagrams),
+            (None, _) => {}
         }
         if batch.is_empty() {
             return;
@@ -102,8 +102,15 @@ impl Writes {
                     self.add(link, &batches, close);
                 }
             }
+            Withheld::Datagrams(datagrams) => self.add_datagrams(datagrams),
             Withheld::Signal(sent) => _ = sent.send(()),
         }
+    }
+
+    fn add_datagrams(&mut self, datagrams: Datagrams) {
+        self.bytes += datagrams.datagrams.iter().map(Vec::len).sum::<usize>();
+        self.count += datagrams.datagrams.len();
+        self.datagrams.push(datagrams);
     }
 
     fn add(&mut self, link: Arc<dyn Link>, batches: &[Vec<u8>], close: Option<Error>) {

@@ -108,8 +108,7 @@ impl Turn<'_> {
         let is_waiting = self.running.has_withheld_output();
         loop {
             let Running { room, links, accounts, journal, .. } = &mut *self.running;
-            let output =
-                room.poll_output(|connection| is_waiting || links.is_congested(connection));
+            let output = room.poll_output(is_waiting, |connection| links.is_congested(connection));
             let journal = journal.as_mut().filter(|journal| journal.must_withhold());
             match output {
                 Some(Output::Changes(changes)) => self.write_journal(&changes),
@@ -184,6 +183,10 @@ impl HostedRoom {
     /// the room has ended.
     pub fn service(&self, now: Moment) -> Option<Moment> {
         self.lock(now, None, |turn| {
+            let journal = turn.running.journal.as_ref();
+            if journal.is_some_and(|it| it.must_withhold() && it.check_not_stuck(now).is_err()) {
+                turn.handle(Input::Unreachable);
+            }
             if turn.follow_journal() || turn.running.deadline() <= now {
                 turn.handle(Input::Tick);
             }
@@ -244,6 +247,18 @@ impl HostedRoom {
             let Reply::Seated(actor) = reply else { unreachable!("the input asked for a seat") };
             SeatGuard { room: Arc::clone(self), holder: SeatHolder { actor, connection }, account }
         }))
+    }
+
+    /// Journals what the room has not yet. If that must be waited for, this ends once it is stored.
+    pub(super) fn store_changes(&self, now: Moment) -> Option<oneshot::Receiver<()>> {
+        self.lock(now, None, |turn| {
+            if turn.running.journal.is_some() && turn.running.deadline() <= now {
+                turn.handle(Input::Tick);
+            }
+            // A stuck room refuses only for now, which stays true whatever happens.
+            let journal = turn.running.journal.as_mut();
+            journal.filter(|it| it.check_not_stuck(now).is_ok())?.signal_when_stored()
+        })?
     }
 
     /// Ends the room for everyone in it, after one more round of writes.
@@ -347,8 +362,10 @@ impl HostedRoom {
         if is_closed {
             self.give_up_name(running);
         }
-        // A closed room stays until its clients have been told.
-        let ended = guard.take_if(|running| is_closed && !running.has_withheld_output());
+        // A closed room stays until its end is stored, and its clients have been told.
+        let ended = guard.take_if(|running| {
+            is_closed && !running.journal.as_ref().is_some_and(RoomJournal::must_withhold)
+        });
         drop(guard);
 
         writes.perform(now, &self.meter);
@@ -461,11 +478,7 @@ impl SeatGuard {
 
     /// If the room is withholding output until its journals have caught up, this ends once that is sent.
     pub(super) fn withheld_output(&self) -> Option<oneshot::Receiver<()>> {
-        let mut running = self.room.running.lock();
-        let journal = running.as_mut()?.journal.as_mut().filter(|it| it.has_withheld())?;
-        let (sender, sent) = oneshot::channel();
-        journal.withhold(Withheld::Signal(sender));
-        Some(sent)
+        self.room.running.lock().as_mut()?.journal.as_mut()?.signal_when_stored()
     }
 }
 

@@ -214,7 +214,8 @@ impl Session {
         tracing::debug!(connection = self.id.0, error = ?why, "connection refused further service");
         if let Some(seat) = self.seat.take() {
             // The room closes the connection, once the end of the seat is journalled.
-            self.dismissed |= seat.room.handle(now, Input::Fault(seat.holder, why.clone())).is_some();
+            self.dismissed |=
+                seat.room.handle(now, Input::Fault(seat.holder, why.clone())).is_some();
         }
         self.dismiss(why, false);
     }

@@ -68,6 +68,7 @@ impl Session {
                     link: Arc::clone(&self.link),
                     client,
                     account: self.account.clone(),
+                    refused_by: Default::default(),
                 };
                 // What is sent behind a join is for its room. A listing need not hold up a game.
                 self.lobby_request = Some((

@@ -519,11 +519,12 @@ impl Delivery {
     pub(super) fn prepare_transmit(
         &mut self,
         clock: Duration,
+        is_paused: bool,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> bool {
         let Some(round) = &mut self.round else { return false };
         let streams = (&mut self.recipients, &mut self.log);
-        if round.prepare(streams, &mut self.crowds, clock, is_congested) {
+        if round.prepare(streams, &mut self.crowds, clock, is_paused, is_congested) {
             return true;
         }
         if let Some(round) = self.round.take() {

@@ -51,6 +51,7 @@ impl Round {
         (recipients, log): (&mut Recipients, &mut Log),
         crowds: &mut Crowds,
         clock: Duration,
+        is_paused: bool,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> bool {
         let now = self.now;
@@ -59,9 +60,12 @@ impl Round {
             self.next = seat.0 + 1;
             let Some(link) = link else { continue };
             if stream.unreliable.cost() > UNRELIABLE_BACKLOG
-                && (link.is_in_crowd || is_congested(link.connection))
+                && (is_paused || link.is_in_crowd || is_congested(link.connection))
             {
                 self.overloaded.push(*seat);
+            }
+            if is_paused {
+                continue;
             }
             let allowance = link.is_in_crowd.then(|| crowds.allowance(*origin)).flatten();
             if let Some(allowance) = &allowance {
