@@ -1,10 +1,10 @@
-//! The dialect for people: a chat that also tells what happens in the room.
+//! The format for people: a chat that also tells what happens in the room.
 
 use roomwire::{
     ActorId, Cache, Error, Event, LeaveReason, Properties, Raised, Room, Target, Value, payload,
 };
 
-use super::Dialect;
+use super::Format;
 use super::operation::Operation;
 use crate::printable::{self, clipped};
 
@@ -22,19 +22,21 @@ pub(super) struct Chat {
     next_key: u32,
 }
 
-impl Dialect for Chat {
+impl Format for Chat {
     fn read(&mut self, line: &str) -> Result<Operation, Error> {
         let cache = Some(Cache::keyed(format!("chat-{}", self.next_key)));
         self.next_key = (self.next_key + 1) % HISTORY;
         let payload = payload::encode(line)?;
-        Ok(Operation::Raise { code: CHAT, payload, target: Target::Others, cache })
+        Ok(Operation::new(move |client| {
+            client.raise_bytes(CHAT, payload.clone(), Target::Others, cache.clone())
+        }))
     }
 
     fn event(&self, event: &Event, _: &[Event], room: &Room) -> Option<String> {
         let lines = match event {
-            Event::Joined { .. } => welcome(room),
-            Event::Raised(raised) if raised.reliable => vec![heard(raised, room)],
-            other => vec![format!("* {}", news(other, room)?)],
+            Event::Joined { .. } => describe_room(room),
+            Event::Raised(raised) if raised.reliable => vec![describe_raised(raised, room)],
+            other => vec![format!("* {}", describe_event(other, room)?)],
         };
         Some(lines.iter().map(|line| printable::text(line)).collect::<Vec<_>>().join("\n"))
     }
@@ -54,7 +56,7 @@ fn name(actor: ActorId, room: &Room) -> String {
     format!("{}#{actor}", clipped(name.as_deref().unwrap_or("actor"), LONGEST_NAME))
 }
 
-fn welcome(room: &Room) -> Vec<String> {
+fn describe_room(room: &Room) -> Vec<String> {
     let others = room.actors().filter(|actor| actor.id() != room.me()).map(|actor| {
         let master = if actor.id() == room.master() { " (master)" } else { "" };
         let away = if actor.is_active() { "" } else { " (disconnected)" };
@@ -67,23 +69,24 @@ fn welcome(room: &Room) -> Vec<String> {
         format!("* Also here: {}", if others.is_empty() { "nobody yet" } else { &others }),
     ];
     if !room.properties().is_empty() {
-        lines.push(format!("* The room has {}", listed(room.properties())));
+        lines.push(format!("* The room has {}", describe_properties(room.properties())));
     }
     lines.push("* Type a line to say it. Ctrl-C leaves.".into());
     lines
 }
 
-fn heard(raised: &Raised, room: &Room) -> String {
-    let (who, code) = (name(raised.sender, room), raised.code);
+fn describe_raised(raised: &Raised, room: &Room) -> String {
+    let who = name(raised.sender, room);
+    let code = raised.code;
     let earlier = if raised.replayed { " (earlier)" } else { "" };
     match payload::decode(raised.payload()) {
         Ok(Value::Text(text)) if code == CHAT => format!("<{who}>{earlier} {text}"),
-        Ok(value) => format!("* {who} raised event {code}{earlier}: {}", brief(&value)),
+        Ok(value) => format!("* {who} raised event {code}{earlier}: {}", short_json(&value)),
         Err(_) => format!("* {who} raised event {code}{earlier}: {} bytes", raised.payload().len()),
     }
 }
 
-fn news(event: &Event, room: &Room) -> Option<String> {
+fn describe_event(event: &Event, room: &Room) -> Option<String> {
     let name = |actor: &ActorId| name(*actor, room);
     Some(match event {
         Event::ActorJoined { actor, .. } => format!("{} joined", name(actor)),
@@ -109,9 +112,11 @@ fn news(event: &Event, room: &Room) -> Option<String> {
         Event::SettingsChanged => "The master changed the room's options".into(),
         Event::Announcement { text, .. } => format!("The operator announces: {text}"),
         Event::ActorProperties { actor, changed, .. } => {
-            format!("{} now has {}", name(actor), listed(changed))
+            format!("{} now has {}", name(actor), describe_properties(changed))
         }
-        Event::RoomProperties { changed, .. } => format!("The room now has {}", listed(changed)),
+        Event::RoomProperties { changed, .. } => {
+            format!("The room now has {}", describe_properties(changed))
+        }
         Event::Reconnecting { error, .. } => {
             format!("Reconnecting, and what you type will wait: {}", error.message)
         }
@@ -128,14 +133,14 @@ fn news(event: &Event, room: &Room) -> Option<String> {
     })
 }
 
-fn listed(properties: &Properties) -> String {
+fn describe_properties(properties: &Properties) -> String {
     let entries = properties.iter().map(|(key, value)| match value {
         Value::Nil => format!("no {key}"),
-        value => format!("{key} = {}", brief(value)),
+        value => format!("{key} = {}", short_json(value)),
     });
     clipped(&entries.collect::<Vec<_>>().join(", "), 4 * LONGEST_VALUE)
 }
 
-fn brief(value: &Value) -> String {
+fn short_json(value: &Value) -> String {
     clipped(&printable::json(value), LONGEST_VALUE)
 }

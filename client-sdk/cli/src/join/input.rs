@@ -25,27 +25,27 @@ pub(super) enum Next {
 pub(super) struct Input(Receiver<Next>);
 
 impl Input {
-    /// Calls `ring` whenever there is something new.
-    pub(super) fn from_stdin(ring: impl Fn() + Send + 'static) -> Self {
+    /// Calls `wake` whenever there is something new.
+    pub(super) fn from_stdin(wake: impl Fn() + Send + 'static) -> Self {
         let (sender, lines) = sync_channel(LINES_AHEAD);
         thread::spawn(move || {
             let mut stdin = io::stdin().lock();
             for number in 1.. {
-                let (text, is_last) = match read_line(&mut stdin) {
+                let line = read_line(&mut stdin);
+                let is_last = line.is_err();
+                let text = match line {
                     Ok(None) => break,
                     Ok(Some(Ok(text))) if text.trim().is_empty() => continue,
-                    Ok(Some(text)) => (text, false),
-                    Err(error) => {
-                        (Err(Error::invalid(format!("cannot read the input: {error}"))), true)
-                    }
+                    Ok(Some(text)) => text,
+                    Err(error) => Err(Error::invalid(format!("cannot read the input: {error}"))),
                 };
                 if sender.send(Next::Line { number, text }).is_err() || is_last {
                     break;
                 }
-                ring();
+                wake();
             }
             drop(sender);
-            ring();
+            wake();
         });
         Self(lines)
     }

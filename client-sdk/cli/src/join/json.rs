@@ -1,12 +1,14 @@
-//! The dialect for scripts, and every line that it prints.
+//! The format for scripts, and the lines that it prints with or without `--extended`.
 
 use std::collections::BTreeMap;
 
-use roomwire::{ActorId, Ban, Error, Event, LeaveReason, Properties, Room, Value, payload};
+use roomwire::{
+    ActorId, Ban, Client, Error, Event, LeaveReason, Properties, Room, RoomInfo, Value, payload,
+};
 use serde::Serialize;
 
-use super::operation::Operation;
-use super::{Dialect, parse};
+use super::operation::{self, Operation};
+use super::{Format, extended, values};
 use crate::printable;
 
 #[derive(Serialize)]
@@ -16,10 +18,12 @@ enum Line<'a> {
         room: &'a str,
         actor: ActorId,
         master: ActorId,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reclaimed: Option<bool>,
     },
     ActorJoined {
         actor: ActorId,
-        props: Option<&'a Properties>,
+        props: Option<Value>,
     },
     ActorLeft {
         actor: ActorId,
@@ -43,13 +47,16 @@ enum Line<'a> {
     Event {
         from: ActorId,
         code: u16,
-        data: Value,
+        #[serde(flatten)]
+        payload: Payload,
         #[serde(skip_serializing_if = "Option::is_none")]
-        bytes: Option<String>,
+        reliable: Option<bool>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        replayed: Option<bool>,
     },
     Props {
         target: Value,
-        props: &'a Properties,
+        props: Value,
     },
     Announcement {
         text: &'a str,
@@ -62,10 +69,21 @@ enum Line<'a> {
     Banned(BanLine<'a>),
     State {
         master: ActorId,
-        props: &'a Properties,
+        props: Value,
         actors: BTreeMap<ActorId, Seat<'a>>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         bans: Vec<BanLine<'a>>,
+        #[serde(flatten)]
+        extended: Option<serde_json::Value>,
+    },
+    Rooms {
+        rooms: Vec<RoomLine<'a>>,
+        more: bool,
+    },
+    RoomsChanged {
+        changed: Vec<RoomLine<'a>>,
+        removed: &'a [String],
+        more: bool,
     },
     Error {
         code: &'a str,
@@ -82,7 +100,28 @@ enum Line<'a> {
 #[derive(Serialize)]
 struct Seat<'a> {
     active: bool,
-    props: &'a Properties,
+    props: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<&'a str>,
+}
+
+/// What another game wrote: a value, or its bytes in hex if it is none.
+#[derive(Serialize)]
+pub(super) struct Payload {
+    data: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<String>,
+}
+
+#[derive(Serialize)]
+struct RoomLine<'a> {
+    name: &'a str,
+    actors: u32,
+    max_actors: u32,
+    open: bool,
+    has_password: bool,
+    reserved: u32,
+    props: Value,
 }
 
 #[derive(Serialize)]
@@ -99,20 +138,72 @@ impl<'a> From<&'a Ban> for BanLine<'a> {
     }
 }
 
-pub(super) struct Json;
+#[derive(Clone, Copy)]
+pub(super) struct Json {
+    pub(super) extended: bool,
+}
 
-impl Dialect for Json {
+impl Json {
+    fn value(self, value: Value) -> Value {
+        if self.extended { values::add_tags(value) } else { value }
+    }
+
+    pub(super) fn properties(self, properties: &Properties) -> Value {
+        self.value(Value::Map(properties.clone().into_iter().collect()))
+    }
+
+    pub(super) fn payload(self, bytes: &[u8]) -> Payload {
+        match payload::decode(bytes) {
+            Ok(data) => Payload { data: self.value(data), bytes: None },
+            Err(_) => Payload { data: Value::Nil, bytes: Some(values::to_hex(bytes)) },
+        }
+    }
+
+    fn rooms(self, rooms: &[RoomInfo]) -> Vec<RoomLine<'_>> {
+        let lines = rooms.iter().map(|room| RoomLine {
+            name: &room.name,
+            actors: room.actors,
+            max_actors: room.max_actors,
+            open: room.open,
+            has_password: room.has_password,
+            reserved: room.reserved,
+            props: self.properties(&room.properties),
+        });
+        lines.collect()
+    }
+
+    /// The `state` line, if the client has a room.
+    pub(super) fn state(self, client: &Client) -> Option<String> {
+        let room = client.room()?;
+        let seats = room.actors().map(|actor| {
+            let props = self.properties(actor.properties());
+            let user = actor.user().filter(|_| self.extended);
+            (actor.id(), Seat { active: actor.is_active(), props, user })
+        });
+        Some(printable::json(&Line::State {
+            master: room.master(),
+            props: self.properties(room.properties()),
+            actors: seats.collect(),
+            bans: room.bans().iter().map(BanLine::from).collect(),
+            extended: self.extended.then(|| extended::state(room, client.room_time())),
+        }))
+    }
+}
+
+impl Format for Json {
     fn read(&mut self, line: &str) -> Result<Operation, Error> {
-        parse::operation(line)
+        operation::parse(line, *self)
     }
 
     fn event(&self, event: &Event, following: &[Event], room: &Room) -> Option<String> {
         let line = match *event {
-            Event::Joined { actor, .. } => {
-                Line::Joined { room: room.name(), actor, master: room.master() }
+            Event::Joined { actor, reclaimed, .. } => {
+                let reclaimed = self.extended.then_some(reclaimed);
+                Line::Joined { room: room.name(), actor, master: room.master(), reclaimed }
             }
             Event::ActorJoined { actor, .. } => {
-                Line::ActorJoined { actor, props: room.actor(actor).map(|it| it.properties()) }
+                let props = room.actor(actor).map(|joiner| self.properties(joiner.properties()));
+                Line::ActorJoined { actor, props }
             }
             Event::ActorLeft { actor, reason, .. } => {
                 Line::ActorLeft { actor, reason: reason_name(reason) }
@@ -122,18 +213,18 @@ impl Dialect for Json {
             Event::ActorStalled { actor, .. } => Line::ActorStalled { actor },
             Event::ActorWoke { actor, .. } => Line::ActorWoke { actor },
             Event::MasterChanged { actor, .. } => Line::Master { actor },
-            Event::Raised(ref raised) => {
-                let (data, bytes) = match payload::decode(raised.payload()) {
-                    Ok(data) => (data, None),
-                    Err(_) => (Value::Nil, Some(hex(raised.payload()))),
-                };
-                Line::Event { from: raised.sender, code: raised.code, data, bytes }
-            }
+            Event::Raised(ref raised) => Line::Event {
+                from: raised.sender,
+                code: raised.code,
+                payload: self.payload(raised.payload()),
+                reliable: self.extended.then_some(raised.reliable),
+                replayed: self.extended.then_some(raised.replayed),
+            },
             Event::ActorProperties { actor, ref changed, .. } => {
-                Line::Props { target: actor.0.into(), props: changed }
+                Line::Props { target: actor.0.into(), props: self.properties(changed) }
             }
             Event::RoomProperties { ref changed, .. } => {
-                Line::Props { target: "room".into(), props: changed }
+                Line::Props { target: "room".into(), props: self.properties(changed) }
             }
             Event::Announcement { ref text, .. } => Line::Announcement { text },
             Event::Reconnecting { .. } => Line::Reconnecting,
@@ -146,23 +237,27 @@ impl Dialect for Json {
                 Line::Resynced { lost: lost.collect() }
             }
             Event::Banned { ref ban, .. } => Line::Banned(ban.into()),
+            Event::Rooms { ref rooms, more, .. } => Line::Rooms { rooms: self.rooms(rooms), more },
+            Event::RoomsChanged { ref changed, ref removed, more, .. } => {
+                Line::RoomsChanged { changed: self.rooms(changed), removed, more }
+            }
+            _ if self.extended => return extended::event(event, room),
             _ => return None,
         };
         Some(printable::json(&line))
     }
 
-    fn error(&self, error: &Error, line: Option<u64>) -> String {
-        printable::json(&Line::Error { code: error.code.as_str(), message: &error.message, line })
+    fn success(&self, line: u64) -> Option<String> {
+        self.extended.then(|| extended::done(line))
+    }
+
+    fn error(&self, cause: &Error, line: Option<u64>) -> String {
+        error(cause, line)
     }
 }
 
-pub(super) fn state(room: &Room) -> String {
-    let seats = room
-        .actors()
-        .map(|actor| (actor.id(), Seat { active: actor.is_active(), props: actor.properties() }));
-    let (master, props) = (room.master(), room.properties());
-    let bans = room.bans().iter().map(BanLine::from).collect();
-    printable::json(&Line::State { master, props, actors: seats.collect(), bans })
+pub(super) fn error(error: &Error, line: Option<u64>) -> String {
+    printable::json(&Line::Error { code: error.code.as_str(), message: &error.message, line })
 }
 
 pub(super) fn disconnected(reason: &Error) -> String {
@@ -177,9 +272,4 @@ fn reason_name(reason: LeaveReason) -> &'static str {
         LeaveReason::Removed => "removed",
         _ => "unknown",
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod chat;
 mod events;
+mod extended;
 mod input;
 mod joining;
 mod loadtest;

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use roomwire::{Client, Error, ErrorCode, Event, RequestId, State, TicketFile};
 
+use super::Format;
 use super::input::{Input, Next};
 use super::operation::{Operation, Outcome};
-use super::{Dialect, json};
 use crate::bell::Bell;
 use crate::printer::{self, Printer};
 
@@ -21,14 +21,14 @@ const MOST_UNSENT: usize = 64 * 1024;
 /// Endless input must not keep the client from its updates.
 const LINES_PER_TURN: usize = 256;
 
-/// How long someone who wants out waits for the relay to confirm the leave.
-const GOODBYE: Duration = Duration::from_secs(2);
+/// How long an early exit waits for the relay to confirm the leave.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Reading,
-    /// The input has ended, and some of its requests have not.
-    Settling,
+    /// The input has ended, and some of its requests have no result yet.
+    AwaitingResults,
     Leaving,
     /// Leaving early, after Ctrl-C or the end of the output.
     Quitting {
@@ -36,29 +36,29 @@ enum Phase {
     },
 }
 
-pub(super) struct Visit<'a> {
+pub(super) struct Session<'a> {
     client: Client,
     bell: Bell,
     input: Input,
-    dialect: Box<dyn Dialect>,
+    format: Box<dyn Format>,
     printer: &'a mut Printer,
     ticket_file: Option<TicketFile>,
     interrupted: Arc<AtomicBool>,
     phase: Phase,
     has_joined: bool,
     /// An operation that found the SDK's queue full, and its line.
-    held: Option<(Operation, u64)>,
-    /// The line behind each request that has not ended.
+    blocked: Option<(Operation, u64)>,
+    /// The number of the line that made each pending request.
     lines: BTreeMap<RequestId, u64>,
 }
 
-impl<'a> Visit<'a> {
-    /// `client` has asked for its seat, and rings `bell`, as `input` does.
+impl<'a> Session<'a> {
+    /// `client` has asked for its seat already. It and `input` both wake the loop through `bell`.
     pub(super) fn new(
         client: Client,
         bell: Bell,
         input: Input,
-        dialect: Box<dyn Dialect>,
+        format: Box<dyn Format>,
         printer: &'a mut Printer,
         ticket_file: Option<TicketFile>,
         interrupted: Arc<AtomicBool>,
@@ -67,13 +67,13 @@ impl<'a> Visit<'a> {
             client,
             bell,
             input,
-            dialect,
+            format,
             printer,
             ticket_file,
             interrupted,
             phase: Phase::Reading,
             has_joined: false,
-            held: None,
+            blocked: None,
             lines: BTreeMap::new(),
         }
     }
@@ -121,13 +121,17 @@ impl<'a> Visit<'a> {
             Event::Failed { error, is_join: true, .. } => return Err(self.lose_seat(error)),
             Event::Disconnected { error, .. } => return Err(self.lose_seat(error)),
             Event::Failed { request, error, .. } => {
-                self.printer.line(&self.dialect.error(error, self.lines.remove(request)));
+                self.printer.line(&self.format.error(error, self.lines.remove(request)));
             }
-            Event::Succeeded { request, .. } => _ = self.lines.remove(request),
+            Event::Succeeded { request, .. } => {
+                if let Some(line) = self.lines.remove(request) {
+                    self.print_success(line);
+                }
+            }
             _ => {}
         }
         if let Some(text) =
-            self.client.room().and_then(|room| self.dialect.event(event, following, room))
+            self.client.room().and_then(|room| self.format.event(event, following, room))
         {
             self.printer.line(&text);
         }
@@ -160,52 +164,65 @@ impl<'a> Visit<'a> {
             && self.client.stats().unsent_bytes <= MOST_UNSENT
     }
 
-    /// Carries out waiting lines. Returns whether it may have left some that no bell will announce.
+    /// Runs waiting lines. Returns whether more may be waiting, for which no wake-up will come.
     fn take_input(&mut self) -> bool {
         for _ in 0..LINES_PER_TURN {
             if !self.wants_input() {
                 break;
             }
-            let (operation, line) = match self.held.take() {
-                Some((operation, line)) => (Ok(operation), line),
-                None => match self.input.next() {
-                    Next::Line { number, text } => {
-                        (text.and_then(|text| self.dialect.read(&text)), number)
-                    }
+            if let Some((operation, line)) = self.blocked.take() {
+                self.run_operation(operation, line);
+            } else {
+                match self.input.next() {
+                    Next::Line { number, text } => self.run_line(text, number),
                     Next::Nothing => return false,
                     Next::End => {
-                        self.phase = Phase::Settling;
+                        self.phase = Phase::AwaitingResults;
                         return false;
                     }
-                },
-            };
-            match operation {
-                Ok(operation) => self.carry_out(operation, line),
-                Err(error) => self.printer.line(&self.dialect.error(&error, Some(line))),
+                }
             }
-            if self.held.is_some() {
+            if self.blocked.is_some() {
                 return false;
             }
         }
         true
     }
 
-    fn carry_out(&mut self, operation: Operation, line: u64) {
+    fn run_line(&mut self, text: Result<String, Error>, line: u64) {
+        match text.and_then(|text| self.format.read(&text)) {
+            Ok(operation) => self.run_operation(operation, line),
+            Err(error) => self.printer.line(&self.format.error(&error, Some(line))),
+        }
+    }
+
+    fn run_operation(&mut self, operation: Operation, line: u64) {
         match operation.apply(&mut self.client) {
             Ok(Outcome::Pending(request)) => _ = self.lines.insert(request, line),
-            Ok(Outcome::Done) => {}
-            Ok(Outcome::State(room)) => self.printer.line(&json::state(room)),
-            Err(error) if error.code == ErrorCode::QueueFull => self.held = Some((operation, line)),
-            Err(error) => self.printer.line(&self.dialect.error(&error, Some(line))),
+            Ok(Outcome::Done) => self.print_success(line),
+            Ok(Outcome::Print(text)) => {
+                self.printer.line(&text);
+                self.print_success(line);
+            }
+            Err(error) if error.code == ErrorCode::QueueFull => {
+                self.blocked = Some((operation, line))
+            }
+            Err(error) => self.printer.line(&self.format.error(&error, Some(line))),
+        }
+    }
+
+    fn print_success(&mut self, line: u64) {
+        if let Some(text) = self.format.success(line) {
+            self.printer.line(&text);
         }
     }
 
     fn leave_when_due(&mut self) -> Result<(), Error> {
-        let wants_out = self.interrupted.load(Relaxed) || !self.printer.is_open();
+        let must_quit = self.interrupted.load(Relaxed) || !self.printer.is_open();
         let next = match self.phase {
             Phase::Quitting { .. } => return Ok(()),
-            _ if wants_out => Phase::Quitting { by: Instant::now() + GOODBYE },
-            Phase::Settling if self.client.stats().pending_requests == 0 => Phase::Leaving,
+            _ if must_quit => Phase::Quitting { by: Instant::now() + LEAVE_TIMEOUT },
+            Phase::AwaitingResults if self.client.stats().pending_requests == 0 => Phase::Leaving,
             _ => return Ok(()),
         };
         if std::mem::replace(&mut self.phase, next) != Phase::Leaving {
