@@ -1,0 +1,78 @@
+// Prints the SDK's size and costs beside its targets, and fails if it misses one.
+
+import { build } from "esbuild";
+import { gzipSync } from "node:zlib";
+import { FOR_PAGES } from "../scripts/bundle.ts";
+import { measureFrames } from "./frame.ts";
+import { startRoom, WORKLOADS } from "./receiving.ts";
+
+const ROUNDS = 5;
+
+function report(what: string, value: number, unit: string, target?: number): void {
+  const isMissed = target !== undefined && value > target;
+  const verdict =
+    target === undefined ? "" : `${isMissed ? "MISSES" : "meets"} ${target.toPrecision(3)}`;
+  console.log(
+    `${what.padEnd(56)} ${value.toPrecision(3).padStart(7)} ${unit.padEnd(3)} ${verdict}`,
+  );
+  if (isMissed) process.exitCode = 1;
+}
+
+function percentile(values: number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)] ?? NaN;
+}
+
+async function gzippedKilobytes(contents: string, folder: string): Promise<number> {
+  const stdin = { contents, resolveDir: `${import.meta.dirname}/${folder}` };
+  const { outputFiles } = await build({
+    ...FOR_PAGES,
+    entryPoints: [],
+    stdin,
+    sourcemap: false,
+    write: false,
+  });
+  return gzipSync(outputFiles[0]?.contents ?? "", { level: 9 }).length / 1000;
+}
+
+report(
+  "Gzipped, all of it",
+  await gzippedKilobytes('export * from "./index.ts"', "../src"),
+  "kB",
+  25,
+);
+report(
+  "Gzipped, Client alone",
+  await gzippedKilobytes('export { Client } from "./index.ts"', "../src"),
+  "kB",
+);
+report(
+  "Gzipped, the Client of Colyseus",
+  await gzippedKilobytes('export { Client } from "@colyseus/sdk"', "colyseus"),
+  "kB",
+);
+
+const frames = await measureFrames();
+report(
+  "A frame with 64 moving actors, mean",
+  frames.reduce((a, b) => a + b) / frames.length,
+  "ms",
+  0.3,
+);
+report("The same, median", percentile(frames, 0.5), "ms");
+report("The same, 95th percentile", percentile(frames, 0.95), "ms");
+
+const ours = await startRoom("roomwire");
+const theirs = await startRoom("colyseus");
+for (const [name, workload] of Object.entries(WORKLOADS)) {
+  const ourCosts = [];
+  const theirCosts = [];
+  // They take turns, so that a busy machine slows both alike.
+  for (let round = 0; round < ROUNDS; round++) {
+    ourCosts.push(await ours.round(workload));
+    theirCosts.push(await theirs.round(workload));
+  }
+  report(`Receiving, ${name}`, percentile(ourCosts, 0.5), "µs", percentile(theirCosts, 0.5));
+  report("The same in Colyseus", percentile(theirCosts, 0.5), "µs");
+}
+await ours.close();
+await theirs.close();

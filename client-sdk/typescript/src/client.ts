@@ -1,0 +1,342 @@
+import { parseAddress } from "./connection/address.ts";
+import type { Connection } from "./connection/connection.ts";
+import type { SeatWanted } from "./connection/join-request.ts";
+import type { RoomInfo, RoomPage, RoomsChange } from "./connection/lobby.ts";
+import { Scheduler } from "./connection/scheduler.ts";
+import { Deferred } from "./deferred.ts";
+import { checkListener, Emitter, type Unsubscribe } from "./emitter.ts";
+import { invalid, RoomwireError } from "./error.ts";
+import { Filter } from "./filter.ts";
+import type { Game } from "./game.ts";
+import {
+  describeJoin,
+  describeReclaim,
+  type JoinMode,
+  type JoinOptions,
+  type RandomJoinOptions,
+  type ReclaimOptions,
+} from "./join.ts";
+import type { Platform } from "./platform/platform.ts";
+import { standardPlatform } from "./platform/standard.ts";
+import type { Room } from "./room.ts";
+import { Tickets, type TicketStorage } from "./tickets.ts";
+import { fromHex } from "./wire/bytes.ts";
+import { checkInteger, checkName, checkOptions, type Limits } from "./wire/limits.ts";
+
+/** How long `close()` waits for the relay to confirm a leave. */
+const LEAVE_TIMEOUT = 2000;
+
+/** A listing stops here, whatever the relay says. */
+const MOST_ROOMS = 100_000;
+
+/** Times are in milliseconds. */
+export interface ClientOptions {
+  /** The game's id. Clients with different ones never meet. */
+  app: string;
+  /** Which builds play together. */
+  appVersion?: string | undefined;
+  /** What to show a relay that asks for a token. */
+  token?: string | undefined;
+  /** Where to keep tickets, so that a join after a reload gets the same seat. */
+  tickets?: TicketStorage | undefined;
+  /** Makes a room wait for `room.update()`, for a game with a frame loop. */
+  poll?: boolean | undefined;
+  /** The deadline of the first connection. By default 10,000. */
+  connectTimeout?: number | undefined;
+  /** How long to keep reconnecting. By default, for as long as the seat can be held. */
+  giveUpAfter?: number | undefined;
+  /** By default 20. */
+  beatsPerSecond?: number | undefined;
+  /** How many bytes may wait for the relay. By default 4 MiB. */
+  queueBytes?: number | undefined;
+  /** Whether unreliable data goes by WebTransport where that works. By default it does. */
+  datagrams?: boolean | undefined;
+  platform?: Platform | undefined;
+}
+
+const CLIENT_OPTIONS = [
+  "app",
+  "appVersion",
+  "token",
+  "tickets",
+  "poll",
+  "connectTimeout",
+  "giveUpAfter",
+  "beatsPerSecond",
+  "queueBytes",
+  "datagrams",
+  "platform",
+];
+
+export type ClientState =
+  | "disconnected"
+  | "connecting"
+  | "connected"
+  | "joining"
+  | "inRoom"
+  | "leaving"
+  | "reconnecting"
+  | "suspended";
+
+/** The connection has ended for good, with any seat and any watch. A new call connects again. */
+export interface ClientEvent {
+  type: "disconnected";
+  error: RoomwireError;
+}
+
+export interface Stats {
+  /** The smoothed time to the relay and back, and how far it strays. Zero until measured. */
+  roundTrip: number;
+  jitter: number;
+  /** Whether unreliable data goes by WebTransport just now. */
+  onDatagrams: boolean;
+  bytesSent: number;
+  bytesReceived: number;
+  reconnects: number;
+  /** In the present room. */
+  resyncs: number;
+  /** Requests and reliable states that have no result yet. */
+  pendingRequests: number;
+  /** What counts against `queueBytes`, and the part of it that has not been sent. */
+  queuedBytes: number;
+  unsentBytes: number;
+}
+
+export interface PageOptions {
+  filter?: Filter | undefined;
+  /** The name of the last room of the page before. */
+  after?: string | undefined;
+  /** At most 256, which is the default. */
+  limit?: number | undefined;
+}
+
+/** A connection to a relay, with at most one seat in one room. It connects when first needed. */
+export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
+  readonly #scheduler: Scheduler;
+  readonly #connection: Connection;
+  readonly #tickets: Tickets;
+
+  /** An address is `host`, `host:port` or a URL. Of several, the first that answers is used. */
+  constructor(address: string | readonly string[], options: ClientOptions) {
+    super();
+    checkOptions(options, CLIENT_OPTIONS);
+    const { app, appVersion = "", token, giveUpAfter, platform = standardPlatform } = options;
+    const relays = [address].flat().map(parseAddress);
+    if (relays.length === 0) throw invalid("a client needs a relay's address");
+    if (typeof appVersion !== "string") throw invalid("appVersion must be text");
+    const positive = (what: string, value: number) =>
+      checkInteger(what, value, 1, Number.MAX_SAFE_INTEGER);
+    this.#scheduler = new Scheduler(
+      {
+        relays,
+        app: checkName("app", app),
+        appVersion,
+        token: undefined,
+        connectTimeout: positive("connectTimeout", options.connectTimeout ?? 10_000),
+        giveUpAfter: giveUpAfter && positive("giveUpAfter", giveUpAfter),
+        beatsPerSecond: checkInteger("beatsPerSecond", options.beatsPerSecond ?? 20, 1, 1000),
+        queueBytes: positive("queueBytes", options.queueBytes ?? 4 * 1024 * 1024),
+        datagrams: (options.datagrams ?? true) && platform.openDatagrams !== undefined,
+        poll: options.poll ?? false,
+        platform,
+      },
+      (error) => this.emit({ type: "disconnected", error }),
+    );
+    this.#connection = this.#scheduler.connection;
+    this.#tickets = new Tickets(options.tickets, app);
+    if (token !== undefined) this.setToken(token);
+  }
+
+  get state(): ClientState {
+    const { dialer, seat, joining } = this.#connection;
+    if (dialer.phase === "idle") return "disconnected";
+    if (dialer.phase === "suspended") return "suspended";
+    if (!dialer.hasConnected) return "connecting";
+    if (joining) return "joining";
+    if (seat ? seat.isReconnecting : dialer.phase !== "open") return "reconnecting";
+    if (!seat) return "connected";
+    return seat.isLeaving ? "leaving" : "inRoom";
+  }
+
+  /** What the relay lets this client send. Until it has answered, these are a relay's defaults. */
+  get limits(): Limits {
+    return this.#connection.limits;
+  }
+
+  get stats(): Stats {
+    const connection = this.#connection;
+    const { heartbeat, seat } = connection;
+    const unsettled = seat ? seat.outbox.queued - seat.outbox.acknowledged : 0;
+    return {
+      ...connection.traffic,
+      roundTrip: heartbeat.roundTrip,
+      jitter: heartbeat.jitter,
+      onDatagrams: connection.link?.path.works(connection.now()) ?? false,
+      reconnects: connection.reconnects,
+      resyncs: seat?.resyncs ?? 0,
+      pendingRequests: unsettled + connection.lobby.pending + (connection.joining ? 1 : 0),
+      queuedBytes: seat?.outbox.cost ?? 0,
+      unsentBytes: seat?.outbox.unsentCost ?? 0,
+    };
+  }
+
+  /** Replaces the token, from the next connection on. A seat outlasts its token, but a join does not. */
+  setToken(token: string): void {
+    this.#connection.config.token = checkName("a token", token, 16 * 1024);
+  }
+
+  /** Joins by name or code, or fails with `no_such_room`. */
+  async join(name: string, options: JoinOptions = {}): Promise<Room<G>> {
+    return this.#join("join", checkName("a room's name", name), options);
+  }
+
+  /** Creates a room, or fails with `room_exists`. */
+  async create(name: string, options: JoinOptions = {}): Promise<Room<G>> {
+    return this.#join("create", checkName("a room's name", name), options);
+  }
+
+  async joinOrCreate(name: string, options: JoinOptions = {}): Promise<Room<G>> {
+    return this.#join("joinOrCreate", checkName("a room's name", name), options);
+  }
+
+  /** Creates a room whose name is a short code. It is private unless it is `visible` or `listed`. */
+  createWithCode(options: JoinOptions = {}): Promise<Room<G>> {
+    return this.#join("create", undefined, options);
+  }
+
+  /** Joins a visible, open room that matches, or fails with `no_match`. */
+  joinRandom(options: RandomJoinOptions = {}): Promise<Room<G>> {
+    return this.#join("join", undefined, options);
+  }
+
+  /** With no match it creates a room, which must match the filter too. */
+  joinRandomOrCreate(options: RandomJoinOptions = {}): Promise<Room<G>> {
+    return this.#join("joinOrCreate", undefined, options);
+  }
+
+  /** Takes back the seat of a `room.ticket`, even in a closed or full room. */
+  async reclaim(ticket: string, options: ReclaimOptions = {}): Promise<Room<G>> {
+    return this.#enter({ ...describeReclaim(options), ticket: readTicket(ticket) });
+  }
+
+  /** One page of the visible rooms. */
+  async listPage(options: PageOptions = {}): Promise<RoomPage> {
+    checkOptions(options, ["filter", "after", "limit"]);
+    const { filter, after, limit } = options;
+    if (after !== undefined) checkName("after", after, this.limits.name);
+    if (limit !== undefined) checkInteger("limit", limit, 1, 0xffffffff);
+    const connection = this.#connection;
+    const page = connection.lobby.list(
+      connection.nextRequest(),
+      Filter.write(filter),
+      after,
+      limit,
+    );
+    connection.needLink();
+    return page;
+  }
+
+  /** All the visible rooms that match. */
+  async listRooms(filter?: Filter): Promise<RoomInfo[]> {
+    const all: RoomInfo[] = [];
+    for (;;) {
+      const { rooms, more } = await this.listPage({ filter, after: all.at(-1)?.name });
+      all.push(...rooms);
+      if (!more || rooms.length === 0 || all.length >= MOST_ROOMS) return all;
+    }
+  }
+
+  /** Follows a listing of up to 256 rooms, through joins and reconnects, in place of any earlier one. */
+  async watchRooms(listener: (change: RoomsChange) => void, filter?: Filter): Promise<Unsubscribe> {
+    checkListener(listener);
+    const connection = this.#connection;
+    const request = connection.nextRequest();
+    const answered = connection.lobby.watch(request, Filter.write(filter), listener);
+    connection.needLink();
+    await answered;
+    return () => {
+      connection.lobby.unwatch(request);
+      connection.requestFlush();
+    };
+  }
+
+  /** Disconnects and keeps the seat for the room's `actorTtl`. Reliable sends wait for `reconnect()`. */
+  suspend(): void {
+    this.#drain();
+    this.#connection.suspend();
+    this.#connection.requestFlush();
+  }
+
+  /** Connects at once: after `suspend()`, or in place of a link that is known to be dead. */
+  reconnect(): void {
+    this.#connection.reconnect();
+    this.#connection.requestFlush();
+  }
+
+  /**
+   * Sends what is queued, frees the seat, and disconnects, which lets a Node.js process end. With
+   * `keepSeat`, whose default is the room's `keepSeatOnDrop`, the seat is held for a reclaim.
+   */
+  async close(options: { keepSeat?: boolean | undefined } = {}): Promise<void> {
+    checkOptions(options, ["keepSeat"]);
+    const connection = this.#connection;
+    const { seat } = connection;
+    // If a listener has called this, its event is acknowledged first.
+    await Promise.resolve();
+    if (seat && (seat.isLeaving || !(options.keepSeat ?? seat.mirror.settings.keepSeatOnDrop))) {
+      const timeout = new Deferred();
+      const cancel = connection.config.platform.setTimer(timeout.resolve, LEAVE_TIMEOUT);
+      await Promise.race([seat.leave(), timeout.promise]);
+      cancel();
+    }
+    this.#drain();
+    connection.end(new RoomwireError("interrupted", "the game closed the client"));
+    connection.requestFlush();
+  }
+
+  #drain(): void {
+    const connection = this.#connection;
+    if (connection.link) connection.seat?.drain(connection.link, connection.now());
+  }
+
+  async #join(
+    mode: JoinMode,
+    name: string | undefined,
+    options: RandomJoinOptions,
+  ): Promise<Room<G>> {
+    const wanted = describeJoin(mode, name, options);
+    // A stored ticket that is damaged is as good as none.
+    wanted.ticket =
+      options.ticket === undefined
+        ? fromHex(this.#tickets.get(name) ?? "")
+        : readTicket(options.ticket);
+    return this.#enter(wanted);
+  }
+
+  async #enter(wanted: SeatWanted): Promise<Room<G>> {
+    const connection = this.#connection;
+    if (connection.seat?.isLeaving) await connection.seat.leave();
+    if (connection.seat ?? connection.joining) {
+      throw new RoomwireError(
+        "already_in_room",
+        "the client is in a room, or joining one; leave first",
+      );
+    }
+    const seat = await connection.join(wanted);
+    const { room } = seat;
+    // A player who was matched at random, or typed a code in lower case, comes back either way.
+    const names = [wanted.room, room.name];
+    for (const name of names) this.#tickets.store(name, room.ticket);
+    seat.onEnd = (error) => {
+      if (error && !error.isSeatGone && !seat.isLeaving) return;
+      for (const name of names) this.#tickets.remove(name, room.ticket);
+    };
+    return room;
+  }
+}
+
+function readTicket(text: string): Uint8Array {
+  const ticket = typeof text === "string" ? fromHex(text.trim()) : undefined;
+  if (!ticket) throw new RoomwireError("invalid_ticket", "a ticket is the text of room.ticket");
+  return ticket;
+}

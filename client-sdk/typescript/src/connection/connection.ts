@@ -1,0 +1,457 @@
+import { RoomwireError } from "../error.ts";
+import type { Platform } from "../platform/platform.ts";
+import { Seat, type SeatHost } from "../seat/seat.ts";
+import { DEFAULT_SETTINGS } from "../settings.ts";
+import * as Out from "../wire/client-tags.ts";
+import { type ClientMessage, encodeMessage } from "../wire/encode.ts";
+import { checkMessageSize, DEFAULT_LIMITS, readLimits } from "../wire/limits.ts";
+import type { Joined, RelayMessage, Welcome } from "../wire/messages.ts";
+import * as In from "../wire/relay-tags.ts";
+import { Dialer } from "./dialer.ts";
+import { Heartbeat } from "./heartbeat.ts";
+import { JoinRequest, type SeatWanted } from "./join-request.ts";
+import { Link, type Traffic } from "./link.ts";
+import { Lobby } from "./lobby.ts";
+import { Pacer } from "./pacer.ts";
+
+const VERSION = 1;
+
+/** How long a relay that said `restarting` is waited for. It is enough for a machine to reboot. */
+const RESTART_TIME = 300_000;
+
+/** How soon to look again at a socket that holds too much. */
+const BACKLOG_POLL = 5;
+
+export interface Config {
+  relays: string[];
+  app: string;
+  appVersion: string;
+  token: string | undefined;
+  connectTimeout: number;
+  giveUpAfter: number | undefined;
+  beatsPerSecond: number;
+  queueBytes: number;
+  datagrams: boolean;
+  poll: boolean;
+  platform: Platform;
+}
+
+/** What runs a connection, and passes its news on to the game. */
+export interface ConnectionOwner extends Pick<SeatHost, "requestFlush" | "update"> {
+  onInput(): void;
+  /** A join has succeeded. The game needs a turn to add its listeners before the room goes on. */
+  onJoined(seat: Seat): void;
+  onDisconnected(error: RoomwireError): void;
+}
+
+/** The talk with a relay: dialling, the welcome, getting a seat, and getting it back on a new link. */
+export class Connection implements SeatHost {
+  readonly config: Config;
+  readonly dialer: Dialer;
+  readonly heartbeat = new Heartbeat();
+  readonly lobby = new Lobby();
+  readonly traffic: Traffic = { bytesSent: 0, bytesReceived: 0 };
+  limits = DEFAULT_LIMITS;
+  reconnects = 0;
+  link: Link | undefined;
+  seat: Seat | undefined;
+  joining: JoinRequest | undefined;
+
+  readonly #owner: ConnectionOwner;
+  /** From the first welcome. It lets the relay recognise a repeated join. */
+  #key: Uint8Array | undefined;
+  #lastRequest = 0;
+  /** Whether the present link has carried the join, reclaim or resume. */
+  #hasAskedForSeat = false;
+
+  constructor(config: Config, owner: ConnectionOwner) {
+    this.config = config;
+    this.dialer = new Dialer(config.relays, config.connectTimeout);
+    this.#owner = owner;
+  }
+
+  get roundTrip(): number {
+    return this.heartbeat.roundTrip;
+  }
+
+  now(): number {
+    return this.config.platform.now();
+  }
+
+  requestFlush(): void {
+    this.#owner.requestFlush();
+  }
+
+  update(): void {
+    this.#owner.update();
+  }
+
+  nextRequest(): number {
+    return ++this.#lastRequest;
+  }
+
+  join(wanted: SeatWanted): Promise<Seat> {
+    const request = new JoinRequest(this.nextRequest(), wanted);
+    // A value that cannot be sent is an error of this call, not of a later flush.
+    encodeMessage(request.message(undefined, 0, undefined));
+    this.joining = request;
+    this.#hasAskedForSeat = false;
+    this.needLink();
+    return request.result.promise;
+  }
+
+  /** Brings an idle client back, for a call that needs the relay. */
+  needLink(): void {
+    if (this.dialer.phase === "idle" || this.dialer.phase === "suspended") this.reconnect();
+    this.requestFlush();
+  }
+
+  reconnect(): void {
+    const { dialer } = this;
+    if (
+      dialer.phase === "greeting" ||
+      (dialer.phase === "open" && dialer.outageSince !== undefined)
+    )
+      return;
+    if (dialer.hasConnected && dialer.phase !== "waiting") {
+      this.#dropLink();
+      dialer.beginOutage(this.now());
+      this.seat?.announceOutage(new RoomwireError("link_lost", "the game asked for a new link"));
+    }
+    this.#dial();
+  }
+
+  suspend(): void {
+    if (this.dialer.phase === "idle") return;
+    this.dialer.suspend();
+    this.#dropLink();
+  }
+
+  /** Ends the connection, any seat, and every request. A later join connects again. */
+  end(error: RoomwireError): void {
+    const wasIdle = this.dialer.phase === "idle";
+    this.#dropLink();
+    this.dialer.reset();
+    this.#endSeat(error, { type: "disconnected", error });
+    this.lobby.failAll(error);
+    if (!wasIdle) this.#owner.onDisconnected(error);
+  }
+
+  /** Applies the link's next message, and returns its size. Gives `undefined` if there is none. */
+  readMessage(now: number): number | undefined {
+    const { link } = this;
+    if (!link) return undefined;
+    try {
+      const message = link.inbox.next();
+      if (message) {
+        this.#handle(message, link, now);
+        return link.inbox.size;
+      }
+    } catch (error) {
+      const cause = error instanceof Error ? error.message : String(error);
+      this.end(
+        new RoomwireError(
+          "protocol_error",
+          `${this.#host} does not speak as a Roomwire relay: ${cause}`,
+        ),
+      );
+      return undefined;
+    }
+    if (link.ending) this.#retry(link.ending, false);
+    return undefined;
+  }
+
+  /** Gives up a closed link without reading it. A resume brings all of its reliable messages again. */
+  abandonLink(now: number): void {
+    let last: RelayMessage | undefined;
+    try {
+      last = this.link?.inbox.takeLast();
+    } catch {
+      // What cannot be read is no farewell, and the link's own ending stands.
+    }
+    if (last?.[0] === In.closed)
+      this.#handleClosed(new RoomwireError(...last[1]), last[2] ?? false);
+    else this.readMessage(now);
+  }
+
+  runTimers(now: number): void {
+    const { phase, until } = this.dialer;
+    if (phase === "waiting" && until <= now) {
+      this.#dial();
+    } else if (phase === "greeting" && until <= now) {
+      const message = `${this.#host} did not answer in time; check the address and any firewall`;
+      this.#retry(new RoomwireError("timeout", message), false);
+    } else if (phase === "open" && this.heartbeat.deadAt(this.limits.silence) <= now) {
+      this.#retry(new RoomwireError("timeout", "the relay has gone silent"), false);
+    }
+  }
+
+  /** When `runTimers` or `transmit` next has work, if nothing comes before. */
+  deadline(now: number): number {
+    const { link, seat, heartbeat } = this;
+    const { phase, until } = this.dialer;
+    if (phase === "waiting" || phase === "greeting") return until;
+    if (!link) return Infinity;
+    if (this.#mustAskForSeat || this.lobby.hasQuestion) return now;
+    let sendAt = heartbeat.pingAt;
+    if (seat?.isAttached) {
+      sendAt = Math.min(
+        sendAt,
+        seat.deadline(now, link.pacer),
+        link.path.deadline(now, heartbeat.roundTrip),
+      );
+    }
+    if (sendAt <= now && !link.hasSpace) sendAt = now + BACKLOG_POLL;
+    return Math.min(sendAt, heartbeat.deadAt(this.limits.silence));
+  }
+
+  /** Sends all that may go now. */
+  transmit(now: number): void {
+    const { link, heartbeat } = this;
+    if (!link || this.dialer.phase !== "open") return;
+    const send = (message: ClientMessage) => link.send(encodeMessage(message), now);
+    if (this.#mustAskForSeat) this.#askForSeat(link, now);
+    if (this.lobby.hasQuestion) for (const question of this.lobby.takeQuestions()) send(question);
+
+    const seat = this.seat?.isAttached ? this.seat : undefined;
+    if (seat && link.path.tend(now, heartbeat.roundTrip)) send([Out.renew]);
+    const isSeatDue = (seat?.sendsAt(now, link.pacer) ?? Infinity) <= now;
+    if (heartbeat.takePing(now, isSeatDue || link.hasUnflushed) && link.hasSpaceForControl) {
+      send([Out.ping, Math.round(now * 1000), Math.round(heartbeat.roundTrip * 1000) || undefined]);
+    }
+    if (isSeatDue || link.hasUnflushed) seat?.transmit(link, now, heartbeat.isBlocked(now));
+    link.flush();
+  }
+
+  get #host(): string {
+    return new URL(this.dialer.route.url).host;
+  }
+
+  get #mustAskForSeat(): boolean {
+    return !this.#hasAskedForSeat && (this.seat ?? this.joining) !== undefined;
+  }
+
+  #dial(): void {
+    const { app, appVersion, token, datagrams, platform } = this.config;
+    const capabilities = datagrams ? ["datagrams"] : [];
+    const hello: ClientMessage = [
+      Out.hello,
+      VERSION,
+      app,
+      appVersion,
+      capabilities,
+      token,
+      this.seat && true,
+    ];
+    this.dialer.dial(this.now());
+    this.link = new Link(this.dialer.route.url, hello, {
+      platform,
+      heartbeat: this.heartbeat,
+      traffic: this.traffic,
+      onInput: () => this.#owner.onInput(),
+    });
+  }
+
+  #dropLink(): void {
+    this.link?.close();
+    this.link = undefined;
+    this.#hasAskedForSeat = false;
+    this.seat?.handleLinkLost();
+    this.lobby.handleLinkLost();
+  }
+
+  #retry(cause: RoomwireError, wasDismissed: boolean): void {
+    const { dialer, seat } = this;
+    this.#dropLink();
+    dialer.awaitsRestart ||= cause.code === "restarting";
+    const { actorTtl } = seat?.mirror.settings ?? DEFAULT_SETTINGS;
+    const heldFor = actorTtl + this.limits.silence + (dialer.awaitsRestart ? RESTART_TIME : 0);
+    const lastError = dialer.fail(this.now(), cause, {
+      patience: this.config.giveUpAfter ?? heldFor,
+      mustStay: (seat ?? this.joining?.sentAt) !== undefined,
+      wasDismissed,
+      random: this.config.platform.random(),
+    });
+    if (lastError) this.end(lastError);
+    else seat?.announceOutage(cause);
+  }
+
+  #askForSeat(link: Link, now: number): void {
+    const { attempt, route } = this.dialer;
+    const { joining, seat } = this;
+    this.#hasAskedForSeat = true;
+    if (seat) {
+      link.send(encodeMessage(seat.resumeMessage(attempt)), now);
+    } else if (joining) {
+      joining.sentAt = now;
+      try {
+        const message = encodeMessage(joining.message(this.#key, attempt, route.hint));
+        link.send(checkMessageSize(message, this.limits), now);
+      } catch (error) {
+        this.#refuseJoin(error as RoomwireError);
+      }
+    }
+  }
+
+  #handle(message: RelayMessage, link: Link, now: number): void {
+    const { arrivedAt, size } = link.inbox;
+    switch (message[0]) {
+      case In.welcome:
+        this.#handleWelcome(message, link);
+        break;
+      case In.nodes:
+        this.dialer.route.learn(message[1] ?? []);
+        break;
+      case In.offer:
+        link.path.handleOffer(message[1], arrivedAt);
+        break;
+      case In.pong: {
+        const [, sent, clock, , held] = message;
+        const roundTrip = Math.max(arrivedAt - (sent + (held ?? 0)) / 1000, 0);
+        this.heartbeat.handlePong(roundTrip);
+        if (typeof clock === "number") this.seat?.clock.read(clock / 1000, roundTrip, arrivedAt);
+        break;
+      }
+      case In.rooms:
+        this.lobby.handlePage(message[1], message[2] ?? [], message[3] ?? false);
+        break;
+      case In.roomsChanged:
+        this.lobby.handleChange(
+          message[1],
+          message[2] ?? [],
+          message[3] ?? [],
+          message[4] ?? false,
+        );
+        break;
+      case In.redirect:
+        this.#handleRedirect(message[1], message[2] ?? undefined);
+        break;
+      case In.failed:
+        this.#handleFailed(new RoomwireError(...message[1]), message[2] ?? undefined);
+        break;
+      case In.joined:
+        this.#handleJoined(message, link, now);
+        break;
+      case In.resumed:
+        if (!this.seat || this.seat.isAttached) throw outOfTurn();
+        this.seat.handleResumed(
+          message[1],
+          message[2] ?? false,
+          now,
+          this.dialer.othersLongestWait(now),
+        );
+        link.path.beginStay();
+        this.#endOutage();
+        break;
+      case In.left:
+        this.#passToSeat(message, size, now);
+        this.#handleLeft();
+        break;
+      case In.closed:
+        if (this.seat?.isAttached) this.#passToSeat(message, size, now);
+        this.#handleClosed(new RoomwireError(...message[1]), message[2] ?? false);
+        break;
+      default:
+        // With no seat, a message that is not counted is from a newer relay, or trails a leave.
+        if (message[0] % 2 === 1 || this.seat?.isAttached) this.#passToSeat(message, size, now);
+    }
+  }
+
+  #passToSeat(message: RelayMessage, size: number, now: number): void {
+    const { seat, joining } = this;
+    if (!seat?.isAttached) throw outOfTurn();
+    seat.receive(message, size, now);
+    if (joining && seat.hasJoined) {
+      this.joining = undefined;
+      this.#owner.onJoined(seat);
+      joining.result.resolve(seat);
+    }
+  }
+
+  #handleWelcome([, version, key, limits, , nodes, offer]: Welcome, link: Link): void {
+    if (this.dialer.phase === "open") throw outOfTurn();
+    if (version !== VERSION) throw new Error(`it speaks version ${version}, not ${VERSION}`);
+    this.#key ??= key.slice();
+    this.limits = readLimits(limits);
+    link.pacer = new Pacer(this.limits);
+    if (this.config.datagrams) link.path.handleOffer(offer, link.inbox.arrivedAt);
+    this.heartbeat.restart();
+    this.dialer.handleWelcome();
+    this.dialer.route.learn(nodes ?? []);
+    if (this.seat) return;
+    // A join whose answer is lost must be repeated where it was made.
+    this.dialer.route.settle();
+    if (this.joining?.sentAt === undefined) this.#endOutage();
+  }
+
+  #handleJoined(message: Joined, link: Link, now: number): void {
+    const sentAt = this.joining?.sentAt;
+    if (sentAt === undefined || this.seat) throw outOfTurn();
+    const { arrivedAt } = link.inbox;
+    this.seat = new Seat(this, message, arrivedAt - sentAt, arrivedAt, now);
+    this.heartbeat.restart();
+    link.path.beginStay();
+    this.#endOutage();
+  }
+
+  #handleFailed(error: RoomwireError, request: number | undefined): void {
+    if (request === undefined) return;
+    if (request === this.joining?.id && !this.seat) this.#refuseJoin(error);
+    else this.lobby.handleFailure(request, error);
+  }
+
+  #refuseJoin(error: RoomwireError): void {
+    this.#hasAskedForSeat = false;
+    if (!this.joining?.fallBack(error)) this.#endSeat(error);
+    this.#endOutage();
+  }
+
+  #handleRedirect(url: string, hint: string | undefined): void {
+    if (!this.#hasAskedForSeat || this.seat?.isAttached) throw outOfTurn();
+    const refusal = this.dialer.route.redirect(url, hint);
+    if (refusal) {
+      this.#handleClosed(refusal, refusal.isRetryable);
+    } else {
+      this.#dropLink();
+      this.#dial();
+    }
+  }
+
+  #handleLeft(): void {
+    this.#endSeat(new RoomwireError("not_in_room", "the client left"), { type: "left" });
+  }
+
+  #handleClosed(error: RoomwireError, retry: boolean): void {
+    const { seat, dialer } = this;
+    const isUnknownSeat = ["invalid_ticket", "room_gone", "seat_expired"].includes(error.code);
+    if (retry) {
+      this.#retry(error, true);
+    } else if (isUnknownSeat && seat?.isLeaving && !seat.isAttached) {
+      // The leave went through, and the link dropped before the relay could say so.
+      this.#handleLeft();
+      this.#dropLink();
+      this.#dial();
+    } else if (error.code === "room_gone" && dialer.awaitsRestart && !dialer.route.isHome) {
+      // The room may be on its own node's disk, where no other node can see it.
+      this.#retry(error, true);
+    } else {
+      this.end(error);
+    }
+  }
+
+  #endOutage(): void {
+    if (this.dialer.outageSince !== undefined) this.reconnects++;
+    this.dialer.endOutage();
+  }
+
+  #endSeat(error: RoomwireError, lastEvent?: Parameters<Seat["end"]>[1]): void {
+    if (lastEvent) this.seat?.end(error, lastEvent);
+    this.joining?.result.reject(error);
+    this.seat = undefined;
+    this.joining = undefined;
+  }
+}
+
+function outOfTurn(): Error {
+  return new Error("a message came out of turn");
+}

@@ -1,0 +1,129 @@
+import type { RoomwireError } from "../error.ts";
+import type { Seat } from "../seat/seat.ts";
+import { Alarm } from "./alarm.ts";
+import { type Config, Connection, type ConnectionOwner } from "./connection.ts";
+
+/** One `update()` stops after this many bytes, so that a backlog cannot hold up a frame. */
+const BYTES_PER_UPDATE = 2 * 1024 * 1024;
+
+/** How long a closed link waits for a polling game to read it, before the client dials without it. */
+const UPDATE_GRACE = 500;
+
+/**
+ * Decides when a connection reads, tells the game, and sends.
+ *
+ * By default that is whenever a message comes or a timer is due. For a game that polls, it is only
+ * in `update()` while the seat has a link. Joining, reconnecting and leaving always run by
+ * themselves, so they can be awaited, and they go on in a hidden tab.
+ */
+export class Scheduler implements ConnectionOwner {
+  readonly connection: Connection;
+  readonly #alarm: Alarm;
+  readonly #onDisconnected: (error: RoomwireError) => void;
+  /** The seat whose events the game gets. It outlasts the connection's, for the last of them. */
+  #seat: Seat | undefined;
+  #isRunning = false;
+  #isFlushQueued = false;
+  /** Set from a join until the next task, so that the code after its `await` runs first. */
+  #isPaused = false;
+
+  constructor(config: Config, onDisconnected: (error: RoomwireError) => void) {
+    this.connection = new Connection(config, this);
+    this.#alarm = new Alarm(config.platform, () => this.#run(false));
+    this.#onDisconnected = onDisconnected;
+  }
+
+  onInput(): void {
+    this.#run(false);
+  }
+
+  update(): void {
+    this.#isPaused = false;
+    this.#run(true);
+  }
+
+  onJoined(seat: Seat): void {
+    this.#seat = seat;
+    this.#isPaused = true;
+    this.connection.config.platform.setTimer(() => {
+      this.#isPaused = false;
+      this.#run(false);
+    }, 0);
+  }
+
+  onDisconnected(error: RoomwireError): void {
+    queueMicrotask(() => this.#onDisconnected(error));
+  }
+
+  /** Sends once the game's present code has run, so that its calls share one batch. */
+  requestFlush(): void {
+    if (this.#isFlushQueued) return;
+    this.#isFlushQueued = true;
+    queueMicrotask(() => {
+      this.#isFlushQueued = false;
+      if (this.#waitsForGame) this.flush();
+      else this.#run(false);
+    });
+  }
+
+  /** The game is done with the events that it has been given: acknowledges them, and sends. */
+  flush(): void {
+    const { connection } = this;
+    const now = connection.now();
+    connection.seat?.finishUpdate(now);
+    connection.transmit(now);
+    this.#setAlarm(now);
+  }
+
+  get #waitsForGame(): boolean {
+    const { seat, config } = this.connection;
+    return (
+      config.poll && seat !== undefined && seat.hasJoined && seat.isAttached && !seat.isLeaving
+    );
+  }
+
+  #run(isUpdate: boolean): void {
+    if (this.#isRunning) return;
+    const { connection } = this;
+    const now = connection.now();
+    if (!isUpdate && this.#waitsForGame) {
+      if (now < this.#abandonAt) {
+        this.#setAlarm(now);
+        return;
+      }
+      connection.abandonLink(now);
+    }
+
+    this.#isRunning = true;
+    try {
+      this.#read(now, isUpdate);
+      connection.runTimers(now);
+      if (isUpdate || !connection.config.poll) {
+        connection.seat?.tick(now);
+        if (!this.#isPaused) this.#seat?.deliverEvents();
+      }
+    } finally {
+      this.#isRunning = false;
+    }
+    // A polling game handles its events after `update()` has returned.
+    if (isUpdate) this.requestFlush();
+    else this.flush();
+  }
+
+  #read(now: number, isUpdate: boolean): void {
+    let budget = isUpdate ? BYTES_PER_UPDATE : Infinity;
+    while (budget > 0 && !this.#isPaused && (isUpdate || !this.#waitsForGame)) {
+      const size = this.connection.readMessage(now);
+      if (size === undefined) return;
+      budget -= size;
+    }
+  }
+
+  get #abandonAt(): number {
+    return (this.connection.link?.closedAt ?? Infinity) + UPDATE_GRACE;
+  }
+
+  #setAlarm(now: number): void {
+    this.#alarm.set(this.#waitsForGame ? this.#abandonAt : this.connection.deadline(now), now);
+  }
+}

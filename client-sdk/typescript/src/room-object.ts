@@ -1,0 +1,291 @@
+import { RoomwireError } from "./error.ts";
+import type { Archetype, CallCode, CallsOf, Game, StatesOf } from "./game.ts";
+import type { Patch, Properties, WriteOptions } from "./properties.ts";
+import { LastWrites } from "./seat/last-writes.ts";
+import type { Seat } from "./seat/seat.ts";
+import { objectId } from "./seat/snapshot.ts";
+import type { State } from "./seat/state.ts";
+import {
+  type CacheOptions,
+  type Callee,
+  type Role,
+  writeCache,
+  writeCallee,
+  writeRoles,
+} from "./wire/addressing.ts";
+import * as Out from "./wire/client-tags.ts";
+import { emptyRecord, type Raw } from "./wire/encode.ts";
+import { checkActor, checkOptions, checkU16 } from "./wire/limits.ts";
+import type { WireMap, WireObjectId, WireRoles, WireRules } from "./wire/messages.ts";
+
+/** How an object may change owner: never, when its state authority agrees, or by the first claim. */
+export type Transfer = "fixed" | "onRequest" | "takeover";
+
+/** How its state is kept up to date: not at all, by its changed fields, or whole on each beat. */
+export type Sync = "off" | "reliable" | "unreliable";
+
+/** @internal */
+export const TRANSFERS: readonly Transfer[] = ["fixed", "onRequest", "takeover"];
+/** @internal */
+export const SYNCS: readonly Sync[] = ["off", "reliable", "unreliable"];
+
+export interface CallOptions {
+  /** By default, the other actors. */
+  to?: Callee | undefined;
+  /** The relay refuses the call unless this client has one of these roles. */
+  callers?: readonly Role[] | undefined;
+  /** Keeps the call for those who join later, for as long as the object is there. */
+  cache?: boolean | CacheOptions | undefined;
+}
+
+/** An object of any of a game's archetypes. Checking `archetype` narrows the type of its state. */
+export type AnyObject<G extends Game = Game> = {
+  [A in Archetype<G>]: RoomObject<G, A>;
+}[Archetype<G>];
+
+/** A thing in a room that one client moves and everyone sees. */
+export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetype<G>> {
+  /** Its spawner and that seat's count of its spawns, as in `"2.7"`. */
+  readonly id: string;
+  /** What kind of thing it is. */
+  readonly archetype: A;
+  readonly transfer: Transfer;
+  readonly sync: Sync;
+  readonly outlivesOwner: boolean;
+  readonly outlivesLevel: boolean;
+  readonly pickup: boolean;
+  readonly key: string | undefined;
+  readonly openInput: boolean;
+
+  /** @internal */
+  readonly wireId: WireObjectId;
+  /** @internal */
+  roles: WireRoles;
+  /** @internal */
+  current: State | undefined;
+  /** @internal */
+  currentProperties: WireMap = emptyRecord();
+  /** @internal */
+  spawnResult: Promise<void> | undefined;
+  /** @internal */
+  readonly lastWrites = new LastWrites();
+  readonly #seat: Seat;
+
+  /** @internal */
+  constructor(seat: Seat, wireId: WireObjectId, archetype: A, rules: WireRules, roles: WireRoles) {
+    const [transfer, sync, outlivesOwner, outlivesLevel, pickup, key, openInput] = rules;
+    this.#seat = seat;
+    this.wireId = [wireId[0], wireId[1]];
+    this.id = objectId(wireId);
+    this.archetype = archetype;
+    this.transfer = TRANSFERS[transfer] ?? "fixed";
+    this.sync = SYNCS[sync] ?? "off";
+    this.outlivesOwner = outlivesOwner ?? false;
+    this.outlivesLevel = outlivesLevel ?? false;
+    this.pickup = pickup ?? false;
+    this.key = key ?? undefined;
+    this.openInput = openInput ?? false;
+    this.roles = roles;
+  }
+
+  /** Settles when the relay has taken or refused this client's spawn. */
+  get ready(): Promise<void> {
+    return this.spawnResult ?? Promise.resolve();
+  }
+
+  /** Whether it is in the room, or on its way there. */
+  get exists(): boolean {
+    const { live, unborn } = this.#seat.objects;
+    return live.has(this.id) || unborn.has(this.id);
+  }
+
+  /** Its newest state, with no smoothing. It is `undefined` if it is hidden, or no MessagePack. */
+  get state(): StatesOf<G>[A] | undefined {
+    return this.current?.value as StatesOf<G>[A] | undefined;
+  }
+
+  /** Its newest state as it was encoded. */
+  get stateBytes(): Uint8Array | undefined {
+    return this.current?.bytes;
+  }
+
+  get properties(): Properties {
+    return this.currentProperties;
+  }
+
+  get spawner(): number {
+    return this.wireId[0];
+  }
+
+  /** It is `undefined` if the room owns it. */
+  get owner(): number | undefined {
+    return this.roles[2] ?? undefined;
+  }
+
+  /** Who may write it: its owner, or the master for the room and for an owner who is away. */
+  get stateAuthority(): number {
+    return this.roles[0];
+  }
+
+  /** Whose inputs steer it now. With `undefined`, the game's AI should. */
+  get inputAuthority(): number | undefined {
+    const [, , , actor, hasLapsed] = this.roles;
+    return hasLapsed ? undefined : (actor ?? undefined);
+  }
+
+  /** The interest group that its state is limited to. */
+  get group(): number | undefined {
+    return this.roles[5] ?? undefined;
+  }
+
+  /** @internal */
+  get epoch(): number {
+    return this.roles[1];
+  }
+
+  /** Whether this client owns it. */
+  get isMine(): boolean {
+    return this.#seat.isOpen && this.owner === this.#seat.actor && this.exists;
+  }
+
+  /** Whether this client is the one to move it. That can change at any time, so ask each frame. */
+  get hasStateAuthority(): boolean {
+    const seat = this.#seat;
+    return (
+      seat.isOpen &&
+      this.stateAuthority === seat.actor &&
+      this.exists &&
+      (!seat.isBehind || this.isMine)
+    );
+  }
+
+  /** Call it every frame. The newest state goes out on the beat, and one that stands costs nothing. */
+  setState(state: StatesOf<G>[A] | Raw): void {
+    this.#write(state, false);
+  }
+
+  /** As `setState`, for a jump: nobody is shown the way there. */
+  teleport(state: StatesOf<G>[A] | Raw): void {
+    this.#write(state, true);
+  }
+
+  /** For the state authority. A value that only repeats is not sent. */
+  setProperties(patch: Patch, options: WriteOptions = {}): Promise<void> {
+    return this.#seat.requests.write(
+      this.wireId,
+      patch,
+      options,
+      this.#epochToWrite,
+      this.lastWrites,
+    );
+  }
+
+  /** For the state authority: removes it. */
+  despawn(): Promise<void> {
+    this.#seat.replicator.send("rest", this);
+    return this.#seat.requests.send("despawn", [Out.despawn, this.wireId, this.#epochToWrite]);
+  }
+
+  /** Removes a pickup. Of all who try, one succeeds, and the rest get `no_such_object`. */
+  take(): Promise<void> {
+    return this.#seat.requests.send("take", [Out.take, this.wireId]);
+  }
+
+  /** Asks to own it. Under `onRequest`, success means only that its state authority was asked. */
+  claim(): Promise<void> {
+    return this.#seat.requests.send("claim", [Out.claim, this.wireId, this.owner]);
+  }
+
+  /** For the state authority: gives it to an actor, or with `null` to the room. */
+  give(to: number | null): Promise<void> {
+    const actor = optional(to, checkActor);
+    this.#seat.replicator.send("handOver", this);
+    return this.#seat.requests.send("give", [Out.give, this.wireId, actor, this.#epochToWrite]);
+  }
+
+  /** For the state authority: gives the input authority to an actor, or with `null` to nobody. */
+  giveInput(to: number | null): Promise<void> {
+    return this.#seat.requests.send("giveInput", [
+      Out.setInput,
+      this.wireId,
+      optional(to, checkActor),
+      this.epoch,
+    ]);
+  }
+
+  /** Takes the input authority of an object with `openInput`, or fails with `conflict`. */
+  takeInput(): Promise<void> {
+    return this.#seat.requests.send("takeInput", [Out.setInput, this.wireId, this.#seat.actor]);
+  }
+
+  releaseInput(): Promise<void> {
+    return this.#seat.requests.send("releaseInput", [Out.setInput, this.wireId]);
+  }
+
+  /**
+   * For the state authority: limits its state to a group's subscribers, or with `null` shows it to
+   * all. No state that is set after this call reaches those who lose sight of it.
+   */
+  setGroup(group: number | null): Promise<void> {
+    const { outbox, replicator, requests } = this.#seat;
+    const number = optional(group, (value) => checkU16("a group", value));
+    // Everyone is about to see the relay's state, which must not be an older, secret one.
+    if (group === null) replicator.send("handOver", this);
+    const result = requests.send("setGroup", [
+      Out.setGroup,
+      this.wireId,
+      number,
+      this.#epochToWrite,
+    ]);
+    if (this.exists) replicator.writer(this).staysBehind = outbox.queued;
+    return result;
+  }
+
+  /** Sends a reliable message about this object. A state that this client has set arrives first. */
+  call<C extends CallCode<G>>(
+    code: C,
+    data: CallsOf<G>[C] | Raw,
+    options: CallOptions = {},
+  ): Promise<void> {
+    const { host, replicator, requests } = this.#seat;
+    checkOptions(options, ["to", "callers", "cache"]);
+    const callee = writeCallee(options.to ?? "others");
+    const callers = writeRoles(options.callers ?? ["anyone"]);
+    const cache = writeCache(options.cache, host.limits);
+    const epoch = cache && requests.epochToStore(cache[0] === 1);
+    const payload = requests.payload(data);
+    replicator.send("call", this);
+    return requests.send("call", [
+      Out.call,
+      this.wireId,
+      checkU16("a code", code),
+      callee,
+      callers,
+      requests.stamp,
+      payload,
+      cache,
+      epoch,
+    ]);
+  }
+
+  /** An owner names no epoch, so that what it asks during an outage counts when the object is back. */
+  get #epochToWrite(): number | undefined {
+    return this.owner === this.#seat.actor ? undefined : this.epoch;
+  }
+
+  #write(state: unknown, isTeleport: boolean): void {
+    const seat = this.#seat;
+    seat.requests.checkInRoom();
+    if (!this.exists)
+      throw new RoomwireError("no_such_object", `object ${this.id} is not in the room`);
+    if (this.stateAuthority !== seat.actor) {
+      const why = `only actor ${this.stateAuthority} may write object ${this.id}; check hasStateAuthority`;
+      throw new RoomwireError("forbidden", why);
+    }
+    seat.replicator.set(this, state, isTeleport);
+  }
+}
+
+function optional(value: number | null, check: (value: number) => number): number | undefined {
+  return value === null ? undefined : check(value);
+}

@@ -1,0 +1,80 @@
+import type { Ban, Checkpoint } from "../events.ts";
+import { emptyRecord } from "../wire/encode.ts";
+import type { RelayMessage, Spawned, WireMap, WireObjectId, WireOwner } from "../wire/messages.ts";
+import * as In from "../wire/relay-tags.ts";
+import { readBans, readCheckpoint } from "./mirror.ts";
+import { State } from "./state.ts";
+
+export function objectId([spawner, serial]: WireObjectId): string {
+  return `${spawner}.${serial}`;
+}
+
+/** A snapshot of the room, built aside while it arrives. */
+export class Snapshot {
+  readonly master: number;
+  readonly epoch: number;
+  readonly settings: WireMap | null;
+  readonly level: number;
+  readonly properties = emptyRecord();
+  readonly actors = new Map<
+    number,
+    { presence: number; user: string | undefined; properties: WireMap }
+  >();
+  readonly objects = new Map<string, { spawned: Spawned; state?: State; properties: WireMap }>();
+  /** For each sender whose events were dropped, how many. */
+  readonly lost = new Map<number, number>();
+  checkpoint: Checkpoint | undefined;
+  bans: Ban[] = [];
+
+  constructor(master: number, epoch: number, settings: WireMap | null, level: number) {
+    this.master = master;
+    this.epoch = epoch;
+    this.settings = settings;
+    this.level = level;
+  }
+
+  /** Takes a message if it is part of a snapshot, and says whether it was. */
+  add(message: RelayMessage): boolean {
+    switch (message[0]) {
+      case In.snapshotActor:
+        this.actors.set(message[1], {
+          presence: message[2],
+          user: message[3] ?? undefined,
+          properties: emptyRecord(),
+        });
+        return true;
+      case In.snapshotProperty:
+        this.#propertiesOf(message[1])[message[2]] = message[3];
+        return true;
+      case In.spawned:
+        this.objects.set(objectId(message[1]), { spawned: message, properties: emptyRecord() });
+        return true;
+      case In.objectState:
+        known(this.objects.get(objectId(message[1]))).state = State.stored(message);
+        return true;
+      case In.checkpoint:
+        this.checkpoint = readCheckpoint(message[1], message[2], message[3]);
+        return true;
+      case In.bans:
+        this.bans = readBans(message[1]);
+        return true;
+      case In.lost:
+        this.lost.set(message[1], message[2]);
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  #propertiesOf(owner: WireOwner): WireMap {
+    if (owner === 0) return this.properties;
+    return known(
+      typeof owner === "number" ? this.actors.get(owner) : this.objects.get(objectId(owner)),
+    ).properties;
+  }
+}
+
+function known<T>(item: T | undefined): T {
+  if (!item) throw new Error("a snapshot names what it does not have");
+  return item;
+}

@@ -1,0 +1,97 @@
+import { concat, sameBytes } from "../wire/bytes.ts";
+import { decodePayload } from "../wire/decode.ts";
+import { MAX_DEPTH } from "../wire/encode.ts";
+import { Layout } from "../wire/layout.ts";
+import type { StoredState } from "../wire/messages.ts";
+import { Scanner } from "../wire/scan.ts";
+
+/** The bit of a state's marks that says that the object rests until the next state. */
+export const RESTS = 1;
+
+/** The bits that count its teleports, so that the news survives the loss of any one state. */
+export const TELEPORTS = 0x7e;
+
+/** A longer array is a list of data, and is not cut into fields. */
+const MOST_FIELDS = 64;
+
+/** One state of an object. */
+export class State {
+  /** Its bytes, as the writer cut them up. */
+  readonly fields: Uint8Array[];
+  layout: Layout | undefined;
+  readonly time: number;
+  /** Its writer's count, or zero if nobody has written it in this epoch. */
+  sequence: number;
+  marks: number;
+  #value: unknown;
+  #isDecoded = false;
+
+  constructor(
+    fields: Uint8Array[],
+    layout: Layout | undefined,
+    time: number,
+    sequence: number,
+    marks: number,
+  ) {
+    this.fields = fields;
+    this.layout = layout;
+    this.time = time;
+    this.sequence = sequence;
+    this.marks = marks;
+  }
+
+  /** The fields are copied, as they would keep the whole batch that they came in alive. */
+  static stored([, , time, sequence, marks, fields, layout]: StoredState): State {
+    const copies = (fields ?? []).map((field) => field.slice());
+    return new State(
+      copies,
+      layout ? new Layout(layout[0], layout[1]) : undefined,
+      time,
+      sequence,
+      marks,
+    );
+  }
+
+  static first(fields: Uint8Array[], layout: Uint8Array | null | undefined, time: number): State {
+    const copies = fields.map((field) => field.slice());
+    return new State(copies, layout ? new Layout(0, layout) : undefined, time, 0, RESTS);
+  }
+
+  get bytes(): Uint8Array {
+    return concat(this.fields);
+  }
+
+  /** It is `undefined` if the bytes are no MessagePack, or do not fit their layout. */
+  get value(): unknown {
+    if (!this.#isDecoded) {
+      const value = decodePayload(this.bytes);
+      this.#value = this.layout ? this.layout.name(value) : value;
+      this.#isDecoded = true;
+    }
+    return this.#value;
+  }
+
+  /** The same bytes under other names are another state. */
+  holds(bytes: Uint8Array, layout: Uint8Array | undefined): boolean {
+    return sameBytes(this.bytes, bytes) && sameBytes(this.layout?.bytes, layout);
+  }
+}
+
+/** Cuts an array into its header and its items, so that a write can leave out those that stand. */
+export function cutIntoFields(bytes: Uint8Array): Uint8Array[] {
+  try {
+    const scanner = new Scanner(bytes);
+    const length = scanner.enterArray() ?? Infinity;
+    if (length > MOST_FIELDS) return [bytes];
+    const fields = [bytes.subarray(0, scanner.offset)];
+    for (let left = length; left > 0; left--) {
+      const start = scanner.offset;
+      scanner.skip(MAX_DEPTH);
+      fields.push(bytes.subarray(start, scanner.offset));
+    }
+    return scanner.offset === bytes.length ? fields : [bytes];
+  } catch {
+    // Bytes of the game's own encoding travel whole.
+    return [bytes];
+  }
+}

@@ -1,0 +1,74 @@
+// Whom an event or a call is for, who may make a call, and how either is cached.
+
+import {
+  checkActor,
+  checkChoice,
+  checkInteger,
+  checkName,
+  checkOptions,
+  checkU16,
+  type Limits,
+} from "./limits.ts";
+
+/** Who gets an event: a named audience, one actor, several, or an interest group's subscribers. */
+export type Target = "others" | "all" | "master" | number | readonly number[] | { group: number };
+
+/** Who gets a call. */
+export type Callee = "others" | "all" | "master" | "stateAuthority" | "inputAuthority" | number;
+
+/** A role that an actor may have on an object. */
+export type Role = "anyone" | "master" | "owner" | "stateAuthority" | "inputAuthority";
+
+/** How an event or a call is kept for those who join later. */
+export interface CacheOptions {
+  /** Replaces the owner's last entry with this key. Without one, every entry is kept. */
+  key?: string | undefined;
+  /** Makes the entry the room's, so that it stays when its sender leaves. */
+  forRoom?: boolean | undefined;
+  /** Keeps it through level changes. */
+  outlivesLevel?: boolean | undefined;
+}
+
+const AUDIENCES = ["others", "all", "master"];
+const ACTORS = 3;
+const GROUP = 4;
+const STATE_AUTHORITY = 5;
+const INPUT_AUTHORITY = 6;
+const ROLES: readonly Role[] = ["anyone", "master", "owner", "stateAuthority", "inputAuthority"];
+
+export function writeTarget(target: Target, limits: Limits): unknown {
+  if (typeof target === "number") return [ACTORS, checkActor(target)];
+  if (typeof target !== "object") return checkChoice("`to`", target, AUDIENCES);
+  if (!Array.isArray(target))
+    return [GROUP, checkU16("a group", (target as { group: unknown }).group)];
+  checkInteger("the number of actors in `to`", target.length, 1, limits.actors);
+  return [ACTORS, ...target.map(checkActor)];
+}
+
+export function writeCallee(callee: Callee): unknown {
+  if (typeof callee === "number") return [ACTORS, checkActor(callee)];
+  if (callee === "stateAuthority") return STATE_AUTHORITY;
+  if (callee === "inputAuthority") return INPUT_AUTHORITY;
+  return checkChoice("`to`", callee, [...AUDIENCES, "stateAuthority", "inputAuthority"]);
+}
+
+export function writeRoles(roles: readonly Role[]): number {
+  return roles.reduce((bits, role) => bits | (1 << checkChoice("a role", role, ROLES)), 0);
+}
+
+export function readRoles(bits: number): Role[] {
+  return ROLES.filter((_, bit) => (bits >> bit) & 1);
+}
+
+export type WireCache = [forRoom: number, key: string | undefined, outlivesLevel: boolean];
+
+export function writeCache(
+  cache: boolean | CacheOptions | undefined,
+  limits: Limits,
+): WireCache | undefined {
+  if (!cache) return undefined;
+  const options = cache === true ? {} : cache;
+  checkOptions(options, ["key", "forRoom", "outlivesLevel"]);
+  if (options.key !== undefined) checkName("a cache key", options.key, limits.name);
+  return [options.forRoom ? 1 : 0, options.key, options.outlivesLevel ?? false];
+}

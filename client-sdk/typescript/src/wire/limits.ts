@@ -1,0 +1,98 @@
+// The relay's limits, and the checks that refuse a bad call before anything is sent.
+
+import { invalid, RoomwireError } from "../error.ts";
+import { utf8Length } from "./bytes.ts";
+import { encode, isRecord } from "./encode.ts";
+import { readKeyedMap } from "./keyed-map.ts";
+import type { WireMap } from "./messages.ts";
+
+/** What a relay lets one client send. Sizes are in bytes, and times in milliseconds. */
+export interface Limits {
+  readonly payload: number;
+  readonly depth: number;
+  readonly name: number;
+  readonly actors: number;
+  readonly groups: number;
+  readonly messagesPerSecond: number;
+  readonly bytesPerSecond: number;
+  readonly silence: number;
+  readonly ttl: number;
+  readonly loading: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  payload: 65_536,
+  depth: 16,
+  name: 128,
+  actors: 256,
+  groups: 1024,
+  messagesPerSecond: 5000,
+  bytesPerSecond: 2_097_152,
+  silence: 10_000,
+  ttl: 604_800_000,
+  loading: 300_000,
+};
+
+export const BATCH_BYTES = 65_536;
+
+export function readLimits(map: WireMap | null | undefined): Limits {
+  return readKeyedMap(map, DEFAULT_LIMITS);
+}
+
+/** A relay ends the seat of a client that sends more than this at once. */
+export function checkMessageSize(bytes: Uint8Array, limits: Limits): Uint8Array {
+  const { payload, name, actors, groups } = limits;
+  const limit = Math.max(BATCH_BYTES, 2 * payload + 24 * name + 8 * (actors + groups) + 16_384);
+  return checkSize("the message", bytes, limit);
+}
+
+export function checkSize(what: string, bytes: Uint8Array, limit: number): Uint8Array {
+  if (bytes.length <= limit) return bytes;
+  const message = `${what} is ${bytes.length} bytes, and the limit is ${limit}; split it`;
+  throw new RoomwireError("too_large", message);
+}
+
+export function checkInteger(what: string, value: unknown, least: number, most: number): number {
+  if (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most) {
+    return value;
+  }
+  throw invalid(`${what} must be a whole number from ${least} to ${most}, not ${String(value)}`);
+}
+
+export function checkU16(what: string, value: unknown): number {
+  return checkInteger(what, value, 0, 0xffff);
+}
+
+export function checkActor(value: unknown): number {
+  return checkInteger("an actor's id", value, 1, 0xffffffff);
+}
+
+export function checkGroups(groups: Iterable<number>): number[] {
+  return Array.from(groups, (group) => checkU16("a group", group));
+}
+
+export function checkName(what: string, name: unknown, limit = Infinity): string {
+  if (typeof name !== "string" || !name) throw invalid(`${what} must be text, and not empty`);
+  if (utf8Length(name) > limit) throw invalid(`${what} is over the limit of ${limit} bytes`);
+  return name;
+}
+
+export function checkProperties<T>(properties: T, limits: Limits): T {
+  if (!isRecord(properties)) throw invalid("properties must be an object");
+  for (const key of Object.keys(properties)) checkName("a property's key", key, limits.name);
+  checkSize("the patch", encode(properties, limits.depth + 1), limits.payload);
+  return properties;
+}
+
+/** The number that a choice has on the wire, which is its place among `choices`. */
+export function checkChoice<T>(what: string, value: T, choices: readonly T[]): number {
+  const number = choices.indexOf(value);
+  if (number >= 0) return number;
+  throw invalid(`${what} must be one of ${choices.join(", ")}, not ${String(value)}`);
+}
+
+/** A misspelt option would otherwise do the wrong thing without a word. */
+export function checkOptions(options: object, known: readonly string[]): void {
+  if (!isRecord(options)) throw invalid("options must be an object");
+  for (const key of Object.keys(options)) checkChoice("an option", key, known);
+}

@@ -1,0 +1,170 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { hostAndPort, parseAddress } from "../../src/connection/address.ts";
+import { Client } from "../../src/index.ts";
+import * as Out from "../../src/wire/client-tags.ts";
+import * as In from "../../src/wire/relay-tags.ts";
+import { seated, types, World } from "./virtual.ts";
+
+test("addresses read as people type them", () => {
+  const cases = [
+    ["example.org", "ws://example.org:4585/"],
+    [" localhost:9000\n", "ws://localhost:9000/"],
+    ["example.org:80/game", "ws://example.org/game"],
+    ["HTTPS://example.org:8443/game/?x=1#top", "wss://example.org:8443/game/?x=1"],
+    ["::1", "ws://[::1]:4585/"],
+    ["[::1]:7", "ws://[::1]:7/"],
+  ] as const;
+  for (const [typed, meant] of cases) assert.equal(parseAddress(typed), meant);
+  assert.equal(hostAndPort("wss://example.org/"), "example.org:443");
+});
+
+test("a bad address or option is an error that quotes no secret", () => {
+  for (const address of [
+    "",
+    "ftp://example.org?key=hunter2",
+    "wss://ada:hunter2@example.org",
+    "example.org:70000",
+    "my relay",
+  ]) {
+    assert.throws(() => new Client(address, { app: "game" }), {
+      code: "invalid",
+      message: /^(?!.*hunter2).*address/,
+    });
+  }
+  assert.throws(() => new Client("relay.test", { app: "" }), { message: /app must be/ });
+  assert.throws(() => new Client("relay.test", { app: "game", beatsPerSecond: 0 }), {
+    message: /beatsPerSecond/,
+  });
+  assert.throws(() => new Client("relay.test", { app: "game", pol: true } as never), {
+    message: /poll.*not pol$/,
+  });
+});
+
+test("a client dials only when it is needed, and tries each of its relays once", async () => {
+  const world = new World();
+  const client = world.client({}, ["one.test", "two.test"]);
+  await world.pass(1000);
+  assert.deepEqual([world.sockets.length, client.state], [0, "disconnected"]);
+
+  const failure = assert.rejects(client.join("den"), { code: "connection_refused" });
+  for (const host of ["one", "two"]) {
+    await world.pass();
+    assert.deepEqual([world.socket.url, client.state], [`ws://${host}.test:4585/`, "connecting"]);
+    world.socket.fail("connection_refused");
+  }
+  await failure;
+  assert.equal(world.timers.size, 0);
+});
+
+test("a host that is waking is tried until the deadline, and a silent one times out", async () => {
+  const world = new World();
+  const client = world.client({ connectTimeout: 5000 });
+  const failure = assert.rejects(client.listRooms(), { code: "unavailable" });
+  for (let elapsed = 0; elapsed < 5500; elapsed += 50) {
+    await world.pass(50);
+    world.socket.fail("unavailable");
+  }
+  await failure;
+  assert.ok(world.sockets.length > 5 && world.sockets.length < 15, `${world.sockets.length} tries`);
+
+  await Promise.all([assert.rejects(client.listRooms(), { code: "timeout" }), world.pass(5000)]);
+});
+
+test("reconnecting backs off, and gives up once the seat cannot be held", async () => {
+  const { world, client, room, events } = await seated();
+  const request = room.raise(1, "waiting");
+  const start = world.time;
+  const dials: number[] = [];
+  while (client.state !== "disconnected") {
+    if (!world.socket.isClosed) dials.push(world.time);
+    world.socket.fail("connection_refused");
+    await world.pass(50);
+  }
+  assert.deepEqual(
+    dials.slice(0, 4).map((time) => time - start),
+    [0, 150, 400, 850],
+  );
+  assert.equal(world.time - start, 40_050, "the room's actorTtl and the relay's silence");
+  await assert.rejects(request, { code: "interrupted" });
+  assert.deepEqual(types(events), ["reconnecting", "failed", "disconnected"]);
+  assert.throws(() => room.raise(1, "late"), { code: "not_in_room" });
+});
+
+test("a relay that is restarting is waited for far longer", async () => {
+  const { world, client } = await seated();
+  world.socket.say([In.closed, ["restarting", ""], true]);
+  await world.pass(200_000);
+  assert.equal(client.state, "reconnecting");
+  await world.pass(200_000);
+  assert.equal(client.state, "disconnected");
+});
+
+test("a redirect from wss:// to ws:// is not followed", async () => {
+  const world = new World();
+  const failure = assert.rejects(
+    world.client({ token: "secret" }, "wss://relay.test").join("den"),
+    { code: "protocol_error" },
+  );
+  await world.welcome();
+  world.socket.say([In.redirect, "ws://other.test"]);
+  await failure;
+  assert.equal(world.sockets.length, 1);
+});
+
+test("a suspended client keeps its seat and its calls, and comes back when told", async () => {
+  const { world, client, room, events } = await seated();
+  void room.raise(1, "before");
+  client.suspend();
+  assert.deepEqual([world.socket.got(Out.raise).length, world.socket.isClosed], [1, true]);
+  void room.raise(1, "during");
+  await world.pass(20_000);
+  assert.deepEqual([client.state, world.sockets.length, world.timers.size], ["suspended", 1, 0]);
+
+  client.setToken("fresh");
+  client.reconnect();
+  await world.resume(1);
+  assert.equal(world.socket.got(Out.hello)[0]?.[5], "fresh");
+  assert.deepEqual(
+    [world.socket.got(Out.raise).length, types(events)],
+    [1, ["reconnecting", "resumed"]],
+  );
+  assert.deepEqual([client.state, client.stats.reconnects], ["inRoom", 1]);
+});
+
+test("an idle client pings twice a second, and a socket that holds too much gets no events", async () => {
+  const { world, room } = await seated();
+  await world.pass(1000);
+  const before = world.socket.got(Out.ping).length;
+  await world.pass(5000);
+  assert.equal(world.socket.got(Out.ping).length - before, 10);
+
+  world.socket.backlog = 300_000;
+  void room.raise(1, "reliable");
+  room.raiseUnreliable(2, "soon stale");
+  await world.pass(2500);
+  assert.equal(world.socket.got(Out.raise).length, 0);
+  world.socket.backlog = 0;
+  await world.pass(10);
+  assert.deepEqual(
+    [world.socket.got(Out.raise).length, world.socket.got(Out.raiseUnreliable).length],
+    [1, 0],
+  );
+});
+
+test("listRooms fetches every page", async () => {
+  const world = new World();
+  const listing = world.client().listRooms();
+  await world.welcome();
+  world.socket.say([In.rooms, 1, [["a", 1, 4, true, false, 0]], true]);
+  await world.pass();
+  assert.deepEqual(world.socket.got(Out.list), [
+    [Out.list, 1],
+    [Out.list, 2, "a"],
+  ]);
+  world.socket.say([In.rooms, 2, [["b", 1, 4, true, false, 0]]]);
+  assert.deepEqual(
+    (await listing).map(({ name }) => name),
+    ["a", "b"],
+  );
+});
