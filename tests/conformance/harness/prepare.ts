@@ -1,0 +1,5 @@
+// Run once ahead of the scenarios.
+
+import { prepareDrivers } from "./programs.ts";
+
+prepareDrivers();
