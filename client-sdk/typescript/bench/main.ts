@@ -6,6 +6,8 @@ import { FOR_PAGES } from "../scripts/bundle.ts";
 import { measureFrames } from "./frame.ts";
 import { startRoom, WORKLOADS } from "./receiving.ts";
 
+/** The first rounds are not counted: they give the compiler time to optimise that workload's path. */
+const WARM_UP_ROUNDS = 7;
 const ROUNDS = 5;
 
 function report(what: string, value: number, unit: string, target?: number): void {
@@ -67,12 +69,13 @@ for (const [name, workload] of Object.entries(WORKLOADS)) {
   const ourCosts = [];
   const theirCosts = [];
   // They take turns, so that a busy machine slows both alike.
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
     ourCosts.push(await ours.round(workload));
     theirCosts.push(await theirs.round(workload));
   }
-  report(`Receiving, ${name}`, percentile(ourCosts, 0.5), "µs", percentile(theirCosts, 0.5));
-  report("The same in Colyseus", percentile(theirCosts, 0.5), "µs");
+  const theirCost = percentile(theirCosts.slice(WARM_UP_ROUNDS), 0.5);
+  report(`Receiving, ${name}`, percentile(ourCosts.slice(WARM_UP_ROUNDS), 0.5), "µs", theirCost);
+  report("The same in Colyseus", theirCost, "µs");
 }
 await ours.close();
 await theirs.close();

@@ -3,7 +3,7 @@
 
 import { build, type Plugin } from "esbuild";
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DRIVER } from "./bundle.ts";
 
@@ -26,7 +26,16 @@ const BREAKAGES: Breakage[] = [
     name: "a resume sends again what had arrived",
     file: "seat/outbox.ts",
     replace: ["this.sent = received;", "this.sent = this.acknowledged;"],
-    caughtBy: ["cuts", "after all going down"],
+    caughtBy: ["cuts", "only what the relay lacks"],
+  },
+  {
+    name: "a resend is doubled",
+    file: "seat/outbox.ts",
+    replace: [
+      "this.sent = received;",
+      "this.sent = received; if (received < this.queued) this.push(this.#reliable.at(received - this.acknowledged).bytes);",
+    ],
+    caughtBy: ["cuts", "after all going up"],
   },
   {
     name: "a resume sends nothing again",
@@ -102,6 +111,7 @@ function breaking({ file, replace: [before, after] }: Breakage): Plugin {
 
 async function passes([file, scenario]: Breakage["caughtBy"], plugins: Plugin[]): Promise<boolean> {
   await build({ ...DRIVER, outfile: driver, banner: { js: "#!/usr/bin/env node" }, plugins });
+  chmodSync(driver, 0o755);
   const pattern = `${scenario}.*\\[broken-driver.mjs\\]`;
   const { status } = spawnSync(
     process.execPath,

@@ -184,6 +184,26 @@ topic("a cut", () => {
     });
   }
 
+  alone("is followed by only what the relay lacks, acknowledged or not", async (stage) => {
+    const relay = await stage.scriptedRelay();
+    const ada = await stage.first.start({ via: relay });
+    await relay.welcome();
+    await relay.seat();
+    await ada.joined();
+    for (const code of [1, 2, 3]) {
+      ada.send("event", { code });
+      await relay.next("raise");
+    }
+    relay.cut();
+    await relay.welcome();
+    await relay.next("resume");
+    // A real relay's `ack` comes so soon after this that it would hide a needless resend.
+    relay.send([10, 2, true]);
+    ada.send("event", { code: 4 });
+    const [[, resent], [, fresh]] = [await relay.next("raise"), await relay.next("raise")];
+    assert.deepEqual([resent, fresh], [3, 4]);
+  });
+
   alone("that outlasts the seat ends it, and its requests", async (stage) => {
     const ada = await stage.first.join({ options: { actor_ttl: 100 } });
     const proxy = await stage.proxy();

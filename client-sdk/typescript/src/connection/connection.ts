@@ -19,9 +19,6 @@ const VERSION = 1;
 /** How long a relay that said `restarting` is waited for. It is enough for a machine to reboot. */
 const RESTART_TIME = 300_000;
 
-/** How soon to look again at a socket that holds too much. */
-const BACKLOG_POLL = 5;
-
 export interface Config {
   relays: string[];
   app: string;
@@ -175,34 +172,33 @@ export class Connection implements SeatHost {
   }
 
   runTimers(now: number): void {
-    const { phase, until } = this.dialer;
-    if (phase === "waiting" && until <= now) {
+    if (now < this.timerAt) return;
+    const { phase } = this.dialer;
+    if (phase === "waiting") {
       this.#dial();
-    } else if (phase === "greeting" && until <= now) {
+    } else if (phase === "greeting") {
       const message = `${this.#host} did not answer in time; check the address and any firewall`;
       this.#retry(new RoomwireError("timeout", message), false);
-    } else if (phase === "open" && this.heartbeat.deadAt(this.limits.silence) <= now) {
+    } else {
       this.#retry(new RoomwireError("timeout", "the relay has gone silent"), false);
     }
   }
 
-  /** When `runTimers` or `transmit` next has work, if nothing comes before. */
-  deadline(now: number): number {
-    const { link, seat, heartbeat } = this;
+  /** When `runTimers` next has work. */
+  get timerAt(): number {
     const { phase, until } = this.dialer;
-    if (phase === "waiting" || phase === "greeting") return until;
-    if (!link) return Infinity;
+    if (phase === "open") return this.heartbeat.deadAt(this.limits.silence);
+    return this.link || phase === "waiting" ? until : Infinity;
+  }
+
+  /** When `transmit` next has work, if nothing comes before. */
+  transmitAt(now: number): number {
+    const { link, seat, heartbeat } = this;
+    if (!link || this.dialer.phase !== "open") return Infinity;
     if (this.#mustAskForSeat || this.lobby.hasQuestion) return now;
-    let sendAt = heartbeat.pingAt;
-    if (seat?.isAttached) {
-      sendAt = Math.min(
-        sendAt,
-        seat.deadline(now, link.pacer),
-        link.path.deadline(now, heartbeat.roundTrip),
-      );
-    }
-    if (sendAt <= now && !link.hasSpace) sendAt = now + BACKLOG_POLL;
-    return Math.min(sendAt, heartbeat.deadAt(this.limits.silence));
+    if (!seat?.isAttached) return heartbeat.pingAt;
+    const probeAt = link.path.deadline(now, heartbeat.roundTrip);
+    return Math.min(heartbeat.pingAt, seat.deadline(now, link.pacer), probeAt);
   }
 
   /** Sends all that may go now. */

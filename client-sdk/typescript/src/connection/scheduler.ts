@@ -6,6 +6,9 @@ import { type Config, Connection, type ConnectionOwner } from "./connection.ts";
 /** One `update()` stops after this many bytes, so that a backlog cannot hold up a frame. */
 const BYTES_PER_UPDATE = 2 * 1024 * 1024;
 
+/** How soon to look again at a socket that holds too much. */
+const BACKLOG_POLL = 5;
+
 /** How long a closed link waits for a polling game to read it, before the client dials without it. */
 const UPDATE_GRACE = 500;
 
@@ -61,18 +64,23 @@ export class Scheduler implements ConnectionOwner {
     this.#isFlushQueued = true;
     queueMicrotask(() => {
       this.#isFlushQueued = false;
-      if (this.#waitsForGame) this.flush();
+      if (this.#waitsForGame) this.#flush(this.connection.now());
       else this.#run(false);
     });
   }
 
   /** The game is done with the events that it has been given: acknowledges them, and sends. */
-  flush(): void {
+  #flush(now: number): void {
     const { connection } = this;
-    const now = connection.now();
     connection.seat?.finishUpdate(now);
-    connection.transmit(now);
-    this.#setAlarm(now);
+    let transmitAt = connection.transmitAt(now);
+    if (transmitAt <= now) {
+      connection.transmit(now);
+      transmitAt = connection.transmitAt(now);
+      if (transmitAt <= now && !connection.link?.hasSpace) transmitAt = now + BACKLOG_POLL;
+    }
+    const next = this.#waitsForGame ? this.#abandonAt : Math.min(transmitAt, connection.timerAt);
+    this.#alarm.set(next, now);
   }
 
   get #waitsForGame(): boolean {
@@ -88,7 +96,7 @@ export class Scheduler implements ConnectionOwner {
     const now = connection.now();
     if (!isUpdate && this.#waitsForGame) {
       if (now < this.#abandonAt) {
-        this.#setAlarm(now);
+        this.#alarm.set(this.#abandonAt, now);
         return;
       }
       connection.abandonLink(now);
@@ -107,7 +115,7 @@ export class Scheduler implements ConnectionOwner {
     }
     // A polling game handles its events after `update()` has returned.
     if (isUpdate) this.requestFlush();
-    else this.flush();
+    else this.#flush(connection.now());
   }
 
   #read(now: number, isUpdate: boolean): void {
@@ -121,9 +129,5 @@ export class Scheduler implements ConnectionOwner {
 
   get #abandonAt(): number {
     return (this.connection.link?.closedAt ?? Infinity) + UPDATE_GRACE;
-  }
-
-  #setAlarm(now: number): void {
-    this.#alarm.set(this.#waitsForGame ? this.#abandonAt : this.connection.deadline(now), now);
   }
 }
