@@ -222,11 +222,14 @@ topic("a cut", () => {
   alone("that nobody is told of is noticed by its silence", async (stage) => {
     const relay = await stage.scriptedRelay();
     const ada = await stage.first.start({ via: relay, flags: ["--token", "expired by now"] });
-    relay.answersPings = false;
-    await relay.welcome({ silence: 1000 });
+    await relay.welcome();
     const [, , , firstAttempt] = await relay.seat();
-    await ada.next("reconnecting");
+    await ada.joined();
 
+    // The second link says welcome and nothing more, so the client must dial a third.
+    relay.answersPings = false;
+    relay.cut();
+    await relay.welcome({ silence: 500 });
     const [, , , , , token, resuming] = await relay.welcome();
     const [, , incarnation, attempt, received] = await relay.next("resume");
     assert.deepEqual(
