@@ -17,17 +17,9 @@ pub struct Arguments {
     #[command(flatten)]
     pub(super) relay: RelayArguments,
 
-    /// The room's name or code
-    #[arg(required_unless_present_any = ["code", "filter"], conflicts_with_all = ["code", "filter"])]
-    pub(super) room: Option<String>,
-
     /// Set this actor's `name` property
     #[arg(long, value_name = "N")]
     pub(super) name: Option<String>,
-
-    /// The password to enter with, or to create the room with
-    #[arg(long, value_name = "P")]
-    password: Option<String>,
 
     /// Start in this interest group; may be repeated
     #[arg(long, value_name = "N")]
@@ -44,6 +36,21 @@ pub struct Arguments {
     /// With --json: also print objects and each line's success, and keep bytes and numbers exact
     #[arg(long, requires = "json")]
     pub(super) extended: bool,
+
+    #[command(flatten)]
+    pub(super) entry: Box<EntryArguments>,
+}
+
+/// Which room to join, and how to create it.
+#[derive(clap::Args)]
+pub(super) struct EntryArguments {
+    /// The room's name or code
+    #[arg(required_unless_present_any = ["code", "filter"], conflicts_with_all = ["code", "filter"])]
+    pub(super) room: Option<String>,
+
+    /// The password to enter with, or to create the room with
+    #[arg(long, value_name = "P")]
+    password: Option<String>,
 
     /// Fail unless the room exists
     #[arg(long, conflicts_with_all = ["create", "code"], help_heading = FINDING)]
@@ -102,7 +109,9 @@ impl Arguments {
     pub(super) fn groups(&self) -> impl Iterator<Item = Group> {
         self.group.iter().copied().map(Group)
     }
+}
 
+impl EntryArguments {
     pub(super) fn join(&self) -> Join {
         let mut join = match (&self.room, self.filter.clone()) {
             (Some(room), _) if self.existing => Join::existing(room),

@@ -63,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Error> {
 
 fn start<'a>(arguments: &Arguments, printer: &'a mut Printer) -> Result<Session<'a>, Error> {
     let mut ticket_file = arguments.ticket_file.as_deref().map(TicketFile::open).transpose()?;
-    if let Some(room) = &arguments.room {
+    if let Some(room) = &arguments.entry.room {
         ticket_file = ticket_file.map(|file| file.for_room(room));
     }
     let bell = Bell::new();
@@ -82,7 +82,7 @@ fn start<'a>(arguments: &Arguments, printer: &'a mut Printer) -> Result<Session<
     match ticket_file.as_ref().and_then(TicketFile::ticket) {
         Some(ticket) if ticket.room().is_some() => client.reclaim(ticket.clone())?,
         // If the file does not say which room its ticket is for, only the relay can tell.
-        ticket => client.enter(arguments.join().reclaiming(ticket.cloned()))?,
+        ticket => client.enter(arguments.entry.join().reclaiming(ticket.cloned()))?,
     };
     let input = Input::from_stdin(bell.ringer());
     Ok(Session::new(client, bell, input, format, printer, ticket_file, interrupted))
