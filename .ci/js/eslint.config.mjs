@@ -16,7 +16,7 @@ const loader = Object.fromEntries(
 );
 
 export default [
-  { ignores: ["**/target/"] },
+  { ignores: ["**/target/", "client-sdk/typescript/"] },
   js.configs.recommended,
   {
     linterOptions: { reportUnusedDisableDirectives: "error" },
