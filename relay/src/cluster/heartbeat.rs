@@ -93,7 +93,9 @@ impl Heartbeat {
         for room in self.unregistered.drain(rest..) {
             room.republish();
         }
-        let is_registered = self.node.flush_outbox(&self.hub).await.is_ok() && rest == 0;
+        let is_registered = self.node.flush_outbox(&self.hub).await.is_ok()
+            && rest == 0
+            && !self.node.has_contested_rooms();
         if is_registered && let Some(sent_at) = self.pending_renewal.take() {
             self.node.lease.renew(sent_at);
         }
@@ -163,6 +165,8 @@ impl Heartbeat {
                 );
             }
         }
+        let contested = node.take_contested_rooms().into_iter();
+        self.unregistered.extend(contested.filter_map(|id| hub.directory.with_id(id)));
         if !is_registered {
             self.unregistered = hub.directory.all();
         }

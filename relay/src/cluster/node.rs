@@ -49,6 +49,8 @@ pub(super) struct Node {
     outbox: Outbox,
     /// Rooms that Redis has assigned to this node, or is about to, and that the hub does not have yet.
     arriving: Mutex<HashSet<Uuid>>,
+    /// Rooms that could not be registered, as Redis has them at a node that may be dead.
+    contested: Mutex<HashSet<Uuid>>,
     /// The number of the last listing change that the lobbies have; `None` while they are reloaded.
     feed_position: watch::Sender<Option<u64>>,
     is_reload_requested: AtomicBool,
@@ -77,6 +79,7 @@ impl Node {
             url,
             outbox: Outbox::new(Arc::clone(&wake_heartbeat)),
             arriving: Mutex::default(),
+            contested: Mutex::default(),
             feed_position: watch::Sender::new(None),
             is_reload_requested: false.into(),
             is_heartbeat_requested: false.into(),
@@ -108,6 +111,14 @@ impl Node {
 
     pub(super) fn has_arriving_rooms(&self) -> bool {
         !self.arriving.lock().is_empty()
+    }
+
+    pub(super) fn has_contested_rooms(&self) -> bool {
+        !self.contested.lock().is_empty()
+    }
+
+    pub(super) fn take_contested_rooms(&self) -> HashSet<Uuid> {
+        std::mem::take(&mut *self.contested.lock())
     }
 
     /// Has the next heartbeat sent now. Its reply brings a current list of the nodes.
@@ -177,6 +188,8 @@ impl Node {
         {
             if conflict == "superseded" {
                 self.give_up(hub, id, generation);
+            } else if conflict == "contested" {
+                self.contested.lock().insert(id);
             } else if let Some(room) = hub.directory.with_id(id) {
                 let Identity { app, name, .. } = &*room.identity;
                 tracing::warn!(

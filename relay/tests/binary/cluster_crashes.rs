@@ -1,5 +1,6 @@
 //! Nodes of a cluster that are killed or frozen.
 
+use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -254,4 +255,41 @@ fn a_killed_node_that_restarts_late_undoes_nothing_that_another_did_with_its_roo
     assert_eq!(pair.enter(Join::existing("ends")), Err(ErrorCode::NoSuchRoom));
     let joiner = pair.enter(Join::existing("goes on")).unwrap();
     assert_eq!(pair.world[joiner].mirror().properties().get("turn"), Some(2));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_killed_node_that_restarts_at_another_address_gets_its_rooms_back_too() {
+    let folder = tempdir().unwrap();
+    let mut pair = Pair::start(Some(folder.path()));
+    let rooms = [("lasting", lasting()), ("brief", steady())];
+    for (room, options) in &rooms {
+        pair.seat_two(room, options.clone());
+    }
+    pair.world.settle();
+    pair.kill_first();
+    pair.first = start_node(&pair.redis, &own_port(), Some(folder.path()));
+    for (room, _) in rooms {
+        let joiner = pair.enter(Join::existing(room)).unwrap();
+        assert_eq!(pair.world[joiner].mirror().actors().len(), 3);
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_copy_of_a_live_nodes_folder_takes_none_of_its_rooms() {
+    let [folder, copy] = [(); 2].map(|()| tempdir().unwrap());
+    let mut pair = Pair::start(Some(folder.path()));
+    let pairs = [pair.seat_two("lasting", lasting()), pair.seat_two("brief", steady())];
+    pair.world.settle();
+    for file in fs::read_dir(folder.path()).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), copy.path().join(file.file_name())).unwrap();
+    }
+    let twin = start_node(&pair.redis, &own_port(), Some(copy.path()));
+    twin.relay.log_with("rooms=2");
+    pair.world.until(|_| rooms_on(&twin) == 0);
+    for [a, b] in pairs {
+        pair.world[a].raise(&Note(1)).unwrap();
+        pair.world.until(|world| world[b].notes() == [1]);
+    }
 }

@@ -25,6 +25,8 @@ pub(super) enum Obstacle {
     Unreachable,
     Settling,
     Full,
+    /// A node that may be dead has the room.
+    Contested,
 }
 
 /// What a heartbeat has learnt of Redis.
@@ -39,7 +41,7 @@ pub(in crate::cluster) struct RedisState {
 impl RedisState {
     fn has(self, obstacle: Obstacle) -> bool {
         match obstacle {
-            Obstacle::Unreachable => false,
+            Obstacle::Unreachable | Obstacle::Contested => false,
             Obstacle::Settling => self.is_settling,
             Obstacle::Full => self.is_full,
         }

@@ -51,6 +51,7 @@ async fn send(node: &Node, batch: &[Frame]) -> Vec<Outcome> {
         Some(b"behind") => Outcome::Behind,
         Some(b"superseded") => Outcome::Superseded,
         Some(b"settling") => Outcome::Refused(Obstacle::Settling),
+        Some(b"contested") => Outcome::Refused(Obstacle::Contested),
         Some(b"full") => Outcome::Refused(Obstacle::Full),
         _ => Outcome::Refused(Obstacle::Unreachable),
     };

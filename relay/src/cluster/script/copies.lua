@@ -23,7 +23,8 @@ local function write_frame(kind, id, claim, data)
     return call('RPUSHX', 'journal:' .. id, data) > 0 and 'ok' or 'behind'
   end
 
-  if not take_room(id, claim) then return 'superseded' end
+  local conflict = take_room(id, claim)
+  if conflict then return conflict end
   if kind == 'end' then
     drop_journal(id)
     assign(id, nil)
@@ -65,7 +66,7 @@ function operations.save()
     local owner = owner_of(id)
     -- If this call was delayed, the caller's next process may be running the room already, from the
     -- state folder.
-    if (not owner or owner == me or owner == '') and not is_superseded(id, claim) then
+    if (not owner or owner == me or owner == '') and not find_conflict(id, claim) then
       drop_journal(id)
       assign(id, '')
       -- From now on, the copy in the caller's state folder counts only if Redis loses this one.

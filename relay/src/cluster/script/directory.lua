@@ -56,12 +56,14 @@ function operations.publish()
     elseif kind == 'gone' then
       -- A room with a journal ends when that does.
       if owner_of(id) == me and not has_journal(id) then assign(id, nil) end
-    elseif take_room(id, claim) then
-      local is_named = name ~= '' and take_name(id, name)
-      if name ~= '' and not is_named then report('name_taken', id, claim) end
-      set_listing(id, is_named and data or '')
     else
-      report('superseded', id, claim)
+      local conflict = take_room(id, claim)
+      if not conflict then
+        local is_named = name ~= '' and take_name(id, name)
+        conflict = name ~= '' and not is_named and 'name_taken'
+        set_listing(id, is_named and data or '')
+      end
+      if conflict then report(conflict, id, claim) end
     end
   end
   return answer

@@ -165,26 +165,32 @@ local function read_claim(claim)
   return tonumber(generation), tonumber(known_at)
 end
 
--- Whether the room has gone on without the caller's copy of it.
-local function is_superseded(id, claim)
+-- Why the caller's copy of a room may not go on, or nil if it may:
+--
+--   superseded  The room has gone on without it
+--   contested   Another node has the same generation, and has been silent since the caller started. It
+--               may be the caller's previous process under another URL, which its lease will show
+local function find_conflict(id, claim)
   local generation, known_at = read_claim(claim)
-  local current = generation_of(id)
-  if generation ~= current then
-    if generation < current then return true end
-  elseif is_other_live_node(owner_of(id)) then
-    return true
+  local current, owner = generation_of(id), owner_of(id)
+  if generation < current then return 'superseded' end
+  if generation == current and is_other_live_node(owner) then
+    local last_seen = tonumber(call('ZSCORE', 'last_seen', owner))
+    local is_silent = last_seen and last_seen <= tonumber(call('HGET', 'first_seen', me))
+    return is_silent and 'contested' or 'superseded'
   end
   -- It may be one of the ended rooms whose generations are forgotten.
-  return known_at > 0 and current == 0 and not owner_of(id) and not has_journal(id)
-    and known_at < (tonumber(call('GET', 'forgotten_until')) or 0)
+  if known_at > 0 and current == 0 and not owner and not has_journal(id) then
+    if known_at < (tonumber(call('GET', 'forgotten_until')) or 0) then return 'superseded' end
+  end
 end
 
--- Assigns a room to the caller unless its copy is superseded, and returns whether it did.
+-- Assigns a room to the caller, or else returns the conflict.
 local function take_room(id, claim)
-  if is_superseded(id, claim) then return false end
+  local conflict = find_conflict(id, claim)
+  if conflict then return conflict end
   local generation = read_claim(claim)
   if generation > generation_of(id) then set_generation(id, generation) end
   assign(id, me)
-  return true
 end
 
