@@ -432,16 +432,9 @@ impl Delivery {
         self.recipients[seat].stream.applied()
     }
 
-    /// Whether a client has seen more than the room knows of: more messages than it can have been
-    /// sent, or more acknowledgements than the room has applied messages.
-    pub(super) fn is_client_ahead(
-        &self,
-        seat: SeatIndex,
-        received: u64,
-        acknowledged: u64,
-    ) -> bool {
-        let stream = &self.recipients[seat].stream;
-        stream.is_past_end(received) || acknowledged > stream.applied()
+    /// How many counted messages the seat has been sent.
+    pub(super) fn sent(&self, seat: SeatIndex) -> u64 {
+        self.recipients[seat].stream.sent()
     }
 
     /// Whether the seat needs a snapshot, and has none under way.
@@ -526,11 +519,12 @@ impl Delivery {
     pub(super) fn prepare_transmit(
         &mut self,
         clock: Duration,
+        is_paused: bool,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> bool {
         let Some(round) = &mut self.round else { return false };
         let streams = (&mut self.recipients, &mut self.log);
-        if round.prepare(streams, &mut self.crowds, clock, is_congested) {
+        if round.prepare(streams, &mut self.crowds, clock, is_paused, is_congested) {
             return true;
         }
         if let Some(round) = self.round.take() {
