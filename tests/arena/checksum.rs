@@ -17,5 +17,7 @@ pub extern "C" fn checksum(index: usize) -> u64 {
 }
 
 fn main() {
-    CHECKSUMS.iter().for_each(|checksum| println!("{checksum:016x}"));
+    for checksum in CHECKSUMS.iter() {
+        println!("{checksum:016x}");
+    }
 }

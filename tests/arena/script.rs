@@ -9,14 +9,16 @@ pub fn play(ticks: u32) -> (Checker<Arena>, Vec<u64>) {
     let mut checker = Checker::new(Arena { bots: 4, ..Arena::default() }, 4);
     let checksums = (0..ticks).map(|tick| {
         for (id, controls) in checker.controls() {
-            let (turn, beat) = (tick as f32 * 0.013 * id.serial as f32, tick + 11 * id.serial);
+            let turn = tick as f32 * 0.013 * id.serial as f32;
+            let beat = tick + 11 * id.serial;
             controls.set(Stick::new([math::cos(turn), math::sin(turn * 0.7)], 0.2));
             controls.set_button(SWING, beat.is_multiple_of(29));
             controls.set_button(GUARD, beat % 200 < 30);
             controls.set_button(DASH, beat.is_multiple_of(97));
         }
         checker.tick().unwrap_or_else(|divergence| panic!("{divergence}"));
-        let (wide, unit) = (tick as f32 * 0.37 + 0.1, (tick % 2001) as f32 / 1000.0 - 1.0);
+        let wide = tick as f32 * 0.37 + 0.1;
+        let unit = (tick % 2001) as f32 / 1000.0 - 1.0;
         let results = [
             math::sin(wide),
             math::cos(wide),

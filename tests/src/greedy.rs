@@ -225,7 +225,8 @@ impl Greedy {
 
     /// Returns what a sound client would answer, as far as this one does.
     fn read(&mut self) -> Vec<ClientMessage> {
-        let (before, mut feedback) = (self.received, Vec::new());
+        let before = self.received;
+        let mut feedback = Vec::new();
         while !(self.vice == Vice::NeverReads && self.is_seated)
             && let Some(batch) = self.socket.as_mut().and_then(|socket| socket.receive())
         {
@@ -260,7 +261,8 @@ impl Greedy {
 
     fn junk(&mut self) -> ClientMessage {
         self.sent += 1;
-        let (number, size) = (self.sent, self.appetite.payload);
+        let number = self.sent;
+        let size = self.appetite.payload;
         let raise = |target, size, cache| ClientMessage::Raise {
             code: JUNK,
             target,

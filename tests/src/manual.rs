@@ -139,7 +139,9 @@ fn unwrapped(mut words: Vec<String>) -> Vec<String> {
 /// lines. The file of a redirection counts as a command.
 fn split(script: &str) -> Vec<Vec<String>> {
     let script = script.replace("\\\n", " ") + "\n";
-    let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), None::<String>);
+    let mut commands = Vec::new();
+    let mut words = Vec::new();
+    let mut word = None::<String>;
     let mut letters = script.chars();
     while let Some(letter) = letters.next() {
         match letter {

@@ -39,9 +39,10 @@ impl Proxy {
             Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("a runtime");
         let (listener, udp) = (0..100).find_map(|_| runtime.block_on(bind())).expect("a free port");
         let address = listener.local_addr().expect("it is bound");
-        let (rules, accepted) =
-            (watch::Sender::new(Rules::default()), Arc::new(AtomicUsize::new(0)));
-        let (watched, count) = (rules.subscribe(), Arc::clone(&accepted));
+        let rules = watch::Sender::new(Rules::default());
+        let accepted = Arc::new(AtomicUsize::new(0));
+        let watched = rules.subscribe();
+        let count = Arc::clone(&accepted);
         runtime.spawn(forward_udp(Arc::new(udp), target, rules.subscribe()));
         runtime.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -105,7 +106,9 @@ impl Proxy {
     /// Lets all that was held up through, and new connections too.
     pub fn heal(&self) {
         self.rules.send_modify(|rules| {
-            (rules.stall_up_below, rules.stall_down_below, rules.refuse) = (0, 0, false);
+            rules.stall_up_below = 0;
+            rules.stall_down_below = 0;
+            rules.refuse = false;
         });
     }
 }
@@ -118,7 +121,8 @@ async fn bind() -> Option<(TcpListener, UdpSocket)> {
 
 /// As a NAT does, it gives each client a port of its own towards the relay.
 async fn forward_udp(front: Arc<UdpSocket>, target: SocketAddr, rules: watch::Receiver<Rules>) {
-    let (mut backs, mut buffer) = (BTreeMap::new(), vec![0; 1 << 16]);
+    let mut backs = BTreeMap::new();
+    let mut buffer = vec![0; 1 << 16];
     loop {
         let Ok((len, client)) = front.recv_from(&mut buffer).await else { continue };
         if !rules.borrow().passes_udp_up {
@@ -127,7 +131,9 @@ async fn forward_udp(front: Arc<UdpSocket>, target: SocketAddr, rules: watch::Re
         if let Entry::Vacant(entry) = backs.entry(client) {
             let back = Arc::new(UdpSocket::bind((target.ip(), 0)).await.expect("a free port"));
             entry.insert(Arc::clone(&back));
-            let (front, rules, mut buffer) = (Arc::clone(&front), rules.clone(), buffer.clone());
+            let front = Arc::clone(&front);
+            let rules = rules.clone();
+            let mut buffer = buffer.clone();
             tokio::spawn(async move {
                 while let Ok(len) = back.recv(&mut buffer).await {
                     if rules.borrow().passes_udp_down {
@@ -150,7 +156,8 @@ async fn forward(
     if client.set_nodelay(true).and(relay.set_nodelay(true)).is_err() {
         return;
     }
-    let ((from_client, to_client), (from_relay, to_relay)) = (client.split(), relay.split());
+    let (from_client, to_client) = client.split();
+    let (from_relay, to_relay) = relay.split();
     let up = pump(from_client, to_relay, rules.clone(), |rules| number >= rules.stall_up_below);
     let down = pump(from_relay, to_client, rules.clone(), |rules| number >= rules.stall_down_below);
     tokio::select! {

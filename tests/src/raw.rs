@@ -46,7 +46,9 @@ impl RawClient {
 
     /// The plain hello of a test client.
     pub fn hello() -> ClientMessage {
-        let (app, app_version, capabilities) = (APP.into(), String::new(), Vec::new());
+        let app = APP.into();
+        let app_version = String::new();
+        let capabilities = Vec::new();
         ClientMessage::Hello {
             version: VERSION,
             app,

@@ -13,7 +13,8 @@ const DEPTH: usize = 8;
 /// Splits and decodes `batch`, checks that each message survives being encoded again, and returns
 /// the messages that decoded.
 pub fn check_messages<M: Message + PartialEq + Debug>(batch: &Bytes) -> Vec<M> {
-    let (mut messages, mut position) = (Vec::new(), 0);
+    let mut messages = Vec::new();
+    let mut position = 0;
     let mut walk = split(batch.clone());
     while let Some(raw) = walk.next() {
         let raw = match raw {

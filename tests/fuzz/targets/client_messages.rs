@@ -9,7 +9,11 @@ use roomwire_protocol::{ClientLimits, ClientMessage, ErrorCode, split};
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let batch = Bytes::copy_from_slice(data);
     let mut limits = ClientLimits::default();
-    (limits.payload, limits.depth, limits.name, limits.actors, limits.groups) = (64, 3, 8, 4, 4);
+    limits.payload = 64;
+    limits.depth = 3;
+    limits.name = 8;
+    limits.actors = 4;
+    limits.groups = 4;
     for message in check_messages::<ClientMessage>(&batch) {
         // A message that breaks a limit is refused, and does not end the stream.
         assert!(limits.check(&message).err().is_none_or(|e| e.code != ErrorCode::ProtocolError));

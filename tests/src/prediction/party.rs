@@ -49,7 +49,9 @@ impl<G: Game> Member<G> {
 
     /// Works the controls of all that it steers.
     pub fn steer(&mut self, mut work: impl FnMut(&mut Controls<G::Input>)) {
-        self.game.controls().for_each(|(_, controls)| work(controls));
+        for (_, controls) in self.game.controls() {
+            work(controls);
+        }
     }
 
     fn run_frame(&mut self, now: Moment, rng: &mut Rng) {
@@ -101,7 +103,8 @@ impl<G: Game> Party<G> {
         options: RoomOptions,
         rules: impl Fn() -> G + 'static,
     ) -> Self {
-        let (net, rng) = (Virtual::new(seed, Limits::default()), Rng::with_seed(seed));
+        let net = Virtual::new(seed, Limits::default());
+        let rng = Rng::with_seed(seed);
         let mut party = Self {
             net,
             rng,
@@ -142,7 +145,8 @@ impl<G: Game> Party<G> {
     /// Adds a member, and waits for its seat.
     #[track_caller]
     pub fn join(&mut self, options: RoomOptions) -> usize {
-        let (mut member, index) = (self.launch(), self.members.len());
+        let mut member = self.launch();
+        let index = self.members.len();
         member.client.join_or_create("room", options).expect("the options are sound");
         self.members.push(member);
         self.until(|party| party[index].client.room().is_some());

@@ -23,14 +23,17 @@ pub(super) fn route(rng: &mut Rng) -> Route {
 
 impl Simulation {
     pub(super) fn disturb(&mut self, index: usize) {
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         // Mostly short, and sometimes past every timeout.
         let longest = [300, 300, 4000, 14_000][rng.usize(..4)];
         let time = ms(rng.u64(..longest));
         match rng.u8(..if self.net.disk().is_some() { 19 } else { 15 }) {
             0..=3 => {
-                let (uplink, most) = (rng.bool(), [1, 60, 3000][rng.usize(..3)]);
-                let (client_notices, relay_notices) = (rng.u8(..5) > 0, rng.bool());
+                let uplink = rng.bool();
+                let most = [1, 60, 3000][rng.usize(..3)];
+                let client_notices = rng.u8(..5) > 0;
+                let relay_notices = rng.bool();
                 self.net.inflict(
                     game.id,
                     Fault::Break {
@@ -60,9 +63,12 @@ impl Simulation {
             }
             11 | 15.. => self.disturb_relay(time),
             12 | 13 => {
-                let (now, end) = (self.net.now(), self.net.now() + time);
+                let now = self.net.now();
+                let end = self.net.now() + time;
                 let until = [(end, end), (end, now), (now, end)][rng.usize(..3)];
-                self.net.route(game.id).udp.iter_mut().for_each(|udp| udp.blocked_until = until);
+                for udp in self.net.route(game.id).udp.iter_mut() {
+                    udp.blocked_until = until;
+                }
             }
             _ => self.restart(index),
         }
@@ -72,7 +78,8 @@ impl Simulation {
     /// lives on, as when a player opens a second window.
     fn restart(&mut self, index: usize) {
         let mut fresh = self.start_game();
-        let (id, ticket) = (self.games[index].id, self.games[index].ticket.clone());
+        let id = self.games[index].id;
+        let ticket = self.games[index].ticket.clone();
         if let Some(ticket) = ticket {
             fresh.reclaim(ticket, &mut self.history);
         }

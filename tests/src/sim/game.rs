@@ -98,7 +98,9 @@ impl Game {
             self.client.room().map_or(0, |room| room.objects().len()) + self.pending.len();
         assert!(added <= 70 + 800 * objects, "a leave queues more than one state for each object");
         self.parting_bytes += added;
-        self.stay.iter_mut().for_each(|(_, view)| view.is_leaving = true);
+        for (_, view) in self.stay.iter_mut() {
+            view.is_leaving = true;
+        }
         self.expect(result.map(Some), Purpose::Other);
     }
 

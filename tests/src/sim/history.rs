@@ -101,7 +101,9 @@ impl Coverage {
 
 impl AddAssign for Coverage {
     fn add_assign(&mut self, more: Self) {
-        more.counts.iter().for_each(|(what, times)| self.add(what, *times));
+        for (what, times) in more.counts.iter() {
+            self.add(what, *times);
+        }
         self.trace = self.trace.wrapping_add(more.trace);
     }
 }
@@ -224,7 +226,8 @@ impl History {
         code: u16,
         (reliable, replayed): (bool, bool),
     ) {
-        let (sent, stay) = (&self.sent[number], &self.stays[receiver.0]);
+        let sent = &self.sent[number];
+        let stay = &self.stays[receiver.0];
         assert_eq!((code, reliable), (sent.code, sent.code != MOVEMENT));
         if let Some(sender) = sent.stay.map(|sender| &self.stays[sender.0]) {
             assert_eq!(
@@ -255,7 +258,8 @@ impl History {
 
     /// There is one master in each epoch, whoever is asked, and epochs only rise.
     pub(super) fn note_master(&mut self, stay: StayId, room: &Room) {
-        let (stay, epoch) = (&mut self.stays[stay.0], room.master_epoch());
+        let stay = &mut self.stays[stay.0];
+        let epoch = room.master_epoch();
         assert!(std::mem::replace(&mut stay.epoch, epoch) <= epoch, "the master epoch fell");
         let master = *self.masters.entry((stay.room, epoch)).or_insert(room.master());
         assert_eq!(master, room.master(), "two masters in epoch {epoch}");

@@ -81,7 +81,8 @@ impl Simulation {
         limits.room_storage = [12, 8192][rng.usize(..2)] * 1024;
         limits.client.messages_per_second = [150, 5000, 5000][rng.usize(..3)];
         limits.room_bytes_per_second = [24, 32_768, 32_768][rng.usize(..3)] * 1024;
-        let (mut company, mut largest) = (Vec::new(), usize::MAX);
+        let mut company = Vec::new();
+        let mut largest = usize::MAX;
         if rng.u8(..4) == 0 {
             limits = company::limits(&mut rng);
             company = company::gather(&mut rng);
@@ -153,7 +154,8 @@ impl Simulation {
     }
 
     fn play(&mut self) {
-        let (busy, troubled) = (self.rng.f64() * 0.6 + 0.1, self.rng.f64() * 0.02);
+        let busy = self.rng.f64() * 0.6 + 0.1;
+        let troubled = self.rng.f64() * 0.02;
         for step in 0..self.rng.usize(200..700) {
             let time = ms(self.rng.u64(1..60));
             self.step(time);
@@ -224,7 +226,8 @@ impl Simulation {
                 game.client.reconnect_now();
             }
         }
-        let (start, mut last_news) = (self.net.now(), self.net.now());
+        let start = self.net.now();
+        let mut last_news = self.net.now();
         // Longer than a silent link takes to be noticed and replaced, or a seat to expire.
         while self.net.now() - last_news < ms(16_000) || self.has_stall_under_way() {
             let heard = self.history.events_heard;

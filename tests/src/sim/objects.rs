@@ -25,7 +25,8 @@ impl Simulation {
 
     /// Mostly one of the game's own.
     fn some_object(&mut self, index: usize) -> Option<ObjectId> {
-        let (room, wants_own) = (self.games[index].client.room()?, self.rng.u8(..4) > 0);
+        let room = self.games[index].client.room()?;
+        let wants_own = self.rng.u8(..4) > 0;
         let fits: Vec<_> = room
             .objects()
             .map(|object| object.id())
@@ -35,11 +36,13 @@ impl Simulation {
     }
 
     pub(super) fn handle_objects(&mut self, index: usize) {
-        let (state, other) = (self.some_state(), self.some_actor(index));
+        let state = self.some_state();
+        let other = self.some_actor(index);
         let Some(id) = self.some_object(index).filter(|_| self.rng.u8(..12) > 0) else {
             return self.spawn(index, &state);
         };
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let client = &mut game.client;
         let result = match rng.u8(..100) {
             0..45 => client.set_state(id, &state).map(|()| None),
@@ -69,7 +72,8 @@ impl Simulation {
 
     fn spawn(&mut self, index: usize, state: &(u8, u8, String)) {
         let moved = self.some_state();
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let mut spawn = Spawn::new("thing", state)
             .sync(
                 [
@@ -108,7 +112,8 @@ impl Simulation {
     }
 
     fn call(&mut self, index: usize, id: ObjectId, other: roomwire::ActorId) {
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         // Who has a role when a call arrives is not known here, just as for the master.
         let (callee, target) = match rng.u8(..7) {
             6 => (Callee::Master, Target::Master),

@@ -30,7 +30,8 @@ impl Simulation {
     }
 
     fn enter(&mut self, index: usize) {
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let name = ROOMS[usize::from(rng.u8(..6) == 0)];
         let join = match rng.u8(..20) {
             0 => Join::with_code(),
@@ -60,7 +61,8 @@ impl Simulation {
             3 | 4 => Target::All,
             _ => Target::Others,
         };
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let (code, cache) = match rng.u8(..12) {
             0 => (KEPT, Some(Cache::append().owned_by_room().outlives_level())),
             1 => (REPLACEABLE, Some(Cache::append())),
@@ -76,7 +78,8 @@ impl Simulation {
 
     fn write(&mut self, index: usize) {
         let other = self.some_actor(index);
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let value = match rng.u8(..6) {
             0 => Value::Nil,
             1 => Value::from("x".repeat(rng.usize(..1900).min(self.largest))),
@@ -98,7 +101,8 @@ impl Simulation {
 
     fn manage(&mut self, index: usize) {
         let other = self.some_actor(index);
-        let (rng, game) = (&mut self.rng, &mut self.games[index]);
+        let rng = &mut self.rng;
+        let game = &mut self.games[index];
         let client = &mut game.client;
         let group = [Group(rng.u16(..2))];
         let result = match rng.u8(..40) {

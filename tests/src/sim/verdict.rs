@@ -55,7 +55,8 @@ impl History {
             || self.stays.iter().filter(|it| (it.room, it.actor) == (last.room, last.actor));
         let since = stays().map(|stay| stay.since).min().expect("it has a stay");
         let got: BTreeSet<_> = stays().flat_map(|stay| &stay.received).collect();
-        let (mut missing, mut kept) = (BTreeMap::<_, u64>::new(), 0);
+        let mut missing = BTreeMap::<_, u64>::new();
+        let mut kept = 0;
         for (number, sent) in self.sent.iter().enumerate() {
             let Some(sender) = sent.stay.map(|sender| &self.stays[sender.0]) else { continue };
             let is_for_it = match &sent.target {
@@ -108,7 +109,8 @@ impl History {
     /// Checks that nothing came twice, out of its sender's order or despite being refused.
     /// Returns each event's place in the list.
     fn check_received(&self, received: &[usize]) -> Vec<Option<usize>> {
-        let (mut places, mut newest) = (vec![None; self.sent.len()], BTreeMap::new());
+        let mut places = vec![None; self.sent.len()];
+        let mut newest = BTreeMap::new();
         for (place, &number) in received.iter().enumerate() {
             let sent = &self.sent[number];
             assert!(places[number].replace(place).is_none(), "event {number} came twice");

@@ -45,7 +45,8 @@ impl Known {
     fn of(room: &Room) -> Self {
         let actors =
             room.actors().map(|actor| (actor.id(), (actor.presence(), actor.properties().clone())));
-        let (settings, properties) = (room.settings().clone(), room.properties().clone());
+        let settings = room.settings().clone();
+        let properties = room.properties().clone();
         let objects = room.objects().map(|object| (object.id(), KnownObject::of(object))).collect();
         Self {
             master: room.master(),
@@ -131,7 +132,9 @@ impl View {
             self.known = Some(Known::of(room));
             return;
         };
-        events.iter().for_each(|event| known.apply(event, room));
+        for event in events.iter() {
+            known.apply(event, room);
+        }
         if events.iter().any(|event| !matches!(event, Event::Raised(_) | Event::Succeeded { .. })) {
             // A game is not told of the states that it sets itself.
             for (&id, own) in

@@ -101,7 +101,9 @@ impl Connection {
         }
         if wire.down.backlog() == 0 && std::mem::take(&mut wire.was_congested) {
             drop(wire);
-            self.served.iter_mut().for_each(|(session, _)| session.handle_writable(now));
+            for (session, _) in self.served.iter_mut() {
+                session.handle_writable(now);
+            }
         }
     }
 }

@@ -49,7 +49,9 @@ pub(super) struct Air {
 impl Air {
     /// Gives what was sent its fate, and returns what arrives now.
     fn carry(&mut self, shared: &Shared, route: &Route, blocked_until: Moment) -> Vec<Vec<u8>> {
-        let (now, udp, rng) = (shared.now(), route.udp.unwrap_or_default(), &mut shared.rng.lock());
+        let now = shared.now();
+        let udp = route.udp.unwrap_or_default();
+        let rng = &mut shared.rng.lock();
         let is_acknowledged = now >= udp.blocked_until.0.max(udp.blocked_until.1);
         while let Some(datagram) =
             self.sent.pop_front_if(|_| is_acknowledged || self.unacknowledged < WINDOW)
@@ -109,7 +111,8 @@ impl Connection {
         let (Some(tunnel), Some(udp)) = (self.wire.lock().tunnel.clone(), route.udp) else {
             return;
         };
-        let (now, (up_at, down_at)) = (shared.now(), udp.blocked_until);
+        let now = shared.now();
+        let (up_at, down_at) = udp.blocked_until;
         let url = tunnel.lock().url.take_if(|_| now >= up_at.max(down_at));
         let url = url.filter(|_| tunnel.lock().certificate == *shared.certificate.lock());
         let key = url.and_then(|url| DatagramOffer::key_in(&url[url.rfind('/')?..]));

@@ -162,12 +162,16 @@ impl Transport for ClientEnd {
         let tunnel = Arc::<Mutex<Tunnel>>::default();
         tunnel.lock().url = Some(url.into());
         tunnel.lock().certificate = *certificate;
-        self.wire.iter().for_each(|wire| wire.lock().tunnel = Some(Arc::clone(&tunnel)));
+        for wire in self.wire.iter() {
+            wire.lock().tunnel = Some(Arc::clone(&tunnel));
+        }
     }
 
     /// The relay's end is not told, as the news may well be lost.
     fn close_datagrams(&mut self) {
-        self.wire.iter().for_each(|wire| wire.lock().tunnel = None);
+        for wire in self.wire.iter() {
+            wire.lock().tunnel = None;
+        }
     }
 
     fn datagram_size(&self) -> usize {

@@ -177,7 +177,8 @@ fn a_user_holds_one_seat_and_takes_it_to_another_device() {
         let users: Vec<_> = world[id].mirror().actors().map(|actor| actor.user()).collect();
         assert_eq!(users, [Some("ada"), Some("bo")]);
     }
-    let (ticket, thief) = (world[phone].mirror().ticket().clone(), add_user(&mut world, "cy"));
+    let ticket = world[phone].mirror().ticket().clone();
+    let thief = add_user(&mut world, "cy");
     assert_eq!(world.ask(thief, |c| c.reclaim(ticket)), Err(ErrorCode::Unauthorized));
 }
 
@@ -233,9 +234,11 @@ fn a_seat_outlasts_its_token_and_the_next_join_needs_a_new_one() {
 fn an_expired_token_gets_nothing_but_a_resume() {
     let world = World::new(Real::start(with_tokens()));
     for join in [true, false] {
-        let (mut raw, mut hello) = (world.raw(), RawClient::hello());
+        let mut raw = world.raw();
+        let mut hello = RawClient::hello();
         if let ClientMessage::Hello { token, resuming, .. } = &mut hello {
-            (*token, *resuming) = (Some(mint(json!({"sub": "ada", "exp": 1}))), true);
+            *token = Some(mint(json!({"sub": "ada", "exp": 1})));
+            *resuming = true;
         }
         raw.send(&hello);
         assert!(matches!(raw.receive(), Some(RelayMessage::Welcome { .. })));
@@ -285,7 +288,8 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
         world.run_for(ms(5500));
         assert_eq!(answered(&world), 125, "kind {kind}: 120 at once, and then one a second");
 
-        let (elsewhere, neighbour) = (world.add(), world.add_via(route));
+        let elsewhere = world.add();
+        let neighbour = world.add_via(route);
         let start = world.net.elapsed();
         assert_eq!(world.enter(elsewhere, Join::existing("room").password("pw")), Ok(()));
         assert_eq!(world.enter(neighbour, Join::or_create("open house")), Ok(()));
@@ -300,7 +304,8 @@ fn guessing_is_slowed_to_one_a_second_however_many_connections_an_address_opens(
 fn guessing_from_loopback_is_slowed_by_connection() {
     let mut world = World::simulated();
     world.join(steady().password("pw"));
-    let (guesser, start) = (world.add(), world.net.elapsed());
+    let guesser = world.add();
+    let start = world.net.elapsed();
     for _ in 0..15 {
         assert_eq!(
             world.enter(guesser, Join::existing("room").password("no")),
@@ -318,7 +323,8 @@ fn a_rooms_code_is_not_the_clients_to_choose() {
         raw.key.0 = [7; 16];
         let mut create = raw.join_request(steady(), 1);
         if let ClientMessage::Join { mode, room, .. } = &mut create {
-            (*mode, *room) = (roomwire_protocol::JoinMode::Create, None);
+            *mode = roomwire_protocol::JoinMode::Create;
+            *room = None;
         }
         raw.send(&create);
         raw.joined();

@@ -21,12 +21,14 @@ fn a_room_of_heavy_senders_past_its_rate_loses_nothing() {
     };
     // 72 MB a second are asked of a room that may send 32 MiB.
     for _ in 0..60 {
-        party.into_iter().for_each(|id| {
+        for id in party {
             _ = world[id].raise_bytes(2, vec![0; 60_000], Target::Others, None).unwrap()
-        });
+        }
         run(&mut world, ms(200));
     }
-    (0..100).for_each(|_| run(&mut world, ms(200)));
+    for _ in 0..100 {
+        run(&mut world, ms(200));
+    }
     assert_eq!(came, [15 * 60; 16]);
     assert_eq!(world.report().master_epoch, 1, "and nobody was taken for stalled");
 }
@@ -101,7 +103,8 @@ fn a_batch_of_questions_from_a_client_that_does_not_read_piles_up_no_answers() {
             .unwrap();
         world.ask(maker, |client| client.leave()).unwrap();
     }
-    let (mut raw, idle) = (world.raw().greeted(), world.usage().memory);
+    let mut raw = world.raw().greeted();
+    let idle = world.usage().memory;
     raw.send_bytes(
         &ClientMessage::List { request: 1, after: None, filter: Default::default(), limit: None }
             .to_bytes()

@@ -138,7 +138,8 @@ fn a_restarted_game_has_its_objects_back_and_spawns_under_new_ids() {
     let mut world = World::simulated();
     let [_, old] = world.party(steady());
     let first = spawn(&mut world, old, Spawn::new("avatar", &3));
-    let (new, ticket) = (world.add(), world[old].mirror().ticket().clone());
+    let new = world.add();
+    let ticket = world[old].mirror().ticket().clone();
     world.ask(new, |client| client.reclaim(ticket)).unwrap();
     assert_eq!(
         (world[new].has_state_authority(first), state_of(&world, new, first)),
@@ -185,7 +186,8 @@ fn a_master_that_hands_the_role_on_or_starts_loading_first_sends_its_last_states
 #[test]
 fn an_object_is_not_given_away_without_its_last_state_when_the_queue_is_full() {
     let mut world = World::simulated();
-    let (_, giver) = (world.join(steady()), world.add_with(world.config().queue_bytes(1000)));
+    let _ = world.join(steady());
+    let giver = world.add_with(world.config().queue_bytes(1000));
     world.enter(giver, roomwire::Join::existing("room")).unwrap();
     let note = spawn(&mut world, giver, Spawn::new("note", &"").transfer(Transfer::OnRequest));
     world[giver].set_room_property("ballast", "x".repeat(600)).unwrap();

@@ -116,7 +116,8 @@ fn a_resume_that_cannot_be_decoded_ends_the_connection_like_any_that_fails() {
 fn a_connection_must_start_with_a_sound_hello() {
     let world = World::real();
     let hello = |version, app: &str| {
-        let (app, app_version) = (app.to_owned(), String::new());
+        let app = app.to_owned();
+        let app_version = String::new();
         ClientMessage::Hello {
             version,
             app,
@@ -163,8 +164,8 @@ fn plain_http_gets_an_answer() {
         ("GET / HTTP/1.1\r\nHost: x\r\nUpgrade: websocket\r\n\r\n", "400"),
         ("\x16\x03\x01 not http\r\n\r\n", "400"),
     ] {
-        let (mut stream, mut answer) =
-            (TcpStream::connect(world.net.relay.addresses()[0]).unwrap(), String::new());
+        let mut stream = TcpStream::connect(world.net.relay.addresses()[0]).unwrap();
+        let mut answer = String::new();
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut answer).unwrap();
         assert_eq!(answer.split(' ').nth(1), Some(status), "{request:?}");
@@ -190,10 +191,12 @@ impl Link for Mine {
 #[test]
 fn a_panic_in_one_room_closes_it_with_a_reason_and_leaves_the_others_running() {
     let mut world = World::real();
-    let (victim, bystander) = (world.join(steady()), world.add());
+    let victim = world.join(steady());
+    let bystander = world.add();
     world.enter(bystander, Join::create("other")).unwrap();
 
-    let (hub, mine) = (world.net.relay.hub().clone(), Arc::new(Mine::default()));
+    let hub = world.net.relay.hub().clone();
+    let mine = Arc::new(Mine::default());
     let pass = hub.admit([127, 0, 0, 1].into()).unwrap();
     let mut session = Session::new(&hub, &pass, mine.clone());
     session.handle_batch(hub.now(), RawClient::hello().to_bytes());

@@ -81,7 +81,8 @@ fn the_rooms_own_cache_follows_the_rule_for_its_properties() {
 fn a_cached_event_is_replayed_only_to_those_it_was_for() {
     let mut world = World::simulated();
     let [dealer, player] = world.party(steady());
-    let (dealer_actor, player_actor) = (world[dealer].actor(), world[player].actor());
+    let dealer_actor = world[dealer].actor();
+    let player_actor = world[player].actor();
     world[dealer].raise_cached(&Note(1), player_actor, Cache::keyed("hand")).unwrap();
     world[dealer].raise_cached(&Note(2), Group(3), Cache::append()).unwrap();
     world.settle();
@@ -93,7 +94,8 @@ fn a_cached_event_is_replayed_only_to_those_it_was_for() {
     let member = world.add();
     world[member].subscribe([Group(3)]).unwrap();
     world.enter(member, Join::existing("room")).unwrap();
-    let (restarted, ticket) = (world.add(), world[player].mirror().ticket().clone());
+    let restarted = world.add();
+    let ticket = world[player].mirror().ticket().clone();
     world.ask(restarted, |client| client.reclaim(ticket)).unwrap();
     world.until_disconnect(player);
     world.settle();

@@ -108,7 +108,9 @@ fn dropping_an_embedded_relay_tells_its_clients_and_frees_its_port() {
 fn dropping_a_client_sends_what_it_had_queued_and_frees_the_seat() {
     let mut world = World::real();
     let [host, guest] = world.party(RoomOptions::turn_based().keep_seat_on_drop(false));
-    (0..100).for_each(|number| _ = world[guest].raise(&Note(number)).unwrap());
+    for number in 0..100 {
+        world[guest].raise(&Note(number)).unwrap();
+    }
     world.remove(guest);
     world.until(|world| world[host].mirror().actors().len() == 1);
     assert_eq!(world[host].notes(), (0..100).collect::<Vec<_>>());

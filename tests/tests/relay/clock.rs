@@ -22,7 +22,8 @@ fn room_clocks_agree_over_jittery_links_and_never_run_backwards() {
     let mut last = world[far].room_time();
     for millis in 0..30_000 {
         world.step();
-        let (time, truth) = (world[far].room_time(), world[near].room_time());
+        let time = world[far].room_time();
+        let truth = world[near].room_time();
         assert!(time >= std::mem::replace(&mut last, time));
         assert!(
             millis < 3000 || time.since_start().abs_diff(truth.since_start()) <= ms(12),
@@ -51,9 +52,9 @@ fn nothing_breaks_when_the_relay_and_a_room_are_fifty_days_old() {
         }
         world.step();
         let now = world[b].room_time();
-        world[b].raised().for_each(|raised| {
+        for raised in world[b].raised() {
             position.push(raised.time, now, raised.decode::<Note>().unwrap().0.into())
-        });
+        }
         world[b].log.clear();
         position.sample(now);
     }

@@ -63,7 +63,8 @@ fn a_room_waits_in_redis_until_there_is_a_node_again_and_keeps_its_name() {
 #[test]
 #[ignore = "needs redis-server"]
 fn with_redis_down_a_node_saves_to_its_folder_and_registers_the_rooms_later() {
-    let (mut redis, folder) = (Redis::start(), tempdir().unwrap());
+    let mut redis = Redis::start();
+    let folder = tempdir().unwrap();
     let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
     let mut world = World::on(vec![Relay::start_with(config.clone()).unwrap()], None);
     let [player] = world.party(steady());
@@ -143,7 +144,8 @@ fn a_password_and_tls_in_the_redis_url_work_and_are_never_quoted() {
     let folder = tempdir().unwrap();
     let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
     fs::write(path("authority.pem"), crate::game_port::issue(folder.path(), "127.0.0.1")).unwrap();
-    let (certificate, key) = (path("cert.pem"), path("key.pem"));
+    let certificate = path("cert.pem");
+    let key = path("key.pem");
     let redis = Redis::start_with(&[
         "--port",
         "0",
@@ -161,8 +163,8 @@ fn a_password_and_tls_in_the_redis_url_work_and_are_never_quoted() {
     let start = |password: &str, is_trusted: bool| {
         let mut config = Nodes::config(&format!("rediss://:{password}@127.0.0.1:{}", redis.port));
         let cluster = config.cluster.as_mut().unwrap();
-        (cluster.redis_authority, cluster.lease) =
-            (is_trusted.then(|| path("authority.pem").into()), ms(3000));
+        cluster.redis_authority = is_trusted.then(|| path("authority.pem").into());
+        cluster.lease = ms(3000);
         assert!(!format!("{config:?}").contains("hunter"));
         Relay::start_with(config)
     };
@@ -191,7 +193,8 @@ fn a_public_url_that_no_client_could_dial_is_refused() {
 #[test]
 #[ignore = "needs redis-server"]
 fn rooms_saved_to_the_folder_while_redis_hangs_survive_its_return() {
-    let (redis, folder) = (Redis::start(), tempdir().unwrap());
+    let redis = Redis::start();
+    let folder = tempdir().unwrap();
     let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
     let mut world =
         World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);
@@ -211,7 +214,8 @@ fn rooms_saved_to_the_folder_while_redis_hangs_survive_its_return() {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_client_waits_for_the_node_that_has_its_room_on_disk_though_the_others_know_no_such_room() {
-    let (mut redis, folder) = (Redis::start(), tempdir().unwrap());
+    let mut redis = Redis::start();
+    let folder = tempdir().unwrap();
     let mut config = Nodes::config(&redis.url()).state_dir(folder.path());
     let mut world =
         World::on(vec![Relay::start_with(config.clone()).unwrap(), start(&redis)], None);

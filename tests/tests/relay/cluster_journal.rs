@@ -168,7 +168,8 @@ fn the_writes_of_many_rooms_share_a_call() {
 #[test]
 #[ignore = "needs redis-server"]
 fn the_only_nodes_rooms_go_on_from_its_folder_if_redis_restarts_empty() {
-    let (mut redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let mut redis = Redis::start_settled();
+    let folder = tempdir().unwrap();
     let mut config = config(&redis.url()).state_dir(folder.path());
     let mut world = World::on(vec![start(&config)], None);
     let pairs = [("lasting", lasting()), ("brief", brief())]
@@ -191,7 +192,8 @@ fn the_only_nodes_rooms_go_on_from_its_folder_if_redis_restarts_empty() {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_stopped_nodes_folder_never_undoes_what_another_node_did_since() {
-    let (mut redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let mut redis = Redis::start_settled();
+    let folder = tempdir().unwrap();
     let other = config(&redis.url());
     let mut config = other.clone().state_dir(folder.path());
     let mut world = World::on(vec![start(&config)], None);
@@ -222,7 +224,8 @@ fn a_stopped_nodes_folder_never_undoes_what_another_node_did_since() {
 #[test]
 #[ignore = "needs redis-server"]
 fn a_folder_that_is_older_than_what_redis_remembers_brings_no_ended_room_back() {
-    let (redis, folder) = (Redis::start_settled(), tempdir().unwrap());
+    let redis = Redis::start_settled();
+    let folder = tempdir().unwrap();
     let other = config(&redis.url());
     let mut config = other.clone().state_dir(folder.path());
     let mut world = World::on(vec![start(&config)], None);

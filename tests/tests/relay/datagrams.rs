@@ -116,9 +116,12 @@ fn one_windows_messages_share_datagrams_and_the_relay_counts_them() {
     let (mut world, a, b) = pair();
     // Past the last echo, and well before the next probe.
     world.run_for(ms(50));
-    let (sent, received) = (world[a].stats().sent.datagrams, world[b].stats().received.datagrams);
+    let sent = world[a].stats().sent.datagrams;
+    let received = world[b].stats().received.datagrams;
     let traffic = world.net.hub().traffic();
-    (0..30).for_each(|_| world[a].raise_bytes_unreliable(7, vec![0; 100], Target::Others).unwrap());
+    for _ in 0..30 {
+        world[a].raise_bytes_unreliable(7, vec![0; 100], Target::Others).unwrap();
+    }
     world.run_for(ms(40));
     assert_eq!(world[b].raised().count(), 30);
     assert_eq!(
@@ -147,7 +150,8 @@ fn every_message_is_delivered_in_order_or_counted_as_lost_or_late() {
     *udp(&mut world, b) = Udp { loss: 0.1, duplication: 0.3, jitter: ms(40), ..Udp::default() };
     stream(&mut world, a, 0..1000);
     world.run_for(secs(3));
-    let (notes, stats) = (world[b].notes(), world[b].stats());
+    let notes = world[b].notes();
+    let stats = world[b].stats();
     assert!(notes.is_sorted_by(|earlier, later| earlier < later));
     assert_eq!(notes.len() as u64 + stats.lost + stats.out_of_order, 1000);
     assert!((60..140).contains(&stats.lost), "{stats:?}");
@@ -208,7 +212,9 @@ fn an_object_that_comes_back_into_sight_is_no_older_than_a_datagram_has_shown_it
 fn late_states_never_undo_newer_ones_or_the_rest_that_ends_them() {
     let (mut world, a, b) = pair();
     let ball = spawn(&mut world, a, Spawn::new("ball", &0));
-    [a, b].into_iter().for_each(|id| udp(&mut world, id).jitter = ms(400));
+    for id in [a, b] {
+        udp(&mut world, id).jitter = ms(400);
+    }
     for run in 0..10 {
         drive(&mut world, a, ball, run * 10 + 1..run * 10 + 11);
         world.run_for(secs(1));
@@ -222,7 +228,8 @@ fn late_states_never_undo_newer_ones_or_the_rest_that_ends_them() {
 fn a_late_state_of_an_earlier_run_does_not_undo_the_rest_that_its_reclaim_brings() {
     let (mut world, a, b) = pair();
     let ball = spawn(&mut world, a, Spawn::new("ball", &0));
-    let (ticket, next) = (world[a].mirror().ticket().clone(), world.add());
+    let ticket = world[a].mirror().ticket().clone();
+    let next = world.add();
     udp(&mut world, b).jitter = ms(900);
     drive(&mut world, a, ball, 1..12);
     world[a].frozen = true;
@@ -270,7 +277,8 @@ fn a_late_datagram_stays_out_of_the_next_room() {
 
 #[test]
 fn traffic_is_back_on_the_websocket_within_two_seconds_whichever_way_udp_dies() {
-    let (past, never) = (Moment::default(), Moment::NEVER);
+    let past = Moment::default();
+    let never = Moment::NEVER;
     for blocked in [(never, never), (never, past), (past, never)] {
         for phase in [0, 130, 260, 390] {
             let (mut world, a, b) = pair();
@@ -307,7 +315,9 @@ fn what_waited_in_a_blocked_path_does_not_come_when_the_block_ends() {
     udp(&mut world, b).blocked_until = (end, end);
     stall(&mut world, b, 5000, 5000);
     load(&mut world, &[a, b], 400, ms(500));
-    [a, b].into_iter().for_each(|id| world[id].raise_unreliable(&Note(1)).unwrap());
+    for id in [a, b] {
+        world[id].raise_unreliable(&Note(1)).unwrap();
+    }
     world.run_for(secs(6));
     assert_eq!((world[a].notes(), world[b].notes()), (vec![], vec![]));
     assert_eq!(is_on_datagrams(&world, b), (true, true));
@@ -390,7 +400,8 @@ fn one_rate_covers_both_paths_and_neither_starves_the_other() {
         world[a].raise_bytes(7, vec![], Target::Others, None).unwrap();
         world.run_for(ms(10));
     }
-    let (unreliable, all) = (world[b].notes().len(), world[b].raised().count());
+    let unreliable = world[b].notes().len();
+    let all = world[b].raised().count();
     assert!(unreliable > 150 && all - unreliable > 150 && all < 600, "{unreliable} of {all}");
     assert_eq!(world[a].disconnect(), None);
 }

@@ -138,8 +138,8 @@ fn a_name_is_taken_once_and_free_again_when_its_room_ends(world: &mut Nodal) {
 
 fn a_code_and_a_ticket_find_their_room_from_anywhere(world: &mut Nodal) {
     let host = seat(world, Join::with_code().options(steady().visible(false)));
-    let (code, ticket) =
-        (world[host].mirror().name().to_owned(), world[host].mirror().ticket().clone());
+    let code = world[host].mirror().name().to_owned();
+    let ticket = world[host].mirror().ticket().clone();
     let typed = format!("{}-{}", &code[..3], &code[3..]).to_lowercase();
     for _ in 0..3 {
         assert_eq!(try_seat(world, Join::existing(&typed)), Ok(code.clone()));
@@ -161,7 +161,8 @@ fn a_listing_is_filtered_and_paged(world: &mut Nodal) {
     assert_eq!(world.enter(stranger, listing("other version", 4, one("mode", "duel"))), Ok(()));
     until_listed(world, |rooms| names(rooms) == ["a", "b", "c", "d"]);
 
-    let (id, duel) = (world.add(), || Filter::equal("mode", "duel"));
+    let id = world.add();
+    let duel = || Filter::equal("mode", "duel");
     for (filter, expected) in [
         (duel(), &["a", "b"][..]),
         (Filter::equal("skill", 10.0), &["a"]),
@@ -221,7 +222,9 @@ fn a_watch_gets_the_rooms_and_then_only_their_changes(world: &mut Nodal) {
     assert_eq!(names(world[watcher].watched_rooms()), ["a", "b"]);
 
     world[watcher].log.clear();
-    (1..=200).for_each(|skill| _ = world[a].set_room_property("skill", skill).unwrap());
+    for skill in 1..=200 {
+        world[a].set_room_property("skill", skill).unwrap();
+    }
     world.until(|world| {
         world[watcher].watched_rooms().any(|room| room.properties.get("skill") == Some(200))
     });
@@ -246,7 +249,9 @@ fn a_random_join_takes_the_fullest_or_the_emptiest_room_that_matches(world: &mut
     for (name, actors, mode) in
         [("few", 1, "duel"), ("some", 3, "duel"), ("many", 5, "duel"), ("most", 7, "race")]
     {
-        (0..actors).for_each(|_| _ = seat(world, listing(name, 99, one("mode", mode))));
+        for _ in 0..actors {
+            _ = seat(world, listing(name, 99, one("mode", mode)));
+        }
     }
     until_listed(world, |rooms| rooms.iter().map(|room| room.actors).sum::<u32>() == 16);
     let duel = |pick| Join::random(Filter::equal("mode", "duel")).pick(pick);
@@ -269,8 +274,8 @@ fn a_random_join_passes_over_rooms_that_would_not_have_it(world: &mut Nodal) {
     for (index, options) in options.into_iter().enumerate() {
         seat(world, Join::create(index.to_string()).options(options));
     }
-    let (host, banned) =
-        (seat(world, Join::create("room").options(steady())), seat(world, Join::existing("room")));
+    let host = seat(world, Join::create("room").options(steady()));
+    let banned = seat(world, Join::existing("room"));
     assert_eq!(world.ask(host, |c| c.ban(ActorId(2))), Ok(()));
     world.until_disconnect(banned);
     until_listed(world, |rooms| rooms.len() == 4);
@@ -286,7 +291,9 @@ fn a_room_that_nobody_could_find_is_not_created(world: &mut Nodal) {
 }
 
 fn a_party_is_not_split_over_a_room_that_is_too_small(world: &mut Nodal) {
-    (0..2).for_each(|_| _ = seat(world, listing("room", 4, one("mode", "duel"))));
+    for _ in 0..2 {
+        _ = seat(world, listing("room", 4, one("mode", "duel")));
+    }
     until_listed(world, |rooms| rooms.len() == 1 && rooms[0].actors == 2);
     let party = Party::new("friends", 3);
     assert_eq!(

@@ -47,7 +47,8 @@ fn each_target_reaches_exactly_its_actors_reliably_or_not() {
 #[test]
 fn groups_travel_with_the_join_and_can_be_left() {
     let mut world = World::simulated();
-    let (sender, member) = (world.join(steady()), world.add());
+    let sender = world.join(steady());
+    let member = world.add();
     assert_eq!(world[member].subscribe([Group(1), Group(2)]), Ok(None));
     world.enter(member, Join::existing("room")).unwrap();
     world.ask(member, |client| client.unsubscribe([Group(1)])).unwrap();

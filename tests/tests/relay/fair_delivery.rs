@@ -192,7 +192,9 @@ fn flood_a_slow_reader(dedicated: bool, harm: impl Fn(&mut Client, u32) -> u64) 
             .unwrap();
     }
     world.settle();
-    let (mut heard, mut sent, mut longest) = (Heard::default(), 0, 0);
+    let mut heard = Heard::default();
+    let mut sent = 0;
+    let mut longest = 0;
     play(&mut world, secs(40), &[host, guest], |world, step| {
         sent += harm(&mut world[guest], step);
         if step % 10 == 0 {
@@ -234,7 +236,8 @@ fn a_guests_flood_costs_a_player_who_is_catching_up_none_of_the_hosts_events() {
     world.settle();
     world.net.route(away).bytes_per_second = 1_200_000;
     world.net.outage(away, secs(28));
-    let (mut heard, mut sent) = (Heard::default(), 0);
+    let mut heard = Heard::default();
+    let mut sent = 0;
     play(&mut world, secs(50), &[host, guest], |world, step| {
         sent += u64::from(junk(&mut world[host], 20_000));
         if (1750..2250).contains(&step) {

@@ -53,7 +53,8 @@ fn an_address_that_piles_data_on_its_own_dropped_seats_is_the_only_one_to_lose_a
     let appetite = Appetite { payload: 65_000, messages: 16, steps_a_seat: 4, seats: 50 };
     let mut gang: Vec<_> =
         (0..10).map(|id| Greedy::new(id, Vice::PilesUpRooms, appetite, (APP, ""))).collect();
-    let (limit, most) = (world.net.config.limits.memory, run(&mut world, &mut gang, 300));
+    let limit = world.net.config.limits.memory;
+    let most = run(&mut world, &mut gang, 300);
     assert!((limit / 4 * 3..=limit).contains(&most), "{most}");
     assert_serves_a_newcomer(&mut world);
 

@@ -55,7 +55,9 @@ fn messages_of_every_size_arrive_whole_however_the_bytes_are_cut() {
     let bytes = frames.collect::<Vec<_>>().concat();
     for step in [1, 7, 1000, bytes.len()] {
         let mut raw = world.raw().greeted();
-        bytes.chunks(step).for_each(|piece| write(&mut raw, piece));
+        for piece in bytes.chunks(step) {
+            write(&mut raw, piece);
+        }
         assert_eq!(sizes.map(|_| pong(&mut raw)), [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], "by {step}");
     }
 }
@@ -64,7 +66,8 @@ fn messages_of_every_size_arrive_whole_however_the_bytes_are_cut() {
 fn a_ping_between_fragments_is_answered_at_once_and_the_message_goes_on() {
     let mut world = World::real();
     let mut raw = world.raw().greeted();
-    let (idle, message) = (world.usage().memory, padded_ping(7, 30_000));
+    let idle = world.usage().memory;
+    let message = padded_ping(7, 30_000);
     write(&mut raw, &[frame(BINARY, &message[..20_000]), frame(PING, b"between")].concat());
     assert_eq!(next_frame(&mut raw), Frame::Pong("between".into()));
     assert!(world.usage().memory >= idle + 20_000);

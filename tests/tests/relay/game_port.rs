@@ -79,7 +79,9 @@ fn megabytes_cross_tls_intact_to_a_reader_that_pauses() {
     }
     let payload = |number: u8| Vec::from_iter((0..60_000).map(|at| number ^ at as u8));
     world[b].frozen = true;
-    (0..50).for_each(|n| _ = world[a].raise_bytes(5, payload(n), Target::Others, None).unwrap());
+    for n in 0..50 {
+        world[a].raise_bytes(5, payload(n), Target::Others, None).unwrap();
+    }
     world.settle();
     world[b].frozen = false;
     world.until(|world| world[b].raised().count() == 50);
@@ -131,10 +133,12 @@ fn a_renewed_certificate_is_served_without_a_restart() {
 
 #[test]
 fn a_bad_certificate_file_stops_the_start_and_is_named() {
-    let (folder, other) = (tempdir().unwrap(), tempdir().unwrap());
+    let folder = tempdir().unwrap();
+    let other = tempdir().unwrap();
     issue(folder.path(), "127.0.0.1");
     issue(other.path(), "127.0.0.1");
-    let (certificate, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
+    let certificate = folder.path().join("cert.pem");
+    let key = folder.path().join("key.pem");
     for (tls, cause) in [
         (Tls::new(&certificate, folder.path().join("missing.pem")), "tls.key: cannot read"),
         (Tls::new(&key, &key), "holds no certificate"),
@@ -179,7 +183,8 @@ fn a_forwarded_address_counts_only_from_a_trusted_proxy() {
     for (trusted, refusal) in [("127.0.0.0/8", Some(ErrorCode::AddressLimit)), ("192.0.2.9", None)]
     {
         let mut config = Config::default();
-        (config.trusted_proxies, config.limits.connections_per_address) = (vec![trusted.into()], 1);
+        config.trusted_proxies = vec![trusted.into()];
+        config.limits.connections_per_address = 1;
         let world = World::new(Real::start(config));
         let open = |chain| {
             RawClient::open_with(world.net.relay.addresses()[0], &[("X-Forwarded-For", chain)])
@@ -278,8 +283,8 @@ fn a_broken_tls_record_costs_the_link_and_not_the_seat() {
     let folder = tempdir().unwrap();
     let authority = issue(folder.path(), "127.0.0.1");
     let mut world = World::new(Real::start(with_tls(folder.path())));
-    let (middle, relay) =
-        (TcpListener::bind("127.0.0.1:0").unwrap(), world.net.relay.addresses()[0]);
+    let middle = TcpListener::bind("127.0.0.1:0").unwrap();
+    let relay = world.net.relay.addresses()[0];
     let url = format!("wss://{}", middle.local_addr().unwrap());
     let (links, made) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
@@ -287,7 +292,8 @@ fn a_broken_tls_record_costs_the_link_and_not_the_seat() {
             let relay = TcpStream::connect(relay).unwrap();
             _ = links.send(relay.try_clone().unwrap());
             for (from, to) in [(&client, &relay), (&relay, &client)] {
-                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+                let mut from = from.try_clone().unwrap();
+                let mut to = to.try_clone().unwrap();
                 std::thread::spawn(move || {
                     (std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both))
                 });

@@ -143,14 +143,16 @@ fn a_refused_event_reaches_nobody_by_any_road() {
 fn a_refused_property_is_written_by_no_road() {
     let (mut world, _) = refereed();
     let [a] = world.party(steady());
-    let (object, bad) = (spawn(&mut world, a, Spawn::new("crate", &0)), || one("bad", true));
+    let object = spawn(&mut world, a, Spawn::new("crate", &0));
+    let bad = || one("bad", true);
     let before = world.report().stored;
     for owner in [Owner::Room, ActorId(1).into(), object.into()] {
         assert_eq!(world.ask(a, |c| c.write(owner, bad())), foul());
     }
     assert_eq!(world.ask(a, |c| Ok(c.spawn(Spawn::new("crate", &0).properties(bad()))?.1)), foul());
     assert_eq!(world.ask(a, |c| c.change_level(bad())), foul());
-    let (other, ticket) = (world.add(), world[a].mirror().ticket().clone());
+    let other = world.add();
+    let ticket = world[a].mirror().ticket().clone();
     assert_eq!(world.enter(other, Join::create("next").room_properties(bad())), foul());
     world[other].set_properties(bad()).unwrap();
     assert_eq!(world.enter(other, Join::existing("room")), foul());
@@ -161,7 +163,8 @@ fn a_refused_property_is_written_by_no_road() {
 #[test]
 fn a_panic_in_a_hook_costs_its_room_alone() {
     let (mut world, _) = refereed();
-    let ([victim], bystander) = (world.party(steady()), world.add());
+    let [victim] = world.party(steady());
+    let bystander = world.add();
     assert_eq!(world.enter(bystander, Join::create("other")), Ok(()));
     world[victim].raise(&Note(66)).unwrap();
     assert_eq!(world.until_disconnect(victim), ErrorCode::RoomFailed);

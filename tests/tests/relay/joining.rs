@@ -45,19 +45,22 @@ fn fifty_clients_racing_for_one_name_get_one_room_and_one_master() {
 #[test]
 fn a_joiner_racing_the_last_leaver_always_lands_in_a_live_room() {
     let mut world = World::real();
-    let (mut leaver, mut joiner) = (world.join(steady()), world.add());
+    let mut leaver = world.join(steady());
+    let mut joiner = world.add();
     for round in 0..1000 {
         let leave = world[leaver].leave().unwrap();
         let join = world[joiner].join_or_create("room", steady()).unwrap();
         let order = if round % 2 == 0 { [leaver, joiner] } else { [joiner, leaver] };
-        order.into_iter().for_each(|id| world[id].flush());
+        for id in order {
+            world[id].flush();
+        }
         assert_eq!((world.result(leaver, leave), world.result(joiner, join)), (Ok(()), Ok(())));
 
         let seated: Vec<_> = world.report().actors.into_keys().collect();
         assert_eq!(seated, [world[joiner].actor()], "round {round}");
         assert_eq!(world.usage().rooms, 1);
         world[joiner].log.clear();
-        (leaver, joiner) = (joiner, leaver);
+        std::mem::swap(&mut leaver, &mut joiner);
     }
 }
 
@@ -107,7 +110,8 @@ fn a_repeated_join_returns_the_same_seat_and_an_older_attempt_cannot_take_it_bac
 fn a_join_in_the_midst_of_writes_has_no_gap_and_no_repeat() {
     let mut world = World::real();
     let [a, b] = world.party(steady());
-    let (mut late, mut sent) = (Vec::new(), 0);
+    let mut late = Vec::new();
+    let mut sent = 0;
     while late.len() < 8 || late.iter().any(|&id| world[id].room().is_none()) {
         for _ in 0..5 {
             world[a].raise_cached(&Note(sent), Target::Others, Cache::append()).unwrap();
@@ -187,7 +191,8 @@ fn churn_on_one_worker_thread_does_not_hang() {
 fn each_way_in_is_refused_with_its_own_reason() {
     let mut world = World::real();
     let host = world.join(steady().max_actors(2).password("sesame"));
-    let (guest, third) = (world.add(), world.add());
+    let guest = world.add();
+    let third = world.add();
     let with_password = || Join::existing("room").password("sesame");
 
     assert_eq!(world.enter(guest, Join::existing("other")), Err(ErrorCode::NoSuchRoom));
@@ -208,7 +213,8 @@ fn each_way_in_is_refused_with_its_own_reason() {
 #[test]
 fn what_was_sent_behind_a_refused_join_fails_and_reaches_no_other_room() {
     let mut world = World::real();
-    let (host, guest) = (world.join(steady()), world.add());
+    let host = world.join(steady());
+    let guest = world.add();
     world[guest].join("elsewhere").unwrap();
     let note = world[guest].raise(&Note(1)).unwrap();
     assert_eq!(world.result(guest, note), Err(ErrorCode::NotInRoom));
@@ -220,7 +226,8 @@ fn what_was_sent_behind_a_refused_join_fails_and_reaches_no_other_room() {
 #[test]
 fn a_nameless_room_gets_a_code_that_can_be_typed_loosely() {
     let mut world = World::real();
-    let (host, guest) = (world.add(), world.add());
+    let host = world.add();
+    let guest = world.add();
     let map = Properties::new().with("map", "docks");
     world.enter(host, Join::with_code().room_properties(map.clone())).unwrap();
     let code = world[host].mirror().name().to_owned();

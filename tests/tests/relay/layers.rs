@@ -100,7 +100,8 @@ fn assert_layered(folder: &str, layers: &[&str], exceptions: &[(&str, &str)]) {
         })
     };
     let exports = paths_after("pub use ", &sources(&format!("{folder}/lib"))[0].1);
-    let (mut imports, mut wrong) = (0, Vec::new());
+    let mut imports = 0;
+    let mut wrong = Vec::new();
     let modules = children(folder);
     for module in modules.iter().filter(|it| !matches!(it.as_str(), "bin" | "lib" | "main")) {
         let from = place(module).unwrap_or_else(|| panic!("give {folder}/{module} a layer"));

@@ -234,7 +234,9 @@ fn one_address_has_256_connections_with_loopback_exempt() {
         let past = from(&mut world, same);
         assert_eq!(world.until_disconnect(past), ErrorCode::AddressLimit);
         from(&mut world, other);
-        (0..300).for_each(|_| _ = world.add());
+        for _ in 0..300 {
+            _ = world.add();
+        }
         world.remove(players[0]);
         world.run_for(ms(10));
         from(&mut world, same);
@@ -271,7 +273,8 @@ fn one_address_stores_only_so_much_in_all_rooms() {
 #[test]
 fn a_full_relay_says_so_and_takes_more_once_there_is_space() {
     let mut world = World::real_with(|limits| (limits.connections, limits.rooms) = (2, 1));
-    let (host, second) = (world.join(steady()), world.add());
+    let host = world.join(steady());
+    let second = world.add();
     assert_eq!(world.enter(second, Join::create("other")), Err(ErrorCode::ServerFull));
     let third = world.add();
     assert_eq!(world.until_disconnect(third), ErrorCode::ServerFull);

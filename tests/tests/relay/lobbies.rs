@@ -22,7 +22,9 @@ fn make_rooms(world: &mut World<Virtual>, numbers: std::ops::Range<u32>) {
         world.until(|world| world[id].stats().pending_requests < 8);
     }
     world.until(|world| makers.iter().all(|&id| world[id].stats().pending_requests == 0));
-    makers.into_iter().for_each(|id| world.remove(id));
+    for id in makers {
+        world.remove(id);
+    }
 }
 
 fn watched(world: &World<Virtual>, id: PlayerId) -> Vec<u32> {
@@ -76,10 +78,9 @@ fn long_searches_side_by_side_still_share_the_rooms_that_they_create() {
         .room_properties(one("number", -1));
     let players = [(); 20].map(|()| world.add());
     let requests = players.map(|id| world[id].enter(join.clone()).unwrap());
-    players
-        .into_iter()
-        .zip(requests)
-        .for_each(|(id, request)| assert_eq!(world.result(id, request), Ok(())));
+    for (id, request) in players.into_iter().zip(requests) {
+        assert_eq!(world.result(id, request), Ok(()));
+    }
     assert_eq!(world.usage().rooms, 705);
 }
 
@@ -101,7 +102,8 @@ fn a_watch_holds_256_rooms_and_fills_the_places_that_come_free() {
 #[test]
 fn a_watch_hears_four_times_a_second_at_most_and_nothing_once_it_has_ended() {
     let mut world = World::simulated();
-    let (host, id) = (world.join(steady().listed(["tick"])), world.add());
+    let host = world.join(steady().listed(["tick"]));
+    let id = world.add();
     assert_eq!(world.ask(id, |c| c.watch_rooms(Filter::default())), Ok(()));
     let churn = |world: &mut World<Virtual>| {
         for tick in 0..400 {
@@ -114,7 +116,8 @@ fn a_watch_hears_four_times_a_second_at_most_and_nothing_once_it_has_ended() {
     assert!((9..=10).contains(&news(&world, id)), "{}", news(&world, id));
     assert_eq!(world[id].watched_rooms().next().unwrap().properties, one("tick", 399));
     world[id].stop_watching();
-    let (before, bytes) = (news(&world, id), world[id].stats().received.bytes);
+    let before = news(&world, id);
+    let bytes = world[id].stats().received.bytes;
     churn(&mut world);
     assert_eq!((news(&world, id), world[id].watched_rooms().len()), (before, 0));
     assert!(world[id].stats().received.bytes - bytes < 150, "only pongs came");
@@ -125,10 +128,8 @@ fn a_watch_tells_just_the_difference_after_an_outage() {
     let mut world = World::simulated();
     make_rooms(&mut world, 0..3);
     let id = world.add();
-    let (replaced, kept) = (
-        world[id].watch_rooms(!Filter::default()).unwrap(),
-        world[id].watch_rooms(Filter::default()).unwrap(),
-    );
+    let replaced = world[id].watch_rooms(!Filter::default()).unwrap();
+    let kept = world[id].watch_rooms(Filter::default()).unwrap();
     assert_eq!(
         (world.result(id, replaced), world.result(id, kept)),
         (Err(ErrorCode::Interrupted), Ok(()))
@@ -183,7 +184,8 @@ fn a_reservation_outlasts_a_restart_and_ends_on_time() {
 #[test]
 fn a_filter_that_is_too_large_or_too_deep_is_refused_at_both_ends() {
     let mut world = World::real();
-    let (id, mut raw) = (world.add(), world.raw().greeted());
+    let id = world.add();
+    let mut raw = world.raw().greeted();
     let deep = (0..9).fold(Filter::default(), |filter, _| !filter);
     for filter in [deep, Filter::one_of("key", 0..65), Filter::equal("key", "x".repeat(9000))] {
         assert_eq!(world[id].watch_rooms(filter.clone()).unwrap_err().code, ErrorCode::Invalid);

@@ -60,7 +60,8 @@ fn resolves(page: &Page, link: &str) -> bool {
 
 #[test]
 fn every_link_and_anchor_resolves() {
-    let (mut faults, mut count) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut count = 0;
     for page in pages() {
         for link in links(&page.prose) {
             count += 1;
@@ -172,8 +173,10 @@ fn names_what_exists(arguments: &[&str], packages: &[Value]) -> bool {
 
 #[test]
 fn what_cargo_commands_name_exists() {
-    let (workspace, fuzz) = (packages("Cargo.toml"), packages("tests/fuzz/Cargo.toml"));
-    let (mut faults, mut count) = (Vec::new(), 0);
+    let workspace = packages("Cargo.toml");
+    let fuzz = packages("tests/fuzz/Cargo.toml");
+    let mut faults = Vec::new();
+    let mut count = 0;
     for page in pages() {
         for words in page.commands().iter().filter(|words| words[0] == "cargo") {
             let arguments: Vec<&str> =

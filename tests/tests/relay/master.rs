@@ -149,7 +149,8 @@ fn a_turn_based_room_never_stalls_and_holds_a_seat_for_days() {
 fn only_the_master_kicks_changes_options_and_hands_on() {
     let mut world = World::real();
     let [master, guest, victim] = world.party(steady());
-    let (guest_actor, victim_actor) = (world[guest].actor(), world[victim].actor());
+    let guest_actor = world[guest].actor();
+    let victim_actor = world[victim].actor();
     assert_eq!(world.ask(guest, |client| client.kick(victim_actor)), Err(ErrorCode::Forbidden));
     assert_eq!(
         world.ask(guest, |client| client.set_master(guest_actor)),
@@ -206,7 +207,8 @@ fn only_a_new_master_gets_the_newest_checkpoint() {
     assert_eq!(checkpoint(&world, other), None);
     assert!(world[other].stats().received.bytes - received < 9000);
 
-    let (ticket, again) = (world[heir].mirror().ticket().clone(), world.add());
+    let ticket = world[heir].mirror().ticket().clone();
+    let again = world.add();
     assert_eq!(world.ask(again, |c| c.reclaim(ticket)), Ok(()));
     assert_eq!(checkpoint(&world, again), Some((ActorId(1), vec![2])));
 

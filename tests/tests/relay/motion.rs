@@ -57,10 +57,8 @@ fn after_a_long_rest_there_is_no_crawl_and_it_rests_exactly_though_the_last_upda
     let last = stage.world[stage.players[0]].mirror().object(id).unwrap().state::<f64>().unwrap();
 
     // Unreliable messages are not replayed after a resume, so this cut loses the last of them.
-    let (sleeper, lost) = (
-        stage.players[2],
-        |event: &Event| matches!(event, Event::ObjectState(update) if update.decode() == Ok(last) && !update.motion.rests),
-    );
+    let sleeper = stage.players[2];
+    let lost = |event: &Event| matches!(event, Event::ObjectState(update) if update.decode() == Ok(last) && !update.motion.rests);
     stage.world.net.outage(sleeper, ms(100));
     shown.extend(stage.film(secs(2), id, 1, |_| {}));
     assert_eq!(
@@ -87,7 +85,9 @@ fn a_rotation_through_half_a_turn_takes_the_short_way_in_both_directions() {
     for speed in [2.0, -2.0] {
         let mut stage = Stage::<2>::new(20, None);
         let id = stage.spawn(0, Spawn::new("vane", &Angle(0.0)));
-        let (start, mut last, mut turned) = (stage.seconds(), 0.0, 0.0);
+        let start = stage.seconds();
+        let mut last = 0.0;
+        let mut turned = 0.0;
         for _ in 0..300 {
             let angle = ((stage.seconds() - start) as f32 * speed + PI).rem_euclid(TAU) - PI;
             stage.set(0, id, Angle(angle));
@@ -148,7 +148,8 @@ fn a_moving_object_passes_from_a_to_b_to_a_and_snaps_back_on_nobodys_screen() {
     {
         let mut stage = Stage::<3>::new(20, Some(LinkConditions::CELLULAR));
         let id = stage.spawn(0, Spawn::new("ball", &0.0).transfer(Transfer::Takeover));
-        let (mut carried, mut shown) = ([Some(0.0), None], [const { Vec::new() }; 3]);
+        let mut carried = [Some(0.0), None];
+        let mut shown = [const { Vec::new() }; 3];
         let mut play = |stage: &mut Stage<3>, done: &dyn Fn(&Stage<3>) -> bool| {
             while !done(stage) {
                 stage.frame();
@@ -159,15 +160,20 @@ fn a_moving_object_passes_from_a_to_b_to_a_and_snaps_back_on_nobodys_screen() {
                     *position = client
                         .has_state_authority(id)
                         .then(|| position.map_or_else(carried_on, |x| x + STEP));
-                    position.iter().for_each(|x| stage.set(who, id, x));
+                    for x in position.iter() {
+                        stage.set(who, id, x);
+                    }
                 }
-                (0..3).for_each(|who| shown[who].push(stage.shown::<f64>(who, id)));
+                for who in 0..3 {
+                    shown[who].push(stage.shown::<f64>(who, id));
+                }
             }
         };
         play(&mut stage, &|stage| stage.seconds() > 6.0);
         for (who, keeps_it) in [(1, b_keeps_it), (0, secs(2))] {
             let player = stage.players[who];
-            let (giver, actor) = (stage.players[1 - who], stage.world[player].actor());
+            let giver = stage.players[1 - who];
+            let actor = stage.world[player].actor();
             match is_given {
                 true => stage.world[giver].give(id, Some(actor)).unwrap(),
                 false => stage.world[player].claim(id).unwrap(),
@@ -204,7 +210,8 @@ fn extrapolation_stops_after_a_quarter_of_a_second() {
 
 #[test]
 fn integers_round_and_what_has_no_in_between_changes_at_the_next_state() {
-    let (from, to) = ((10u8, false, Step("idle")), (20u8, true, Step("run")));
+    let from = (10u8, false, Step("idle"));
+    let to = (20u8, true, Step("run"));
     assert_eq!([0.26, 1.0].map(|t| from.interpolate(&to, t)), [(13, false, Step("idle")), to]);
 }
 

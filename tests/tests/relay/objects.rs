@@ -64,7 +64,9 @@ fn objects_need_a_room_and_a_refused_spawn_leaves_nothing_behind() {
 fn a_room_holds_10_000_objects_and_a_state_may_be_64_kib() {
     let mut world = World::simulated();
     let a = world.join(steady());
-    (0..9_999).for_each(|_| _ = world[a].spawn(Spawn::new("rock", &0)).unwrap());
+    for _ in 0..9_999 {
+        world[a].spawn(Spawn::new("rock", &0)).unwrap();
+    }
     // The text's header takes three bytes.
     let state = |size: usize| "x".repeat(size - 3);
     assert_eq!(
@@ -139,7 +141,9 @@ fn an_object_at_rest_costs_no_traffic() {
         let mut totals = Vec::new();
         for _ in 0..2 {
             for _ in 0..10_000 {
-                ids.iter().for_each(|&id| world[a].set_state(id, &1).unwrap());
+                for &id in ids.iter() {
+                    world[a].set_state(id, &1).unwrap();
+                }
                 world.step();
             }
             totals.push(world[a].stats().sent.messages + world[b].stats().received.messages);
@@ -161,7 +165,9 @@ fn a_beats_states_are_packed_by_group_in_messages_of_about_a_thousand_bytes() {
     raw.find(|message| matches!(message, RelayMessage::Ack { .. }).then_some(()));
     let spawns = (0..200).map(|n| Spawn::new("ant", &[0.0f32; 3]).group(Group(n % 2)));
     let ids: Vec<ObjectId> = spawns.map(|spawn| world[a].spawn(spawn).unwrap().0).collect();
-    ids.iter().for_each(|&id| world[a].set_state(id, &[0.5f32; 3]).unwrap());
+    for &id in ids.iter() {
+        world[a].set_state(id, &[0.5f32; 3]).unwrap();
+    }
     world.until(|world| {
         world.report().objects.values().filter(|object| object.state[2] != 0).count() == 200
     });

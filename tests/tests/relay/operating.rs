@@ -48,11 +48,16 @@ fn the_relays_counts_of_traffic_are_its_clients() {
     let mut world = World::simulated();
     let players: [_; 3] = world.party(steady());
     let before = world.net.hub().traffic();
-    (0..100).for_each(|number| _ = world[players[0]].raise(&Note(number)).unwrap());
+    for number in 0..100 {
+        world[players[0]].raise(&Note(number)).unwrap();
+    }
     world.until(|world| players[1..].iter().all(|&id| world[id].notes().len() == 100));
-    players.into_iter().for_each(|id| world[id].frozen = true);
+    for id in players {
+        world[id].frozen = true;
+    }
     world.run_for(ms(200));
-    let (traffic, stats) = (world.net.hub().traffic(), players.map(|id| world[id].stats().sent));
+    let traffic = world.net.hub().traffic();
+    let stats = players.map(|id| world[id].stats().sent);
     assert_eq!(traffic.messages_out - before.messages_out, 200);
     assert_eq!(traffic.bytes_in, stats.iter().map(|sent| sent.bytes).sum::<u64>());
     assert_eq!(traffic.messages_in, stats.iter().map(|sent| sent.messages).sum::<u64>());
@@ -73,9 +78,9 @@ fn the_cap_on_outgoing_traffic_holds_across_rooms_and_loses_nothing_reliable() {
         })
     });
     for [sender, _] in pairs {
-        (0..500).for_each(|_| {
+        for _ in 0..500 {
             _ = world[sender].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap()
-        });
+        }
     }
     let took = world.until(|world| pairs.iter().all(|&[_, id]| world[id].raised().count() == 500));
     assert!(
@@ -116,9 +121,9 @@ fn under_the_cap_a_heavy_room_costs_a_light_one_nothing() {
         id
     });
     for id in heavy {
-        (0..900).for_each(|_| {
+        for _ in 0..900 {
             _ = world[id].raise_bytes(5, vec![0; 1000], Target::Others, None).unwrap()
-        });
+        }
     }
     for number in 0..200 {
         world[light].raise_unreliable(&Note(number)).unwrap();
@@ -134,11 +139,14 @@ fn a_leavers_last_batches_and_websocket_pongs_count_as_traffic() {
     let host = world.join(steady());
     assert_eq!(world.ask(host, |c| c.set_room_property("map", "x".repeat(50_000))), Ok(()));
     world.remove_keeping_seat(host);
-    let (mut raw, before) = (world.raw().greeted(), world.net.relay.traffic().bytes_out);
+    let mut raw = world.raw().greeted();
+    let before = world.net.relay.traffic().bytes_out;
     raw.send_bytes(
         &[raw.join_request(steady(), 1).to_bytes(), ClientMessage::Leave {}.to_bytes()].concat(),
     );
-    (0..100).for_each(|_| raw.socket.send(Frame::Ping(vec![0; 100].into())).unwrap());
+    for _ in 0..100 {
+        raw.socket.send(Frame::Ping(vec![0; 100].into())).unwrap();
+    }
     world.until(|world| world.net.relay.traffic().bytes_out - before >= 60_000);
 }
 

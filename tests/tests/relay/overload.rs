@@ -31,7 +31,8 @@ impl Link for Ending {
 /// session lets itself be read. Returns when it first made the reader wait, and how it ended.
 fn offer(batch: &[u8], per_second: u32) -> (Option<Duration>, Option<(Duration, ErrorCode)>) {
     let hub = Virtual::new(0, Limits::default()).shared_hub();
-    let (pass, link) = (hub.admit([127, 0, 0, 1].into()).unwrap(), Arc::new(Ending::default()));
+    let pass = hub.admit([127, 0, 0, 1].into()).unwrap();
+    let link = Arc::new(Ending::default());
     let mut session = Session::new(&hub, &pass, link.clone());
     session.handle_batch(Moment::default(), RawClient::hello().to_bytes());
     let mut first_wait = None;
@@ -74,7 +75,9 @@ fn a_flood_on_a_real_socket_is_closed_as_rate_limited_and_loses_its_seat() {
     });
     let mut raw = world.raw().greeted();
     raw.join();
-    (0..300).for_each(|_| raw.send_bytes(&ClientMessage::Ack { count: 0 }.to_bytes().repeat(50)));
+    for _ in 0..300 {
+        raw.send_bytes(&ClientMessage::Ack { count: 0 }.to_bytes().repeat(50));
+    }
     let (error, retry) = raw.closed();
     assert_eq!((error.code, retry), (ErrorCode::RateLimited, false));
     world.until(|world| world.usage().actors == 0);
@@ -115,7 +118,8 @@ fn a_room_past_its_output_rate_slows_its_heaviest_sender_and_nobody_else() {
     for (events_per_second, is_slowed) in [(95, false), (400, true)] {
         let mut world = World::simulated_with(|limits| limits.room_bytes_per_second = RATE);
         let [heavy, light, listener, _] = world.party(roomwire::RoomOptions::default());
-        let (mut sent, mut worst) = (0, ms(0));
+        let mut sent = 0;
+        let mut worst = ms(0);
         for millis in 0..20_000 {
             if sent < millis * events_per_second / 1000
                 && world[heavy].raise_bytes(2, vec![0; 1000], Target::Others, None).is_ok()
@@ -171,10 +175,14 @@ fn many_clients_within_their_own_limits_cannot_exhaust_the_relays_memory() {
     assert!(world[pairs[0][0]].count(is_server_full) > 0);
 
     // Everyone still has a seat, and the relay recovers when they go.
-    pairs.iter().for_each(|&[_, sleeper]| world[sleeper].frozen = false);
+    for &[_, sleeper] in pairs.iter() {
+        world[sleeper].frozen = false;
+    }
     world.run_for(secs(10));
     assert!(pairs.iter().flatten().all(|&id| world[id].state() == State::InRoom));
-    pairs.iter().flatten().for_each(|&id| world.remove(id));
+    for &id in pairs.iter().flatten() {
+        world.remove(id);
+    }
     world.until(|world| world.net.hub().usage().memory == 0);
 }
 

@@ -44,7 +44,9 @@ fn of_two_actors_swapping_one_key_together_one_wins_and_all_agree() {
         assert_eq!(world.report().properties.get(&key), Some(winner.0));
     }
     world.settle();
-    party.into_iter().for_each(|id| world.assert_true_mirror(id));
+    for id in party {
+        world.assert_true_mirror(id);
+    }
 }
 
 #[test]
@@ -67,8 +69,8 @@ fn the_relay_enforces_who_writes_what() {
         let mut world = World::simulated();
         let [master, guest] =
             world.party(steady().room_writers(writers).master_writes_actors(master_writes_actors));
-        let (of_master, of_guest) =
-            (Owner::from(world[master].actor()), Owner::from(world[guest].actor()));
+        let of_master = Owner::from(world[master].actor());
+        let of_guest = Owner::from(world[guest].actor());
         let mut may =
             |id, owner: Owner| match world.ask(id, |client| client.write(owner, one("k", 1))) {
                 Err(code) => {

@@ -22,7 +22,9 @@ fn presence_news(event: &Event) -> bool {
 fn numbered_events_cross_a_restart_once_and_in_order() {
     let mut world = World::simulated();
     let players: [_; 2] = world.party(RoomOptions::default());
-    players.into_iter().for_each(|id| world.net.route(id).delay = ms(40));
+    for id in players {
+        world.net.route(id).delay = ms(40);
+    }
     let mut rooms = Vec::new();
     for number in 0..300 {
         match number {
@@ -30,10 +32,14 @@ fn numbered_events_cross_a_restart_once_and_in_order() {
             200 => world.net.restore_relay(&rooms),
             _ => {}
         }
-        players.into_iter().for_each(|id| _ = world[id].raise(&Note(number)).unwrap());
+        for id in players {
+            world[id].raise(&Note(number)).unwrap();
+        }
         world.run_for(ms(20));
     }
-    players.into_iter().for_each(|id| until_resumed(&mut world, id));
+    for id in players {
+        until_resumed(&mut world, id);
+    }
     world.settle();
     for id in players {
         assert_eq!(world[id].notes(), Vec::from_iter(0..300));
@@ -63,7 +69,10 @@ fn all_that_a_room_holds_is_there_after_a_restart() {
 
     let plain = |world: &World<Virtual>| {
         let mut report = world.report();
-        report.actors.values_mut().for_each(|actor| (actor.round_trip, actor.backlog) = (None, 0));
+        for actor in report.actors.values_mut() {
+            actor.round_trip = None;
+            actor.backlog = 0;
+        }
         report
     };
     let before = plain(&world);
@@ -122,11 +131,13 @@ fn a_room_that_holds_no_dropped_seat_survives_a_restart_too() {
 fn the_rooms_clock_runs_on_through_the_downtime() {
     let mut world = World::simulated();
     let [player] = world.party(steady());
-    let (before, start) = (world[player].room_time(), world.net.elapsed());
+    let before = world[player].room_time();
+    let start = world.net.elapsed();
     world.restart_relay(secs(20));
     until_resumed(&mut world, player);
     world.run_for(secs(3));
-    let (shown, real) = (world[player].room_time() - before, world.net.elapsed() - start);
+    let shown = world[player].room_time() - before;
+    let real = world.net.elapsed() - start;
     assert!(shown.abs_diff(real) < ms(10), "{shown:?} of {real:?}");
 }
 
@@ -163,7 +174,8 @@ fn rooms_past_the_next_relays_limits_are_restored_whole() {
     let [player] = world.party(steady());
     assert_eq!(world.ask(player, |c| c.set_room_property("big", "x".repeat(5000))), Ok(()));
     let limits = &mut world.net.config.limits;
-    (limits.rooms, limits.room_storage) = (0, 1000);
+    limits.rooms = 0;
+    limits.room_storage = 1000;
     world.restart_relay(ms(100));
     until_resumed(&mut world, player);
     world.assert_true_mirror(player);
@@ -175,7 +187,9 @@ fn rooms_past_the_next_relays_limits_are_restored_whole() {
 fn a_backlog_that_many_seats_share_is_saved_once() {
     let mut world = World::simulated();
     let players: [_; 20] = world.party(steady());
-    players[1..].iter().for_each(|&id| world[id].suspend());
+    for &id in players[1..].iter() {
+        world[id].suspend();
+    }
     let request = world[players[0]].raise_bytes(5, vec![7; 60_000], Target::Others, None).unwrap();
     assert_eq!(world.result(players[0], request), Ok(()));
     assert!((60_000..80_000).contains(&world.net.save_relay()[0].len()));

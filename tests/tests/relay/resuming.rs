@@ -15,7 +15,8 @@ fn a_cut_at_any_byte_of_a_session_loses_and_doubles_nothing() {
         for after in 0..900 {
             let mut world = World::simulated();
             world.net.step = ms(20);
-            let (host, guest) = (world.join(steady()), world.add());
+            let host = world.join(steady());
+            let guest = world.add();
             world.until(|world| world[guest].state() == State::Connected);
             world.net.inflict(
                 guest,
@@ -202,7 +203,9 @@ fn five_hundred_clients_back_off_with_jitter_and_replay_bounded_queues_without_b
     let mut world = World::simulated_with(|limits| limits.client.messages_per_second = 100);
     let players = crowd(&mut world);
     let mut accepted = vec![0; players.len()];
-    players.iter().for_each(|&id| world.net.outage(id, secs(12)));
+    for &id in players.iter() {
+        world.net.outage(id, secs(12));
+    }
     for _ in 0..1100 {
         for &id in &players {
             let next = ActorId(world[id].actor().0 % 5 + 1);
@@ -222,13 +225,13 @@ fn five_hundred_clients_back_off_with_jitter_and_replay_bounded_queues_without_b
         assert_eq!(world[id].notes(), (0..accepted[id.0]).collect::<Vec<_>>());
     }
     let mut last_dials = BTreeMap::new();
-    world
-        .net
-        .dials()
-        .iter()
-        .for_each(|&(id, at)| _ = last_dials.insert(id, at.since_start().as_millis() / 100));
+    for &(id, at) in world.net.dials().iter() {
+        _ = last_dials.insert(id, at.since_start().as_millis() / 100);
+    }
     let mut per_tenth = BTreeMap::<_, u32>::new();
-    last_dials.into_values().for_each(|tenth| *per_tenth.entry(tenth).or_default() += 1);
+    for tenth in last_dials.into_values() {
+        *per_tenth.entry(tenth).or_default() += 1;
+    }
     assert!(per_tenth.values().all(|&count| count < 40), "no stampede: {per_tenth:?}");
     assert!(world.net.dials().len() < 500 * 12);
 }

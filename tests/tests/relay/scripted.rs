@@ -79,8 +79,9 @@ impl Script {
             Client::with_transport(Config::new("scripted", APP), script.clone()).unwrap();
         client.join("room").unwrap();
         script.say(&mut client, &[Self::welcome()]);
-        let (room, ticket, time) =
-            ("room".into(), Ticket::from_bytes(&[2; 32]), RoomTime::default());
+        let room = "room".into();
+        let ticket = Ticket::from_bytes(&[2; 32]);
+        let time = RoomTime::default();
         script.say(
             &mut client,
             &[
@@ -154,7 +155,8 @@ fn a_client_acknowledges_at_once_after_64_kib() {
 fn doubled_stale_and_missing_unreliable_events_are_dropped_and_counted() {
     let (script, mut client) = Script::seated();
     let event = |(sender, code, sequence)| {
-        let (time, payload) = (RoomTime::default(), vec![sequence as u8].into());
+        let time = RoomTime::default();
+        let payload = vec![sequence as u8].into();
         RelayMessage::UnreliableEvent { sender: ActorId(sender), code, time, sequence, payload }
     };
     let events = script.say(

@@ -57,7 +57,9 @@ fn numbered_events_cross_a_three_second_outage_once_and_in_order_both_ways() {
     let mut sent = 0;
     let mut send_until = |world: &mut World<Real>, done: &dyn Fn(&World<Real>) -> bool| {
         world.until(|world| {
-            [host, guest].into_iter().for_each(|id| _ = world[id].raise(&Note(sent)).unwrap());
+            for id in [host, guest] {
+                world[id].raise(&Note(sent)).unwrap();
+            }
             sent += 1;
             done(world)
         });
@@ -147,7 +149,8 @@ fn peers_never_see_a_ticket_or_the_password() {
     world.enter(guest, Join::existing("room").password("swordfish")).unwrap();
     proxy.cut();
     world.until_event(guest, |event| *event == Event::Resumed);
-    let (fresh, ticket) = (world.add(), world[guest].mirror().ticket().clone());
+    let fresh = world.add();
+    let ticket = world[guest].mirror().ticket().clone();
     world.ask(fresh, |client| client.reclaim(ticket.clone())).unwrap();
     world
         .ask(fresh, |client| client.raise_bytes(9, b"the end".to_vec(), Target::Others, None))
@@ -180,7 +183,8 @@ fn the_io_thread_keeps_the_link_of_a_frozen_game_alive() {
     let mut world = World::real_with(|limits| limits.client.silence = secs(3));
     let [host, sleeper] = world.party(steady().stall_after(secs(1)));
     world[sleeper].frozen = true;
-    let (actor, end) = (world[sleeper].actor(), world.net.elapsed() + secs(5));
+    let actor = world[sleeper].actor();
+    let end = world.net.elapsed() + secs(5);
     world.until(|world| {
         world.net.elapsed() > end && world.report().actors[&actor].presence != Presence::Active
     });
@@ -194,7 +198,8 @@ fn an_actor_that_stops_reading_costs_bounded_memory_and_holds_nobody_up() {
         limits.backlog = 2 << 20;
     });
     let (host, guest, proxy) = pair(&mut world);
-    let (healthy, actor) = (world.join(steady()), world[guest].actor());
+    let healthy = world.join(steady());
+    let actor = world[guest].actor();
     proxy.stall_downlink();
     world[guest].frozen = true;
     for round in 1..=100 {
@@ -288,12 +293,14 @@ fn a_reader_gives_back_the_buffer_that_one_large_message_grew() {
 #[test]
 fn a_frozen_game_keeps_its_link_even_when_it_has_more_unread_than_the_sdk_holds() {
     let mut world = World::real_with(|limits| {
-        (limits.client.silence, limits.client.bytes_per_second) = (secs(6), 1 << 30);
+        limits.client.silence = secs(6);
+        limits.client.bytes_per_second = 1 << 30;
     });
     let [host, sleeper] = world.party(steady());
     world[sleeper].frozen = true;
     // Once the SDK has stopped reading, the relay's pings no longer reach it.
-    let (actor, mut end) = (world[sleeper].actor(), None);
+    let actor = world[sleeper].actor();
+    let mut end = None;
     world.until(|world| {
         let traffic = world.net.relay.traffic();
         let unsent = traffic.bytes_in.saturating_sub(traffic.bytes_out);

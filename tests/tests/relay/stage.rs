@@ -31,9 +31,12 @@ impl<const N: usize> Stage<N> {
             world[id].frozen = true;
             id
         });
-        let (timelines, released) = (players.map(|_| Timeline::new()), players.map(|_| Vec::new()));
+        let timelines = players.map(|_| Timeline::new());
+        let released = players.map(|_| Vec::new());
         let mut stage = Self { world, players, timelines, released };
-        (0..120).for_each(|_| stage.frame());
+        for _ in 0..120 {
+            stage.frame();
+        }
         stage
     }
 
@@ -43,8 +46,12 @@ impl<const N: usize> Stage<N> {
 
     /// Sends what the last frame set, lets a frame's time pass, and updates every game.
     pub fn frame(&mut self) {
-        self.players.into_iter().for_each(|id| self.world[id].flush());
-        (0..8).for_each(|_| self.world.step());
+        for id in self.players {
+            self.world[id].flush();
+        }
+        for _ in 0..8 {
+            self.world.step();
+        }
         for (index, id) in self.players.into_iter().enumerate() {
             let events = self.world[id].update();
             self.released[index] = self.timelines[index].advance(&self.world[id], &events);
@@ -54,7 +61,9 @@ impl<const N: usize> Stage<N> {
 
     pub fn spawn(&mut self, who: usize, spawn: Spawn) -> ObjectId {
         let (id, _) = self.world[self.players[who]].spawn(spawn).unwrap();
-        (0..30).for_each(|_| self.frame());
+        for _ in 0..30 {
+            self.frame();
+        }
         id
     }
 

@@ -11,7 +11,8 @@ fn a_shot_and_a_pose_are_shown_when_the_body_gets_to_where_they_happened() {
     let mut stage = Stage::<2>::new(20, Some(LinkConditions::CELLULAR));
     let id = stage.spawn(0, Spawn::new("soldier", &0.0));
     stage.film(secs(3), id, 1, |stage| stage.set(0, id, stage.seconds()));
-    let (shooter, fired_at) = (stage.players[0], stage.seconds());
+    let shooter = stage.players[0];
+    let fired_at = stage.seconds();
     let actor = stage.world[shooter].actor();
     stage.world[shooter].raise(&Note(1)).unwrap();
     stage.world[shooter].set_property("crouch", true).unwrap();
@@ -42,7 +43,9 @@ fn each_sender_has_a_delay_of_its_own() {
     stage.world.net.route(stage.players[1]).delay = ms(120);
     let ids = [0, 1].map(|who| stage.spawn(who, Spawn::new("cart", &0.0)));
     stage.film(secs(30), ids[0], 2, |stage| {
-        (0..2).for_each(|who| stage.set(who, ids[who], stage.seconds()))
+        for (who, id) in ids.into_iter().enumerate() {
+            stage.set(who, id, stage.seconds());
+        }
     });
     let [near, far] = ids.map(|id| stage.seconds() - stage.shown::<f64>(2, id));
     assert!((0.10..0.13).contains(&near) && (0.22..0.26).contains(&far), "{near} and {far}");
@@ -120,7 +123,8 @@ fn one_stall_long_ago_does_not_delay_a_quiet_senders_events() {
 #[test]
 fn events_in_every_frame_do_not_shorten_the_delay_that_slower_states_need() {
     let mut stage = Stage::<2>::new(10, None);
-    let (id, sender) = (stage.spawn(0, Spawn::new("cart", &0.0)), stage.players[0]);
+    let id = stage.spawn(0, Spawn::new("cart", &0.0));
+    let sender = stage.players[0];
     stage.film(secs(10), id, 1, |stage| {
         stage.world[sender].raise_unreliable(&Note(0)).unwrap();
         stage.set(0, id, stage.seconds());
@@ -131,10 +135,12 @@ fn events_in_every_frame_do_not_shorten_the_delay_that_slower_states_need() {
 #[test]
 fn a_short_lived_object_is_shown_along_its_whole_way() {
     let mut stage = Stage::<2>::new(20, None);
-    let (gun, shooter) = (stage.spawn(0, Spawn::new("gun", &0.0)), stage.players[0]);
+    let gun = stage.spawn(0, Spawn::new("gun", &0.0));
+    let shooter = stage.players[0];
     stage.film(secs(2), gun, 1, |stage| stage.set(0, gun, stage.seconds()));
     let (bullet, _) = stage.world[shooter].spawn(Spawn::new("bullet", &0.0)).unwrap();
-    let (mut drawn, mut told) = (Vec::new(), Vec::new());
+    let mut drawn = Vec::new();
+    let mut told = Vec::new();
     for frame in 1..30 {
         stage.frame();
         if frame <= 9 {
@@ -143,7 +149,8 @@ fn a_short_lived_object_is_shown_along_its_whole_way() {
         if frame == 9 {
             stage.world[shooter].despawn(bullet).unwrap();
         }
-        let (timeline, viewer) = (&stage.timelines[1], &stage.world[stage.players[1]]);
+        let timeline = &stage.timelines[1];
+        let viewer = &stage.world[stage.players[1]];
         drawn.extend(
             timeline
                 .objects(viewer)

@@ -20,7 +20,9 @@ fn until_path(world: &mut World<impl Network>, id: PlayerId, wanted: bool) {
 /// Sends unreliable notes each way until one has arrived each way.
 fn exchange(world: &mut World<impl Network>, a: PlayerId, b: PlayerId, number: u32) {
     world.until(|world| {
-        [a, b].into_iter().for_each(|id| world[id].raise_unreliable(&Note(number)).unwrap());
+        for id in [a, b] {
+            world[id].raise_unreliable(&Note(number)).unwrap();
+        }
         [a, b].into_iter().all(|id| world[id].notes().contains(&number))
     });
 }
@@ -93,7 +95,9 @@ fn is_isolated(addresses: &[IpAddr]) -> bool {
         let ip =
             |words: &[&str]| assert!(Command::new("ip").args(words).status().unwrap().success());
         ip(&["link", "set", "lo", "up"]);
-        addresses.iter().for_each(|own| ip(&["address", "add", &own.to_string(), "dev", "lo"]));
+        for own in addresses.iter() {
+            ip(&["address", "add", &own.to_string(), "dev", "lo"]);
+        }
         return true;
     }
     let output = Command::new("unshare")
@@ -137,7 +141,9 @@ fn with_udp_cut_either_way_the_client_calls_the_relay_back_and_the_game_notices_
     for (up, down) in [(false, false), (true, false), (false, true)] {
         let (mut world, host, guest, proxy) = pair(true);
         until_path(&mut world, guest, true);
-        let (logged, start, mut sent) = (world[guest].log.len(), world.net.elapsed(), 0);
+        let logged = world[guest].log.len();
+        let start = world.net.elapsed();
+        let mut sent = 0;
         proxy.pass_udp_each_way(up, down);
         // 10 kB a second each way, which fills QUIC's window at about the time that the client gives up.
         world.until(|world| {
@@ -184,7 +190,9 @@ fn a_redirect_and_a_rooms_move_to_another_node_set_the_path_up_again() {
     world.until(flies);
     let home = world.net.relays.iter().position(|relay| relay.usage().rooms == 1).unwrap();
     world.net.relays.remove(home).stop().unwrap();
-    ids.into_iter().for_each(|id| _ = world.until_event(id, |event| *event == Event::Resumed));
+    for id in ids {
+        _ = world.until_event(id, |event| *event == Event::Resumed);
+    }
     world.until(flies);
     exchange(&mut world, ids[0], ids[1], 1);
 }
@@ -228,7 +236,8 @@ fn a_relay_with_datagrams_off_offers_none_and_leaves_the_port_alone() {
 #[test]
 fn a_client_with_datagrams_off_sends_none() {
     let mut world = World::real();
-    let (host, guest) = (world.join(steady()), world.add_with(world.config().datagrams(false)));
+    let host = world.join(steady());
+    let guest = world.add_with(world.config().datagrams(false));
     world.enter(guest, Join::existing("room")).unwrap();
     until_path(&mut world, host, true);
     exchange(&mut world, host, guest, 1);
@@ -266,21 +275,26 @@ fn a_wildcard_that_replaces_a_loopback_listener_takes_over_its_datagrams() {
         return;
     }
     let mut world = World::real();
-    let (host, port) = (world.join(steady()), world.net.relay.addresses()[0].port());
+    let host = world.join(steady());
+    let port = world.net.relay.addresses()[0].port();
     until_path(&mut world, host, true);
     let wildcard = world.net.relay.listen(&format!("0.0.0.0:{port}")).unwrap();
     assert_eq!(world.net.relay.addresses(), [wildcard]);
     let guest = world.add_with(Config::new(format!("{outside}:{port}"), APP));
     world.enter(guest, Join::existing("room")).unwrap();
-    [guest, host].into_iter().for_each(|id| until_path(&mut world, id, true));
+    for id in [guest, host] {
+        until_path(&mut world, id, true);
+    }
     exchange(&mut world, host, guest, 1);
     assert_eq!(world[host].stats().reconnects, 0);
 }
 
 #[test]
 fn a_key_opens_one_path_once_and_the_path_ends_with_its_websocket() {
-    let (world, runtime) = (World::real(), runtime());
-    let (relay, mut raw) = (&world.net.relay, world.raw());
+    let world = World::real();
+    let runtime = runtime();
+    let relay = &world.net.relay;
+    let mut raw = world.raw();
     let offer = offered(&mut raw).unwrap();
     assert!(
         open(&runtime, relay, &DatagramOffer { key: Secret([7; 16]), ..offer.clone() }).is_none()
@@ -295,7 +309,8 @@ fn a_key_opens_one_path_once_and_the_path_ends_with_its_websocket() {
 
 #[test]
 fn a_relay_that_is_short_of_memory_opens_no_path() {
-    let (world, runtime) = (World::real_with(|limits| limits.memory = 1 << 20), runtime());
+    let world = World::real_with(|limits| limits.memory = 1 << 20);
+    let runtime = runtime();
     let mut raws: Vec<_> = (0..6).map(|_| world.raw()).collect();
     let offers: Vec<_> = raws.iter_mut().map(|raw| offered(raw).unwrap()).collect();
     let paths: Vec<_> =
@@ -308,7 +323,9 @@ fn paths_are_given_back_before_they_cost_anyone_a_seat() {
     const MEMORY: usize = 2 << 20;
     let mut world = World::real_with(|limits| limits.memory = MEMORY);
     let ids: [_; 5] = world.party(steady());
-    ids.into_iter().for_each(|id| until_path(&mut world, id, true));
+    for id in ids {
+        until_path(&mut world, id, true);
+    }
     // With five paths, this much would be past the 60% from which seats are refused.
     for key in 0..24 {
         let value = "x".repeat(30_000);
@@ -323,7 +340,8 @@ fn paths_are_given_back_before_they_cost_anyone_a_seat() {
 #[test]
 fn connections_with_no_key_are_capped_and_one_that_ends_makes_room() {
     let world = World::real_with(|limits| limits.handshake = Duration::from_secs(600));
-    let (runtime, offer) = (runtime(), offered(&mut world.raw()).unwrap());
+    let runtime = runtime();
+    let offer = offered(&mut world.raw()).unwrap();
     let knock = || knock(&runtime, &world.net.relay, &offer, Ipv4Addr::LOCALHOST.into());
     // The test process's own descriptors: each connection has a socket.
     rlimit::increase_nofile_limit(4096).unwrap();
@@ -342,7 +360,8 @@ fn connections_with_no_key_are_capped_for_each_address() {
         return;
     }
     let world = World::real_with(|limits| limits.handshake = Duration::from_secs(600));
-    let (runtime, offer) = (runtime(), offered(&mut world.raw()).unwrap());
+    let runtime = runtime();
+    let offer = offered(&mut world.raw()).unwrap();
     let held = addresses.map(|own| {
         Vec::from_iter((0..40).map_while(|_| knock(&runtime, &world.net.relay, &offer, own)))
     });
@@ -352,7 +371,8 @@ fn connections_with_no_key_are_capped_for_each_address() {
 #[test]
 fn a_connection_that_presents_no_key_is_closed_in_the_time_of_a_handshake() {
     let world = World::real_with(|limits| limits.handshake = Duration::from_secs(2));
-    let (runtime, offer) = (runtime(), offered(&mut world.raw()).unwrap());
+    let runtime = runtime();
+    let offer = offered(&mut world.raw()).unwrap();
     let quic = knock(&runtime, &world.net.relay, &offer, Ipv4Addr::LOCALHOST.into()).unwrap();
     wait_until("it is closed", || quic.close_reason().is_some());
     wait_until("its memory is back", || world.usage().memory == 0);
@@ -361,7 +381,9 @@ fn a_connection_that_presents_no_key_is_closed_in_the_time_of_a_handshake() {
 #[test]
 fn a_flood_of_datagrams_is_held_to_the_rate_and_costs_the_path_but_not_the_seat() {
     let mut world = World::real_with(|limits| limits.client.messages_per_second = 100);
-    let (host, runtime, mut raw) = (world.join(steady()), runtime(), world.raw());
+    let host = world.join(steady());
+    let runtime = runtime();
+    let mut raw = world.raw();
     let path = open(&runtime, &world.net.relay, &offered(&mut raw).unwrap()).unwrap();
     raw.send(&ClientMessage::Join {
         request: 1,
@@ -379,11 +401,13 @@ fn a_flood_of_datagrams_is_held_to_the_rate_and_costs_the_path_but_not_the_seat(
     });
     let (actor, _) = raw.joined();
     world.settle();
-    let (mut sequence, start) = (0, world.net.elapsed());
+    let mut sequence = 0;
+    let start = world.net.elapsed();
     world.until(|_| {
         for _ in 0..50 {
             sequence += 1;
-            let (target, payload) = (Default::default(), Default::default());
+            let target = Default::default();
+            let payload = Default::default();
             let datagram = [
                 ClientMessage::Datagram { stay: 1, first: sequence.into() },
                 ClientMessage::RaiseUnreliable { code: 7, target, time: None, sequence, payload },
@@ -395,7 +419,8 @@ fn a_flood_of_datagrams_is_held_to_the_rate_and_costs_the_path_but_not_the_seat(
         path.quic_connection().close_reason().is_some()
     });
     world.settle();
-    let (heard, time) = (world[host].raised().count(), world.net.elapsed() - start);
+    let heard = world[host].raised().count();
+    let time = world.net.elapsed() - start;
     // The burst of 200 messages is half events. After it, each datagram's first may get through.
     assert!(
         heard > 50 && heard as f64 <= 101.0 + 100.0 * time.as_secs_f64(),

@@ -13,7 +13,8 @@ fn unreliable_broadcasts_wait_for_the_window_and_share_one_write_each() {
     let mut world = World::simulated();
     let party: [_; 5] = world.party(steady());
     world.run_for(BETWEEN_PINGS);
-    let (writes, start) = (world.net.writes().0, world.net.elapsed());
+    let writes = world.net.writes().0;
+    let start = world.net.elapsed();
     for &sender in &party[1..] {
         world[sender].raise_unreliable_to(&Note(1), Target::All).unwrap();
         world[sender].flush();
@@ -61,9 +62,12 @@ fn clients_on_unequal_links_land_on_the_beat_together() {
     let mut world = World::simulated();
     let players: Vec<_> =
         (0..8).map(|n| world.add_via(Route { delay: ms(n * 11), ..Route::default() })).collect();
-    players.iter().for_each(|&id| _ = world[id].join_or_create("room", steady()).unwrap());
+    for &id in players.iter() {
+        world[id].join_or_create("room", steady()).unwrap();
+    }
     world.run_for(secs(3));
-    let (writes, mut beats) = (world.net.writes().0, 0);
+    let writes = world.net.writes().0;
+    let mut beats = 0;
     for _ in 0..10_000 {
         world.step();
         for &id in &players {
@@ -82,7 +86,9 @@ fn clients_on_unequal_links_land_on_the_beat_together() {
 
 #[test]
 fn a_forwarded_event_costs_at_most_16_bytes_over_its_payload() {
-    let (sender, code, payload) = (ActorId(100), 100, vec![0; 200]);
+    let sender = ActorId(100);
+    let code = 100;
+    let payload = vec![0; 200];
     let time = RoomTime::from_start(secs(40 * 24 * 3600));
     let reliable = RelayMessage::Event {
         sender,

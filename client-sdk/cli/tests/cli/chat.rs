@@ -31,7 +31,8 @@ fn people_talk_and_see_each_other_come_and_go() {
 #[test]
 fn a_line_is_event_one_with_text_and_a_late_joiner_gets_the_last_fifty() {
     let stage = Stage::new();
-    let (mut game, mut ada) = (stage.game(), chat_at(&stage.relay.url(), "Ada"));
+    let mut game = stage.game();
+    let mut ada = chat_at(&stage.relay.url(), "Ada");
     for number in 1..=120 {
         ada.write(format!("{number}\n"));
     }
@@ -50,7 +51,8 @@ fn a_line_is_event_one_with_text_and_a_late_joiner_gets_the_last_fifty() {
 fn changes_and_reliable_events_show_briefly_and_unreliable_ones_not_at_all() {
     let stage = Stage::new();
     let _game = stage.game();
-    let (mut script, ada) = (stage.join(&[]), chat_at(&stage.relay.url(), "Ada"));
+    let mut script = stage.join(&[]);
+    let ada = chat_at(&stage.relay.url(), "Ada");
     script.send(json!({"op": "event", "code": 1, "data": "moving", "reliable": false}));
     script.send(json!({"op": "set", "target": "self", "props": {"hp": 3}}));
     script.send(json!({"op": "set", "target": "room", "props": {"map": "docks"}}));
@@ -101,7 +103,8 @@ fn a_person_is_told_of_a_reconnect_and_a_refusal() {
 #[test]
 fn ctrl_c_leaves_the_room() {
     let stage = Stage::new();
-    let (mut watcher, mut ada) = (stage.join(&[]), chat_at(&stage.relay.url(), "Ada"));
+    let mut watcher = stage.join(&[]);
+    let mut ada = chat_at(&stage.relay.url(), "Ada");
     ada.signal("INT");
     assert_eq!(ada.exit().code, Some(0));
     assert_eq!(watcher.find("actor_left")["reason"], "left");

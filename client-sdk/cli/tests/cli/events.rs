@@ -64,7 +64,8 @@ fn every_json_value_comes_back_as_it_went() {
 #[test]
 fn a_payload_that_is_no_plain_value_comes_as_hex() {
     let stage = Stage::new();
-    let (mut game, mut client) = (stage.game(), stage.join(&[]));
+    let mut game = stage.game();
+    let mut client = stage.join(&[]);
     for (payload, hex) in [(vec![0xc1, 0x0a], "c10a"), (vec![0x81, 1, 2], "810102"), (vec![], "")] {
         game.raise_bytes(9, payload, Target::Others, None).unwrap();
         game.flush();

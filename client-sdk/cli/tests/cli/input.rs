@@ -70,7 +70,8 @@ fn an_endless_or_bottomless_line_costs_only_itself() {
 /// Pipes `count` lines like `event`, numbered in their data, and returns the numbers heard.
 fn pipe(stage: &Stage, count: u32, mut event: Value) -> Vec<u64> {
     let _game = stage.game();
-    let (listener, mut sender) = (stage.join(&[]), stage.start(&[]));
+    let listener = stage.join(&[]);
+    let mut sender = stage.start(&[]);
     for number in 0..count {
         event["data"][0] = number.into();
         sender.send(event.clone());

@@ -82,7 +82,8 @@ fn a_join_that_cannot_start_is_one_error() {
 fn only_the_master_kicks_and_the_kicked_actor_is_told() {
     let stage = Stage::new();
     let mut game = stage.game();
-    let (mut master, mut guest) = (stage.join(&[]), stage.join(&[]));
+    let mut master = stage.join(&[]);
+    let mut guest = stage.join(&[]);
     game.leave().unwrap();
     game.flush();
     master.find("master");

@@ -20,7 +20,8 @@ impl Hooks for Greeter {
 #[test]
 fn the_room_and_the_operator_are_told_from_actors_and_their_text_stays_text() {
     let stage = Stage::on(Config::default().hooks(|| Greeter));
-    let (mut script, mut person) = (stage.join(&[]), stage.run("join", &[ROOM]));
+    let mut script = stage.join(&[]);
+    let mut person = stage.run("join", &[ROOM]);
     let greeting = json!({"type": "event", "from": 0, "code": 1, "data": "welcome\x07"});
     assert_eq!(script.find("event"), greeting);
     assert_eq!(person.line_with("welcome"), r"<the room> welcome\u0007");

@@ -9,7 +9,8 @@ use crate::stage::{Stage, join_at};
 fn lines_given_during_an_outage_wait_and_nothing_is_lost_either_way() {
     let stage = Stage::new();
     let proxy = stage.proxy();
-    let (mut steady, mut shaky) = (stage.join(&[]), join_at(&proxy.url(), &[]));
+    let mut steady = stage.join(&[]);
+    let mut shaky = join_at(&proxy.url(), &[]);
     let event = |data| json!({"op": "event", "code": 1, "data": data});
     proxy.stall();
     shaky.send(event("in flight"));
@@ -39,7 +40,8 @@ fn lines_given_during_an_outage_wait_and_nothing_is_lost_either_way() {
 fn a_gap_too_long_to_replay_ends_in_a_resync() {
     let stage = Stage::with(|limits| limits.backlog = 128 * 1024);
     let proxy = stage.proxy();
-    let (mut steady, mut shaky) = (stage.join(&[]), join_at(&proxy.url(), &[]));
+    let mut steady = stage.join(&[]);
+    let mut shaky = join_at(&proxy.url(), &[]);
     proxy.outage();
     steady.find("actor_inactive");
     for _ in 0..4 {
@@ -67,7 +69,8 @@ fn coming_back_to_a_room_that_has_closed_is_a_final_disconnect() {
 #[test]
 fn a_frozen_client_stalls_and_wakes_without_being_inactive() {
     let stage = Stage::new();
-    let (mut watcher, frozen) = (stage.join(&[]), stage.join(&[]));
+    let mut watcher = stage.join(&[]);
+    let frozen = stage.join(&[]);
     frozen.signal("STOP");
     watcher.line_with(r#"{"type":"actor_stalled","actor":2}"#);
     frozen.signal("CONT");

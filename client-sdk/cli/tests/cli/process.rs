@@ -38,7 +38,8 @@ impl Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_roomwire"));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
-        let (stdout, mut stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        let stdout = child.stdout.take().unwrap();
+        let mut stderr = child.stderr.take().unwrap();
         let (sender, lines) = channel();
         thread::spawn(move || {
             let mut lines = BufReader::new(stdout).lines().take(most);

@@ -7,7 +7,8 @@ use crate::stage::Stage;
 #[test]
 fn everyone_sees_a_change_and_a_deletion_the_author_included() {
     let stage = Stage::new();
-    let (mut author, mut other) = (stage.join(&[]), stage.join(&[]));
+    let mut author = stage.join(&[]);
+    let mut other = stage.join(&[]);
     author.send(json!({"op": "set", "target": "self", "props": {"hp": 3, "id": u64::MAX}}));
     author.send(json!({"op": "set", "target": "room", "props": {"map": "docks"}}));
     author.send(json!({"op": "set", "target": 1, "props": {"hp": null}}));
@@ -29,7 +30,8 @@ fn everyone_sees_a_change_and_a_deletion_the_author_included() {
 fn state_is_the_mirror_and_only_a_given_name_is_set() {
     let stage = Stage::new();
     let _game = stage.game();
-    let (_named, mut client) = (stage.join(&["--name", "Ada"]), stage.join(&[]));
+    let _named = stage.join(&["--name", "Ada"]);
+    let mut client = stage.join(&[]);
     client.send(json!({"op": "set", "target": "room", "props": {"round": 2}}));
     client.find("props");
     let bare = json!({"active": true, "props": {}});
@@ -82,7 +84,8 @@ fn a_failed_expectation_is_a_conflict_and_writes_nothing() {
 #[test]
 fn a_write_against_the_rules_is_an_error_and_the_client_goes_on() {
     let stage = Stage::new();
-    let (_other, mut client) = (stage.join(&[]), stage.join(&[]));
+    let _other = stage.join(&[]);
+    let mut client = stage.join(&[]);
     let deep = (0..17).fold(json!(0), |inner, _| json!([inner]));
     for (target, value, code) in [
         (json!(1), json!(0), "forbidden"),

@@ -32,9 +32,11 @@ impl Place {
 
 #[test]
 fn a_killed_client_reclaims_its_seat_and_a_leave_spends_the_ticket() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     let _game = stage.game();
-    let (mut watcher, mut first) = (stage.join(&[]), stage.join(&place.flags()));
+    let mut watcher = stage.join(&[]);
+    let mut first = stage.join(&place.flags());
     first.send(json!({"op": "set", "target": "self", "props": {"score": 7}}));
     first.find("props");
     drop(first);
@@ -50,7 +52,8 @@ fn a_killed_client_reclaims_its_seat_and_a_leave_spends_the_ticket() {
 
 #[test]
 fn an_empty_file_has_the_ticket_by_the_time_of_joined_for_its_owner_alone() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     fs::write(&place.path, "\n").unwrap();
     let _client = stage.join(&place.flags());
     assert_eq!(
@@ -67,7 +70,8 @@ fn an_empty_file_has_the_ticket_by_the_time_of_joined_for_its_owner_alone() {
 
 #[test]
 fn a_stale_ticket_is_an_error_and_is_removed() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     drop(stage.join(&[&place.flags()[..], &["--actor-ttl", "100ms"]].concat()));
     wait_until("the room closes", || stage.room().is_none());
     assert!(stage.start(&place.flags()).exit().refused("room_gone").contains(&place.path));
@@ -82,7 +86,8 @@ fn a_stale_ticket_is_an_error_and_is_removed() {
 
 #[test]
 fn a_ticket_outlives_a_failed_connection_and_a_wrong_version() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     let _game = stage.game();
     drop(stage.join(&place.flags()));
     let proxy = stage.proxy();
@@ -95,7 +100,8 @@ fn a_ticket_outlives_a_failed_connection_and_a_wrong_version() {
 
 #[test]
 fn a_replaced_client_leaves_the_file_to_its_successor() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     let mut first = stage.join(&place.flags());
     let _second = stage.join(&place.flags());
     first.exit().disconnected("replaced");
@@ -104,8 +110,10 @@ fn a_replaced_client_leaves_the_file_to_its_successor() {
 
 #[test]
 fn a_kick_spends_the_ticket() {
-    let (stage, place) = (Stage::new(), Place::new());
-    let (mut game, mut guest) = (stage.game(), stage.join(&place.flags()));
+    let stage = Stage::new();
+    let place = Place::new();
+    let mut game = stage.game();
+    let mut guest = stage.join(&place.flags());
     game.kick(roomwire::ActorId(2)).unwrap();
     game.flush();
     guest.exit().disconnected("kicked");
@@ -114,7 +122,8 @@ fn a_kick_spends_the_ticket() {
 
 #[test]
 fn a_file_that_is_no_ticket_is_named_and_left_alone() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     for content in [&b"my notes\n"[..], b"1234\n", b"\xff\x00", &[b'a'; 10_000]] {
         fs::write(&place.path, content).unwrap();
         assert!(stage.start(&place.flags()).exit().refused("invalid_ticket").contains(&place.path));
@@ -124,7 +133,8 @@ fn a_file_that_is_no_ticket_is_named_and_left_alone() {
 
 #[test]
 fn a_path_that_cannot_hold_a_ticket_is_an_error_in_place_of_joined() {
-    let (stage, place) = (Stage::new(), Place::new());
+    let stage = Stage::new();
+    let place = Place::new();
     for path in [place.folder.path(), &place.folder.path().join("missing/seat")] {
         let path = path.to_str().unwrap();
         assert!(stage.start(&["--ticket-file", path]).exit().refused("ticket_file").contains(path));
@@ -134,7 +144,8 @@ fn a_path_that_cannot_hold_a_ticket_is_an_error_in_place_of_joined() {
 #[test]
 fn the_named_room_is_entered_and_the_seat_in_another_stays_even_from_a_format_1_file() {
     for is_format_1 in [false, true] {
-        let (stage, place) = (Stage::new(), Place::new());
+        let stage = Stage::new();
+        let place = Place::new();
         let _game = stage.game();
         drop(stage.join(&place.flags()));
         if is_format_1 {

@@ -137,8 +137,10 @@ impl<'a> Choices<'a> {
 
     pub fn filter(&mut self, object: ObjectId) -> CacheFilter {
         let mut filter = CacheFilter::all();
-        (filter.code, filter.key) = (self.rarely(Self::code), self.rarely(Self::name));
-        (filter.sender, filter.object) = (self.rarely(Self::actor), self.rarely(|_| object));
+        filter.code = self.rarely(Self::code);
+        filter.key = self.rarely(Self::name);
+        filter.sender = self.rarely(Self::actor);
+        filter.object = self.rarely(|_| object);
         filter
     }
 

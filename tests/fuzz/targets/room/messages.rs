@@ -9,7 +9,8 @@ use crate::choices::Choices;
 use crate::peer::Memory;
 
 pub fn hello(app: &str, app_version: &str) -> ClientMessage {
-    let (app, app_version) = (app.to_owned(), app_version.to_owned());
+    let app = app.to_owned();
+    let app_version = app_version.to_owned();
     ClientMessage::Hello {
         version: 1,
         app,
@@ -66,8 +67,8 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
             room_properties: c.rare_patch(),
             matching: c.maybe(|c| {
                 let mut matching = Matching::default();
-                (matching.pick, matching.filter) =
-                    (c.pick(&[Pick::Fill, Pick::Even, Pick::Random]), filter(c));
+                matching.pick = c.pick(&[Pick::Fill, Pick::Even, Pick::Random]);
+                matching.filter = filter(c);
                 matching.into()
             }),
             party: c.maybe(|c| Party::new(c.name(), c.below(5) as u32).into()),
@@ -124,7 +125,8 @@ pub fn of_kind(kind: &str, c: &mut Choices, m: &mut Memory, tickets: &[Ticket]) 
         },
         "set" => {
             let owners = [Owner::Room, c.actor().into(), object(c, m).into()];
-            let (owner, time) = (c.maybe(|c| c.pick(&owners)), c.time());
+            let owner = c.maybe(|c| c.pick(&owners));
+            let time = c.time();
             M::Set { owner, time, patch: c.patch(), expect: c.rare_patch(), epoch: c.epoch() }
         }
         "uncache" => {

@@ -99,13 +99,17 @@ impl Memory {
         match message {
             M::Welcome { key, datagrams, .. } => {
                 self.key.get_or_insert(key);
-                (self.offer, self.stay) = (datagrams.map(|offer| offer.key), 0);
+                self.offer = datagrams.map(|offer| offer.key);
+                self.stay = 0;
             }
             M::Offer { datagrams } => self.offer = Some(datagrams.key),
             M::Joined { ticket, incarnation, sequence, serial, .. } => {
-                (self.ticket, self.incarnation) = (Some(ticket), incarnation);
-                (self.sequence, self.serial) = (sequence, serial);
-                (self.received, self.cache_seen) = (0, 0);
+                self.ticket = Some(ticket);
+                self.incarnation = incarnation;
+                self.sequence = sequence;
+                self.serial = serial;
+                self.received = 0;
+                self.cache_seen = 0;
             }
             M::Event { cache_id: Some(id), .. } | M::Called { cache_id: Some(id), .. } => {
                 self.cache_seen = self.cache_seen.max(id);

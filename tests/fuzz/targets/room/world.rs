@@ -71,11 +71,20 @@ pub struct World {
 fn small_limits(c: &mut Choices) -> Limits {
     let mut limits = Limits::default();
     let client = &mut limits.client;
-    (client.payload, client.depth, client.name, client.actors, client.groups) = (256, 2, 8, 4, 3);
-    (client.ttl, client.loading) = (LONGEST_TTL, Duration::from_secs(20));
+    client.payload = 256;
+    client.depth = 2;
+    client.name = 8;
+    client.actors = 4;
+    client.groups = 3;
+    client.ttl = LONGEST_TTL;
+    client.loading = Duration::from_secs(20);
     client.messages_per_second = c.pick(&[5000, 5000, 5000, 2]);
-    (limits.room_storage, limits.cached_events, limits.objects) = (ROOM_STORAGE, 4, 4);
-    (limits.bans, limits.rooms, limits.rooms_per_address) = (2, 3, 2);
+    limits.room_storage = ROOM_STORAGE;
+    limits.cached_events = 4;
+    limits.objects = 4;
+    limits.bans = 2;
+    limits.rooms = 3;
+    limits.rooms_per_address = 2;
     limits.backlog = c.pick(&[8192, 1500, 512]);
     limits.room_bytes_per_second = c.pick(&[1 << 20, 300]);
     limits.memory = c.pick(&[1 << 30, 1 << 30, 120_000, 90_000]);
@@ -97,7 +106,9 @@ impl World {
             world.send(index, join.to_bytes());
         }
         world.run_due();
-        (0..PEERS).for_each(|index| world.read(index));
+        for index in 0..PEERS {
+            world.read(index);
+        }
         world
     }
 
@@ -121,8 +132,8 @@ impl World {
                 let games = [("game", "2"), ("other", "")];
                 let game = c.rarely(|c| c.pick(&games)).unwrap_or(("game", ""));
                 self.connect(index, c.below(3) as u8, (!c.one_in(16)).then_some(game));
-                let (kind, memory) =
-                    (c.pick(&["resume", "join", "reclaim"]), &mut self.peers[index].memory);
+                let kind = c.pick(&["resume", "join", "reclaim"]);
+                let memory = &mut self.peers[index].memory;
                 let entry = messages::of_kind(kind, c, memory, &self.tickets);
                 self.send(index, entry.to_bytes());
             }
@@ -158,7 +169,9 @@ impl World {
             2 => self.run_due(),
             _ => {
                 self.run_due();
-                (0..PEERS).for_each(|index| self.read(index));
+                for index in 0..PEERS {
+                    self.read(index);
+                }
             }
         }
     }

@@ -46,7 +46,8 @@ impl Faults {
             2 => self.proxies[index].outage(),
             _ => {}
         }
-        (self.harmed, self.count) = (Some(index), self.count + 1);
+        self.harmed = Some(index);
+        self.count = self.count + 1;
         self.next_step = Instant::now() + Duration::from_millis(rng.u64(100..1500));
     }
 

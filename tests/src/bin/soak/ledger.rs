@@ -115,9 +115,12 @@ mod tests {
 
     /// What a receiver makes of `heard`, if the sender sent `before` it came and 5 in all.
     fn verdict(before: Option<u64>, heard: &[u64]) -> Result<(), String> {
-        let (mut ledger, mut hearing) = (Ledger::default(), Hearing::default());
+        let mut ledger = Ledger::default();
+        let mut hearing = Hearing::default();
         let stream = ledger.open();
-        (0..before.unwrap_or(0)).for_each(|_| _ = ledger.send(stream));
+        for _ in 0..before.unwrap_or(0) {
+            _ = ledger.send(stream);
+        }
         match before {
             Some(_) => hearing.found(stream, &ledger),
             None => hearing.welcomed(stream),

@@ -109,7 +109,11 @@ impl Player {
                 self.stay = None;
             }
             // A leave may go through unheard, and then the rest of the stream goes with the seat.
-            Event::Reconnecting { .. } => stay.owed.iter_mut().for_each(Vec::clear),
+            Event::Reconnecting { .. } => {
+                for owed in &mut stay.owed {
+                    owed.clear();
+                }
+            }
             Event::Failed { error, .. }
                 if error.code == ErrorCode::Interrupted && stay.owed.is_some() => {}
             Event::Resumed => scene.tally.resumes += 1,
@@ -156,7 +160,8 @@ impl Player {
     }
 
     fn join(&mut self, scene: &mut Scene) -> Result<(), Failure> {
-        let (stream, room) = (scene.ledger.open(), scene.rng.usize(..scene.rooms));
+        let stream = scene.ledger.open();
+        let room = scene.rng.usize(..scene.rooms);
         self.client.set_property("stream", stream)?;
         let options = RoomOptions::default().actor_ttl(ACTOR_TTL);
         self.client.join_or_create(&format!("room-{room}"), options)?;
@@ -181,7 +186,8 @@ impl Player {
         if way == 3 {
             self.client.suspend();
         }
-        (self.client, self.stay) = (Client::connect(self.config.clone())?, None);
+        self.client = Client::connect(self.config.clone())?;
+        self.stay = None;
         scene.tally.drops += 1;
         Ok(())
     }
@@ -189,7 +195,8 @@ impl Player {
     /// Checks that nothing is outstanding, once the links are whole and nobody acts any more.
     pub fn is_settled(&self, scene: &Scene) -> Result<(), String> {
         let Some(stay) = &self.stay else { return Ok(()) };
-        let (state, pending) = (self.client.state(), self.client.stats().pending_requests);
+        let state = self.client.state();
+        let pending = self.client.stats().pending_requests;
         if state != State::InRoom || pending > 0 {
             return Err(format!("a client is {state:?}, with {pending} requests pending"));
         }

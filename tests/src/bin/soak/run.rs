@@ -64,7 +64,8 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
     let mut faults = Faults::new(address);
     let players = (0..clients).map(|player| Player::new(faults.url_for(player)));
     let mut players = players.collect::<Result<Vec<_>, _>>()?;
-    let (rooms, (ledger, tally)) = (clients.div_ceil(CLIENTS_PER_ROOM), Default::default());
+    let rooms = clients.div_ceil(CLIENTS_PER_ROOM);
+    let (ledger, tally) = Default::default();
     let mut scene = Scene { rng: Rng::with_seed(seed), rooms, ledger, tally, lose_every };
 
     // Each visits a room of its own, as they would otherwise spend their time on each other.
@@ -76,7 +77,8 @@ pub fn soak(arguments: &Arguments) -> Result<(), Failure> {
     let gang = Gang::start(address, APP, greedy.collect(), 2 * TICK);
 
     println!("  time   RSS KiB  budget KiB  links  seats   delivered  resumes");
-    let (start, mut resident) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut resident = Vec::new();
     for reading in 1..=READINGS {
         while start.elapsed() < duration / READINGS * reading {
             let tick = Instant::now();
@@ -172,7 +174,8 @@ fn settle(players: &mut [Player], scene: &mut Scene) -> Result<(), Failure> {
 
 fn judge_memory(baseline: usize, end: usize) -> Result<(), Failure> {
     let drift = (end as f64 / baseline as f64 - 1.0) * 100.0;
-    let (baseline, end) = (baseline / 1024, end / 1024);
+    let baseline = baseline / 1024;
+    let end = end / 1024;
     let finding = format!(
         "the relay's RSS went from {baseline} KiB at a fifth of the run to {end} KiB: {drift:+.1}%"
     );
