@@ -59,7 +59,7 @@ fn the_operator_watches_a_room_announces_kicks_and_closes_and_players_text_stays
         browser.eval(charts_move)
     });
     wait_for_text(&browser, "#rooms", HOSTILE);
-    assert_eq!(browser.eval::<String>("document.querySelector('.tile strong').innerText"), "2");
+    browser.wait_for("document.querySelector('.tile strong').innerText === '2'");
     wait_for_text(&browser, "#tiles", "no state folder");
 
     browser.click("#rooms a");

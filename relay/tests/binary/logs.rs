@@ -25,7 +25,8 @@ fn log_in(format: &str) -> String {
 #[test]
 fn players_text_cannot_forge_a_line_or_steer_a_terminal() {
     let log = log_in("text");
-    assert_eq!(log.lines().filter(|line| line.contains("forged")).count(), 3, "{log}");
+    // The room opens, the operator closes it, the seat ends, and the room does.
+    assert_eq!(log.lines().filter(|line| line.contains("forged")).count(), 4, "{log}");
     assert!(log.lines().all(|line| line.starts_with(|c: char| c.is_ascii_digit())), "{log}");
 }
 
