@@ -18,6 +18,7 @@ use super::node::Node;
 use super::outbox::BATCH;
 use super::peers::Peer;
 use super::store::{RETRY, RedisConnection, Reply};
+use super::suitability::explain;
 use crate::hub::{HostedRoom, Hub};
 use crate::lobby::NodeId;
 
@@ -36,6 +37,8 @@ pub(super) struct Heartbeat {
     /// The last `is_stopping` and `accepts_rooms` sent. Other nodes are told at once of a change.
     last_status: Option<(bool, bool)>,
     is_redis_down: bool,
+    /// What was last logged as the cause for which Redis will not do.
+    fault: Option<String>,
     adoptions: Adoptions,
 }
 
@@ -52,6 +55,7 @@ impl Heartbeat {
             unregistered: Vec::new(),
             last_status: None,
             is_redis_down: false,
+            fault: None,
             adoptions: Adoptions::default(),
         }
     }
@@ -76,6 +80,11 @@ impl Heartbeat {
         if is_requested || self.due_at <= self.hub.now() {
             let result = self.send().await;
             let was_down = mem::replace(&mut self.is_redis_down, result.is_err());
+            let fault = result.as_ref().err().and_then(explain);
+            if let Some(why) = fault.as_ref().filter(|_| fault != self.fault) {
+                tracing::error!(why, "this Redis cannot serve the cluster");
+            }
+            self.fault = fault;
             if let Err(error) = result {
                 if !was_down {
                     tracing::warn!(%error, "cannot reach Redis; lasting rooms and new joins wait for it, and other rooms go on");
@@ -103,7 +112,7 @@ impl Heartbeat {
 
     async fn connect(&mut self) -> RedisResult<RedisConnection> {
         let mut redis = self.node.store.connect(Duration::ZERO).await?;
-        // If the Redis user may not run INFO, a restart is noticed only when it loses all data.
+        // If the Redis user may not run INFO, the epoch changes only when Redis loses all data.
         let info = redis::cmd("INFO").arg("server").query_async::<InfoDict>(&mut redis).await;
         self.redis_run = match info {
             Ok(info) => info.get("run_id").unwrap_or_default(),
@@ -173,6 +182,8 @@ impl Heartbeat {
         connection.epoch = epoch.clone();
         self.epoch = epoch;
         node.store.set_connection(Some(connection));
+        // Without INFO, any new connection may go to a Redis that has loaded an old snapshot.
+        let is_new = is_new || (!is_registered && self.redis_run.is_empty());
         let redis = RedisState { is_new, is_settling: !settling.is_zero(), is_full };
         let lacked_space = node.journals.handle_heartbeat(redis);
         node.store.set_full(is_full || lacked_space);

@@ -1,4 +1,4 @@
-//! Finds out at the start whether a Redis can serve a cluster at all.
+//! Finds out whether a Redis can serve a cluster at all.
 
 use std::time::Duration;
 
@@ -11,6 +11,9 @@ const REPLICA: &str = "this Redis is a replica, which cannot be written to; name
 
 const CLUSTER_MODE: &str =
     "this Redis is in cluster mode; use a single server, with `cluster-enabled no`";
+
+const EVICTS: &str =
+    "this Redis may delete rooms when it is full; set `maxmemory-policy noeviction`";
 
 /// Fails if Redis answers and will not do, which retrying would not cure.
 pub(super) async fn check(store: &Store) -> Result<(), StartError> {
@@ -30,6 +33,7 @@ async fn find_fault(store: &Store) -> RedisResult<Option<String>> {
         Ok(info) if info.get::<String>("role").is_some_and(|role| role != "master") => {
             return Ok(Some(REPLICA.into()));
         }
+        Ok(info) if evicts_any_key(&info) => return Ok(Some(EVICTS.into())),
         Err(error) if error.code().is_none() => return Err(error),
         _ => {}
     }
@@ -41,8 +45,14 @@ async fn find_fault(store: &Store) -> RedisResult<Option<String>> {
     Ok((!denied.is_empty()).then(|| denial(&format!("it may not run {}", denied.join(", ")))))
 }
 
+/// The `volatile` policies spare rooms, as those have no time to live.
+fn evicts_any_key(info: &InfoDict) -> bool {
+    info.get::<u64>("maxmemory").is_some_and(|bytes| bytes > 0)
+        && info.get::<String>("maxmemory_policy").is_some_and(|name| name.starts_with("allkeys"))
+}
+
 /// `None` if the error may pass.
-fn explain(error: &RedisError) -> Option<String> {
+pub(super) fn explain(error: &RedisError) -> Option<String> {
     let text = error.to_string();
     let is_certificate = error.is_io_error() && text.contains("certificate");
     if is_certificate
@@ -65,6 +75,6 @@ fn explain(error: &RedisError) -> Option<String> {
 fn denial(cause: &str) -> String {
     format!(
         "Redis refuses this relay's scripts: {cause}; its user's ACL needs `+@scripting +@read \
-         +@write +time`, and the keys that start with the cluster's prefix"
+         +@write +time +info +select`, and the keys that start with the cluster's prefix"
     )
 }

@@ -12,6 +12,7 @@ use super::guesses::Guess;
 use super::joining::{self, Join};
 use super::matching;
 use super::request_context::{Answer, RequestContext};
+use super::room_moved;
 use crate::lobby::{self, PartyId};
 use crate::room::{Input, Resume, SeatDemand, SeatRequest};
 
@@ -45,9 +46,12 @@ impl LobbyRequest {
             let mut work = 0;
             let result = answer(&mut context, message, &mut work).await;
             let refused_by = context.refused_by.get_mut().take().filter(|_| result.is_err());
-            if let Some(stored) = refused_by.and_then(|room| room.store_changes(context.hub.now()))
+            if let Some(stored) =
+                refused_by.as_ref().and_then(|room| room.store_changes(context.hub.now()))
+                && stored.await.is_err()
+                && refused_by.is_some_and(|room| room.has_moved())
             {
-                let _ = stored.await;
+                return (Err(room_moved()), work);
             }
             (result, work)
         });

@@ -146,7 +146,7 @@ impl OperatorRoom<'_> {
     }
 
     fn handle(&self, input: Input) -> Result<Reply, Error> {
-        self.room.handle(self.hub.now(), input).ok_or_else(|| self.gone())?.result
+        self.room.command(self.hub.now(), input).ok_or_else(|| self.gone())?
     }
 
     fn inspect<T>(&self, ask: impl FnOnce(Inspector) -> T) -> Result<T, Error> {

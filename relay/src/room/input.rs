@@ -22,7 +22,7 @@ pub(crate) enum Input<'a> {
     Datagram(SeatHolder, ClientMessage),
     /// A client has tested its datagram path.
     Probe(SeatHolder, Probed),
-    /// Players cannot return just now, through no fault of theirs. No seat may expire for that.
+    /// Players cannot return just now, through no fault of theirs. No seat or room may expire for that.
     Unreachable,
     /// A congested connection can take more.
     Writable,

@@ -228,7 +228,7 @@ impl Room {
                 self.changes.sample_now();
                 self.tick();
             }
-            Input::Unreachable => state.cx.seats.restart_absences(state.cx.now()),
+            Input::Unreachable => presence::restart_timers(state),
             Input::Writable => self.delivery.handle_writable(),
             Input::Probe(from, probed) => {
                 if let Some(seat) = state.cx.seats.held_by(from) {

@@ -223,6 +223,77 @@ fn a_stopped_nodes_folder_never_undoes_what_another_node_did_since() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn after_redis_lost_its_data_a_late_folder_counts_only_if_it_undoes_nothing() {
+    let mut redis = Redis::start_settled();
+    let folders = [(); 2].map(|()| tempdir().unwrap());
+    let [mut early, mut late] = [0, 1].map(|n| config(&redis.url()).state_dir(folders[n].path()));
+    let mut world = World::on(vec![start(&early)], None);
+    let [played, idle] = ["played", "idle"].map(|room| seat(&mut world, room, lasting()));
+    world.net.relays.push(start(&late));
+    world.until(|world| world.net.relays[0].nodes().len() == 2);
+    stop_first(&mut world, &mut early);
+    for id in [played, idle] {
+        assert_eq!(world.ask(id, |c| c.set_room_property("turn", 2)), Ok(()));
+        world.remove_keeping_seat(id);
+    }
+    stop_first(&mut world, &mut late);
+
+    redis.restart();
+    world.net.relays.push(start(&early));
+    let player = world.add();
+    assert_eq!(enter(&mut world, player, Join::existing("played")), Ok(()));
+    assert_eq!(world.ask(player, |c| c.set_room_property("turn", 3)), Ok(()));
+    world.net.relays.push(start(&late));
+    world.until(|world| world.net.rooms() == 2);
+    for (room, turn) in [("played", 3), ("idle", 2)] {
+        let visitor = world.add();
+        assert_eq!(enter(&mut world, visitor, Join::existing(room)), Ok(()));
+        assert_eq!(world[visitor].mirror().properties().get("turn"), Some(turn), "{room}");
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_old_snapshot_leaves_no_hole_in_a_journal_though_the_node_may_not_run_info() {
+    let mut redis = Redis::start_with(&["--rename-command", "INFO", ""]);
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting());
+    assert_eq!(redis.command(&["save"]), "OK");
+    assert_eq!(world.ask(player, |c| c.set_room_property("first", 1)), Ok(()));
+    world.settle();
+    redis.restart();
+    let other = seat(&mut world, "other", brief());
+    assert_eq!(world.ask(player, |c| c.set_room_property("second", 2)), Ok(()));
+    for id in [player, other] {
+        world.remove_keeping_seat(id);
+    }
+    // A full Redis takes no saved room, so the journal is what the node leaves.
+    redis.command(&["config", "set", "maxmemory", "1"]);
+    world.net.relays.pop().unwrap().stop().unwrap_err();
+    redis.command(&["config", "set", "maxmemory", "0"]);
+    world.net.relays.push(start(&config(&redis.url())));
+    let visitor = world.add();
+    assert_eq!(enter(&mut world, visitor, Join::existing("room")), Ok(()));
+    let properties = world[visitor].mirror().properties();
+    assert_eq!([properties.get("first"), properties.get("second")], [Some(1), Some(2)]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_idle_lasting_room_does_not_expire_while_redis_is_down() {
+    let mut redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting().empty_ttl(secs(6)));
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    redis.stop();
+    let hub = world.net.relays[0].hub();
+    let overdue = hub.now() + secs(7);
+    wait_until("the room is overdue", || hub.now() > overdue);
+    assert!(hub.room(APP, "room").is_some());
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn a_folder_that_is_older_than_what_redis_remembers_brings_no_ended_room_back() {
     let redis = Redis::start_settled();
     let folder = tempdir().unwrap();

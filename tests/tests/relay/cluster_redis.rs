@@ -104,6 +104,7 @@ fn a_redis_that_cannot_serve_a_cluster_stops_the_start_with_the_cause() {
         (&replica, &["-info"], "is a replica"),
         (&cluster, &[], "cluster mode"),
         (&cluster, &["-info"], "cluster mode"),
+        (&["--maxmemory", "1gb", "--maxmemory-policy", "allkeys-lru"], &[], "noeviction"),
         (&[], &["-@scripting"], "+@scripting"),
         (&[], &["-script"], "+@scripting"),
         (&[], &["-xtrim"], "may not run XTRIM"),

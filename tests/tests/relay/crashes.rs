@@ -281,6 +281,18 @@ fn no_seat_of_a_lasting_room_expires_while_its_player_cannot_return() {
 }
 
 #[test]
+fn the_operator_is_not_told_of_a_kick_that_a_full_disk_cannot_keep() {
+    let mut world = World::journalled();
+    let [writer, _] = world.party(lasting());
+    disk(&world).set_fault(DiskFault::Full(0));
+    world[writer].set_room_property("turn", 2).unwrap();
+    world.run_for(secs(1));
+    let room = world.net.hub().operate(roomwire_tests::APP, "room").unwrap();
+    assert_eq!(room.kick(ActorId(2)).unwrap_err().code, ErrorCode::Unavailable);
+    assert_eq!(world.report().actors.len(), 2);
+}
+
+#[test]
 fn a_refusal_waits_for_the_change_that_it_tells_of() {
     let mut world = World::journalled();
     let [_, away] = world.party(lasting());

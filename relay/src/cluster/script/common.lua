@@ -41,6 +41,8 @@
 --   abandoned        the ids of the rooms whose journal has no writer, which wait for a node
 --   generations      room id -> its generation, which rises when it leaves a node. It outlasts the room
 --   generation_times room id -> when that last rose
+--   revivals         room id -> the epoch in which a copy from before a loss of Redis's data was
+--                    registered, and then ' changed' once that has gone on. It goes with the generation
 --   forgotten_until  the newest such time of an ended room that has been removed from those two
 --   feed_mark        the feed's `sequence` and the `time` at its last trim, and the `bytes` added since
 --   probe            never exists. A write to it tells whether Redis is full

@@ -20,6 +20,7 @@ local function write_frame(kind, id, claim, data)
       return 'behind'
     end
     if is_full then return 'full' end
+    note_change(id)
     return call('RPUSHX', 'journal:' .. id, data) > 0 and 'ok' or 'behind'
   end
 
@@ -34,8 +35,9 @@ local function write_frame(kind, id, claim, data)
   if kind == 'whole' then
     if is_full then return 'full' end
     start_journal(id, data)
-  elseif kind == 'drop' then
+  else
     drop_journal(id)
+    note_change(id)
   end
   return 'ok'
 end
@@ -122,9 +124,10 @@ function operations.adopt(id, version, generation, name, is_repeat)
     if copy_version(id) ~= version and not is_lost then return { 'taken' } end
     if generation_of(id) >= tonumber(generation) then return { 'taken' } end
     if is_settling() then return { 'settling' } end
-    local saved = call('HGET', 'saved', id)
+    local saved, journal = call('HGET', 'saved', id), read_journal(id)
     assign(id, me)
     set_generation(id, generation)
+    if is_lost or (journal and journal.epoch ~= known_epoch) then note_revival(id) end
     if saved then start_journal(id, saved) end
     if is_lost then take_name(id, name) end
   end

@@ -145,9 +145,26 @@ local function forget_old_generations()
     else
       call('ZREM', 'generation_times', id)
       call('HDEL', 'generations', id)
+      call('HDEL', 'revivals', id)
       call('SET', 'forgotten_until', oldest[at + 1])
     end
   end
+end
+
+-- After Redis has lost data, a newer copy of a room than the first may yet turn up. It takes the
+-- first one's place only until that has changed, as it would undo the change.
+local function has_revival_changed(id)
+  return call('HGET', 'revivals', id) == known_epoch .. ' changed'
+end
+
+local function note_revival(id)
+  if has_revival_changed(id) then return end
+  call('HSET', 'revivals', id, known_epoch)
+  set_generation(id, generation_of(id))
+end
+
+local function note_change(id)
+  if call('HGET', 'revivals', id) == known_epoch then call('HSET', 'revivals', id, known_epoch .. ' changed') end
 end
 
 -- An older node with the caller's own URL does not count: that is the caller's previous process,
@@ -173,7 +190,7 @@ end
 local function find_conflict(id, claim)
   local generation, known_at = read_claim(claim)
   local current, owner = generation_of(id), owner_of(id)
-  if generation < current then return 'superseded' end
+  if generation < current or (generation > current and has_revival_changed(id)) then return 'superseded' end
   if generation == current and is_other_live_node(owner) then
     local last_seen = tonumber(call('ZSCORE', 'last_seen', owner))
     local is_silent = last_seen and last_seen <= tonumber(call('HGET', 'first_seen', me))
@@ -189,8 +206,9 @@ end
 local function take_room(id, claim)
   local conflict = find_conflict(id, claim)
   if conflict then return conflict end
-  local generation = read_claim(claim)
+  local generation, known_at = read_claim(claim)
   if generation > generation_of(id) then set_generation(id, generation) end
+  if known_at > 0 and (owner_of(id) or '') == '' then note_revival(id) end
   assign(id, me)
 end
 

@@ -184,7 +184,7 @@ impl HostedRoom {
     pub fn service(&self, now: Moment) -> Option<Moment> {
         self.lock(now, None, |turn| {
             let journal = turn.running.journal.as_ref();
-            if journal.is_some_and(|it| it.must_withhold() && it.check_not_stuck(now).is_err()) {
+            if journal.is_some_and(|it| it.check_not_stuck(now).is_err()) {
                 turn.handle(Input::Unreachable);
             }
             if turn.follow_journal() || turn.running.deadline() <= now {
@@ -205,7 +205,15 @@ impl HostedRoom {
         self.handle_from(now, None, input)
     }
 
-    /// The same, for an input that must be made under the lock.
+    /// Applies the operator's command, unless the room could not store what that does.
+    pub(super) fn command(&self, now: Moment, input: Input) -> Option<Result<Reply, Error>> {
+        self.lock(now, None, |turn| {
+            turn.running.check_answerable(now)?;
+            turn.handle(input).result
+        })
+    }
+
+    /// The same as [`HostedRoom::handle`], for an input that must be made under the lock.
     pub(super) fn handle_with<'a>(&self, now: Moment, make_input: impl FnOnce() -> Input<'a>) {
         self.lock(now, None, |turn| turn.handle(make_input()));
     }
@@ -240,7 +248,7 @@ impl HostedRoom {
             outcome
         });
         let Some(outcome) = outcome else {
-            return self.has_moved.load(Relaxed).then(|| Err(room_moved()));
+            return self.has_moved().then(|| Err(room_moved()));
         };
         charge_address(now, account.as_deref(), &outcome);
         Some(outcome.result.map(|reply| {
@@ -323,6 +331,11 @@ impl HostedRoom {
                 dismiss(&*link, why.clone(), true);
             }
         }
+    }
+
+    /// Whether this copy was given up for one at another node.
+    pub(super) fn has_moved(&self) -> bool {
+        self.has_moved.load(Relaxed)
     }
 
     /// `None` once the room has ended.

@@ -146,6 +146,16 @@ pub(in crate::room) fn end_seat(
     }
 }
 
+/// Gives the absent their whole time to return again, and an empty room its whole time to be joined.
+pub(in crate::room) fn restart_timers(state: &mut State) {
+    let now = state.cx.now();
+    state.cx.seats.restart_absences(now);
+    if let Some(closes_at) = &mut state.lifetime.closes_at {
+        *closes_at = now + state.cx.settings.empty_ttl;
+        state.cx.head_changed();
+    }
+}
+
 fn log_end_of_seat(cx: &Context, actor: ActorId, reason: LeaveReason, why: &Error) {
     let Identity { app, name: room, .. } = &*cx.identity;
     let user = cx.seats[actor].user.as_deref();
