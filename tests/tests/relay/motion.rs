@@ -164,8 +164,8 @@ fn a_moving_object_passes_from_a_to_b_to_a_and_snaps_back_on_nobodys_screen() {
                         stage.set(who, id, x);
                     }
                 }
-                for who in 0..3 {
-                    shown[who].push(stage.shown::<f64>(who, id));
+                for (who, seen) in shown.iter_mut().enumerate() {
+                    seen.push(stage.shown::<f64>(who, id));
                 }
             }
         };

@@ -47,7 +47,7 @@ impl Faults {
             _ => {}
         }
         self.harmed = Some(index);
-        self.count = self.count + 1;
+        self.count += 1;
         self.next_step = Instant::now() + Duration::from_millis(rng.u64(100..1500));
     }
 

@@ -110,7 +110,7 @@ impl Player {
             }
             // A leave may go through unheard, and then the rest of the stream goes with the seat.
             Event::Reconnecting { .. } => {
-                for owed in &mut stay.owed {
+                if let Some(owed) = &mut stay.owed {
                     owed.clear();
                 }
             }
