@@ -80,6 +80,9 @@ pub(super) async fn adopt(node: &Node, hub: &Arc<Hub>, id: Uuid) -> Result<(), E
         node.store.call_with_keys(operation, vec![journal_key(id)], arguments).await
     };
     let mut copy = call("fetch", &[key.as_bytes()]).await?;
+    if copy.status == "reserved" {
+        return Err(unavailable("the room is waiting for its relay, which may have a newer copy"));
+    }
     let (Some(version), Some(generation)) = (copy.bytes(), copy.parsed::<u64>()) else {
         return Ok(());
     };

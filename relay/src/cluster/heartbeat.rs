@@ -134,6 +134,7 @@ impl Heartbeat {
         let has_changed = if self.last_status.replace(status) == Some(status) { "0" } else { "1" };
         let nonce = Uuid::new_v4().to_string();
         let lease = self.node.lease.duration.as_millis().to_string();
+        let has_folder = self.hub.journal.get().is_some().to_string();
         let arguments = [
             self.redis_run.as_bytes(),
             nonce.as_bytes(),
@@ -141,6 +142,7 @@ impl Heartbeat {
             &encode(&state),
             has_changed.as_bytes(),
             state.url.as_bytes(),
+            has_folder.as_bytes(),
         ];
         let reply =
             self.node.store.call_on(&mut connection, "heartbeat", Vec::new(), &arguments).await?;

@@ -9,10 +9,10 @@ use roomwire_protocol::{ClientMessage, Error, Filter, RoomInfo};
 use tokio::sync::oneshot;
 
 use super::guesses::Guess;
+use super::hosted::room_moved;
 use super::joining::{self, Join};
 use super::matching;
 use super::request_context::{Answer, RequestContext};
-use super::room_moved;
 use crate::lobby::{self, PartyId};
 use crate::room::{Input, Resume, SeatDemand, SeatRequest};
 

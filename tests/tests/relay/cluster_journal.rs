@@ -254,6 +254,45 @@ fn after_redis_lost_its_data_a_late_folder_counts_only_if_it_undoes_nothing() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn a_room_in_an_old_snapshot_waits_for_its_nodes_folder_but_not_for_ever() {
+    let mut redis = Redis::start_settled();
+    let folder = tempdir().unwrap();
+    let other = config(&redis.url());
+    let mut config = other.clone().state_dir(folder.path());
+    let mut world = World::on(vec![start(&config)], None);
+    for is_node_back in [true, false] {
+        let room = is_node_back.to_string();
+        let player = seat(&mut world, &room, lasting());
+        assert_eq!(world.ask(player, |c| c.set_room_property("turn", 1)), Ok(()));
+        assert_eq!(redis.command(&["save"]), "OK");
+        assert_eq!(world.ask(player, |c| c.set_room_property("turn", 2)), Ok(()));
+        world.remove_keeping_seat(player);
+        redis.stop();
+        stop_first(&mut world, &mut config);
+        redis.restart();
+        world.net.relays.push(start(&other));
+        let visitor = world.add();
+        assert_eq!(world.enter(visitor, Join::existing(&room)), Err(ErrorCode::Unavailable));
+
+        if is_node_back {
+            world.net.relays.pop().unwrap().stop().unwrap();
+            world.net.relays.push(start(&config));
+        } else {
+            let expire = "for _, id in ipairs(redis.call('HKEYS', KEYS[1])) do \
+                redis.call('HINCRBY', KEYS[1], id, -300000) end";
+            redis.command(&["eval", expire, "1", "roomwire:reserved_until"]);
+        }
+        let visitor = world.add();
+        assert_eq!(enter(&mut world, visitor, Join::existing(&room)), Ok(()));
+        let turn = if is_node_back { 2 } else { 1 };
+        assert_eq!(world[visitor].mirror().properties().get("turn"), Some(turn));
+        world.remove_keeping_seat(visitor);
+    }
+    world.until(|_| redis.command(&["exists", "roomwire:reserved_until"]) == "0");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn an_old_snapshot_leaves_no_hole_in_a_journal_though_the_node_may_not_run_info() {
     let mut redis = Redis::start_with(&["--rename-command", "INFO", ""]);
     let mut world = one_node(&redis);

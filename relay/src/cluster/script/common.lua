@@ -34,11 +34,13 @@
 --
 --   first_seen       node -> the time of its first heartbeat
 --   last_seen        node -> the time of its last heartbeat
+--   has_folder       node -> 1, if it has a state folder
 --   journal:ID       a list: the room whole, and then its changes. `journal/format.rs` has the bytes
 --   journals         room id -> its journal's writer, times and epoch
 --   journal_writers  'NODE:ID' for each journal that a node is writing, sorted
 --   journal_epoch    the epoch in which the journals' rooms were last put in `rooms`
 --   abandoned        the ids of the rooms whose journal has no writer, which wait for a node
+--   reserved_until   room id -> until when an abandoned room waits for the copy in its last node's folder
 --   generations      room id -> its generation, which rises when it leaves a node. It outlasts the room
 --   generation_times room id -> when that last rose
 --   revivals         room id -> the epoch in which a copy from before a loss of Redis's data was

@@ -103,6 +103,7 @@ function operations.fetch(id)
   end
   local version = copy_version(id)
   if not version then return { 'taken' } end
+  if (tonumber(call('HGET', 'reserved_until', id)) or 0) > now then return { 'reserved' } end
   local generation = tostring(generation_of(id))
   local saved = call('HGET', 'saved', id)
   if saved then return { 'saved', version, generation, saved } end

@@ -7,6 +7,6 @@ if operation ~= 'heartbeat' and operation ~= 'check' then
   if not is_current or lease_left(me) <= 0 then return { 'stale' } end
 end
 if not ONLY_READS[operation] then begin_writing() end
-local answer = operations[operation](unpack(ARGV, FIRST_ARGUMENT, FIRST_ARGUMENT + 5))
+local answer = operations[operation](unpack(ARGV, FIRST_ARGUMENT, FIRST_ARGUMENT + 6))
 if bytes_fed > 0 or operation == 'heartbeat' then trim_feed() end
 return answer

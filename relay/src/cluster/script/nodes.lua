@@ -3,6 +3,10 @@
 -- How many of a dead node's rooms one call deals with, and how many waiting rooms it names.
 local REAP_BATCH, ADOPTION_BATCH = 500, 32
 
+-- For how many milliseconds after a restart of Redis a node may come back with its state folder, as
+-- when their machine has rebooted.
+local FOLDER_WAIT = 5 * 60 * 1000
+
 -- Drops what a restarted Redis has, as it may be out of date. Saved rooms and journals stay: they
 -- may be the only copy.
 local function reset()
@@ -14,12 +18,16 @@ local function reset()
 end
 
 -- After a reset, which an older node may have made, rooms with a journal wait until their nodes
--- register them again.
+-- register them again. The journals may be from an old snapshot, so a state folder is worth waiting for.
 local function register_journals(epoch)
   if call('GET', 'journal_epoch') == epoch then return end
   call('SET', 'journal_epoch', epoch)
   for _, id in ipairs(call('HKEYS', 'journals')) do
-    if not owner_of(id) then leave_waiting(id) end
+    if not owner_of(id) then
+      local has_folder = call('HGET', 'has_folder', read_journal(id).writer)
+      if has_folder then call('HSET', 'reserved_until', id, now + FOLDER_WAIT) end
+      leave_waiting(id)
+    end
   end
 end
 
@@ -47,14 +55,14 @@ local function reap(node)
   end
   if call('EXISTS', 'held:' .. node) == 0 then
     for _, key in ipairs({ 'leases', 'last_seen' }) do call('ZREM', key, node) end
-    for _, key in ipairs({ 'nodes', 'urls', 'links', 'first_seen' }) do call('HDEL', key, node) end
+    for _, key in ipairs({ 'nodes', 'urls', 'links', 'first_seen', 'has_folder' }) do call('HDEL', key, node) end
   end
 end
 
 -- Renews the caller's lease. Replies with: the epoch, whether the caller's rooms are still registered,
 -- the milliseconds of settling that are left, whether dead nodes' rooms may remain to be dealt with,
 -- whether Redis is full, some waiting rooms, and then the id, remaining lease and state of each live node.
-function operations.heartbeat(run, nonce, lease, state, has_changed, url)
+function operations.heartbeat(run, nonce, lease, state, has_changed, url, has_folder)
   local epoch = call('GET', 'epoch')
   local has_restarted = not epoch or string.sub(epoch, 1, #run + 1) ~= run .. ':'
   local dead = find_dead_node()
@@ -76,7 +84,7 @@ function operations.heartbeat(run, nonce, lease, state, has_changed, url)
   if tonumber(call('HGET', 'links', me) or 0) > tonumber(connection) then return { 'stale' } end
   call('ZADD', 'leases', now + lease, me)
   call('ZADD', 'last_seen', now, me)
-  call('HSETNX', 'first_seen', me, now)
+  if call('HSETNX', 'first_seen', me, now) == 1 and has_folder == 'true' then call('HSET', 'has_folder', me, 1) end
   call('HSET', 'nodes', me, state)
   call('HSET', 'urls', me, url)
   call('HSET', 'links', me, connection)

@@ -82,6 +82,7 @@ local function assign(id, node)
   local owner = owner_of(id)
   if owner == node then return end
   if owner == '' then
+    call('HDEL', 'reserved_until', id)
     if call('HDEL', 'saved', id) == 1 then call('HDEL', 'saved_names', id) end
     call('SREM', 'orphans', id)
   elseif owner then
