@@ -17,7 +17,7 @@ use super::messages::{decode, encode};
 use super::node::Node;
 use super::outbox::BATCH;
 use super::peers::Peer;
-use super::store::{RETRY, RedisConnection, Reply};
+use super::store::{BULK_TIME, RETRY, RedisConnection, Reply};
 use super::suitability::explain;
 use crate::hub::{HostedRoom, Hub};
 use crate::lobby::NodeId;
@@ -119,8 +119,14 @@ impl Heartbeat {
             Err(error) if error.code().is_some() => String::new(),
             Err(error) => return Err(error),
         };
+        let bulk = self.node.store.connect(BULK_TIME).await?;
         self.connections_opened += 1;
-        Ok(RedisConnection { redis, number: self.connections_opened, epoch: self.epoch.clone() })
+        Ok(RedisConnection {
+            redis,
+            bulk,
+            number: self.connections_opened,
+            epoch: self.epoch.clone(),
+        })
     }
 
     async fn send(&mut self) -> RedisResult<()> {

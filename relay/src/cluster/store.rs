@@ -10,12 +10,19 @@ use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Client, RedisResult, Script};
 use roomwire_protocol::{Error, ErrorCode};
 use tokio::sync::Notify;
+use tokio::time::sleep;
 use uuid::Uuid;
 
 use crate::lobby::NodeId;
 
 /// How long Redis may take to answer before it counts as down.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How much longer a call may take that moves a large room, while heartbeats are answered.
+pub(super) const BULK_TIME: Duration = Duration::from_secs(60);
+
+/// A call that sends more than this many bytes is such a call, as is any that fetches a room.
+const BULK_BYTES: usize = 256 * 1024;
 
 /// How soon to try again when Redis is down.
 pub(super) const RETRY: Duration = Duration::from_millis(250);
@@ -57,6 +64,8 @@ pub(super) fn full() -> Error {
 #[derive(Clone)]
 pub(super) struct RedisConnection {
     pub(super) redis: MultiplexedConnection,
+    /// For large rooms, so that no heartbeat waits behind one.
+    pub(super) bulk: MultiplexedConnection,
     pub(super) number: u64,
     pub(super) epoch: String,
 }
@@ -193,7 +202,17 @@ impl Store {
         arguments: &[&[u8]],
     ) -> Result<Reply, Error> {
         let mut connection = self.connection().ok_or_else(unreachable)?;
-        match self.call_on(&mut connection, operation, keys, arguments).await {
+        let number = connection.number;
+        let bytes: usize = arguments.iter().map(|argument| argument.len()).sum();
+        let is_bulk = operation == "fetch" || bytes > BULK_BYTES;
+        if is_bulk {
+            connection.redis = connection.bulk.clone();
+        }
+        let result = tokio::select! {
+            result = self.call_on(&mut connection, operation, keys, arguments) => result,
+            () = self.connection_lost(number), if is_bulk => return Err(unreachable()),
+        };
+        match result {
             Ok(reply) if reply.status == "settling" => {
                 Err(unavailable("the cluster's directory is being rebuilt"))
             }
@@ -204,10 +223,16 @@ impl Store {
             Ok(reply) if reply.status != "stale" => Ok(reply),
             failed => {
                 tracing::debug!(operation, error = ?failed.err(), "a call to Redis failed");
-                self.connection.lock().take_if(|present| present.number == connection.number);
+                self.connection.lock().take_if(|present| present.number == number);
                 self.wake_heartbeat.notify_one();
                 Err(unreachable())
             }
+        }
+    }
+
+    async fn connection_lost(&self, number: u64) {
+        while self.connection.lock().as_ref().is_some_and(|present| present.number == number) {
+            sleep(RETRY).await;
         }
     }
 }

@@ -39,7 +39,8 @@ async fn find_fault(store: &Store) -> RedisResult<Option<String>> {
     }
     // Redis may have the script already, but will need to be sent it after a restart.
     redis::cmd("SCRIPT").arg("LOAD").arg("return 1").exec_async(&mut redis).await?;
-    let mut connection = RedisConnection { redis, number: 0, epoch: String::new() };
+    let mut connection =
+        RedisConnection { bulk: redis.clone(), redis, number: 0, epoch: String::new() };
     let mut reply = store.call_on(&mut connection, "check", Vec::new(), &[]).await?;
     let denied: Vec<String> = std::iter::from_fn(|| reply.parsed()).collect();
     Ok((!denied.is_empty()).then(|| denial(&format!("it may not run {}", denied.join(", ")))))

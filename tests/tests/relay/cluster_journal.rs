@@ -6,8 +6,9 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
+use std::time::Duration;
 
-use roomwire::{ErrorCode, Event, Join, RoomOptions};
+use roomwire::{Cache, ErrorCode, Event, Join, RoomOptions, Target};
 use roomwire_relay::{Config, Relay};
 use roomwire_tests::{APP, Nodes, Note, PlayerId, Redis, World, wait_until};
 use tempfile::tempdir;
@@ -459,4 +460,47 @@ fn a_room_goes_on_though_the_reply_to_its_adoption_is_lost_and_that_node_stops()
     let back = world.add();
     world.until(|world| world.ask(back, |c| c.reclaim(ticket.clone())).is_ok());
     assert_eq!(journals(&redis), 0);
+}
+
+/// A way to `redis` on which each connection carries 200 kB a second each way. Returns its URL.
+fn slow_way_to(redis: &Redis) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("redis://{}", listener.local_addr().unwrap());
+    let port = redis.port;
+    let trickle = |mut from: TcpStream, mut to: TcpStream| -> std::io::Result<()> {
+        let mut buffer = [0; 8192];
+        while let len @ 1.. = from.read(&mut buffer)? {
+            to.write_all(&buffer[..len])?;
+            thread::sleep(Duration::from_micros(5 * len as u64));
+        }
+        to.shutdown(Shutdown::Both)
+    };
+    thread::spawn(move || {
+        for node in listener.incoming().flatten() {
+            let Ok(redis) = TcpStream::connect(("127.0.0.1", port)) else { return };
+            let [requests, replies] = [&node, &redis].map(|socket| socket.try_clone().unwrap());
+            thread::spawn(move || trickle(requests, redis));
+            thread::spawn(move || trickle(replies, node));
+        }
+    });
+    url
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_room_that_takes_longer_to_move_than_a_heartbeat_may_is_taken_over() {
+    let redis = Redis::start_settled();
+    let mut world = one_node(&redis);
+    let player = seat(&mut world, "room", lasting());
+    for _ in 0..60 {
+        let cache = Some(Cache::append());
+        world[player].raise_bytes(1, vec![7; 10_000], Target::Others, cache).unwrap();
+        world.settle();
+    }
+    world.remove_keeping_seat(player);
+    world.net.relays.pop().unwrap().stop().unwrap();
+    world.net.relays.push(start(&config(&slow_way_to(&redis))));
+    world.until(|world| world.net.rooms() == 1);
+    let visitor = world.add();
+    assert_eq!(enter(&mut world, visitor, Join::existing("room")), Ok(()));
 }
