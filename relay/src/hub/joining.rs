@@ -239,6 +239,10 @@ async fn create(
 }
 
 /// Gives a resume or a reclaim to the room that `ticket` is for.
+#[cfg_attr(
+    not(feature = "cluster"),
+    expect(clippy::never_loop, reason = "only a cluster has it look again")
+)]
 pub(super) async fn with_ticket(
     context: &RequestContext,
     ticket: &Ticket,
