@@ -7,7 +7,7 @@ use std::{env, panic};
 
 use roomwire_tests::sim::{self, Coverage};
 
-const USUAL_SEEDS: u64 = 400;
+const USUAL_SEEDS: u64 = 640;
 
 fn setting(name: &str) -> Option<u64> {
     let text = env::var(name).ok()?;
@@ -56,7 +56,7 @@ fn every_guarantee_holds_under_seeded_faults() {
         ("junk lost", 10_000),
         ("resumed", 1000),
         ("resynced", 200),
-        ("rooms restored", 40),
+        ("rooms restored", 200),
         ("rooms recovered", 200),
         ("rooms compared", 100),
         ("kills", 200),
