@@ -42,7 +42,8 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| {
 /// The keys that every call declares, beside the node's own `held`. `script/common.lua` describes them.
 const COMMON_KEYS: &str = "epoch settling leases nodes urls links rooms names name_of name_order \
     listings feed sequence saved saved_names orphans first_seen last_seen journals journal_writers \
-    journal_epoch abandoned generations generation_times revivals has_folder reserved_until forgotten_until feed_mark probe";
+    journal_epoch abandoned generations generation_times revivals has_folder reserved_until \
+    forgotten_until feed_mark probe";
 
 pub(super) fn journal_key(room: Uuid) -> String {
     format!("journal:{room}")

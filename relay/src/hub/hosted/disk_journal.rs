@@ -55,26 +55,12 @@ impl DiskJournal {
             return;
         }
         self.begin_frame(is_lasting, changes.is_promised || is_behind);
-        let is_awaited = self.is_awaited();
         if !self.journal.is_writable() {
-            self.journal.skip(&self.status);
-        } else if is_behind {
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Whole(whole()),
-                is_awaited,
-            );
-        } else {
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Changes(changes),
-                is_awaited,
-            );
+            return self.journal.skip(&self.status);
         }
+        let is_awaited = self.is_awaited();
+        let record = if is_behind { Record::Whole(whole()) } else { Record::Changes(changes) };
+        self.journal.write(now, &self.status, self.last_frame, record, is_awaited);
     }
 
     /// Writes that the room has ended here, unless that is written already.
