@@ -12,16 +12,16 @@ export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1 DOTNET_SYSTEM_GLOBALIZATION_I
 export MSBUILDDISABLENODEREUSE=1 DOTNET_CLI_USE_MSBUILD_SERVER=0 UseSharedCompilation=false
 
 if [ -x "$csharp_toolchain/bin/mono" ] || ! command -v dotnet >/dev/null || ! command -v mono >/dev/null; then
-  if [ ! -x "$csharp_toolchain/bin/mono" ]; then
-    command -v micromamba >/dev/null || { echo "csharp: install the .NET 8 SDK and Mono, or micromamba" >&2 && exit 1; }
-    micromamba create --quiet --yes --prefix "$csharp_toolchain" --channel conda-forge dotnet-sdk=8 mono=6.12 >&2
-  fi
+  # shellcheck source=.ci/install
+  source "$csharp_projects/../../../.ci/install"
+  from_conda "$csharp_toolchain/bin/mono" dotnet-sdk=8 mono=6.12
   export DOTNET_ROOT=$csharp_toolchain/lib/dotnet
   export PATH=$DOTNET_ROOT:$PATH:$csharp_toolchain/bin
 fi
 
 # Builds a project (Driver or Tests) if its sources have changed, and sets `csharp_command` to what
 # runs it: on Mono if ROOMWIRE_CSHARP_RUNTIME is `mono`, and otherwise on .NET.
+# shellcheck disable=SC2034 # The caller reads it.
 csharp_prepare() {
   local program=$csharp_output/bin/$1/release/Roomwire.$1.dll
   if [ ! -f "$program" ] || [ -n "$(find "$csharp_projects/../Runtime" "$csharp_projects/$1" -newer "$program" -print -quit)" ]; then
