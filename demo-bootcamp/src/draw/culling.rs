@@ -26,7 +26,7 @@ impl Frustum {
         self.sides.iter().all(|side| side.dot(middle.extend(1.0)) >= -radius)
     }
 
-    /// Whether any of these triangles may.
+    /// Whether any of these faces may.
     pub fn meets(&self, meshes: &Meshes) -> bool {
         let Some([low, high]) = meshes.extent() else { return false };
         self.sides.iter().all(|side| {

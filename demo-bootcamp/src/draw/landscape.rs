@@ -61,14 +61,15 @@ pub fn yard() -> Tiles {
     let mut tiles = Tiles::new(6.0);
     let rng = &mut fastrand::Rng::with_seed(9);
     let corner = |x: i32, z: i32| {
-        let at = vec2(x as f32, z as f32) * 2.0;
+        let at = vec2(x as f32, z as f32);
         let sand = mix(SAND[0], SAND[1], 0.7 * noise(at, 7.0) + 0.4 * noise(at, 2.0));
         // Grass creeps in from the walls, and grows where few feet go.
         let wild =
             (at.abs().max_element() - 19.0) / 9.0 + 2.2 * (noise(at + 40.0, 6.0) - 0.62).max(0.0);
         (vec3(at.x, 0.0, at.y), mix(sand, GRASS[0], wild.max(3.0 * (noise(at + 40.0, 6.0) - 0.66))))
     };
-    let cells = YARD as i32 / 2;
+    // Each square is one of the shadow grid's.
+    let cells = YARD as i32;
     for (x, z) in (-cells..cells).flat_map(|x| (-cells..cells).map(move |z| (x, z))) {
         tiles.at(corner(x, z).0).shaded(
             [corner(x, z), corner(x, z + 1), corner(x + 1, z + 1), corner(x + 1, z)].into_iter(),

@@ -4,8 +4,11 @@
 //! the height of the highest thing on each ray. A point is in shadow if that is above it, and one
 //! filtered look-up gives a soft edge. What stands still is flattened once, into a second texture.
 //! Each frame then only wipes away the last shadows of what moves, and adds their new ones.
+//!
+//! In software that look-up costs several times the rest of a pixel. So it is left out for faces that
+//! are turned from the sun, and for ground that no shadow reaches.
 
-use glam::{Mat4, Vec3, vec3};
+use glam::{Mat4, Vec2, Vec3, Vec3Swizzles, vec3};
 use macroquad::camera::{Camera, set_camera};
 use macroquad::color::{BLANK, Color};
 use macroquad::material::{
@@ -19,7 +22,9 @@ use macroquad::texture::{
 };
 use macroquad::window::clear_background;
 
-use super::mesh::Meshes;
+use super::batch::Batch;
+use super::mesh::{Face, Meshes};
+use super::shadow_grid::ShadowGrid;
 
 /// The way to the sun, for each metre of height.
 pub const SUN: Vec3 = vec3(0.62, 1.0, 0.48);
@@ -31,6 +36,12 @@ pub const HAZE: Color = Color::new(0.8, 0.87, 0.91, 1.0);
 pub const SHADOWED: f32 = 26.5;
 
 const SHADOW_TEXELS: u32 = 1024;
+
+/// How far a shadow's soft edge may reach past its outline, in metres: a texel and a half.
+const BLUR: f32 = 3.0 * SHADOWED / SHADOW_TEXELS as f32;
+
+/// What is lower than this, such as paint on the ground, casts no shadow.
+const LOWEST_CASTER: f32 = 0.04;
 
 /// What every vertex shader starts with.
 const PRELUDE: &str = "
@@ -99,7 +110,7 @@ const NEAR: [&str; 2] = [
     }",
 ];
 
-/// Half the picture is ground, where all that is on the shadow texture is higher.
+/// On the ground, all that is on the shadow texture is higher.
 const GROUND: [&str; 2] = [
     "varying vec3 colour;
     varying vec2 ray;
@@ -187,6 +198,10 @@ pub struct Lighting {
     shadows: RenderTarget,
     /// Squares of ground, which cast nothing, over where `shadows` differs from `standing`.
     wipes: Meshes,
+    standing_grid: ShadowGrid,
+    /// Where `shadows` has anything.
+    grid: ShadowGrid,
+    batch: Batch,
 }
 
 impl Lighting {
@@ -208,56 +223,95 @@ impl Lighting {
         for finish in [Finish::Near, Finish::Ground] {
             finishes[finish as usize].set_texture("Shadows", shadows.texture.clone());
         }
-        Self { caster, overlay, finishes, standing, shadows, wipes: Meshes::default() }
-    }
-
-    /// Works out the shadows of all that stands still.
-    pub fn cast_standing<'a>(&mut self, casters: impl Iterator<Item = &'a Meshes>) {
-        aim_at(&self.standing);
-        clear_background(BLANK);
-        draw_with(&self.caster, casters);
-        self.wipes = Meshes::default();
-        self.wipe_later(Vec3::ZERO, SHADOWED);
-    }
-
-    /// Works out this frame's shadows of what moves. Each comes with a ball that holds it.
-    pub fn cast_moving<'a>(&mut self, casters: impl Iterator<Item = (&'a Meshes, (Vec3, f32))>) {
-        aim_at(&self.shadows);
-        let (meshes, balls): (Vec<_>, Vec<_>) = casters.unzip();
-        draw_with(&self.overlay, [&std::mem::take(&mut self.wipes)].into_iter().chain(meshes));
-        for (middle, radius) in balls {
-            self.wipe_later(middle - SUN * middle.y, radius * SUN.length());
+        Self {
+            caster,
+            overlay,
+            finishes,
+            standing,
+            shadows,
+            wipes: Meshes::default(),
+            standing_grid: ShadowGrid::EMPTY,
+            grid: ShadowGrid::EMPTY,
+            batch: Batch::new(),
         }
     }
 
-    fn wipe_later(&mut self, middle: Vec3, reach: f32) {
-        let corners = [(1.0, 1.0), (1.0, -1.0), (-1.0, -1.0), (-1.0, 1.0)];
-        self.wipes.face(corners.map(|(x, z)| middle + vec3(x, 0.0, z) * reach), BLANK);
+    /// Works out the shadows of all that stands still.
+    pub fn cast_standing(&mut self, casters: &[&Meshes]) {
+        aim_at(&self.standing);
+        clear_background(BLANK);
+        gl_use_material(&self.caster);
+        self.batch.draw(casting_faces(casters));
+        gl_use_default_material();
+        self.standing_grid = ShadowGrid::EMPTY;
+        for face in casting_faces(casters) {
+            self.standing_grid.mark(shadow_bounds(face.corners()));
+        }
+        self.wipes = Meshes::default();
+        self.wipe_later([Vec2::splat(-SHADOWED), Vec2::splat(SHADOWED)]);
     }
 
-    /// Draws surfaces through the present camera, which is at `eye`.
-    pub fn shine<'a>(
-        &self,
-        finish: Finish,
-        eye: Vec3,
-        surfaces: impl IntoIterator<Item = &'a Meshes>,
-    ) {
-        let material = &self.finishes[finish as usize];
-        material.set_uniform("Eye", eye);
-        draw_with(material, surfaces);
+    /// Works out this frame's shadows of what moves.
+    pub fn cast_moving(&mut self, casters: &[&Meshes]) {
+        aim_at(&self.shadows);
+        gl_use_material(&self.overlay);
+        self.batch.draw(std::mem::take(&mut self.wipes).faces());
+        self.batch.draw(casting_faces(casters));
+        gl_use_default_material();
+        self.grid = self.standing_grid.clone();
+        for caster in casters.iter().filter(|caster| caster.extent().is_some()) {
+            let bounds = shadow_bounds(caster.corners());
+            self.grid.mark(bounds);
+            self.wipe_later(bounds);
+        }
     }
+
+    fn wipe_later(&mut self, [low, high]: [Vec2; 2]) {
+        let corners = [(high.x, high.y), (high.x, low.y), (low.x, low.y), (low.x, high.y)];
+        self.wipes.face(corners.map(|(x, z)| vec3(x, 0.0, z)), BLANK);
+    }
+
+    /// Draws faces through the present camera, which is at `eye`.
+    pub fn shine(&mut self, finish: Finish, eye: Vec3, faces: &[Face<'_>]) {
+        let finish_of = |face: Face<'_>| match finish {
+            Finish::Near if !is_sunlit(face) => Finish::Far,
+            Finish::Ground if !self.grid.is_marked(flatten(face.middle())) => Finish::Far,
+            finish => finish,
+        };
+        let cheaper = matches!(finish, Finish::Near | Finish::Ground).then_some(Finish::Far);
+        for pass in cheaper.into_iter().chain([finish]) {
+            let material = &self.finishes[pass as usize];
+            material.set_uniform("Eye", eye);
+            gl_use_material(material);
+            self.batch.draw(faces.iter().copied().filter(|&face| finish_of(face) == pass));
+        }
+        gl_use_default_material();
+    }
+}
+
+fn is_sunlit(face: Face<'_>) -> bool {
+    face.normal().dot(SUN) > 0.0
+}
+
+fn casting_faces<'a>(casters: &[&'a Meshes]) -> impl Iterator<Item = Face<'a>> {
+    let faces = casters.iter().flat_map(|caster| caster.faces());
+    faces.filter(|&face| is_sunlit(face) && face.corners().any(|corner| corner.y > LOWEST_CASTER))
+}
+
+/// Where a point's shadow falls on the ground.
+fn flatten(at: Vec3) -> Vec2 {
+    at.xz() - SUN.xz() * at.y
+}
+
+/// The lowest and the highest corner of a rectangle of ground that holds their shadow.
+fn shadow_bounds(corners: impl Iterator<Item = Vec3>) -> [Vec2; 2] {
+    let widen = |[low, high]: [Vec2; 2], at: Vec2| [low.min(at), high.max(at)];
+    let [low, high] = corners.map(flatten).fold([Vec2::MAX, Vec2::MIN], widen);
+    [low - BLUR, high + BLUR]
 }
 
 fn aim_at(target: &RenderTarget) {
     set_camera(&Projection { matrix: Mat4::IDENTITY, pass: Some(target.render_pass.clone()) });
-}
-
-fn draw_with<'a>(material: &Material, meshes: impl IntoIterator<Item = &'a Meshes>) {
-    gl_use_material(material);
-    for mesh in meshes {
-        mesh.draw();
-    }
-    gl_use_default_material();
 }
 
 fn material([vertex, fragment]: [&str; 2], cull_face: CullFace, has_depth: bool) -> Material {

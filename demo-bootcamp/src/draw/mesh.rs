@@ -1,14 +1,12 @@
 //! Building flat-shaded meshes out of a few solids.
 
 use std::f32::consts::TAU;
+use std::ops::Range;
 
 use glam::{Affine3A, Mat3, Vec2, Vec3, vec2, vec3};
 use macroquad::color::Color;
-use macroquad::models::{Mesh, Vertex, draw_mesh};
+use macroquad::models::Vertex;
 use serde::Deserialize;
-
-/// A mesh is cut at this many vertices, to fit into one of macroquad's draw calls.
-const CHUNK: usize = 3000;
 
 /// A solid that fills a unit cube, standing on its base.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -35,18 +33,76 @@ const OCTAGON: [Vec2; 8] = [
     vec2(-0.3, -0.5), vec2(-0.5, -0.27), vec2(-0.5, 0.27), vec2(-0.3, 0.5),
 ];
 
-/// Triangles in the world, ready to draw.
+/// A plane with an outside and an inside.
+#[derive(Clone, Copy, Debug)]
+pub struct Plane {
+    /// It points outwards.
+    pub normal: Vec3,
+    offset: f32,
+}
+
+impl Plane {
+    pub fn through(point: Vec3, normal: Vec3) -> Self {
+        Self { normal, offset: normal.dot(point) }
+    }
+
+    /// The same, moved inwards.
+    pub fn sunk(self, depth: f32) -> Self {
+        Self { offset: self.offset - depth, ..self }
+    }
+
+    /// How far outside it a point is.
+    pub fn height(self, point: Vec3) -> f32 {
+        self.normal.dot(point) - self.offset
+    }
+}
+
+/// One flat, convex face. Its front has the corners anticlockwise.
+#[derive(Clone, Copy)]
+pub struct Face<'a>(pub &'a [Vertex]);
+
+impl Face<'_> {
+    pub fn corners(self) -> impl Iterator<Item = Vec3> + Clone {
+        self.0.iter().map(|vertex| vertex.position)
+    }
+
+    pub fn normal(self) -> Vec3 {
+        self.0[0].normal.truncate()
+    }
+
+    /// The middle of its first diagonal, which is its own middle if it is a square.
+    pub fn middle(self) -> Vec3 {
+        (self.0[0].position + self.0[2].position) / 2.0
+    }
+
+    /// Its plane, with the front as the outside.
+    pub fn plane(self) -> Plane {
+        Plane::through(self.0[0].position, self.normal())
+    }
+
+    /// Each side, from one corner to the next.
+    pub fn edges(self) -> impl Iterator<Item = (Vec3, Vec3)> {
+        self.corners().zip(self.corners().cycle().skip(1))
+    }
+
+    /// Whether its front is what is seen from there.
+    pub fn is_turned_to(self, eye: Vec3) -> bool {
+        self.normal().dot(eye - self.0[0].position) > 0.0
+    }
+}
+
+/// Faces in the world, ready to draw.
 #[derive(Default)]
 pub struct Meshes {
-    chunks: Vec<Mesh>,
+    vertices: Vec<Vertex>,
+    /// Where each face's corners are in `vertices`.
+    faces: Vec<Range<usize>>,
     extent: Option<[Vec3; 2]>,
 }
 
 impl Meshes {
-    pub fn draw(&self) {
-        for mesh in &self.chunks {
-            draw_mesh(mesh);
-        }
+    pub fn faces(&self) -> impl Iterator<Item = Face<'_>> {
+        self.faces.iter().map(|corners| Face(&self.vertices[corners.clone()]))
     }
 
     /// The lowest and the highest corner of the box that holds them, if there are any.
@@ -54,20 +110,15 @@ impl Meshes {
         self.extent
     }
 
-    #[cfg(test)]
     pub fn corners(&self) -> impl Iterator<Item = Vec3> {
-        self.chunks.iter().flat_map(|mesh| &mesh.vertices).map(|vertex| vertex.position)
+        self.vertices.iter().map(|vertex| vertex.position)
     }
 
     /// A flat, convex face with a colour at each corner. Its front has them anticlockwise.
     pub fn shaded(&mut self, corners: impl Iterator<Item = (Vec3, Color)>) {
-        if self.chunks.last().is_none_or(|mesh| mesh.vertices.len() > CHUNK) {
-            self.chunks.push(Mesh { vertices: Vec::new(), indices: Vec::new(), texture: None });
-        }
-        let Mesh { vertices, indices, .. } = self.chunks.last_mut().expect("there is one by now");
-        let first = vertices.len();
-        vertices.extend(corners.map(|(at, colour)| Vertex::new2(at, Vec2::ZERO, colour)));
-        let face = &mut vertices[first..];
+        let first = self.vertices.len();
+        self.vertices.extend(corners.map(|(at, colour)| Vertex::new2(at, Vec2::ZERO, colour)));
+        let face = &mut self.vertices[first..];
         // The diagonals give a normal even where two corners meet, as at the tip of a cone.
         let [a, b, c, d] = [0, 1, 2, 3].map(|corner| face[corner % face.len()].position);
         let normal = (c - a).cross(d - b).normalize_or_zero().extend(0.0);
@@ -76,8 +127,7 @@ impl Meshes {
             let [low, high] = self.extent.unwrap_or([vertex.position; 2]);
             self.extent = Some([low.min(vertex.position), high.max(vertex.position)]);
         }
-        let fan = (first + 2..vertices.len()).flat_map(|next| [first, next - 1, next]);
-        indices.extend(fan.map(|index| index as u16));
+        self.faces.push(first..self.vertices.len());
     }
 
     /// The same, in one colour.
@@ -106,6 +156,7 @@ impl Meshes {
                 self.face([b, c, above_c, above_b], colour);
                 self.face([a, b, above_b], colour);
                 self.face([c, d, above_c], colour);
+                self.face([d, c, b, a], colour);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! The 3D picture. It reads the simulation, and all that it adds to an entity is its own.
 
+mod batch;
 mod culling;
 mod effects;
 mod figure;
@@ -8,7 +9,12 @@ mod landscape;
 mod lighting;
 mod mesh;
 mod model;
+mod occlusion;
+#[cfg(test)]
+mod rays;
 mod renderer;
+mod shadow_grid;
+mod trimming;
 
 pub use figure::uniform;
 pub use glide::Glide;

@@ -1,15 +1,32 @@
 //! The `model` of a blueprint: a list of coloured solids.
 
+use std::sync::OnceLock;
+
 use glam::{Affine3A, EulerRot, Quat};
 use macroquad::color::{Color, WHITE};
 use serde::Deserialize;
 
 use super::mesh::{Meshes, Shape, mix};
+use super::trimming::{self, Polygon, Solid};
 use crate::sim::Placement;
 use crate::sim::measure::{Point, Positive, Size};
 
 #[derive(Clone, Debug, Deserialize)]
-pub struct Model(Vec<Part>);
+#[serde(transparent)]
+pub struct Model {
+    parts: Vec<Part>,
+    /// Worked out when it is first drawn.
+    #[serde(skip)]
+    geometry: OnceLock<Geometry>,
+}
+
+#[derive(Clone, Debug)]
+struct Geometry {
+    /// What can be seen of the parts.
+    surface: Vec<(Polygon, Color)>,
+    /// The faces of the largest solid.
+    core: Vec<Polygon>,
+}
 
 #[derive(Clone, Debug, Deserialize)]
 struct Part {
@@ -56,21 +73,48 @@ impl Model {
     pub fn build(&self, placement: &Placement, flash: f32) -> Meshes {
         let mut meshes = Meshes::default();
         let entity = Affine3A::from_rotation_translation(placement.rotation(), placement.position);
-        for part in &self.0 {
-            let [x, y, z] = part.tilt.0.to_array().map(f32::to_radians);
-            let repeat = part.repeat.unwrap_or(Repeat { count: 1, step: Point::default() });
-            let taper = part.taper.map_or(1.0, |taper| taper.0);
-            let colour = mix(part.colour.0, WHITE, flash);
-            for copy in 0..repeat.count {
-                let at = part.at.0 + repeat.step.0 * f32::from(copy);
-                let frame = Affine3A::from_rotation_translation(
-                    Quat::from_euler(EulerRot::YXZ, y, x, z),
-                    at,
-                );
-                meshes.solid(part.shape, entity * frame, part.size.0, taper, colour);
-            }
+        for (polygon, colour) in &self.geometry().surface {
+            let corners = polygon.iter().map(|&corner| entity.transform_point3(corner));
+            meshes.face(corners, mix(*colour, WHITE, flash));
         }
         meshes
+    }
+
+    /// Its largest solid, which stands for it in hiding what is behind.
+    pub fn core(&self, placement: &Placement) -> Meshes {
+        let mut meshes = Meshes::default();
+        let entity = Affine3A::from_rotation_translation(placement.rotation(), placement.position);
+        for polygon in &self.geometry().core {
+            meshes.face(polygon.iter().map(|&corner| entity.transform_point3(corner)), WHITE);
+        }
+        meshes
+    }
+
+    fn geometry(&self) -> &Geometry {
+        self.geometry.get_or_init(|| {
+            let solids = self.solids();
+            let largest = solids.iter().max_by(|a, b| a.area().total_cmp(&b.area()));
+            let core = largest.into_iter().flat_map(Solid::polygons).cloned().collect();
+            Geometry { surface: trimming::surface(&solids), core }
+        })
+    }
+
+    pub(super) fn solids(&self) -> Vec<Solid> {
+        let mut solids = Vec::new();
+        for part in &self.parts {
+            let [x, y, z] = part.tilt.0.to_array().map(f32::to_radians);
+            let tilt = Quat::from_euler(EulerRot::YXZ, y, x, z);
+            let repeat = part.repeat.unwrap_or(Repeat { count: 1, step: Point::default() });
+            let taper = part.taper.map_or(1.0, |taper| taper.0);
+            for copy in 0..repeat.count {
+                let at = part.at.0 + repeat.step.0 * f32::from(copy);
+                let frame = Affine3A::from_rotation_translation(tilt, at);
+                let mut meshes = Meshes::default();
+                meshes.solid(part.shape, frame, part.size.0, taper, part.colour.0);
+                solids.push(Solid::new(&meshes, part.colour.0));
+            }
+        }
+        solids
     }
 
     /// How far it reaches from its entity, at most.
@@ -81,11 +125,11 @@ impl Model {
             let furthest = part.at.0.length().max((part.at.0 + row.unwrap_or_default()).length());
             furthest + (part.size.0 * glam::vec3(0.5, 1.0, 0.5)).length()
         };
-        self.0.iter().map(reach).fold(0.0, f32::max)
+        self.parts.iter().map(reach).fold(0.0, f32::max)
     }
 
     /// The colours of its splinters.
     pub fn colours(&self) -> Vec<Color> {
-        self.0.iter().map(|part| part.colour.0).collect()
+        self.parts.iter().map(|part| part.colour.0).collect()
     }
 }

@@ -4,13 +4,15 @@ use glam::{Mat4, Vec2, Vec3, Vec4Swizzles, vec2};
 use hecs::Entity;
 use macroquad::camera::{set_camera, set_default_camera};
 use macroquad::color::Color;
-use macroquad::window::{clear_background, screen_height, screen_width};
+use macroquad::window::{clear_background, screen_dpi_scale, screen_height, screen_width};
 
+use super::batch::Batch;
 use super::culling::{Frustum, Tiles};
 use super::effects::Effects;
 use super::lighting::{Finish, HAZE, Lighting, Projection, SHADOWED};
 use super::mesh::Meshes;
 use super::model::Model;
+use super::occlusion::Occlusion;
 use super::{figure, landscape};
 use crate::anim::Animator;
 use crate::net::assignment::Assignment;
@@ -72,6 +74,8 @@ fn aspect() -> f32 {
 /// An entity's triangles, and what they were made from.
 struct Drawn {
     meshes: Meshes,
+    /// A convex solid within it, or nothing.
+    core: Meshes,
     bounds: (Vec3, f32),
     made_from: (Placement, f32),
     /// Whether it has ever been seen to move.
@@ -142,18 +146,19 @@ impl Renderer {
         set_camera(&Projection { matrix: viewpoint.matrix(), pass: None });
         clear_background(HAZE);
         all.retain(|(drawn, is_hidden)| !is_hidden && frustum.meets(&drawn.meshes));
-        let things = |in_yard| {
-            all.iter()
-                .filter(move |(drawn, _)| drawn.is_in_yard() == in_yard)
-                .map(|(drawn, _)| &drawn.meshes)
+        let occlusion = Occlusion::new(eye, all.iter().map(|(drawn, _)| &drawn.core));
+        let things = |in_yard| -> Vec<_> {
+            let things = all.iter().filter(|(drawn, _)| drawn.is_in_yard() == in_yard);
+            things.map(|(drawn, _)| &drawn.meshes).collect()
         };
-        self.lighting.shine(Finish::Near, eye, things(true));
-        self.lighting.shine(Finish::Ground, eye, self.yard.seen(&frustum, eye));
         let debris = self.effects.debris();
-        let far = things(false).chain([&debris]).chain(self.outskirts.seen(&frustum, eye));
-        self.lighting.shine(Finish::Far, eye, far);
-        self.lighting.shine(Finish::Sky, eye, [&self.sky]);
-        self.effects.glow(eye).draw();
+        let far = [things(false), vec![&debris], self.outskirts.seen(&frustum, eye)].concat();
+        let ground = self.yard.seen(&frustum, eye);
+        self.lighting.shine(Finish::Near, eye, &occlusion.visible(&things(true)));
+        self.lighting.shine(Finish::Ground, eye, &occlusion.visible(&ground));
+        self.lighting.shine(Finish::Far, eye, &occlusion.visible(&far));
+        self.lighting.shine(Finish::Sky, eye, &self.sky.faces().collect::<Vec<_>>());
+        Batch::new().draw(self.effects.glow(eye).faces());
         set_default_camera();
     }
 
@@ -165,12 +170,13 @@ impl Renderer {
         places.sort_unstable();
         if self.standing != places {
             self.standing = places;
-            self.lighting.cast_standing(standing.iter().map(|drawn| &drawn.meshes));
+            let casters: Vec<_> = standing.iter().map(|drawn| &drawn.meshes).collect();
+            self.lighting.cast_standing(&casters);
         }
         let near = moving
             .iter()
             .filter(|drawn| frustum.meets_ball(drawn.bounds.0, drawn.bounds.1 + SHADOW_REACH));
-        self.lighting.cast_moving(near.map(|drawn| (&drawn.meshes, drawn.bounds)));
+        self.lighting.cast_moving(&near.map(|drawn| &drawn.meshes).collect::<Vec<_>>());
     }
 
     fn show_shots(&mut self, sim: &mut Sim) {
@@ -203,10 +209,11 @@ impl Renderer {
                 changes.push((entity, None));
             } else if down.is_none() && drawn.is_none_or(|drawn| drawn.made_from != made_from) {
                 let meshes = model.build(placement, made_from.1);
+                let core = model.core(placement);
                 let bounds = (placement.position, model.radius());
                 let moves =
                     drawn.is_some_and(|drawn| drawn.moves || drawn.made_from.0 != *placement);
-                changes.push((entity, Some(Drawn { meshes, bounds, made_from, moves })));
+                changes.push((entity, Some(Drawn { meshes, core, bounds, made_from, moves })));
             }
         }
         for (entity, drawn) in changes {
@@ -236,17 +243,19 @@ fn animate(sim: &mut Sim) {
 
 fn shape_soldiers(sim: &mut Sim, viewpoint: Viewpoint, frustum: &Frustum) {
     type Soldier<'a> = (Entity, &'a Animator, &'a Shown, Option<&'a Identity>, Option<&'a Flash>);
+    // A pixel's size at a distance of one. A finer picture gets no more detail than one 720 high.
+    let pixel = viewpoint.field / (screen_height() * screen_dpi_scale()).clamp(1.0, 720.0);
     let shape = |(entity, animator, Shown(placement), identity, flash): Soldier<'_>| {
         let assignment =
             identity.map_or(Assignment::Bot(entity.id() as u8), |identity| identity.assignment);
-        // About a pixel of a picture that is 720 high, at its distance.
-        let pixel = viewpoint.eye.distance(placement.position) * viewpoint.field / 720.0;
+        let pixel = pixel * viewpoint.eye.distance(placement.position);
         let bounds = figure::bounds(placement.position);
         let meshes = match frustum.meets_ball(bounds.0, bounds.1 + SHADOW_REACH) {
             true => figure::figure(&animator.skeleton(), assignment, whiteness(flash), pixel),
             false => Meshes::default(),
         };
-        (entity, Drawn { meshes, bounds, made_from: (*placement, 0.0), moves: true })
+        let core = Meshes::default();
+        (entity, Drawn { meshes, core, bounds, made_from: (*placement, 0.0), moves: true })
     };
     let shaped: Vec<_> = sim.world.query_mut::<Soldier<'_>>().into_iter().map(shape).collect();
     for (entity, drawn) in shaped {

@@ -11,9 +11,6 @@ use crate::platform::{Bitmap, Typesetter};
 
 const SIDE: usize = 2048;
 
-/// The top left corner stays white, for shapes that have no texture of their own.
-const BLANK: usize = 4;
-
 /// Past this many widths at one size, they are measured afresh.
 const MOST_WIDTHS: usize = 4096;
 
@@ -46,7 +43,7 @@ impl Atlas {
         texture.set_filter(FilterMode::Nearest);
         let widths = BySize::new();
         let lines = BySize::new();
-        Self { texture, typesetter, widths, lines, next: (BLANK, 0), bottom: BLANK }
+        Self { texture, typesetter, widths, lines, next: (0, 0), bottom: 0 }
     }
 
     pub fn width(&mut self, text: &str, size: u16) -> f32 {
@@ -85,8 +82,8 @@ impl Atlas {
     pub fn clear(&mut self) {
         self.lines.clear();
         self.widths.clear();
-        self.next = (BLANK, 0);
-        self.bottom = BLANK;
+        self.next = (0, 0);
+        self.bottom = 0;
     }
 
     /// Copies `width` of a bitmap's columns into the texture.

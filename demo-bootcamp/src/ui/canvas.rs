@@ -5,13 +5,14 @@ use std::f32::consts::TAU;
 use glam::{Vec2, vec2};
 use macroquad::camera::set_default_camera;
 use macroquad::color::{BLACK, Color};
+use macroquad::material::{Material, gl_use_default_material, gl_use_material};
 use macroquad::math::Rect;
 use macroquad::models::{Mesh, Vertex, draw_mesh};
 use macroquad::window::{screen_dpi_scale, screen_height, screen_width};
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::atlas::Atlas;
-use super::{PLAIN, faded};
+use super::{PLAIN, faded, shader};
 use crate::platform::{TextField, Typesetter};
 
 /// Which part of a line is at the place given.
@@ -71,6 +72,7 @@ impl Style {
 /// The window, as a surface to draw on.
 pub struct Canvas {
     atlas: Atlas,
+    material: Material,
     mesh: Mesh,
     widgets: Vec<(String, Rect)>,
 }
@@ -81,7 +83,7 @@ impl Canvas {
         let atlas = Atlas::new(typesetter);
         let texture = Some(atlas.texture.clone());
         let mesh = Mesh { vertices: Vec::new(), indices: Vec::new(), texture };
-        Self { atlas, mesh, widgets: Vec::new() }
+        Self { atlas, material: shader::material(), mesh, widgets: Vec::new() }
     }
 
     /// The length of a unit in the window's own measure, which is CSS pixels in a page.
@@ -103,7 +105,9 @@ impl Canvas {
 
     /// Draws all that has been added.
     pub fn flush(&mut self) {
+        gl_use_material(&self.material);
         draw_mesh(&self.mesh);
+        gl_use_default_material();
         self.mesh.vertices.clear();
         self.mesh.indices.clear();
     }
@@ -137,7 +141,7 @@ impl Canvas {
     /// A four-sided shape with a colour at each corner.
     pub fn quad(&mut self, corners: [(Vec2, Color); 4]) {
         let scale = self.scale();
-        self.push(corners.map(|(at, colour)| (at * scale, Vec2::splat(0.001), colour)));
+        self.push(corners.map(|(at, colour)| (at * scale, shader::UNTEXTURED, colour)));
     }
 
     /// A filled rectangle.

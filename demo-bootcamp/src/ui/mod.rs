@@ -7,6 +7,7 @@ mod atlas;
 mod canvas;
 mod field;
 mod form;
+mod shader;
 
 pub use canvas::{Align, Canvas, Style};
 pub use field::{Field, edit};
