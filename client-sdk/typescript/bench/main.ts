@@ -1,13 +1,14 @@
 // Prints the SDK's size and costs beside its targets, and fails if it misses one.
 
-import { gzipSync } from "node:zlib";
-import { minified, sdkOptions } from "../scripts/bundle.ts";
+import { buildSync } from "esbuild";
+import { join } from "node:path";
+import { gzippedSize, MOST_GZIPPED, singleFileSize } from "../test/size.ts";
 import { measureFrames } from "./frame.ts";
 import { startRoom, WORKLOADS } from "./receiving.ts";
 
 /** The first rounds are not counted: they give the compiler time to optimise that workload's path. */
-const WARM_UP_ROUNDS = 7;
-const ROUNDS = 5;
+const WARM_UP_ROUNDS = 14;
+const ROUNDS = 9;
 
 function report(what: string, value: number, unit: string, target?: number): void {
   const isMissed = target !== undefined && value > target;
@@ -23,22 +24,26 @@ function percentile(values: number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)] ?? NaN;
 }
 
-const sdk = sdkOptions();
-
-async function gzippedKilobytes(contents: string, folder: string): Promise<number> {
-  const { code } = await minified(contents, folder, folder === "src" ? sdk : undefined);
-  return gzipSync(code, { level: 9 }).length / 1000;
+/** What a game's own bundler makes of an import. */
+function bundledKilobytes(contents: string, folder: string): number {
+  const { outputFiles } = buildSync({
+    stdin: { contents, resolveDir: join(import.meta.dirname, folder) },
+    bundle: true,
+    minify: true,
+    format: "esm",
+    write: false,
+    // Or its `paths` would lead to the sources.
+    tsconfigRaw: {},
+  });
+  return gzippedSize(outputFiles[0]?.contents ?? new Uint8Array()) / 1000;
 }
 
-report("Gzipped, all of it", await gzippedKilobytes('export * from "./index.ts"', "src"), "kB", 25);
+report("Gzipped, the single file", singleFileSize() / 1000, "kB", MOST_GZIPPED / 1000);
+report("Gzipped after esbuild, all of it", bundledKilobytes('export * from "roomwire"', "."), "kB");
+report("The same, Client alone", bundledKilobytes('export { Client } from "roomwire"', "."), "kB");
 report(
-  "Gzipped, Client alone",
-  await gzippedKilobytes('export { Client } from "./index.ts"', "src"),
-  "kB",
-);
-report(
-  "Gzipped, the Client of Colyseus",
-  await gzippedKilobytes('export { Client } from "@colyseus/sdk"', "bench/colyseus"),
+  "The same, the Client of Colyseus",
+  bundledKilobytes('export { Client } from "@colyseus/sdk"', "colyseus"),
   "kB",
 );
 
@@ -57,13 +62,15 @@ const theirs = await startRoom("colyseus");
 for (const [name, workload] of Object.entries(WORKLOADS)) {
   const ourCosts = [];
   const theirCosts = [];
+  for (let round = 0; round < WARM_UP_ROUNDS; round++)
+    await Promise.all([ours.round(workload), theirs.round(workload)]);
   // They take turns, so that a busy machine slows both alike.
-  for (let round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     ourCosts.push(await ours.round(workload));
     theirCosts.push(await theirs.round(workload));
   }
-  const theirCost = percentile(theirCosts.slice(WARM_UP_ROUNDS), 0.5);
-  report(`Receiving, ${name}`, percentile(ourCosts.slice(WARM_UP_ROUNDS), 0.5), "µs", theirCost);
+  const theirCost = percentile(theirCosts, 0.5);
+  report(`Receiving, ${name}`, percentile(ourCosts, 0.5), "µs", theirCost);
   report("The same in Colyseus", theirCost, "µs");
 }
 await ours.close();

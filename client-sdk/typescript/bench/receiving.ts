@@ -7,7 +7,7 @@ import { Relay } from "../../../tests/conformance/harness/relay.ts";
 import { join, type Library, type Peer } from "./peer.ts";
 
 const SENDERS = 64;
-const ROUND_TIME = 2000;
+const ROUND_TIME = 1000;
 
 export const WORKLOADS = {
   "64 actors in step, at 20 Hz": { senders: SENDERS, interval: 50 },
@@ -40,6 +40,7 @@ export async function startRoom(library: Library) {
 
   /** Returns the receiver's microseconds for a message. */
   const round = async ({ senders, interval }: { senders: number; interval: number }) => {
+    peers[0]?.send("start");
     const end = performance.now() + ROUND_TIME;
     while (performance.now() < end) {
       for (const peer of peers.slice(0, senders)) {
@@ -50,7 +51,7 @@ export async function startRoom(library: Library) {
     peers[0]?.send("report");
     return Number(await receiver.output.next("report", (line) => Number(line) > 0));
   };
-  await round({ senders: SENDERS, interval: 5 });
+  for (let left = 2; left > 0; left--) await round({ senders: SENDERS, interval: 5 });
 
   const close = async () => {
     await Promise.all(peers.map((peer) => peer.close()));

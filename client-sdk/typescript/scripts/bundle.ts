@@ -3,8 +3,9 @@
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
-import { minify } from "terser";
-import { withShortNames } from "./short-names.ts";
+import { trimmedEncoder } from "./minify/encoder.ts";
+import { Internals } from "./minify/internals.ts";
+import { type Minified, minify } from "./minify/minify.ts";
 
 const root = join(import.meta.dirname, "..");
 const SINGLE_FILE = join(root, "dist/roomwire.min.js");
@@ -28,62 +29,38 @@ export const DRIVER: BuildOptions = {
 };
 
 const NOTICE =
-  "/*! roomwire: MIT OR Apache-2.0. It includes @msgpack/msgpack: ISC, Copyright 2019 The MessagePack Community. */";
+  "/*! roomwire: MIT OR Apache-2.0. @msgpack/msgpack: ISC, Copyright 2019 The MessagePack Community */";
 
-/** The encoder is never given a `Date` or any other extension, so their codec is left out. */
-const NO_EXTENSIONS: Plugin = {
-  name: "no extensions",
-  setup(bundler) {
-    bundler.onLoad({ filter: /msgpack.*ExtensionCodec\.ts$/ }, () => ({
-      contents: "export const ExtensionCodec = { defaultCodec: { tryToEncode() {} } };",
-    }));
-  },
-};
-
-/** How both of the package's files read the sources. */
-export function sdkOptions(): BuildOptions {
-  const texts = withShortNames(root, ENCODER);
-  const shortNames: Plugin = {
-    name: "short names",
+/** Bundles these texts in place of the files at their paths. */
+function from(texts: Map<string, string>): BuildOptions {
+  const plugin: Plugin = {
+    name: "edited sources",
     setup(bundler) {
-      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-        contents: texts.get(path.replaceAll(sep, "/")) ?? "",
-        loader: "ts",
-      }));
+      bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+        const contents = texts.get(path.replaceAll(sep, "/"));
+        return contents === undefined ? undefined : { contents, loader: "ts" };
+      });
     },
   };
-  return {
-    plugins: [NO_EXTENSIONS, shortNames],
-    // A field with no initial value then takes no code.
-    tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
-  };
+  // A field with no initial value then takes no code.
+  const compilerOptions = { useDefineForClassFields: false };
+  return { ...SHARED, plugins: [plugin], tsconfigRaw: { compilerOptions } };
 }
 
-/** Makes one small file, and its source map, of a module's text and all that it imports. */
-export async function minified(
-  contents: string,
-  folder: string,
-  sdk?: BuildOptions,
-): Promise<{ code: string; map: string }> {
-  const stdin = { contents, resolveDir: join(root, folder) };
+async function singleFile(internals: Internals): Promise<Minified> {
+  const encoder = trimmedEncoder(ENCODER);
+  const texts = internals.withPlaceholders().set(ENCODER.replaceAll(sep, "/"), encoder.code);
   const { outputFiles } = await build({
-    ...SHARED,
-    ...sdk,
+    ...from(texts),
+    entryPoints: ["src/index.ts"],
     alias: { "@msgpack/msgpack": ENCODER },
-    stdin,
-    outfile: "dist/roomwire.min.js",
-    minify: true,
+    outfile: SINGLE_FILE,
+    minifySyntax: true,
     sourcemap: "inline",
     write: false,
   });
-  const { code = "", map } = await minify(outputFiles[0]?.text ?? "", {
-    module: true,
-    ecma: 2020,
-    compress: { passes: 2 },
-    format: { preamble: NOTICE },
-    sourceMap: { content: "inline", url: "roomwire.min.js.map", includeSources: true },
-  });
-  return { code, map: map as string };
+  const neighbours = [...internals.neighbours, encoder.placeholders];
+  return minify(outputFiles[0]?.text ?? "", neighbours, NOTICE, "roomwire.min.js.map");
 }
 
 /** The driver is built on the single file, so that the suite tests what minifying has made of the SDK. */
@@ -95,16 +72,15 @@ const ON_THE_SINGLE_FILE: Plugin = {
 };
 
 if (process.argv[1] === import.meta.filename) {
-  const sdk = sdkOptions();
+  const internals = new Internals(root);
+  const { code, map, letters } = await singleFile(internals);
   await build({
-    ...SHARED,
-    ...sdk,
+    ...from(internals.withLetters(letters)),
     entryPoints: ["src/index.ts"],
     packages: "external",
     sourcemap: true,
     outfile: "dist/index.js",
   });
-  const { code, map } = await minified('export * from "./index.ts"', "src", sdk);
   writeFileSync(SINGLE_FILE, code);
   writeFileSync(`${SINGLE_FILE}.map`, map);
   await build({ ...DRIVER, plugins: [ON_THE_SINGLE_FILE] });

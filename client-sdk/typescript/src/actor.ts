@@ -45,9 +45,8 @@ export class Actor {
    * called every frame. Writing another actor's takes the master and `masterWritesActors`.
    */
   setProperties(patch: Patch, options: WriteOptions = {}): Promise<void> {
-    const { actor, mirror, requests } = this.#seat;
-    if (this.id === actor)
-      return requests.write(undefined, patch, options, undefined, this.lastWrites);
-    return requests.write(this.id, patch, options, mirror.epoch);
+    if (this.id === this.#seat.actor)
+      return this.#seat.requests.write(undefined, patch, options, undefined, this.lastWrites);
+    return this.#seat.requests.write(this.id, patch, options, this.#seat.mirror.epoch);
   }
 }

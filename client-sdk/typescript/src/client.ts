@@ -2,16 +2,19 @@ import { parseAddress } from "./connection/address.ts";
 import type { Connection } from "./connection/connection.ts";
 import type { SeatWanted } from "./connection/join-request.ts";
 import type { Friend, RoomInfo, RoomPage, RoomsChange } from "./connection/lobby.ts";
+import * as Phase from "./connection/phases.ts";
 import { Scheduler } from "./connection/scheduler.ts";
 import { Deferred } from "./deferred.ts";
 import { checkListener, Emitter, type Unsubscribe } from "./emitter.ts";
-import { invalid, RoomwireError } from "./error.ts";
+import { mustBe, RoomwireError } from "./error.ts";
 import { Filter } from "./filter.ts";
 import type { Game } from "./game.ts";
 import {
+  CREATE,
   describeJoin,
   describeReclaim,
-  type JoinMode,
+  JOIN,
+  JOIN_OR_CREATE,
   type JoinOptions,
   type RandomJoinOptions,
   type ReclaimOptions,
@@ -20,7 +23,7 @@ import {
 import type { Platform } from "./platform/platform.ts";
 import { standardPlatform } from "./platform/standard.ts";
 import type { Room } from "./room.ts";
-import { Tickets, type TicketStorage } from "./tickets.ts";
+import { StoredTicket, type TicketStorage } from "./tickets.ts";
 import { fromHex } from "./wire/bytes.ts";
 import * as Out from "./wire/client-tags.ts";
 import { checkChoice, checkInteger, checkName, checkOptions, type Limits } from "./wire/limits.ts";
@@ -119,11 +122,8 @@ export interface PageOptions {
 
 /** A connection to a relay, with at most one seat in one room. It connects when first needed. */
 export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
-  readonly #scheduler: Scheduler;
   readonly #connection: Connection;
-  readonly #tickets: Tickets;
-  /** Apart, so that a join never reclaims a place to watch from, nor the other way round. */
-  readonly #spectatorTickets: Tickets;
+  readonly #storage: TicketStorage | undefined;
 
   /** An address is `host`, `host:port` or a URL. Of several, the first that answers is used. */
   constructor(address: string | readonly string[], options: ClientOptions) {
@@ -131,16 +131,15 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     checkOptions(options, CLIENT_OPTIONS);
     const { app, appVersion = "", token, giveUpAfter, platform = standardPlatform } = options;
     const relays = [address].flat().map(parseAddress);
-    if (relays.length === 0) throw invalid("a client needs a relay's address");
-    if (typeof appVersion !== "string") throw invalid("appVersion must be text");
-    const positive = (what: string, value: number) =>
-      checkInteger(what, value, 1, Number.MAX_SAFE_INTEGER);
-    this.#scheduler = new Scheduler(
+    checkInteger("the number of addresses", relays.length, 1);
+    if (typeof appVersion !== "string") throw mustBe("appVersion", "text", appVersion);
+    const positive = (what: string, value: number) => checkInteger(what, value, 1, 2 ** 53 - 1);
+    this.#connection = new Scheduler(
       {
         relays,
         app: checkName("app", app),
         appVersion,
-        token: undefined,
+
         connectTimeout: positive("connectTimeout", options.connectTimeout ?? 10_000),
         giveUpAfter: giveUpAfter && positive("giveUpAfter", giveUpAfter),
         beatsPerSecond: checkInteger("beatsPerSecond", options.beatsPerSecond ?? 20, 1, 1000),
@@ -150,21 +149,20 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
         platform,
       },
       (error) => this.emit({ type: "disconnected", error }),
-    );
-    this.#connection = this.#scheduler.connection;
-    this.#tickets = new Tickets(options.tickets, app);
-    this.#spectatorTickets = new Tickets(options.tickets, app, "spectator");
+    ).connection;
+    this.#storage = options.tickets;
     this.setFindable(options.findable ?? true);
     if (token !== undefined) this.setToken(token);
   }
 
   get state(): ClientState {
-    const { dialer, seat, joining } = this.#connection;
-    if (dialer.phase === "idle") return "disconnected";
-    if (dialer.phase === "suspended") return "suspended";
-    if (!dialer.hasConnected) return "connecting";
+    const { seat, joining } = this.#connection;
+    if (this.#connection.dialer.phase === Phase.idle) return "disconnected";
+    if (this.#connection.dialer.phase === Phase.suspended) return "suspended";
+    if (!this.#connection.dialer.hasConnected) return "connecting";
     if (joining) return "joining";
-    if (seat ? seat.isReconnecting : dialer.phase !== "open") return "reconnecting";
+    if (seat ? seat.isReconnecting : this.#connection.dialer.phase !== Phase.open)
+      return "reconnecting";
     if (!seat) return "connected";
     return seat.isLeaving ? "leaving" : "inRoom";
   }
@@ -179,8 +177,8 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     const { heartbeat, seat } = connection;
     const unsettled = seat ? seat.outbox.queued - seat.outbox.acknowledged : 0;
     return {
-      bytesSent: connection.traffic.bytesSent,
-      bytesReceived: connection.traffic.bytesReceived,
+      bytesSent: connection.bytesSent,
+      bytesReceived: connection.bytesReceived,
       roundTrip: heartbeat.roundTrip,
       jitter: heartbeat.jitter,
       onDatagrams: connection.link?.path.works(connection.now()) ?? false,
@@ -199,37 +197,37 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
 
   /** Joins by name or code, or fails with `no_such_room`. */
   async join(name: string, options: JoinOptions = {}): Promise<Room<G>> {
-    return this.#join("join", checkName("a room's name", name), options);
+    return this.#join(JOIN, checkName("a room's name", name), options);
   }
 
   /** Creates a room, or fails with `room_exists`. */
   async create(name: string, options: JoinOptions = {}): Promise<Room<G>> {
-    return this.#join("create", checkName("a room's name", name), options);
+    return this.#join(CREATE, checkName("a room's name", name), options);
   }
 
   async joinOrCreate(name: string, options: JoinOptions = {}): Promise<Room<G>> {
-    return this.#join("joinOrCreate", checkName("a room's name", name), options);
+    return this.#join(JOIN_OR_CREATE, checkName("a room's name", name), options);
   }
 
   /** Creates a room whose name is a short code. It is private unless it is `visible` or `listed`. */
   createWithCode(options: JoinOptions = {}): Promise<Room<G>> {
-    return this.#join("create", undefined, options);
+    return this.#join(CREATE, undefined, options);
   }
 
   /** Joins a visible, open room that matches, or fails with `no_match`. */
   joinRandom(options: RandomJoinOptions = {}): Promise<Room<G>> {
-    return this.#join("join", undefined, options);
+    return this.#join(JOIN, undefined, options);
   }
 
   /** With no match it creates a room, which must match the filter too. */
   joinRandomOrCreate(options: RandomJoinOptions = {}): Promise<Room<G>> {
-    return this.#join("joinOrCreate", undefined, options);
+    return this.#join(JOIN_OR_CREATE, undefined, options);
   }
 
   /** Watches a room without a seat. It fails with `forbidden` unless the room has `maxSpectators`. */
   async spectate(name: string, options: SpectateOptions = {}): Promise<Room<G>> {
     checkOptions(options, ["password", "groups", "ticket"]);
-    return this.#join("join", checkName("a room's name", name), options, true);
+    return this.#join(JOIN, checkName("a room's name", name), options, true);
   }
 
   /** Takes back the seat of a `room.ticket`, even in a closed or full room. */
@@ -242,7 +240,7 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     checkOptions(options, ["filter", "after", "limit"]);
     const { filter, after, limit } = options;
     if (after !== undefined) checkName("after", after, this.limits.name);
-    if (limit !== undefined) checkInteger("limit", limit, 1, 0xffffffff);
+    if (limit !== undefined) checkInteger("limit", limit, 1);
     return this.#ask(Out.list, after, Filter.write(filter), limit);
   }
 
@@ -272,7 +270,7 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
 
   /** Those of up to 512 users who are online, and where. It needs a token. */
   async findFriends(users: readonly string[]): Promise<Friend[]> {
-    if (!Array.isArray(users)) throw invalid("users must be an array");
+    if (!Array.isArray(users)) throw mustBe("users", "an array", users);
     checkInteger("the number of users", users.length, 0, MOST_FRIENDS);
     return this.#ask(
       Out.findFriends,
@@ -306,39 +304,42 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
    */
   async close(options: { keepSeat?: boolean | undefined } = {}): Promise<void> {
     checkOptions(options, ["keepSeat"]);
-    const connection = this.#connection;
-    const { seat } = connection;
+    const { seat } = this.#connection;
     // If a listener has called this, its event is acknowledged first.
     await Promise.resolve();
     if (seat && (seat.isLeaving || !(options.keepSeat ?? seat.mirror.settings.keepSeatOnDrop))) {
       const timeout = new Deferred();
-      const cancel = connection.config.platform.setTimer(timeout.resolve, LEAVE_TIMEOUT);
+      const cancel = this.#connection.config.platform.setTimer(timeout.resolve, LEAVE_TIMEOUT);
       await Promise.race([seat.leave(), timeout.promise]);
       cancel();
     }
     this.#drain();
-    connection.end(new RoomwireError("interrupted", "the game closed the client"));
-    connection.requestFlush();
+    this.#connection.end(new RoomwireError("interrupted", "the game called close()"));
+    this.#connection.requestFlush();
   }
 
   #ask<T extends RoomPage | Friend[]>(tag: number, ...fields: unknown[]): Promise<T> {
-    const connection = this.#connection;
-    const answer = connection.lobby.ask<T>(tag, connection.nextRequest(), ...fields);
-    connection.needLink();
+    const answer = this.#connection.lobby.ask<T>(tag, this.#connection.nextRequest(), ...fields);
+    this.#connection.needLink();
     return answer;
   }
 
-  #ticketsOf(isSpectator: boolean | undefined): Tickets {
-    return isSpectator ? this.#spectatorTickets : this.#tickets;
+  /** A spectator's are apart, so that a join never reclaims a place to watch from, nor the other way round. */
+  #storedTicket(room: string | undefined, isSpectator: boolean | undefined): StoredTicket {
+    const { app } = this.#connection.config;
+    return new StoredTicket(
+      this.#storage,
+      isSpectator ? [app, "spectator", room ?? ""] : [app, room ?? ""],
+    );
   }
 
   #drain(): void {
-    const connection = this.#connection;
-    if (connection.link) connection.seat?.drain(connection.link, connection.now());
+    if (this.#connection.link)
+      this.#connection.seat?.drain(this.#connection.link, this.#connection.now());
   }
 
   async #join(
-    mode: JoinMode,
+    mode: number,
     name: string | undefined,
     options: RandomJoinOptions,
     spectate?: true,
@@ -347,7 +348,7 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     // A stored ticket that is damaged is as good as none.
     wanted.ticket =
       options.ticket === undefined
-        ? fromHex(this.#ticketsOf(spectate).get(name) ?? "")
+        ? fromHex(this.#storedTicket(name, spectate).get() ?? "")
         : readTicket(options.ticket);
     return this.#enter(wanted);
   }
@@ -364,12 +365,13 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     const seat = await connection.join(wanted);
     const { room } = seat;
     // A player who was matched at random, or typed a code in lower case, comes back either way.
-    const names = [wanted.room, room.name];
-    const tickets = this.#ticketsOf(seat.isSpectator);
-    for (const name of names) tickets.store(name, room.ticket);
+    const stored = [wanted.room, room.name].map((name) =>
+      this.#storedTicket(name, seat.isSpectator),
+    );
+    for (const place of stored) place.set(room.ticket);
     seat.onEnd = (error) => {
       if (error && !error.isSeatGone && !seat.isLeaving) return;
-      for (const name of names) tickets.remove(name, room.ticket);
+      for (const place of stored) place.remove(room.ticket);
     };
     return room;
   }
@@ -377,6 +379,7 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
 
 function readTicket(text: string): Uint8Array {
   const ticket = typeof text === "string" ? fromHex(text.trim()) : undefined;
-  if (!ticket) throw new RoomwireError("invalid_ticket", "a ticket is the text of room.ticket");
+  if (!ticket)
+    throw new RoomwireError("invalid_ticket", "a ticket must be the text of room.ticket");
   return ticket;
 }

@@ -87,6 +87,20 @@ export function invalid(message: string): RoomwireError {
   return new RoomwireError("invalid", message);
 }
 
+export function mustBe(what: string, wanted: string, value: unknown): RoomwireError {
+  return invalid(`${what} must be ${wanted}, not ${String(value)}`);
+}
+
+/** Bytes are cut off, nest too deeply, or have another form than they must. */
+export function damaged(): Error {
+  return invalid("a message is damaged");
+}
+
+/** The relay has sent what the protocol does not allow there. It ends the connection. */
+export function outOfTurn(): Error {
+  return invalid("a message came out of turn");
+}
+
 /** Shows an error of the game's own code, without stopping the client or the process. */
 export function report(error: unknown): void {
   if ("document" in globalThis) reportError(error);

@@ -1,4 +1,4 @@
-import { invalid } from "./error.ts";
+import { invalid, mustBe } from "./error.ts";
 import { encode } from "./wire/encode.ts";
 import { checkInteger, checkName } from "./wire/limits.ts";
 
@@ -16,7 +16,8 @@ export class Filter {
   readonly #wire: unknown[];
 
   private constructor(...wire: unknown[]) {
-    if (encode(wire).length > LARGEST) throw invalid(`a filter may take ${LARGEST} bytes`);
+    if (encode(wire).length > LARGEST)
+      throw invalid(`a filter is over the limit of ${LARGEST} bytes`);
     this.#wire = wire;
   }
 
@@ -27,17 +28,17 @@ export class Filter {
 
   /** Rooms that list any of these values. */
   static oneOf(key: string, values: readonly unknown[]): Filter {
-    return new Filter(ONE_OF, checkName("a filter's key", key), [...values]);
+    return new Filter(ONE_OF, checkName("a key", key), [...values]);
   }
 
   /** Rooms that list a number from `min` to `max`, both included. `undefined` is no bound. */
   static range(key: string, min: number | bigint | undefined, max?: number | bigint): Filter {
-    return new Filter(RANGE, checkName("a filter's key", key), min, max);
+    return new Filter(RANGE, checkName("a key", key), min, max);
   }
 
   /** Rooms that are open, with this many seats neither taken nor reserved. */
   static freeSeats(seats: number): Filter {
-    return new Filter(FREE_SEATS, checkInteger("seats", seats, 0, 0xffffffff));
+    return new Filter(FREE_SEATS, checkInteger("seats", seats, 0));
   }
 
   static all(...filters: Filter[]): Filter {
@@ -56,6 +57,6 @@ export class Filter {
   static write(this: void, filter: Filter | undefined): unknown {
     if (filter === undefined) return undefined;
     if (filter instanceof Filter) return filter.#wire;
-    throw invalid("make a filter with Filter.equal() and the like");
+    throw mustBe("a filter", "a Filter", filter);
   }
 }

@@ -1,10 +1,17 @@
 import type { SeatWanted } from "./connection/join-request.ts";
-import { invalid } from "./error.ts";
+
 import { Filter } from "./filter.ts";
 import type { Patch } from "./properties.ts";
 import { capabilitiesFor, ROOM_OPTIONS, type RoomOptions, writeOptions } from "./settings.ts";
-import { isRecord } from "./wire/encode.ts";
-import { checkChoice, checkGroups, checkInteger, checkName, checkOptions } from "./wire/limits.ts";
+
+import {
+  checkChoice,
+  checkGroups,
+  checkInteger,
+  checkName,
+  checkOptions,
+  checkRecord,
+} from "./wire/limits.ts";
 
 /** Players who must end up in one room. Each makes the same join with it, in any order. */
 export interface Party {
@@ -40,58 +47,57 @@ export type RandomJoinOptions = JoinOptions & {
 
 export type SpectateOptions = Pick<JoinOptions, "password" | "groups" | "ticket">;
 
+/** @internal The modes of a join, as they travel. */
+export const JOIN = 0;
 /** @internal */
-export type JoinMode = "join" | "create" | "joinOrCreate";
+export const CREATE = 1;
+/** @internal */
+export const JOIN_OR_CREATE = 2;
 
-const MODES: readonly JoinMode[] = ["join", "create", "joinOrCreate"];
 const JOIN_OPTIONS = [...ROOM_OPTIONS, "properties", "groups", "roomProperties", "party", "ticket"];
 
 /** @internal Checks a join's options, and puts them as they travel. With no room, a join is random. */
 export function describeJoin(
-  mode: JoinMode,
+  mode: number,
   room: string | undefined,
   options: RandomJoinOptions,
   spectate?: true,
 ): SeatWanted {
-  const isRandom = room === undefined && mode !== "create";
+  const isRandom = room === undefined && mode !== CREATE;
   checkOptions(options, isRandom ? [...JOIN_OPTIONS, "filter", "pick"] : JOIN_OPTIONS);
   const { properties, groups, roomProperties, party, filter, pick = "fill" } = options;
-  const roomOptions = Object.entries(options).filter(([key]) => ROOM_OPTIONS.includes(key));
   return {
     ...describeReclaim({ properties, groups }),
     room,
-    newSeat: {
-      mode: MODES.indexOf(mode),
-      options: writeOptions(Object.fromEntries(roomOptions)),
-      spectate,
-      needs: spectate ? ["spectators"] : capabilitiesFor(options),
-      roomProperties: copy(roomProperties),
-      matching: isRandom
+    needs: spectate ? ["spectators"] : capabilitiesFor(options),
+    newSeat: [
+      mode,
+      writeOptions(options),
+      copy(roomProperties),
+      isRandom
         ? [checkChoice("pick", pick, ["fill", "even", "random"]), Filter.write(filter)]
         : undefined,
-      party: party && [
+      party && [
         checkName("a party's id", party.id),
-        checkInteger("a party's size", party.size, 1, 0xffffffff),
+        checkInteger("a party's size", party.size, 1),
         checkInteger("a party's hold", party.hold ?? 30_000, 0, 300_000),
       ],
-    },
+      spectate,
+    ],
   };
 }
 
 /** @internal */
 export function describeReclaim(options: ReclaimOptions): SeatWanted {
   checkOptions(options, ["properties", "groups"]);
-  const groups = checkGroups(options.groups ?? []);
   return {
-    room: undefined,
     properties: copy(options.properties),
-    groups,
-    ticket: undefined,
-    newSeat: undefined,
+    groups: checkGroups(options.groups ?? []),
+    needs: [],
   };
 }
 
 function copy(properties: Patch = {}): Patch {
-  if (!isRecord(properties)) throw invalid("properties must be an object");
+  checkRecord("properties", properties);
   return { ...properties };
 }

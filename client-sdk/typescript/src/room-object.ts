@@ -3,6 +3,7 @@ import type { Archetype, CallCode, CallsOf, Game, StatesOf } from "./game.ts";
 import type { Patch, Properties, WriteOptions } from "./properties.ts";
 import { LastWrites } from "./seat/last-writes.ts";
 import type { Seat } from "./seat/seat.ts";
+import * as Reason from "./seat/send-reasons.ts";
 import { objectId } from "./seat/snapshot.ts";
 import type { State } from "./seat/state.ts";
 import {
@@ -16,7 +17,7 @@ import {
 } from "./wire/addressing.ts";
 import * as Out from "./wire/client-tags.ts";
 import { emptyRecord, type Raw } from "./wire/encode.ts";
-import { checkActor, checkOptions, checkU16 } from "./wire/limits.ts";
+import { checkActor, checkCode, checkGroup, checkOptions } from "./wire/limits.ts";
 import type { WireMap, WireObjectId, WireRoles, WireRules } from "./wire/messages.ts";
 import { distance, type Point, type WirePoint, writePoint } from "./wire/place.ts";
 
@@ -99,8 +100,7 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
 
   /** Whether it is in the room, or on its way there. */
   get exists(): boolean {
-    const { live, unborn } = this.#seat.objects;
-    return live.has(this.id) || unborn.has(this.id);
+    return this.#seat.objects.live.has(this.id) || this.#seat.objects.unborn.has(this.id);
   }
 
   /** Its newest state, with no smoothing. It is `undefined` if it is hidden, or no MessagePack. */
@@ -154,12 +154,11 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
 
   /** Whether this client is the one to move it. That can change at any time, so ask each frame. */
   get hasStateAuthority(): boolean {
-    const seat = this.#seat;
     return (
-      seat.isOpen &&
-      this.stateAuthority === seat.actor &&
+      this.#seat.isOpen &&
+      this.stateAuthority === this.#seat.actor &&
       this.exists &&
-      (!seat.isBehind || this.isMine)
+      (!this.#seat.isBehind || this.isMine)
     );
   }
 
@@ -186,44 +185,39 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
 
   /** For the state authority: removes it. */
   despawn(): Promise<void> {
-    this.#seat.replicator.send("rest", this);
-    return this.#seat.requests.send("despawn", [Out.despawn, this.wireId, this.#epochToWrite]);
+    this.#seat.replicator.send(Reason.rest, this);
+    return this.#send("despawn", Out.despawn, this.#epochToWrite);
   }
 
   /** Removes a pickup. Of all who try, one succeeds, and the rest get `no_such_object`. */
   take(): Promise<void> {
-    return this.#seat.requests.send("take", [Out.take, this.wireId]);
+    return this.#send("take", Out.take);
   }
 
   /** Asks to own it. Under `onRequest`, success means only that its state authority was asked. */
   claim(): Promise<void> {
-    return this.#seat.requests.send("claim", [Out.claim, this.wireId, this.owner]);
+    return this.#send("claim", Out.claim, this.owner);
   }
 
   /** For the state authority: gives it to an actor, or with `null` to the room. */
   give(to: number | null): Promise<void> {
     const actor = optional(to, checkActor);
-    this.#seat.replicator.send("handOver", this);
-    return this.#seat.requests.send("give", [Out.give, this.wireId, actor, this.#epochToWrite]);
+    this.#seat.replicator.send(Reason.handOver, this);
+    return this.#send("give", Out.give, actor, this.#epochToWrite);
   }
 
   /** For the state authority: gives the input authority to an actor, or with `null` to nobody. */
   giveInput(to: number | null): Promise<void> {
-    return this.#seat.requests.send("giveInput", [
-      Out.setInput,
-      this.wireId,
-      optional(to, checkActor),
-      this.epoch,
-    ]);
+    return this.#send("giveInput", Out.setInput, optional(to, checkActor), this.epoch);
   }
 
   /** Takes the input authority of an object with `openInput`, or fails with `conflict`. */
   takeInput(): Promise<void> {
-    return this.#seat.requests.send("takeInput", [Out.setInput, this.wireId, this.#seat.actor]);
+    return this.#send("takeInput", Out.setInput, this.#seat.actor);
   }
 
   releaseInput(): Promise<void> {
-    return this.#seat.requests.send("releaseInput", [Out.setInput, this.wireId]);
+    return this.#send("releaseInput", Out.setInput);
   }
 
   /**
@@ -231,17 +225,11 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
    * all. No state that is set after this call reaches those who lose sight of it.
    */
   setGroup(group: number | null): Promise<void> {
-    const { outbox, replicator, requests } = this.#seat;
-    const number = optional(group, (value) => checkU16("a group", value));
+    const number = optional(group, checkGroup);
     // Everyone is about to see the relay's state, which must not be an older, secret one.
-    if (group === null) replicator.send("handOver", this);
-    const result = requests.send("setGroup", [
-      Out.setGroup,
-      this.wireId,
-      number,
-      this.#epochToWrite,
-    ]);
-    if (this.exists) replicator.writer(this).staysBehind = outbox.queued;
+    if (group === null) this.#seat.replicator.send(Reason.handOver, this);
+    const result = this.#send("setGroup", Out.setGroup, number, this.#epochToWrite);
+    if (this.exists) this.#seat.replicator.writer(this).staysBehind = this.#seat.outbox.queued;
     return result;
   }
 
@@ -250,18 +238,17 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
    * `null` for everyone. Call it every frame: a move travels with the state, on the beat.
    */
   setPosition(point: Point | null): Promise<void> {
-    const { replicator, requests } = this.#seat;
     const position = point === null ? undefined : writePoint(point);
-    requests.require("interest");
+    this.#seat.requests.require("interest");
     if (position && this.position && this.hasStateAuthority) {
       if (distance(position, this.position) === 0) return Promise.resolve();
       if (this.sync !== "off") {
         this.position = position;
-        replicator.touch(this);
+        this.#seat.replicator.touch(this);
         return Promise.resolve();
       }
     }
-    const result = requests.send(
+    const result = this.#seat.requests.send(
       "setPosition",
       [Out.setPosition, this.wireId, position, this.#epochToWrite],
       (error) => {
@@ -278,26 +265,25 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
     data: CallsOf<G>[C] | Raw,
     options: CallOptions = {},
   ): Promise<void> {
-    const { host, replicator, requests } = this.#seat;
     checkOptions(options, ["to", "callers", "cache"]);
     const callee = writeCallee(options.to ?? "others");
-    if (isNear(options.to)) requests.require("interest");
-    const callers = writeRoles(options.callers ?? ["anyone"]);
-    const cache = writeCache(options.cache, host.limits);
-    const epoch = cache && requests.epochToStore(cache[0] === 1);
-    const payload = requests.payload(data);
-    replicator.send("call", this);
-    return requests.send("call", [
+    if (isNear(options.to)) this.#seat.requests.require("interest");
+    const callers = writeRoles(options.callers);
+    const cache = writeCache(options.cache, this.#seat.host.limits);
+    const epoch = cache && this.#seat.requests.epochToStore(cache[0] === 1);
+    const payload = this.#seat.requests.payload(data);
+    this.#seat.replicator.send(Reason.call, this);
+    return this.#send(
+      "call",
       Out.call,
-      this.wireId,
-      checkU16("a code", code),
+      checkCode(code),
       callee,
       callers,
-      requests.stamp,
+      this.#seat.requests.stamp,
       payload,
       cache,
       epoch,
-    ]);
+    );
   }
 
   /** An owner names no epoch, so that what it asks during an outage counts when the object is back. */
@@ -305,16 +291,19 @@ export class RoomObject<G extends Game = Game, A extends Archetype<G> = Archetyp
     return this.owner === this.#seat.actor ? undefined : this.epoch;
   }
 
+  #send(operation: string, tag: number, ...fields: unknown[]): Promise<void> {
+    return this.#seat.requests.send(operation, [tag, this.wireId, ...fields]);
+  }
+
   #write(state: unknown, isTeleport: boolean): void {
-    const seat = this.#seat;
-    seat.requests.checkInRoom();
+    this.#seat.requests.checkInRoom();
     if (!this.exists)
       throw new RoomwireError("no_such_object", `object ${this.id} is not in the room`);
-    if (this.stateAuthority !== seat.actor) {
-      const why = `only actor ${this.stateAuthority} may write object ${this.id}; check hasStateAuthority`;
+    if (this.stateAuthority !== this.#seat.actor) {
+      const why = `object ${this.id} is actor ${this.stateAuthority}'s to write; check hasStateAuthority`;
       throw new RoomwireError("forbidden", why);
     }
-    seat.replicator.set(this, state, isTeleport);
+    this.#seat.replicator.set(this, state, isTeleport);
   }
 }
 

@@ -7,8 +7,15 @@ import type { Patch, Properties, WriteOptions } from "./properties.ts";
 import type { AnyObject, RoomObject } from "./room-object.ts";
 import { readCheckpoint } from "./seat/mirror.ts";
 import type { Seat } from "./seat/seat.ts";
+import * as Reason from "./seat/send-reasons.ts";
 import { parseObjectId } from "./seat/snapshot.ts";
-import { capabilitiesFor, type RoomOptions, type RoomSettings, writeOptions } from "./settings.ts";
+import {
+  capabilitiesFor,
+  ROOM_OPTIONS,
+  type RoomOptions,
+  type RoomSettings,
+  writeOptions,
+} from "./settings.ts";
 import { spawn, type SpawnOptions } from "./spawn.ts";
 import type { View } from "./view.ts";
 import {
@@ -25,11 +32,12 @@ import * as Out from "./wire/client-tags.ts";
 import { encodeMessage, type Raw } from "./wire/encode.ts";
 import {
   checkActor,
+  checkCode,
+  checkGroup,
   checkGroups,
   checkInteger,
   checkOptions,
   checkProperties,
-  checkU16,
 } from "./wire/limits.ts";
 
 export interface RaiseOptions {
@@ -154,11 +162,6 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
   }
 
   /** @internal */
-  get wantsBeats(): boolean {
-    return this.hasListeners("beat");
-  }
-
-  /** @internal */
   get roundTrip(): number {
     return this.#seat.host.roundTrip;
   }
@@ -173,7 +176,7 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
     code: C,
     listener: (data: EventsOf<G>[C], event: GameEvent<C, EventsOf<G>[C]>) => void,
   ): Unsubscribe {
-    checkU16("a code", code);
+    checkCode(code);
     checkListener(listener);
     return (this as Room).on("event", (event) => {
       if (event.code === code && event.data !== undefined)
@@ -187,10 +190,10 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
     listener: (data: CallsOf<G>[C], call: CallEvent<G, C, CallsOf<G>[C]>) => void,
     options: { callers?: readonly Role[] } = {},
   ): Unsubscribe {
-    checkU16("a code", code);
+    checkCode(code);
     checkListener(listener);
     checkOptions(options, ["callers"]);
-    const allowed = writeRoles(options.callers ?? ["anyone"]);
+    const allowed = writeRoles(options.callers);
     return (this as Room).on("call", (call) => {
       const isWanted = call.code === code && call.data !== undefined;
       if (isWanted && writeRoles(call.roles) & allowed) listener(call.data as never, call as never);
@@ -202,10 +205,9 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
    * Call it once a frame. What the game sends leaves when the frame's code has run.
    */
   update(): RoomEvent<G>[] {
-    const seat = this.#seat;
-    if (!seat.host.config.poll) throw invalid("update() is for a client with the option poll");
-    if (seat.isOver) seat.deliverEvents();
-    else seat.host.update();
+    if (!this.#seat.host.config.poll) throw invalid("update() needs the option poll");
+    if (this.#seat.isOver) this.#seat.deliverEvents();
+    else this.#seat.host.update();
     return this.#polled.splice(0);
   }
 
@@ -222,15 +224,15 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
     data: EventsOf<G>[C] | Raw,
     options: RaiseOptions = {},
   ): Promise<void> {
-    const { host, requests } = this.#seat;
+    const { requests } = this.#seat;
     checkOptions(options, ["to", "cache"]);
     const target = this.#target(options.to);
-    const cache = writeCache(options.cache, host.limits);
+    const cache = writeCache(options.cache, this.#seat.host.limits);
     const epoch = cache && requests.epochToStore(cache[0] === 1);
     const level = cache && requests.level;
     return requests.send("raise", [
       Out.raise,
-      checkU16("a code", code),
+      checkCode(code),
       target,
       requests.stamp,
       requests.payload(data),
@@ -246,28 +248,34 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
     data: EventsOf<G>[C] | Raw,
     options: Pick<RaiseOptions, "to"> = {},
   ): void {
-    const seat = this.#seat;
-    const { requests } = seat;
+    const { requests } = this.#seat;
     requests.checkInRoom();
-    if (seat.isSpectator) throw new RoomwireError("forbidden", "a spectator cannot send");
+    if (this.#seat.isSpectator) throw new RoomwireError("forbidden", "a spectator cannot send");
     checkOptions(options, ["to"]);
-    checkU16("a code", code);
+    checkCode(code);
     const target = this.#target(options.to);
     const payload = requests.payload(data);
     requests.sendUnreliable(
-      encodeMessage([Out.raiseUnreliable, code, target, requests.stamp, ++seat.sequence, payload]),
+      encodeMessage([
+        Out.raiseUnreliable,
+        code,
+        target,
+        requests.stamp,
+        ++this.#seat.sequence,
+        payload,
+      ]),
     );
   }
 
   /** Removes cached events: this actor's, the room's if it may write those, and anyone's for the master. */
   removeCached(filter: CacheFilter = {}): Promise<void> {
-    const { hasMasterRole, mirror, requests } = this.#seat;
+    const { hasMasterRole } = this.#seat;
     checkOptions(filter, ["code", "key", "sender", "object"]);
     const object = filter.object && parseObjectId(filter.object.id);
-    return requests.send("removeCached", [
+    return this.#seat.requests.send("removeCached", [
       Out.uncache,
       { ...filter, object },
-      hasMasterRole ? mirror.epoch : undefined,
+      hasMasterRole ? this.#seat.mirror.epoch : undefined,
     ]);
   }
 
@@ -309,8 +317,7 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
 
   /** The first object of an archetype that this client owns, counting one that it has just spawned. */
   ownedObject<A extends Archetype<G>>(archetype: A): RoomObject<G, A> | undefined {
-    const { live, unborn } = this.#seat.objects;
-    const all = [...live.values(), ...unborn.values()];
+    const all = [...this.#seat.objects.live.values(), ...this.#seat.objects.unborn.values()];
     return all.find((object) => object.archetype === archetype && object.isMine) as
       RoomObject<G, A> | undefined;
   }
@@ -328,15 +335,15 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
 
   /** For the master: hands the role to another active actor. */
   setMaster(actor: number): Promise<void> {
-    const seat = this.#seat;
-    seat.replicator.send("handOver");
+    this.#seat.replicator.send(Reason.handOver);
     const result = this.#sendAsMaster("setMaster", Out.setMaster, checkActor(actor));
-    seat.handover = seat.outbox.queued;
+    this.#seat.handover = this.#seat.outbox.queued;
     return result;
   }
 
   /** For the master: changes the options that are given. */
   setOptions(options: RoomOptions): Promise<void> {
+    checkOptions(options, ROOM_OPTIONS);
     const written = writeOptions(options);
     for (const capability of capabilitiesFor(options)) this.#seat.requests.require(capability);
     return this.#sendAsMaster("setOptions", Out.setOptions, written);
@@ -350,24 +357,17 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
     group: number,
     change: { add?: Iterable<number> | undefined; remove?: Iterable<number> | undefined } = {},
   ): Promise<void> {
-    const { outbox, replicator, requests } = this.#seat;
     checkOptions(change, ["add", "remove"]);
-    requests.require("privacy");
+    this.#seat.requests.require("privacy");
     const lists = [change.add, change.remove].map((list = []) => Array.from(list, checkActor));
-    const result = this.#sendAsMaster(
-      "setMembers",
-      Out.setMembers,
-      checkU16("a group", group),
-      ...lists,
-    );
-    replicator.staysBehind = outbox.queued;
+    const result = this.#sendAsMaster("setMembers", Out.setMembers, checkGroup(group), ...lists);
+    this.#seat.replicator.staysBehind = this.#seat.outbox.queued;
     return result;
   }
 
   /** For the master: replaces what the room keeps for whoever is master next. */
   storeCheckpoint(data: unknown): Promise<void> {
-    const seat = this.#seat;
-    const { mirror, requests } = seat;
+    const { mirror, requests } = this.#seat;
     const { epoch } = mirror;
     const { stamp } = requests;
     const payload = requests.payload(data);
@@ -377,24 +377,23 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
       (error) => {
         // Once the role has moved, another master may have stored a newer one.
         if (!error && mirror.epoch === epoch)
-          mirror.checkpoint = readCheckpoint(seat.actor, stamp, payload);
+          mirror.checkpoint = readCheckpoint(this.#seat.actor, stamp, payload);
       },
     );
   }
 
   /** For the master: writes room properties, and removes all that does not outlive the level. */
   changeLevel(patch: Patch = {}): Promise<void> {
-    const { host, mirror, requests } = this.#seat;
-    const { level } = requests;
-    checkProperties(patch, host.limits);
-    const result = requests.send(
+    const { level } = this.#seat.requests;
+    checkProperties(patch, this.#seat.host.limits);
+    const result = this.#seat.requests.send(
       "changeLevel",
-      [Out.changeLevel, level, patch, mirror.epoch],
+      [Out.changeLevel, level, patch, this.#seat.mirror.epoch],
       (error) => {
-        if (error) requests.levelAsked = 0;
+        if (error) this.#seat.requests.levelAsked = 0;
       },
     );
-    requests.levelAsked = level + 1;
+    this.#seat.requests.levelAsked = level + 1;
     return result;
   }
 
@@ -403,10 +402,9 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
    * Await it before the long task. Zero ends the pause early.
    */
   declareLoading(time: number): Promise<void> {
-    const { host, replicator, requests } = this.#seat;
-    checkInteger("a loading time", time, 0, host.limits.loading);
-    replicator.send("rest");
-    return requests.send("declareLoading", [Out.loading, time]);
+    checkInteger("a time", time, 0, this.#seat.host.limits.loading);
+    this.#seat.replicator.send(Reason.rest);
+    return this.#seat.requests.send("declareLoading", [Out.loading, time]);
   }
 
   /** Frees the seat, after all that was sent before. The client stays connected. It never rejects. */
@@ -415,9 +413,8 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
   }
 
   #target(target: Target | undefined): unknown {
-    const { host, requests } = this.#seat;
-    if (isNear(target)) requests.require("interest");
-    return writeTarget(target ?? "others", host.limits);
+    if (isNear(target)) this.#seat.requests.require("interest");
+    return writeTarget(target ?? "others", this.#seat.host.limits);
   }
 
   #sendAsMaster(operation: string, tag: number, ...fields: unknown[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { invalid } from "./error.ts";
 import type { Capability } from "./wire/capabilities.ts";
 import { readKeyedMap, snakeCase } from "./wire/keyed-map.ts";
-import { checkChoice, checkInteger, checkOptions } from "./wire/limits.ts";
+import { checkChoice, checkInteger } from "./wire/limits.ts";
 import type { WireMap } from "./wire/messages.ts";
 
 /** A room's options as they stand. Times are in milliseconds. */
@@ -89,15 +89,14 @@ export function readSettings(map: WireMap | null | undefined): RoomSettings {
   };
 }
 
-/** Checks names and types. The relay checks the ranges, which depend on its limits. */
+/** Takes the room's options, and checks their types. The relay checks the ranges, which depend on its limits. */
 export function writeOptions(options: RoomOptions): WireMap {
-  checkOptions(options, ROOM_OPTIONS);
   const map: WireMap = {};
   for (const [key, value] of Object.entries(options)) {
-    if (value === undefined) continue;
+    if (value === undefined || !ROOM_OPTIONS.includes(key)) continue;
     const type = typeof OPTION_SAMPLES[key];
     if (typeof value !== type) throw invalid(`${key} must be of type ${type}`);
-    if (type === "number") checkInteger(key, value, 0, Number.MAX_SAFE_INTEGER);
+    if (type === "number") checkInteger(key, value, 0, 2 ** 53 - 1);
     map[snakeCase(key)] = key === "roomWriters" ? checkChoice(key, value, WRITERS) : value;
   }
   return map;

@@ -9,7 +9,7 @@ import {
   checkName,
   checkOptions,
   checkProperties,
-  checkU16,
+  checkGroup,
 } from "./wire/limits.ts";
 import type { WireRoles, WireRules } from "./wire/messages.ts";
 import { type Point, writePoint } from "./wire/place.ts";
@@ -65,9 +65,9 @@ export function spawn(
   const { forRoom = false, key, inputAuthority, group, properties = {} } = options;
   checkName("an archetype", archetype, host.limits.name);
   checkProperties(properties, host.limits);
-  if (key !== undefined) checkName("an object's key", key, host.limits.name);
+  if (key !== undefined) checkName("a key", key, host.limits.name);
   if (inputAuthority !== undefined) checkActor(inputAuthority);
-  if (group !== undefined) checkU16("a group", group);
+  if (group !== undefined) checkGroup(group);
   const position = options.position && writePoint(options.position);
   if (position) requests.require("interest");
 
@@ -77,16 +77,16 @@ export function spawn(
     options.outlivesOwner ?? forRoom,
     options.outlivesLevel ?? false,
     options.pickup ?? false,
-    key ?? null,
+    key,
     options.openInput ?? false,
   ];
   const roles: WireRoles = [
     forRoom ? mirror.master : actor,
     1,
     forRoom ? null : actor,
-    inputAuthority ?? null,
+    inputAuthority,
     false,
-    group ?? null,
+    group,
   ];
   const serial = seat.serial + 1;
   const object = new RoomObject(seat, [actor, serial], archetype, rules, roles);

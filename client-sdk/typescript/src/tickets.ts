@@ -7,33 +7,28 @@ export interface TicketStorage {
   removeItem(key: string): void;
 }
 
-/** Keeps a ticket for each room. A storage that fails is reported, and costs no join. */
-export class Tickets {
+/** The place of one ticket. A storage that fails is reported, and costs no join. */
+export class StoredTicket {
   readonly #storage: TicketStorage | undefined;
-  readonly #scope: string[];
+  readonly #key: string;
 
   /** Tickets of different scopes never meet. */
-  constructor(storage: TicketStorage | undefined, ...scope: string[]) {
+  constructor(storage: TicketStorage | undefined, scope: string[]) {
     this.#storage = storage;
-    this.#scope = scope;
+    this.#key = `roomwire ticket ${JSON.stringify(scope)}`;
   }
 
-  /** With no name, the ticket of the last room that was joined without one. */
-  get(room: string | undefined): string | undefined {
-    return attempt(() => this.#storage?.getItem(this.#key(room))) ?? undefined;
+  get(): string | null | undefined {
+    return attempt(() => this.#storage?.getItem(this.#key));
   }
 
-  store(room: string | undefined, ticket: string): void {
-    attempt(() => this.#storage?.setItem(this.#key(room), ticket));
+  set(ticket: string): void {
+    attempt(() => this.#storage?.setItem(this.#key, ticket));
   }
 
   /** Leaves a ticket alone that another tab has since put in this one's place. */
-  remove(room: string | undefined, ticket: string): void {
-    if (this.get(room) === ticket) attempt(() => this.#storage?.removeItem(this.#key(room)));
-  }
-
-  #key(room = ""): string {
-    return `roomwire ticket ${JSON.stringify([...this.#scope, room])}`;
+  remove(ticket: string): void {
+    if (this.get() === ticket) attempt(() => this.#storage?.removeItem(this.#key));
   }
 }
 

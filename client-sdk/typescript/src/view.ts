@@ -76,7 +76,7 @@ export class ViewWriter {
 function writeView(view: View): WireView {
   checkOptions(view, ["radius", "centre", "follows", "inner"]);
   const { radius, follows, inner, centre = radius === Infinity ? ORIGIN : undefined } = view;
-  if (!centre && !follows) throw invalid("a view needs a centre, or an object that it follows");
+  if (!centre && !follows) throw invalid("a view needs `centre` or `follows`");
   return [
     checkRadius(radius),
     centre && writePoint(centre),

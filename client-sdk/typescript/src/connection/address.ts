@@ -14,9 +14,7 @@ export function parseAddress(address: string): string {
   const url = URL.canParse(full) ? new URL(full) : undefined;
   // The address is not quoted, as its password or query may be a secret.
   if (!url || !/^wss?:$/.test(url.protocol) || url.username || url.password) {
-    throw invalid(
-      "a relay's address must be host, host:port, or a ws:// or wss:// URL with no user",
-    );
+    throw invalid("an address must be host, host:port, or a ws:// or wss:// URL with no user");
   }
   url.hash = "";
   return url.href;

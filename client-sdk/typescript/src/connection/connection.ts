@@ -1,4 +1,4 @@
-import { RoomwireError } from "../error.ts";
+import { invalid, outOfTurn, RoomwireError } from "../error.ts";
 import type { Platform } from "../platform/platform.ts";
 import { type LastEvent, Seat, type SeatHost } from "../seat/seat.ts";
 import { DEFAULT_SETTINGS } from "../settings.ts";
@@ -11,9 +11,10 @@ import * as In from "../wire/relay-tags.ts";
 import { Dialer } from "./dialer.ts";
 import { Heartbeat } from "./heartbeat.ts";
 import { JoinRequest, type SeatWanted } from "./join-request.ts";
-import { Link, type Traffic } from "./link.ts";
+import { Link, type LinkHost } from "./link.ts";
 import { Lobby } from "./lobby.ts";
 import { Pacer } from "./pacer.ts";
+import * as Phase from "./phases.ts";
 
 const VERSION = 1;
 
@@ -24,7 +25,7 @@ export interface Config {
   relays: string[];
   app: string;
   appVersion: string;
-  token: string | undefined;
+  token?: string;
   connectTimeout: number;
   giveUpAfter: number | undefined;
   beatsPerSecond: number;
@@ -45,12 +46,13 @@ export interface ConnectionOwner {
 }
 
 /** The talk with a relay: dialling, the welcome, getting a seat, and getting it back on a new link. */
-export class Connection implements SeatHost {
+export class Connection implements SeatHost, LinkHost {
   readonly config: Config;
   readonly dialer: Dialer;
   readonly heartbeat = new Heartbeat();
   readonly lobby = new Lobby();
-  readonly traffic: Traffic = { bytesSent: 0, bytesReceived: 0 };
+  bytesSent = 0;
+  bytesReceived = 0;
   limits = DEFAULT_LIMITS;
   capabilities: readonly string[] = [];
   reconnects = 0;
@@ -89,6 +91,10 @@ export class Connection implements SeatHost {
     this.#owner.update();
   }
 
+  onInput(now: number): void {
+    this.#owner.onInput(now);
+  }
+
   nextRequest(): number {
     return ++this.#lastRequest;
   }
@@ -105,34 +111,33 @@ export class Connection implements SeatHost {
 
   /** Brings an idle client back, for a call that needs the relay. */
   needLink(): void {
-    if (this.dialer.phase === "idle" || this.dialer.phase === "suspended") this.reconnect();
+    if (this.dialer.phase === Phase.idle || this.dialer.phase === Phase.suspended) this.reconnect();
     this.requestFlush();
   }
 
   reconnect(): void {
     const { dialer } = this;
     if (
-      dialer.phase === "greeting" ||
-      (dialer.phase === "open" && dialer.outageSince !== undefined)
+      dialer.phase === Phase.greeting ||
+      (dialer.phase === Phase.open && dialer.outageSince !== undefined)
     )
       return;
-    if (dialer.hasConnected && dialer.phase !== "waiting") {
-      this.#dropLink();
+    if (dialer.hasConnected && dialer.phase !== Phase.waiting) {
       dialer.beginOutage(this.now());
-      this.seat?.announceOutage(new RoomwireError("link_lost", "the game asked for a new link"));
+      this.seat?.announceOutage(new RoomwireError("link_lost", "the game called reconnect()"));
     }
     this.#dial();
   }
 
   suspend(): void {
-    if (this.dialer.phase === "idle") return;
+    if (this.dialer.phase === Phase.idle) return;
     this.dialer.suspend();
     this.#dropLink();
   }
 
   /** Ends the connection, any seat, and every request. A later join connects again. */
   end(error: RoomwireError): void {
-    const wasIdle = this.dialer.phase === "idle";
+    const wasIdle = this.dialer.phase === Phase.idle;
     this.#dropLink();
     this.dialer.reset();
     this.#endSeat(error, { type: "disconnected", error });
@@ -152,16 +157,15 @@ export class Connection implements SeatHost {
         return link.inbox.size;
       }
     } catch (error) {
-      const cause = error instanceof Error ? error.message : String(error);
       this.end(
         new RoomwireError(
           "protocol_error",
-          `${this.#host} does not speak as a Roomwire relay: ${cause}`,
+          `${this.#host} is not a Roomwire relay: ${(error as Error).message}`,
         ),
       );
       return undefined;
     }
-    if (link.ending) this.#retry(link.ending, false);
+    if (link.ending) this.#retry(link.ending);
     return undefined;
   }
 
@@ -173,57 +177,55 @@ export class Connection implements SeatHost {
     } catch {
       // What cannot be read is no farewell, and the link's own ending stands.
     }
-    if (last?.[0] === In.closed)
-      this.#handleClosed(new RoomwireError(...last[1]), last[2] ?? false);
+    if (last?.[0] === In.closed) this.#handleClosed(new RoomwireError(...last[1]), last[2]);
     else this.readMessage(now);
   }
 
   runTimers(now: number): void {
     if (now < this.timerAt) return;
     const { phase } = this.dialer;
-    if (phase === "waiting") {
+    if (phase === Phase.waiting) {
       this.#dial();
-    } else if (phase === "greeting") {
-      const message = `${this.#host} did not answer in time; check the address and any firewall`;
-      this.#retry(new RoomwireError("timeout", message), false);
-    } else {
-      this.#retry(new RoomwireError("timeout", "the relay has gone silent"), false);
+      return;
     }
+    const hint = phase === Phase.greeting ? "; check the address and any firewall" : "";
+    this.#retry(new RoomwireError("timeout", `${this.#host} does not answer${hint}`));
   }
 
   /** When `runTimers` next has work. */
   get timerAt(): number {
     const { phase, until } = this.dialer;
-    if (phase === "open") return this.heartbeat.deadAt(this.limits.silence);
-    return this.link || phase === "waiting" ? until : Infinity;
+    if (phase === Phase.open) return this.heartbeat.deadAt(this.limits.silence);
+    return this.link || phase === Phase.waiting ? until : Infinity;
   }
 
   /** When `transmit` next has work, if nothing comes before. */
   transmitAt(now: number): number {
-    const { link, seat, heartbeat } = this;
-    if (!link || this.dialer.phase !== "open") return Infinity;
+    const { link, seat } = this;
+    if (!link || this.dialer.phase !== Phase.open) return Infinity;
     if (this.#mustAskForSeat || this.lobby.hasQuestion) return now;
-    if (!seat?.isAttached) return heartbeat.pingAt;
-    const probeAt = link.path.deadline(now, heartbeat.roundTrip);
-    return Math.min(heartbeat.pingAt, seat.deadline(now, link.pacer), probeAt);
+    if (!seat?.isAttached) return this.heartbeat.pingAt;
+    const probeAt = link.path.deadline(now, this.heartbeat.roundTrip);
+    return Math.min(this.heartbeat.pingAt, seat.deadline(now, link.pacer), probeAt);
   }
 
   /** Sends all that may go now. */
   transmit(now: number): void {
-    const { link, heartbeat } = this;
-    if (!link || this.dialer.phase !== "open") return;
-    const send = (message: ClientMessage) => link.send(encodeMessage(message), now);
+    const { link } = this;
+    if (!link || this.dialer.phase !== Phase.open) return;
+
     if (this.#mustAskForSeat) this.#askForSeat(link, now);
     if (this.lobby.hasQuestion)
-      for (const question of this.lobby.takeQuestions(this.capabilities)) send(question);
+      for (const question of this.lobby.takeQuestions(this.capabilities)) link.say(question, now);
 
     const seat = this.seat?.isAttached ? this.seat : undefined;
-    if (seat && link.path.tend(now, heartbeat.roundTrip)) send([Out.renew]);
+    if (seat && link.path.tend(now, this.heartbeat.roundTrip)) link.say([Out.renew], now);
     const isSeatDue = (seat?.sendsAt(now, link.pacer) ?? Infinity) <= now;
-    if (heartbeat.takePing(now, isSeatDue || link.hasUnflushed) && link.hasSpaceForControl) {
-      send([Out.ping, Math.round(now * 1000), Math.round(heartbeat.roundTrip * 1000) || undefined]);
+    if (this.heartbeat.takePing(now, isSeatDue || link.hasUnflushed) && link.hasSpaceForControl) {
+      const roundTrip = Math.round(this.heartbeat.roundTrip * 1000) || undefined;
+      link.say([Out.ping, Math.round(now * 1000), roundTrip], now);
     }
-    if (isSeatDue || link.hasUnflushed) seat?.transmit(link, now, heartbeat.isBlocked(now));
+    if (isSeatDue || link.hasUnflushed) seat?.transmit(link, now, this.heartbeat.isBlocked(now));
     link.flush();
   }
 
@@ -235,11 +237,12 @@ export class Connection implements SeatHost {
     return !this.#hasAskedForSeat && (this.seat ?? this.joining) !== undefined;
   }
 
+  /** Replaces any link with a new one. */
   #dial(): void {
+    if (this.link) this.#dropLink();
     const { app, appVersion, token, datagrams, platform } = this.config;
     const capabilities = datagrams ? ["datagrams", ...CAPABILITIES] : CAPABILITIES;
-    const { lobby } = this;
-    lobby.saidFindable = lobby.isFindable;
+    this.lobby.saidFindable = this.lobby.isFindable;
     const hello: ClientMessage = [
       Out.hello,
       VERSION,
@@ -248,15 +251,10 @@ export class Connection implements SeatHost {
       capabilities,
       token,
       this.seat && true,
-      !lobby.isFindable || undefined,
+      !this.lobby.isFindable || undefined,
     ];
     this.dialer.dial(this.now());
-    this.link = new Link(this.dialer.route.url, hello, {
-      platform,
-      heartbeat: this.heartbeat,
-      traffic: this.traffic,
-      onInput: (now) => this.#owner.onInput(now),
-    });
+    this.link = new Link(this.dialer.route.url, hello, platform, this);
   }
 
   #dropLink(): void {
@@ -267,13 +265,13 @@ export class Connection implements SeatHost {
     this.lobby.handleLinkLost();
   }
 
-  #retry(cause: RoomwireError, wasDismissed: boolean): void {
-    const { dialer, seat } = this;
+  #retry(cause: RoomwireError, wasDismissed?: boolean): void {
+    const { seat } = this;
     this.#dropLink();
-    dialer.awaitsRestart ||= cause.code === "restarting";
+    this.dialer.awaitsRestart ||= cause.code === "restarting";
     const { actorTtl } = seat?.mirror.settings ?? DEFAULT_SETTINGS;
-    const heldFor = actorTtl + this.limits.silence + (dialer.awaitsRestart ? RESTART_TIME : 0);
-    const lastError = dialer.fail(this.now(), cause, {
+    const heldFor = actorTtl + this.limits.silence + (this.dialer.awaitsRestart ? RESTART_TIME : 0);
+    const lastError = this.dialer.fail(this.now(), cause, {
       patience: this.config.giveUpAfter ?? heldFor,
       mustStay: (seat ?? this.joining?.sentAt) !== undefined,
       wasDismissed,
@@ -284,16 +282,17 @@ export class Connection implements SeatHost {
   }
 
   #askForSeat(link: Link, now: number): void {
-    const { attempt, route } = this.dialer;
+    const { attempt } = this.dialer;
     const { joining, seat } = this;
     this.#hasAskedForSeat = true;
     if (seat) {
-      link.send(encodeMessage(seat.resumeMessage(attempt)), now);
+      link.say(seat.resumeMessage(attempt), now);
     } else if (joining) {
       joining.sentAt = now;
       try {
-        for (const capability of joining.needs) checkCapability(this.capabilities, capability);
-        const message = encodeMessage(joining.message(this.#key, attempt, route.hint));
+        for (const capability of joining.wanted.needs)
+          checkCapability(this.capabilities, capability);
+        const message = encodeMessage(joining.message(this.#key, attempt, this.dialer.route.hint));
         link.send(checkMessageSize(message, this.limits), now);
       } catch (error) {
         this.#refuseJoin(error as RoomwireError);
@@ -338,7 +337,7 @@ export class Connection implements SeatHost {
         this.#handleRedirect(message[1], message[2] ?? undefined);
         break;
       case In.failed:
-        this.#handleFailed(new RoomwireError(...message[1]), message[2] ?? undefined);
+        this.#handleFailed(new RoomwireError(...message[1]), message[2]);
         break;
       case In.joined:
         this.#handleJoined(message, link, now);
@@ -360,7 +359,7 @@ export class Connection implements SeatHost {
         break;
       case In.closed:
         if (this.seat?.isAttached) this.#passToSeat(message, size, now);
-        this.#handleClosed(new RoomwireError(...message[1]), message[2] ?? false);
+        this.#handleClosed(new RoomwireError(...message[1]), message[2]);
         break;
       default:
         // With no seat, a message that is not counted is from a newer relay, or trails a leave.
@@ -380,8 +379,8 @@ export class Connection implements SeatHost {
   }
 
   #handleWelcome([, version, key, limits, capabilities, nodes, offer]: Welcome, link: Link): void {
-    if (this.dialer.phase === "open") throw outOfTurn();
-    if (version !== VERSION) throw new Error(`it speaks version ${version}, not ${VERSION}`);
+    if (this.dialer.phase === Phase.open) throw outOfTurn();
+    if (version !== VERSION) throw invalid(`its version must be ${VERSION}, not ${version}`);
     this.#key ??= key.slice();
     this.limits = readLimits(limits);
     this.capabilities = capabilities ?? [];
@@ -406,8 +405,8 @@ export class Connection implements SeatHost {
     this.#endOutage();
   }
 
-  #handleFailed(error: RoomwireError, request: number | undefined): void {
-    if (request === undefined) return;
+  #handleFailed(error: RoomwireError, request: number | null | undefined): void {
+    if (!request) return;
     if (request === this.joining?.id && !this.seat) this.#refuseJoin(error);
     else this.lobby.handleFailure(request, error);
   }
@@ -421,30 +420,27 @@ export class Connection implements SeatHost {
   #handleRedirect(url: string, hint: string | undefined): void {
     if (!this.#hasAskedForSeat || this.seat?.isAttached) throw outOfTurn();
     const refusal = this.dialer.route.redirect(url, hint);
-    if (refusal) {
-      this.#handleClosed(refusal, refusal.isRetryable);
-    } else {
-      this.#dropLink();
-      this.#dial();
-    }
+    if (refusal) this.#handleClosed(refusal, refusal.isRetryable);
+    else this.#dial();
   }
 
   #handleLeft(): void {
-    this.#endSeat(new RoomwireError("not_in_room", "the client left"), { type: "left" });
+    this.#endSeat(new RoomwireError("not_in_room", "the client has left the room"), {
+      type: "left",
+    });
   }
 
-  #handleClosed(error: RoomwireError, retry: boolean): void {
-    const { seat, dialer } = this;
+  #handleClosed(error: RoomwireError, retry: boolean | null | undefined): void {
+    const { seat } = this;
     const isUnknownSeat = ["invalid_ticket", "room_gone", "seat_expired"].includes(error.code);
-    if (retry) {
-      this.#retry(error, true);
-    } else if (isUnknownSeat && seat?.isLeaving && !seat.isAttached) {
+    // The room may be on its own node's disk, where no other node can see it.
+    const mayBeAtHome =
+      error.code === "room_gone" && this.dialer.awaitsRestart && !this.dialer.route.isHome;
+    if (!retry && isUnknownSeat && seat?.isLeaving && !seat.isAttached) {
       // The leave went through, and the link dropped before the relay could say so.
       this.#handleLeft();
-      this.#dropLink();
       this.#dial();
-    } else if (error.code === "room_gone" && dialer.awaitsRestart && !dialer.route.isHome) {
-      // The room may be on its own node's disk, where no other node can see it.
+    } else if (retry || mayBeAtHome) {
       this.#retry(error, true);
     } else {
       this.end(error);
@@ -462,8 +458,4 @@ export class Connection implements SeatHost {
     this.seat = undefined;
     this.joining = undefined;
   }
-}
-
-function outOfTurn(): Error {
-  return new Error("a message came out of turn");
 }

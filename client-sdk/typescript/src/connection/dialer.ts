@@ -1,4 +1,5 @@
 import { RoomwireError } from "../error.ts";
+import * as Phase from "./phases.ts";
 import { Route } from "./route.ts";
 
 const FIRST_BACKOFF = 150;
@@ -17,15 +18,14 @@ export interface RetryPolicy {
   /** Whether a seat or a join ties the client to this relay's cluster. */
   mustStay: boolean;
   /** Whether the relay itself said to try again. */
-  wasDismissed: boolean;
+  wasDismissed: boolean | undefined;
   random: number;
 }
 
 /** When to connect, and when to stop trying. */
 export class Dialer {
   readonly route: Route;
-  /** `greeting` lasts from dialling to the relay's welcome. */
-  phase: "idle" | "waiting" | "greeting" | "open" | "suspended" = "idle";
+  phase: (typeof Phase)[keyof typeof Phase] = Phase.idle;
   /** When `waiting` or `greeting` ends. */
   until = 0;
   attempt = 0;
@@ -55,14 +55,14 @@ export class Dialer {
       const share = this.#connectTimeout / this.route.relays.length;
       time = Math.max(Math.min(share, this.#firstDeadline - now), FIRST_BACKOFF);
     }
-    this.phase = "greeting";
+    this.phase = Phase.greeting;
     this.until = now + time;
     this.#dialedAt = now;
     this.attempt++;
   }
 
   handleWelcome(): void {
-    this.phase = "open";
+    this.phase = Phase.open;
     if (!this.hasConnected) this.#failures = 0;
     this.hasConnected = true;
   }
@@ -103,12 +103,11 @@ export class Dialer {
       return new RoomwireError(cause.code, `gave up reconnecting: ${cause.message}`);
     }
 
-    const { route } = this;
-    const isInCluster = route.fallBack(this.#failures, this.awaitsRestart, policy.random);
+    const isInCluster = this.route.fallBack(this.#failures, this.awaitsRestart, policy.random);
     // With nothing at stake, a cluster gets a few tries before the game's next relay gets one.
     const hasHadItsTries = this.#failures > 0 && (!isInCluster || this.#failures % 4 === 0);
-    if (!policy.mustStay && hasHadItsTries && route.relays.length > 1)
-      route.startAt(route.relay + 1);
+    if (!policy.mustStay && hasHadItsTries && this.route.relays.length > 1)
+      this.route.startAt(this.route.relay + 1);
 
     const wait = this.#backOff() * (0.5 + policy.random / 2);
     this.#waitUntil(Math.min(now + wait, this.outageSince + policy.patience));
@@ -116,13 +115,13 @@ export class Dialer {
   }
 
   suspend(): void {
-    this.phase = "suspended";
+    this.phase = Phase.suspended;
     this.#firstDeadline = undefined;
   }
 
   /** Whatever comes next is a first connection again. */
   reset(): void {
-    this.phase = "idle";
+    this.phase = Phase.idle;
     this.hasConnected = false;
     this.#failures = 0;
     this.#firstDeadline = undefined;
@@ -157,7 +156,7 @@ export class Dialer {
   }
 
   #waitUntil(time: number): void {
-    this.phase = "waiting";
+    this.phase = Phase.waiting;
     this.until = time;
   }
 }

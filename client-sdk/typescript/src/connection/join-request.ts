@@ -6,23 +6,23 @@ import * as Out from "../wire/client-tags.ts";
 import type { ClientMessage } from "../wire/encode.ts";
 
 /** The fields of a `join` that a `reclaim` does not have, as they travel. */
-export interface NewSeat {
-  mode: number;
-  options: unknown;
-  roomProperties: unknown;
-  matching: unknown;
-  party: unknown;
-  spectate: true | undefined;
-  needs: Capability[];
-}
+export type NewSeat = [
+  mode: number,
+  options: unknown,
+  roomProperties: unknown,
+  matching: unknown,
+  party: unknown,
+  spectate: true | undefined,
+];
 
 /** With both `ticket` and `newSeat`, the ticket is tried first. */
 export interface SeatWanted {
-  room: string | undefined;
+  room?: string | undefined;
   properties: unknown;
   groups: number[];
-  ticket: Uint8Array | undefined;
-  newSeat: NewSeat | undefined;
+  needs: Capability[];
+  ticket?: Uint8Array | undefined;
+  newSeat?: NewSeat;
 }
 
 /** Why a ticket may fail while a fresh join would work, besides its seat being gone. */
@@ -34,22 +34,18 @@ export class JoinRequest {
   readonly result = new Deferred<Seat>();
   /** When it last went out, on any link. Its answer is the first reading of the room's clock. */
   sentAt: number | undefined;
-  readonly #wanted: SeatWanted;
+  readonly wanted: SeatWanted;
 
   constructor(id: number, wanted: SeatWanted) {
     this.id = id;
-    this.#wanted = wanted;
-  }
-
-  get needs(): Capability[] {
-    return this.#wanted.newSeat?.needs ?? [];
+    this.wanted = wanted;
   }
 
   message(key: Uint8Array | undefined, attempt: number, hint: string | undefined): ClientMessage {
-    const { room, properties, groups, ticket, newSeat } = this.#wanted;
+    const { room, properties, groups, ticket, newSeat } = this.wanted;
     if (ticket || !newSeat)
       return [Out.reclaim, this.id, key, attempt, ticket, properties, groups, room];
-    const { mode, options, roomProperties, matching, party, spectate } = newSeat;
+    const [mode, options, roomProperties, matching, party, spectate] = newSeat;
     return [
       Out.join,
       this.id,
@@ -70,10 +66,9 @@ export class JoinRequest {
 
   /** Turns a refused reclaim into the join behind it, and says whether it did. */
   fallBack(error: RoomwireError): boolean {
-    const wanted = this.#wanted;
-    if (!wanted.ticket || !wanted.newSeat) return false;
+    if (!this.wanted.ticket || !this.wanted.newSeat) return false;
     if (!error.isSeatGone && !WORTH_A_JOIN.includes(error.code)) return false;
-    wanted.ticket = undefined;
+    this.wanted.ticket = undefined;
     return true;
   }
 }

@@ -12,15 +12,11 @@ import { Pacer } from "./pacer.ts";
 /** The socket is given no more while it holds this much. In the outbox, stale movement can be dropped. */
 const MOST_BACKLOG = 4 * BATCH_BYTES;
 
-export interface Traffic {
+/** What a link needs from its connection. */
+export interface LinkHost {
+  readonly heartbeat: Heartbeat;
   bytesSent: number;
   bytesReceived: number;
-}
-
-export interface LinkContext {
-  platform: Platform;
-  heartbeat: Heartbeat;
-  traffic: Traffic;
   /** Called when something has come, or the link has ended. */
   onInput(now: number): void;
 }
@@ -34,34 +30,31 @@ export class Link {
   ending: RoomwireError | undefined;
   /** When the socket closed. */
   closedAt = Infinity;
-  readonly #context: LinkContext;
+  readonly #host: LinkHost;
   readonly #socket: Socket;
   #batch: Uint8Array[] = [];
   #batchBytes = 0;
 
-  constructor(url: string, hello: ClientMessage, context: LinkContext) {
-    const { platform } = context;
-    this.#context = context;
+  constructor(url: string, hello: ClientMessage, platform: Platform, host: LinkHost) {
+    this.#host = host;
     this.path = new DatagramPath((address, key, certificate) =>
       platform.openDatagrams?.(
         `https://${address ?? hostAndPort(url)}/${key}`,
         certificate,
-        (bytes) => {
-          this.#receive(bytes, true);
-        },
+        (bytes) => this.#receive(bytes, platform.now(), true),
       ),
     );
     this.inbox = new Inbox(this.path);
     this.#socket = platform.openSocket(url, {
       onOpen: () => {
-        this.send(encodeMessage(hello), platform.now());
+        this.say(hello, platform.now());
         this.flush();
       },
-      onMessage: (bytes) => this.#receive(bytes, false),
+      onMessage: (bytes) => this.#receive(bytes, platform.now(), false),
       onClose: (cause) => {
         this.ending = cause;
         this.closedAt = platform.now();
-        context.onInput(this.closedAt);
+        host.onInput(this.closedAt);
       },
     });
   }
@@ -79,13 +72,17 @@ export class Link {
     return this.#batchBytes > 0;
   }
 
-  /** Adds a message to the WebSocket's next batch. */
+  /** Adds an encoded message to the WebSocket's next batch. */
   send(message: Uint8Array, now: number): void {
     if (this.#batchBytes + message.length > BATCH_BYTES) this.#flushBatch();
     this.#batch.push(message);
     this.#batchBytes += message.length;
-    this.#context.heartbeat.lastSent = now;
+    this.#host.heartbeat.lastSent = now;
     this.#charge(message, now);
+  }
+
+  say(message: ClientMessage, now: number): void {
+    this.send(encodeMessage(message), now);
   }
 
   /** Adds a message to the next datagram. Returns false if there is no path, or it does not fit. */
@@ -107,7 +104,7 @@ export class Link {
 
   #charge(message: Uint8Array, now: number): void {
     this.pacer.spend(now, message.length);
-    this.#context.traffic.bytesSent += message.length;
+    this.#host.bytesSent += message.length;
   }
 
   #flushBatch(): void {
@@ -117,17 +114,15 @@ export class Link {
     this.#batchBytes = 0;
   }
 
-  #receive(bytes: Uint8Array, isDatagram: boolean): void {
+  #receive(bytes: Uint8Array, now: number, isDatagram: boolean): void {
     if (this.ending) return;
-    const context = this.#context;
-    const now = context.platform.now();
-    context.traffic.bytesReceived += bytes.length;
-    if (!isDatagram) context.heartbeat.heard(now);
+    this.#host.bytesReceived += bytes.length;
+    if (!isDatagram) this.#host.heartbeat.heard(now);
     // JavaScript cannot stop reading a socket, so a full inbox discards the rest. The socket stays
     // open and holds the seat, and the resume that follows brings back what was discarded.
     if (!this.inbox.push(bytes, now, isDatagram) && !isDatagram) {
-      this.ending = new RoomwireError("link_lost", "too much came between two calls of update()");
+      this.ending = new RoomwireError("link_lost", "too much waits for update()");
     }
-    context.onInput(now);
+    this.#host.onInput(now);
   }
 }

@@ -48,17 +48,17 @@ export interface Friend {
 /** A request that needs no seat, and is asked again on each new link. */
 interface Question<T> {
   message: ClientMessage;
-  isAsked: boolean;
+  isAsked?: boolean;
   result: Deferred<T>;
 }
 
 interface Watch extends Question<void> {
   request: number;
   listener: (change: RoomsChange) => void;
-  /** Absent until the first answer. */
+  /** These are absent until the first answer. */
   rooms?: Map<string, RoomInfo>;
-  more: boolean;
-  isAnsweredOnThisLink: boolean;
+  more?: boolean;
+  isAnsweredOnThisLink?: boolean;
 }
 
 function readRoomInfo([
@@ -98,12 +98,7 @@ export class Lobby {
   }
 
   get hasQuestion(): boolean {
-    return (
-      this.#owesUnwatch ||
-      this.isFindable !== this.saidFindable ||
-      this.#watch?.isAsked === false ||
-      this.#firstQuestion?.isAsked === false
-    );
+    return this.#owesUnwatch || this.isFindable !== this.saidFindable || this.#unasked.length > 0;
   }
 
   /** Asks a `list` or a `find_friends`. */
@@ -113,12 +108,12 @@ export class Lobby {
     ...fields: unknown[]
   ): Promise<T> {
     const result = new Deferred<unknown>();
-    this.#questions.set(request, { message: [tag, request, ...fields], isAsked: false, result });
+    this.#questions.set(request, { message: [tag, request, ...fields], result });
     return result.promise as Promise<T>;
   }
 
   watch(request: number, filter: unknown, listener: (change: RoomsChange) => void): Promise<void> {
-    this.#endWatch(new RoomwireError("interrupted", "a newer watch replaced this one"));
+    this.#endWatch(new RoomwireError("interrupted", "a newer watchRooms() replaced it"));
     const result = new Deferred();
     const message: ClientMessage = [Out.watch, request, filter];
     this.#watch = {
@@ -126,9 +121,6 @@ export class Lobby {
       message,
       listener,
       result,
-      isAsked: false,
-      isAnsweredOnThisLink: false,
-      more: false,
     };
     return result.promise;
   }
@@ -155,8 +147,7 @@ export class Lobby {
         this.handleFailure(request, error as RoomwireError);
       }
     }
-    for (const question of [this.#firstQuestion, this.#watch]) {
-      if (!question || question.isAsked) continue;
+    for (const question of this.#unasked) {
       question.isAsked = true;
       messages.push(question.message);
     }
@@ -181,7 +172,7 @@ export class Lobby {
   handleChange(request: number, news: WireRoomInfo[], gone: string[], more: boolean): void {
     const watch = this.#watch;
     if (watch?.request !== request) return;
-    const isFirst = !watch.rooms;
+
     const rooms = (watch.rooms ??= new Map<string, RoomInfo>());
     const listed = news.map(readRoomInfo);
     // A new link starts with the whole listing, of which the game needs only what differs.
@@ -191,7 +182,7 @@ export class Lobby {
     const removed = missing.filter((name) => rooms.delete(name));
     const changed = listed.filter((room) => !sameValue(room, rooms.get(room.name)));
     for (const room of changed) rooms.set(room.name, room);
-    const isNews = isFirst || more !== watch.more || changed.length + removed.length > 0;
+    const isNews = more !== watch.more || changed.length + removed.length > 0;
     watch.isAnsweredOnThisLink = true;
     watch.more = more;
     watch.result.resolve();
@@ -223,8 +214,11 @@ export class Lobby {
     this.#questions.delete(request);
   }
 
-  get #firstQuestion(): Question<unknown> | undefined {
-    return this.#questions.size > 0 ? this.#questions.values().next().value : undefined;
+  get #unasked(): (Question<unknown> | Watch)[] {
+    const [first] = this.#questions.values();
+    return [first, this.#watch].flatMap((question) =>
+      !question || question.isAsked ? [] : question,
+    );
   }
 
   /** With `empties`, a game that has been shown rooms is told that they are gone. */

@@ -17,7 +17,8 @@ export class Route {
   #nextNode = 0;
   #redirects = 0;
   /** What the node that sent the client on said to tell the next, and which that is. */
-  #hint: { url: string; text: string | undefined } | undefined;
+  #hint: string | undefined;
+  #hintFor = "";
 
   constructor(relays: readonly string[]) {
     this.relays = relays;
@@ -29,7 +30,7 @@ export class Route {
   }
 
   get hint(): string | undefined {
-    return this.#hint?.url === this.url ? this.#hint.text : undefined;
+    return this.#hintFor === this.url ? this.#hint : undefined;
   }
 
   startAt(relay: number): void {
@@ -48,17 +49,17 @@ export class Route {
   /** Returns why it will not follow, if it will not. */
   redirect(address: string, hint: string | undefined): RoomwireError | undefined {
     if (++this.#redirects > MOST_REDIRECTS) {
-      return new RoomwireError("unavailable", "the cluster's relays keep sending the client on");
+      return new RoomwireError("unavailable", "the relay redirects too often");
     }
     const url = this.#vet(address);
     if (!url) {
       return new RoomwireError(
         "protocol_error",
-        `the relay redirects to ${address}, which is no address or lacks TLS`,
+        `the relay redirects to ${address}: no address, or no TLS`,
       );
     }
-    this.url = url;
-    this.#hint = { url, text: hint };
+    this.url = this.#hintFor = url;
+    this.#hint = hint;
     return undefined;
   }
 

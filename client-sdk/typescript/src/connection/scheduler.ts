@@ -10,6 +10,12 @@ const BYTES_PER_UPDATE = 2 * 1024 * 1024;
 /** Most messages are these. They move no deadline but that of the next acknowledgement. */
 const ROUTINE: number[] = [In.event, In.unreliableEvent, In.states, In.unreliableStates];
 
+/** Why a turn is taken: something is due, something has come, or the game has called `update()`. */
+const DUE = 0;
+const INPUT = 1;
+const UPDATE = 2;
+type Cause = typeof DUE | typeof INPUT | typeof UPDATE;
+
 /** How soon to look again at a socket that holds too much. */
 const BACKLOG_POLL = 5;
 
@@ -36,17 +42,17 @@ export class Scheduler implements ConnectionOwner {
 
   constructor(config: Config, onDisconnected: (error: RoomwireError) => void) {
     this.connection = new Connection(config, this);
-    this.#alarm = new Alarm(config.platform, () => this.#run("due"));
+    this.#alarm = new Alarm(config.platform, () => this.#run());
     this.#onDisconnected = onDisconnected;
   }
 
   onInput(now: number): void {
-    this.#run("input", now);
+    this.#run(INPUT, now);
   }
 
   update(): void {
     this.#isPaused = false;
-    this.#run("update");
+    this.#run(UPDATE);
   }
 
   onJoined(seat: Seat): void {
@@ -54,7 +60,7 @@ export class Scheduler implements ConnectionOwner {
     this.#isPaused = true;
     this.connection.config.platform.setTimer(() => {
       this.#isPaused = false;
-      this.#run("due");
+      this.#run();
     }, 0);
   }
 
@@ -69,7 +75,7 @@ export class Scheduler implements ConnectionOwner {
     queueMicrotask(() => {
       this.#isFlushQueued = false;
       if (this.#waitsForGame) this.#flush(this.connection.now());
-      else this.#run("due");
+      else this.#run();
     });
   }
 
@@ -91,32 +97,36 @@ export class Scheduler implements ConnectionOwner {
   }
 
   get #waitsForGame(): boolean {
-    const { seat, config } = this.connection;
+    const { seat } = this.connection;
     return (
-      config.poll && seat !== undefined && seat.hasJoined && seat.isAttached && !seat.isLeaving
+      this.connection.config.poll &&
+      seat !== undefined &&
+      seat.hasJoined &&
+      seat.isAttached &&
+      !seat.isLeaving
     );
   }
 
-  #run(cause: "input" | "update" | "due", now = this.connection.now()): void {
+  #run(cause: Cause = DUE, now = this.connection.now()): void {
     if (this.#isRunning) return;
-    const isUpdate = cause === "update";
-    const { connection } = this;
+    const isUpdate = cause === UPDATE;
     if (!isUpdate && this.#waitsForGame) {
       if (now < this.#abandonAt) {
         this.#alarm.set(this.#abandonAt);
         return;
       }
-      connection.abandonLink(now);
+      this.connection.abandonLink(now);
     }
 
     let isRoutine;
     this.#isRunning = true;
     try {
       // Any other cause has work of its own, whatever messages were waiting.
-      isRoutine = this.#read(now, isUpdate) && cause === "input" && now < this.#alarm.setFor;
-      if (!isRoutine) connection.runTimers(now);
-      if (isUpdate || !connection.config.poll) {
-        connection.seat?.tick(now);
+      isRoutine = this.#read(now, isUpdate) && cause === INPUT && now < this.#alarm.setFor;
+      if (!isRoutine) this.connection.runTimers(now);
+      if (isUpdate || !this.connection.config.poll) {
+        // A beat that anyone needs has the alarm set for it.
+        if (!isRoutine) this.connection.seat?.tick(now);
         if (!this.#isPaused) this.#seat?.deliverEvents();
       }
     } finally {
@@ -129,13 +139,12 @@ export class Scheduler implements ConnectionOwner {
 
   /** Says whether there were messages, and all of them were routine. */
   #read(now: number, isUpdate: boolean): boolean {
-    const { connection } = this;
     let isRoutine: boolean | undefined;
     let budget = isUpdate ? BYTES_PER_UPDATE : Infinity;
     while (budget > 0 && !this.#isPaused && (isUpdate || !this.#waitsForGame)) {
-      const size = connection.readMessage(now);
+      const size = this.connection.readMessage(now);
       if (size === undefined) break;
-      isRoutine = (isRoutine ?? true) && ROUTINE.includes(connection.lastTag);
+      isRoutine = (isRoutine ?? true) && ROUTINE.includes(this.connection.lastTag);
       budget -= size;
     }
     return isRoutine ?? false;

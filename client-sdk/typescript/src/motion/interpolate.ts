@@ -4,15 +4,12 @@ import { isRecord } from "../wire/encode.ts";
 export type Interpolate<T> = (from: T, to: T, t: number) => T;
 
 /** Blends every number, in arrays and objects too. Any other value changes when `t` reaches 1. */
-export function interpolate<T>(from: T, to: T, t: number): T {
-  return blend(from, to, t) as T;
-}
-
-function blend(from: unknown, to: unknown, t: number): unknown {
+export function interpolate<T>(from: T, to: T, t: number): T;
+export function interpolate(from: unknown, to: unknown, t: number): unknown {
   if (typeof from === "number" && typeof to === "number")
     return from === to ? to : from + (to - from) * t;
   if (Array.isArray(from) && Array.isArray(to) && from.length === to.length) {
-    return from.map((item, index) => blend(item, to[index], t));
+    return from.map((item, index) => interpolate<unknown>(item, to[index], t));
   }
   const nearer = t < 1 ? from : to;
   if (!isRecord(from) || !isRecord(to)) return nearer;
@@ -20,7 +17,7 @@ function blend(from: unknown, to: unknown, t: number): unknown {
   const blended = { ...(nearer as Record<string, unknown>) };
   for (const key of Object.keys(blended)) {
     if (Object.hasOwn(from, key) && Object.hasOwn(to, key))
-      blended[key] = blend(from[key], to[key], t);
+      blended[key] = interpolate(from[key], to[key], t);
   }
   return blended;
 }

@@ -30,11 +30,7 @@ class Window {
 
   push(value: number): void {
     if (this.length === WINDOW) this.#unsort(this.#values.shift());
-    const sorted = this.#sorted;
-    let place = sorted.length;
-    for (; place > 0 && (sorted[place - 1] ?? 0) > value; place--)
-      sorted[place] = sorted[place - 1] ?? 0;
-    sorted[place] = value;
+    this.#sorted.splice(this.#sorted.findLastIndex((other) => other <= value) + 1, 0, value);
     this.#values.push(value);
   }
 

@@ -20,6 +20,12 @@ export interface TimelineOptions<G extends Game = Game> {
   interpolate?: { [A in Archetype<G>]?: Interpolate<StatesOf<G>[A]> };
 }
 
+function ownerOf(
+  event: RoomEvent & { type: "actorProperties" | "objectProperties" },
+): Actor | RoomObject {
+  return "actor" in event ? event.actor : event.object;
+}
+
 /** Shows others' objects a little in the past, between two states that have both arrived. */
 export class Timeline<G extends Game = Game> {
   /** With `false`, states are the newest that have come, and nothing is delayed. */
@@ -145,16 +151,16 @@ export class Timeline<G extends Game = Game> {
         this.#observeState(event, now);
         break;
       case "event":
-        delay(event.sender, event.replayed ? undefined : event.sender, event.time);
-        break;
       case "call":
-        delay(event.objectId, event.replayed ? undefined : event.sender, event.time);
+        delay(
+          event.type === "call" ? event.objectId : event.sender,
+          event.replayed ? undefined : event.sender,
+          event.time,
+        );
         break;
       case "actorProperties":
-        delay(event.actor.id, event.author, event.time);
-        break;
       case "objectProperties":
-        delay(event.object.id, event.author, event.time);
+        delay(ownerOf(event).id, event.author, event.time);
         break;
       case "actorJoined":
         this.#follow(event.actor);
@@ -209,9 +215,7 @@ export class Timeline<G extends Game = Game> {
       this.#shown.delete(event.object);
       this.#ended.push(event.object);
     } else if (event.type === "actorProperties" || event.type === "objectProperties") {
-      const shown = this.#properties.get(
-        event.type === "actorProperties" ? event.actor : event.object,
-      );
+      const shown = this.#properties.get(ownerOf(event));
       if (shown) applyPatch(shown, event.changed);
     }
   }

@@ -47,8 +47,7 @@ export class Track {
 
   /** Drops the samples that `time` is past, keeping two to tell the speed from. */
   discardBefore(time: number): void {
-    const samples = this.#samples;
-    while (samples.length > 2 && (samples[1]?.time ?? Infinity) <= time) samples.shift();
+    for (let left = this.#passed(time); left > 0; left--) this.#samples.shift();
   }
 
   discardAfter(time: number): void {
@@ -56,11 +55,9 @@ export class Track {
   }
 
   stateAt(time: number, blend: Interpolate<unknown>): unknown {
-    const samples = this.#samples;
-    let index = 0;
-    while (index + 2 < samples.length && (samples[index + 1]?.time ?? Infinity) <= time) index++;
-    const from = samples[index];
-    const to = samples[index + 1];
+    const index = this.#passed(time);
+    const from = this.#samples[index];
+    const to = this.#samples[index + 1];
     if (!from || !to || time <= from.time) return from?.state;
     if (time >= to.time && (to.rests || to.teleported)) return to.state;
     return to.teleported ? from.state : between(from, to, time, blend);
@@ -79,6 +76,14 @@ export class Track {
   isStillFrom(time: number): boolean {
     const last = this.#samples.at(-1);
     return !last || time >= last.time + (last.rests ? 0 : MOST_EXTRAPOLATION);
+  }
+
+  /** How many samples `time` is past, not counting the last two. */
+  #passed(time: number): number {
+    let index = 0;
+    while (index + 2 < this.#samples.length && (this.#samples[index + 1]?.time ?? Infinity) <= time)
+      index++;
+    return index;
   }
 }
 

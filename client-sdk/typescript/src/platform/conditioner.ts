@@ -1,4 +1,5 @@
 import { invalid } from "../error.ts";
+import { isRecord } from "../wire/encode.ts";
 import type { DatagramSession, Platform, Socket, SocketHandlers } from "./platform.ts";
 import { standardPlatform } from "./standard.ts";
 
@@ -13,12 +14,12 @@ export interface LinkConditions {
 
 export type LinkName = "wifi" | "lossy-wifi" | "cellular" | "congested";
 
-const NAMED = new Map<string, LinkConditions>([
-  ["wifi", { delay: 5, jitter: 3 }],
-  ["lossy-wifi", { delay: 15, jitter: 10, loss: 0.05 }],
-  ["cellular", { delay: 50, jitter: 15 }],
-  ["congested", { delay: 80, jitter: 40 }],
-]);
+const NAMED: Record<string, LinkConditions> = {
+  wifi: { delay: 5, jitter: 3 },
+  "lossy-wifi": { delay: 15, jitter: 10, loss: 0.05 },
+  cellular: { delay: 50, jitter: 15 },
+  congested: { delay: 80, jitter: 40 },
+};
 
 /** How many messages in a row are lost, on average. */
 const BURST = 3;
@@ -41,16 +42,16 @@ export class LinkConditioner implements Platform {
 
   /** Changes the conditions. What is on its way keeps its delay. `{}` is a perfect link. */
   set(conditions: LinkConditions | LinkName): void {
-    const chosen = typeof conditions === "string" ? NAMED.get(conditions) : conditions;
+    const chosen = typeof conditions === "string" ? NAMED[conditions] : conditions;
     const isInRange = ([key, value = 0]: [string, unknown]) =>
       ["delay", "jitter", "loss"].includes(key) &&
       typeof value === "number" &&
       value >= 0 &&
       value <= (key === "loss" ? 1 : 60_000);
-    if (typeof chosen !== "object" || !Object.entries(chosen).every(isInRange)) {
-      const names = [...NAMED.keys()].join(", ");
+    if (!isRecord(chosen) || !Object.entries(chosen).every(isInRange)) {
+      const names = Object.keys(NAMED).join(", ");
       throw invalid(
-        `a link is one of ${names}, or has a delay and a jitter up to 60000, and a loss up to 1`,
+        `a link must be one of ${names}, or delay and jitter from 0 to 60000, loss from 0 to 1`,
       );
     }
     this.#conditions = { ...chosen };
@@ -127,8 +128,8 @@ class Lane {
   readonly #platform: Platform;
   readonly #conditions: () => LinkConditions;
   /** Soonest first. */
-  readonly #waiting: { dueAt: number; deliver: () => void }[] = [];
-  #cancelTimer: (() => void) | undefined;
+  readonly #waiting: { dueAt: number; deliver: () => void; cancel: () => void }[] = [];
+
   #isLosing = false;
 
   constructor(platform: Platform, conditions: () => LinkConditions) {
@@ -148,37 +149,35 @@ class Lane {
 
   /** Returns what was on its way. */
   close(): (() => void)[] {
-    this.#cancelTimer?.();
+    for (const { cancel } of this.#waiting) cancel();
     return this.#waiting.splice(0).map(({ deliver }) => deliver);
   }
 
   #drawArrival(): number {
-    const platform = this.#platform;
     const { delay = 0, jitter = 0, loss = 0 } = this.#conditions();
     // The chance of a burst's start is set so that the long-run share is `loss`.
     const chance = this.#isLosing ? Math.max(1 - 1 / BURST, loss) : loss / (BURST * (1 - loss));
-    this.#isLosing = loss > 0 && platform.random() < chance;
+    this.#isLosing = loss > 0 && this.#platform.random() < chance;
     const repair = this.#isLosing ? 2 * delay + RETRANSMIT : 0;
-    return platform.now() + Math.max(delay + jitter * (2 * platform.random() - 1), 0) + repair;
+    return (
+      this.#platform.now() +
+      Math.max(delay + jitter * (2 * this.#platform.random() - 1), 0) +
+      repair
+    );
   }
 
   #add(dueAt: number, deliver: () => void): void {
-    const place = this.#waiting.findLastIndex((other) => other.dueAt <= dueAt) + 1;
-    this.#waiting.splice(place, 0, { dueAt, deliver });
-    if (place === 0) this.#setTimer();
-  }
-
-  #setTimer(): void {
-    const platform = this.#platform;
-    const [next] = this.#waiting;
-    this.#cancelTimer?.();
-    if (!next) return;
-    const release = () => {
-      // A timer may fire a little early, so the one that it was set for goes in any case.
-      const until = Math.max(platform.now(), next.dueAt);
-      while ((this.#waiting[0]?.dueAt ?? Infinity) <= until) this.#waiting.shift()?.deliver();
-      this.#setTimer();
-    };
-    this.#cancelTimer = platform.setTimer(release, Math.max(next.dueAt - platform.now(), 0));
+    // Timers need not fire in order, so each delivers all that is due by its own time.
+    const cancel = this.#platform.setTimer(
+      () => {
+        while ((this.#waiting[0]?.dueAt ?? Infinity) <= dueAt) this.#waiting.shift()?.deliver();
+      },
+      Math.max(dueAt - this.#platform.now(), 0),
+    );
+    this.#waiting.splice(this.#waiting.findLastIndex((other) => other.dueAt <= dueAt) + 1, 0, {
+      dueAt,
+      deliver,
+      cancel,
+    });
   }
 }

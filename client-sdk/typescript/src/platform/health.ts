@@ -5,7 +5,14 @@ const TIMEOUT = 3000;
 const TEMPORARY = [429, 502, 503, 504, 521, 522, 523, 524];
 
 /** The status of an answer that a page is not allowed to read. */
-const HIDDEN = 0;
+const UNREADABLE = 0;
+
+/** What a check finds. `HIDDEN` is an answer from another origin, which may be the relay's or a gateway's. */
+export const SILENT = 0;
+export const WAKING = 1;
+export const HIDDEN = 2;
+const ANSWERS = 3;
+type Health = typeof SILENT | typeof WAKING | typeof HIDDEN | typeof ANSWERS;
 
 /** In the error's code on Node.js and Bun, and in its message on Deno. */
 const TLS_FAILURE = /CERT|SSL|SIGNATURE|peer certificate/;
@@ -40,15 +47,14 @@ export class Host {
     return host;
   }
 
-  /** `hidden` is an answer from another origin, which may be the relay's or a gateway's. */
-  async check(signal?: AbortSignal): Promise<"answers" | "waking" | "hidden" | "silent"> {
+  async check(signal?: AbortSignal): Promise<Health> {
     let status = await this.#ask("cors", signal);
     this.#isReadable ||= status === 200;
     if (!this.#isReadable) status ??= await this.#ask("no-cors", signal);
-    if (status === undefined) return "silent";
+    if (status === undefined) return SILENT;
     this.hasAnswered = true;
-    if (status === HIDDEN) return "hidden";
-    return TEMPORARY.includes(status) ? "waking" : "answers";
+    if (status === UNREADABLE) return HIDDEN;
+    return TEMPORARY.includes(status) ? WAKING : ANSWERS;
   }
 
   async #ask(mode: RequestMode, cancel: AbortSignal | undefined): Promise<number | undefined> {

@@ -1,8 +1,11 @@
 import { RoomwireError } from "../error.ts";
-import { Host } from "./health.ts";
+import { HIDDEN, Host, SILENT, WAKING } from "./health.ts";
 import type { Socket, SocketHandlers } from "./platform.ts";
 
 const IS_PAGE = "document" in globalThis;
+
+/** A `readyState`. */
+const OPEN = 1;
 
 /** One connection, by the runtime's own `WebSocket`. */
 export class StandardSocket implements Socket {
@@ -30,7 +33,7 @@ export class StandardSocket implements Socket {
   }
 
   send(bytes: Uint8Array): void {
-    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(bytes);
+    if (this.#socket?.readyState === OPEN) this.#socket.send(bytes);
   }
 
   close(): void {
@@ -42,11 +45,12 @@ export class StandardSocket implements Socket {
   }
 
   async #openIfUp(): Promise<void> {
-    const host = this.#host;
-    const health = await (host.hasFailed && IS_PAGE ? host.check(this.#closing.signal) : undefined);
+    const health = await (this.#host.hasFailed && IS_PAGE
+      ? this.#host.check(this.#closing.signal)
+      : undefined);
     if (this.#closing.signal.aborted) return;
-    if (health === "waking" || (health === "silent" && host.hasAnswered)) {
-      this.#failToOpen(health === "waking");
+    if (health === WAKING || (health === SILENT && this.#host.hasAnswered)) {
+      this.#failToOpen(health === WAKING);
       return;
     }
     try {
@@ -68,7 +72,8 @@ export class StandardSocket implements Socket {
       this.#handlers.onOpen();
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
-      if (typeof data === "string") this.#fail("link_lost", "it sent text, so it is no relay");
+      if (typeof data === "string")
+        this.#fail("link_lost", "it sent text, so it is not a Roomwire relay");
       else this.#handlers.onMessage(new Uint8Array(data));
     };
     // Node.js 22 reports a failure to connect with `error` alone.
@@ -80,15 +85,15 @@ export class StandardSocket implements Socket {
         return;
       }
       void this.#host.check(this.#closing.signal).then((health) => {
-        this.#failToOpen(health === "waking" || health === "hidden");
+        this.#failToOpen(health === WAKING || health === HIDDEN);
       });
     };
   }
 
   #failToOpen(mayBeWaking: boolean): void {
-    if (mayBeWaking) this.#fail("unavailable", "the host answers, but its relay does not yet");
+    if (mayBeWaking) this.#fail("unavailable", "the host answers, but its relay does not");
     else if (this.#host.isUntrusted)
-      this.#fail("certificate", "its certificate is not trusted, or it does not speak TLS");
+      this.#fail("certificate", "its certificate is not trusted, or it has no TLS");
     else this.#fail("connection_refused", "cannot connect; check the address and any certificate");
   }
 

@@ -132,15 +132,15 @@ export class Mirror {
     if (Object.keys(changed).length === 0) return;
     applyPatch(owner?.properties ?? this.properties, changed);
     if (author !== this.me.id) owner?.lastWrites.forget(changed);
-    const { events } = this.#seat;
-    if (!owner) events.push({ type: "roomProperties", changed, author, time });
+    if (!owner) this.#seat.events.push({ type: "roomProperties", changed, author, time });
     else if (owner instanceof Actor)
-      events.push({ type: "actorProperties", actor: owner, changed, author, time });
-    else events.push({ type: "objectProperties", object: owner, changed, author, time });
+      this.#seat.events.push({ type: "actorProperties", actor: owner, changed, author, time });
+    else this.#seat.events.push({ type: "objectProperties", object: owner, changed, author, time });
   }
 
   /** Becomes the snapshot, by the same steps and events as live changes take. */
   catchUp(snapshot: Snapshot, time: number): void {
+    const [, master, epoch, settings, level] = snapshot.start;
     this.me.lastWrites.clear();
     for (const id of this.actors.keys()) {
       if (!snapshot.actors.has(id)) this.removeActor(id, 0);
@@ -153,10 +153,10 @@ export class Mirror {
     }
     this.checkpoint = snapshot.checkpoint;
     this.setBans(snapshot.bans);
-    this.setMaster(snapshot.master, snapshot.epoch);
-    this.setSettings(snapshot.settings);
+    this.setMaster(master, epoch);
+    this.setSettings(settings);
     this.write(null, difference(this.properties, snapshot.properties), undefined, time);
-    this.setLevel(snapshot.level);
+    this.setLevel(level);
     for (const group of [...this.members.keys(), ...snapshot.members.keys()]) {
       this.setMembers(group, snapshot.members.get(group) ?? []);
     }

@@ -98,15 +98,14 @@ export class ObjectMirror {
   }
 
   handleStoredState(message: StoredState): void {
-    const { replicator, actor } = this.#seat;
     const object = this.get(message[1]);
     if (!object) return;
     const known = object.current?.sequence ?? 0;
     // This client's own writes in the epoch are newer, and so is a datagram that overtook the message.
-    if (known > (object.stateAuthority === actor ? 0 : message[3])) return;
+    if (known > (object.stateAuthority === this.#seat.actor ? 0 : message[3])) return;
     this.#replaceState(object, State.stored(message));
-    replicator.stop(object);
-    replicator.regain(object);
+    this.#seat.replicator.stop(object);
+    this.#seat.replicator.regain(object);
   }
 
   handleHidden(id: WireObjectId): void {
@@ -116,7 +115,6 @@ export class ObjectMirror {
 
   /** Becomes the snapshot, by the same steps and events as live changes take. */
   catchUp(snapshot: Snapshot, time: number): void {
-    const { actor, mirror, replicator } = this.#seat;
     this.#hidden.clear();
     for (const object of this.live.values()) {
       if (!snapshot.objects.has(object.id)) this.#remove(object, "unknown", undefined);
@@ -129,12 +127,12 @@ export class ObjectMirror {
       }
       const roles = spawned[4];
       // All that this client wrote in an unbroken epoch arrives, so its own state stands.
-      const isOwn = object.stateAuthority === actor && object.epoch === roles[1];
+      const isOwn = object.stateAuthority === this.#seat.actor && object.epoch === roles[1];
       object.lastWrites.clear();
       this.#setRoles(object, roles);
       if (!isOwn && !isSameState(object.current, state)) this.#replaceState(object, state);
-      replicator.regain(object);
-      mirror.write(object, difference(object.properties, properties), undefined, time);
+      this.#seat.replicator.regain(object);
+      this.#seat.mirror.write(object, difference(object.properties, properties), undefined, time);
     }
   }
 
@@ -143,20 +141,19 @@ export class ObjectMirror {
     state: State | undefined,
     properties: WireMap | null | undefined,
   ): void {
-    const seat = this.#seat;
     const id = objectId(wireId);
     const own = this.unborn.get(id);
-    const object = own ?? new RoomObject(seat, wireId, archetype, rules, roles);
+    const object = own ?? new RoomObject(this.#seat, wireId, archetype, rules, roles);
     object.roles = roles;
     object.currentProperties = toProperties(properties);
     // Its spawner may have moved it already. The master's role may also have moved since the spawn.
-    if (!own || object.stateAuthority !== seat.actor || object.epoch !== 1) {
+    if (!own || object.stateAuthority !== this.#seat.actor || object.epoch !== 1) {
       object.current = state;
-      seat.replicator.forget(object);
+      this.#seat.replicator.forget(object);
     }
     this.unborn.delete(id);
     this.live.set(id, object);
-    seat.events.push({ type: "spawned", object, entered: Boolean(entered) });
+    this.#seat.events.push({ type: "spawned", object, entered: Boolean(entered) });
     this.#reportState(object, undefined, undefined);
   }
 
@@ -168,26 +165,36 @@ export class ObjectMirror {
   }
 
   #setRoles(object: RoomObject, roles: WireRoles): void {
-    const { actor, events, replicator } = this.#seat;
+    const { actor } = this.#seat;
     const { owner, stateAuthority, epoch } = object;
     const [, , , input, hadLapsed] = object.roles;
     object.roles = roles;
 
-    if (object.owner !== owner) events.push({ type: "ownerChanged", object, owner: object.owner });
+    if (object.owner !== owner)
+      this.#seat.events.push({ type: "ownerChanged", object, owner: object.owner });
     if (object.epoch !== epoch) {
       if (stateAuthority === actor) {
-        replicator.lose(object, owner === actor);
+        this.#seat.replicator.lose(object, owner === actor);
         this.#reportState(object, actor, undefined);
       }
       if (object.current) object.current.sequence = 0;
       object.lastWrites.clear();
       object.position = undefined;
       this.#hidden.delete(object);
-      events.push({ type: "stateAuthorityChanged", object, actor: object.stateAuthority });
+      this.#seat.events.push({
+        type: "stateAuthorityChanged",
+        object,
+        actor: object.stateAuthority,
+      });
     }
-    if (object.owner !== actor && object.stateAuthority !== actor) replicator.forget(object);
+    if (object.owner !== actor && object.stateAuthority !== actor)
+      this.#seat.replicator.forget(object);
     if ((input ?? 0) !== (roles[3] ?? 0) || !hadLapsed !== !roles[4]) {
-      events.push({ type: "inputAuthorityChanged", object, actor: object.inputAuthority });
+      this.#seat.events.push({
+        type: "inputAuthorityChanged",
+        object,
+        actor: object.inputAuthority,
+      });
     }
   }
 

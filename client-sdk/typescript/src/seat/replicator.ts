@@ -4,6 +4,7 @@ import * as Out from "../wire/client-tags.ts";
 import { encodeMessage } from "../wire/encode.ts";
 import { checkSize } from "../wire/limits.ts";
 import type { Seat } from "./seat.ts";
+import * as Reason from "./send-reasons.ts";
 import { type PendingWrite, type SendReason, StateWriter } from "./state-writer.ts";
 import { cutIntoFields, RESTS, TELEPORTS } from "./state.ts";
 
@@ -50,17 +51,17 @@ export class Replicator {
     const { bytes, fields, layout } = this.encode(object, state);
     if (object.current?.holds(bytes, layout)) return;
     if (object.sync === "off") {
-      throw new RoomwireError("forbidden", `object ${object.id} was spawned with its sync off`);
+      throw new RoomwireError("forbidden", `object ${object.id} has its sync off`);
     }
     const marks = ((object.current?.marks ?? RESTS) + (isTeleport ? 2 : 0)) & TELEPORTS;
-    this.#move(object, fields, layout, this.#seat.time, marks);
+    this.#move(object, fields, layout, marks);
     this.#seat.host.requestFlush();
   }
 
   /** Has the state written again as it is, to carry the object's new position. */
   touch(object: RoomObject): void {
     const state = object.current;
-    if (state) this.#move(object, state.fields, state.layout?.bytes, this.#seat.time, state.marks);
+    if (state) this.#move(object, state.fields, state.layout?.bytes, state.marks);
     this.#seat.host.requestFlush();
   }
 
@@ -87,7 +88,7 @@ export class Replicator {
     if (own.time < theirs.time) return;
     object.position ??= writer.parkedPosition;
     if (object.position || !theirs.holds(own.bytes, own.layout?.bytes)) {
-      this.#move(object, own.fields, own.layout?.bytes, this.#seat.time, own.marks);
+      this.#move(object, own.fields, own.layout?.bytes, own.marks);
     }
   }
 
@@ -103,17 +104,17 @@ export class Replicator {
 
   /** Queues the writes that are due, of one object or of all. */
   send(reason: SendReason, only?: RoomObject): void {
-    const seat = this.#seat;
-    const objects = only ? [only].filter((object) => this.#moving.has(object)) : this.#moving;
+    const objects = (only ? [only] : [...this.#moving]).filter((object) =>
+      this.#moving.has(object),
+    );
     /** The relay forwards a message as it is if all of its objects have the same audience. */
     const packs = new Map<string, { writes: PendingWrite[]; bytes: number }>();
-    const full: PendingWrite[][] = [];
-    const { time } = seat;
+    const { time } = this.#seat;
     for (const object of objects) {
       const writer = this.writer(object);
       if (object.group !== undefined)
         writer.staysBehind = Math.max(writer.staysBehind, this.staysBehind);
-      const pending = writer.take(reason, seat.outbox.acknowledged, time);
+      const pending = writer.take(reason, this.#seat.outbox.acknowledged, time);
       if (!pending) continue;
       if (pending.rests) this.stop(object);
       const key = `${pending.isReliable} ${object.group}`;
@@ -123,11 +124,11 @@ export class Replicator {
         pack.writes.push(pending);
         pack.bytes += bytes;
       } else {
-        if (pack) full.push(pack.writes);
+        if (pack) this.#queue(pack.writes, reason);
         packs.set(key, { writes: [pending], bytes });
       }
     }
-    for (const writes of full) this.#queue(writes, reason);
+
     for (const { writes } of packs.values()) this.#queue(writes, reason);
   }
 
@@ -135,10 +136,9 @@ export class Replicator {
     object: RoomObject,
     fields: Uint8Array[],
     layout: Uint8Array | undefined,
-    time: number,
     marks: number,
   ): void {
-    this.writer(object).set(fields, layout, time, marks, this.#moving.has(object));
+    this.writer(object).set(fields, layout, this.#seat.time, marks, this.#moving.has(object));
     this.#moving.add(object);
   }
 
@@ -151,7 +151,7 @@ export class Replicator {
     const objects = writes.map(({ object }) => object);
     if (!isReliable) {
       seat.requests.sendUnreliable(bytes);
-    } else if (reason !== "beat" || seat.requests.hasSpaceFor(bytes.length)) {
+    } else if (reason !== Reason.beat || seat.requests.hasSpaceFor(bytes.length)) {
       // Only a beat has a later chance, so only a beat is held to the queue's bound.
       seat.outbox.push(bytes, (error) => {
         if (error && !seat.isOver) this.#handleRefusal(objects, error);
@@ -162,14 +162,13 @@ export class Replicator {
   }
 
   #handleRefusal(refused: RoomObject[], error: RoomwireError): void {
-    const seat = this.#seat;
     const objects = refused.filter(
-      (object) => object.exists && object.stateAuthority === seat.actor,
+      (object) => object.exists && object.stateAuthority === this.#seat.actor,
     );
     for (const object of objects) {
       // Of several, each goes again at once and alone, which shows the one at fault.
       this.#resend(object, objects.length === 1 ? RETRY_BEATS : 0);
-      if (objects.length === 1) seat.events.push({ type: "stateRefused", object, error });
+      if (objects.length === 1) this.#seat.events.push({ type: "stateRefused", object, error });
     }
   }
 

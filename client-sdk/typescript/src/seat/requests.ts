@@ -43,7 +43,7 @@ export class Requests {
 
   checkInRoom(): void {
     if (!this.#seat.isOpen)
-      throw new RoomwireError("not_in_room", "the client has left this room, or lost its seat");
+      throw new RoomwireError("not_in_room", "the client has left the room, or lost its seat");
   }
 
   require(capability: Capability): void {
@@ -60,16 +60,15 @@ export class Requests {
 
   /** `operation` names the call in a `failed` event. `onResult` runs before the promise settles. */
   send(operation: string, message: ClientMessage, onResult?: OnResult): Promise<void> {
-    const { host, outbox, events } = this.#seat;
     this.checkInRoom();
-    const bytes = checkMessageSize(encodeMessage(message), host.limits);
-    if (!this.hasSpaceFor(bytes.length)) outbox.dropUnreliable();
+    const bytes = checkMessageSize(encodeMessage(message), this.#seat.host.limits);
+    if (!this.hasSpaceFor(bytes.length)) this.#seat.outbox.dropUnreliable();
     if (!this.hasSpaceFor(bytes.length)) {
-      const why = `${host.config.queueBytes} bytes wait for the relay; await earlier calls, or send less`;
+      const why = `${this.#seat.host.config.queueBytes} bytes wait for the relay; await earlier calls`;
       throw new RoomwireError("queue_full", why);
     }
     const result = new Deferred();
-    outbox.push(bytes, (error) => {
+    this.#seat.outbox.push(bytes, (error) => {
       onResult?.(error);
       if (!error) {
         result.resolve();
@@ -78,18 +77,18 @@ export class Requests {
       // Most games await few of their calls. They hear of failures by the event, and must not crash.
       result.promise.catch(ignore);
       result.reject(error);
-      events.push({ type: "failed", operation, error });
+      this.#seat.events.push({ type: "failed", operation, error });
     });
-    host.requestFlush();
+    this.#seat.host.requestFlush();
     return result.promise;
   }
 
   /** Drops the message if it could only go out late. */
   sendUnreliable(bytes: Uint8Array): void {
-    const { host, outbox, isAttached } = this.#seat;
+    const { isAttached } = this.#seat;
     if (!isAttached || !this.hasSpaceFor(bytes.length)) return;
-    outbox.pushUnreliable(bytes, host.now());
-    host.requestFlush();
+    this.#seat.outbox.pushUnreliable(bytes, this.#seat.host.now());
+    this.#seat.host.requestFlush();
   }
 
   /** With `lastWrites` and no expectation, it leaves out the values that only repeat. */
@@ -100,11 +99,10 @@ export class Requests {
     epoch: number | undefined,
     lastWrites?: LastWrites,
   ): Promise<void> {
-    const { limits } = this.#seat.host;
     this.checkInRoom();
     checkOptions(options, ["expect"]);
-    checkProperties(patch, limits);
-    const expect = options.expect && checkProperties(options.expect, limits);
+    checkProperties(patch, this.#seat.host.limits);
+    const expect = options.expect && checkProperties(options.expect, this.#seat.host.limits);
     const news = lastWrites && !expect ? lastWrites.news(patch) : { ...patch };
     if (!expect && Object.keys(news).length === 0) return Promise.resolve();
 

@@ -1,7 +1,7 @@
 import type { Link } from "../connection/link.ts";
 import type { Pacer } from "../connection/pacer.ts";
 import { Deferred } from "../deferred.ts";
-import { RoomwireError } from "../error.ts";
+import { outOfTurn, RoomwireError } from "../error.ts";
 import type { RoomEvent } from "../events.ts";
 import { Room } from "../room.ts";
 import { ViewWriter } from "../view.ts";
@@ -19,6 +19,7 @@ import { ObjectMirror } from "./object-mirror.ts";
 import { Outbox } from "./outbox.ts";
 import { Replicator } from "./replicator.ts";
 import { Requests } from "./requests.ts";
+import * as Reason from "./send-reasons.ts";
 import { Snapshot } from "./snapshot.ts";
 import { RoomStream } from "./stream.ts";
 
@@ -202,7 +203,7 @@ export class Seat {
     if (!this.hasJoined || !this.clock.takeBeat(this.host.roundTrip / 2)) return;
     this.#isBeatOwed = true;
     // For a game that neither polls nor listens, a beat must cost nothing.
-    if (this.host.config.poll || this.room.wantsBeats) this.events.push({ type: "beat" });
+    if (this.host.config.poll || this.room.hasListeners("beat")) this.events.push({ type: "beat" });
   }
 
   /** Gives the game the events that are due. */
@@ -219,7 +220,7 @@ export class Seat {
   /** The game has acted on its events and set its states. Queues what follows from that. */
   finishUpdate(now: number): void {
     if (this.#isBeatOwed && this.isAttached && this.isOpen) {
-      this.replicator.send("beat");
+      if (!this.replicator.isIdle) this.replicator.send(Reason.beat);
       this.view.beat();
     }
     this.#isBeatOwed = false;
@@ -245,19 +246,19 @@ export class Seat {
     const needsBeat =
       this.isOpen &&
       this.hasJoined &&
-      (!this.replicator.isIdle || this.view.due !== undefined || this.room.wantsBeats);
+      (!this.replicator.isIdle || this.view.due !== undefined || this.room.hasListeners("beat"));
     const beatAt = needsBeat ? this.clock.nextBeatAt(this.host.roundTrip / 2) : Infinity;
     return Math.min(this.sendsAt(now, pacer), beatAt, this.#catchUp.markAt);
   }
 
   transmit(link: Link, now: number, isBlocked: boolean): void {
     const acknowledge = (count: number | undefined) => {
-      if (count !== undefined) link.send(encodeMessage([Out.ack, count]), now);
+      if (count !== undefined) link.say([Out.ack, count], now);
     };
     const acknowledgeBehindAnswers = () => acknowledge(this.#acks.takeBehind(this.outbox.sent));
     if (this.#canAskResync) {
       this.#mustAskResync = false;
-      link.send(encodeMessage([Out.resync, this.#acks.received, this.#stream.cacheSeen]), now);
+      link.say([Out.resync, this.#acks.received, this.#stream.cacheSeen], now);
     }
     if (link.hasSpaceForControl) acknowledge(this.#acks.take());
     acknowledgeBehindAnswers();
@@ -267,7 +268,7 @@ export class Seat {
   /** The link is about to close with the seat kept: sends all that is queued, whatever the rates. */
   drain(link: Link, now: number): void {
     if (!this.isAttached) return;
-    if (this.isOpen) this.replicator.send("rest");
+    if (this.isOpen) this.replicator.send(Reason.rest);
     this.outbox.drain(link, now);
     this.finishUpdate(now);
     this.transmit(link, now, false);
@@ -276,7 +277,7 @@ export class Seat {
 
   leave(): Promise<void> {
     if (this.isOpen) {
-      this.replicator.send("rest");
+      this.replicator.send(Reason.rest);
       this.#leaving = new Deferred();
       // Past the queue's bound if need be: a game must always be able to leave.
       this.outbox.push(encodeMessage([Out.leave]));
@@ -311,11 +312,10 @@ export class Seat {
 
   /** Makes the newest queued message the marker. If all have been sent, it queues one that changes nothing. */
   #mark(): void {
-    const { outbox } = this;
     // Nothing may follow a leave, whose answer ends the wait as well.
-    if (outbox.sent === outbox.queued && !this.isLeaving)
-      outbox.push(encodeMessage([Out.subscribe]));
-    this.#catchUp.mark(outbox.queued);
+    if (this.outbox.sent === this.outbox.queued && !this.isLeaving)
+      this.outbox.push(encodeMessage([Out.subscribe]));
+    this.#catchUp.mark(this.outbox.queued);
   }
 
   #announceResumed(): void {
@@ -346,7 +346,7 @@ export class Seat {
         this.#catchUp.begin(this.hasJoined && this.hasMasterRole);
         break;
       case In.snapshot:
-        this.#snapshot = new Snapshot(message[1], message[2], message[3], message[4]);
+        this.#snapshot = new Snapshot(message);
         break;
       case In.snapshotEnd:
         this.#stream.cacheTop = message[1];
@@ -359,14 +359,13 @@ export class Seat {
         if (this.hasJoined && !this.#hasGap) this.#stream.apply(message);
         break;
       default:
-        if (isCounted && this.#stream.apply(message) === "forMaster")
-          this.#acks.noteEventForMaster();
+        if (isCounted && this.#stream.apply(message)) this.#acks.noteEventForMaster();
     }
   }
 
   #applySnapshot(now: number): void {
     const snapshot = this.#snapshot;
-    if (!snapshot) throw new Error("a snapshot ended that had not begun");
+    if (!snapshot) throw outOfTurn();
     const time = this.clock.tick(now);
     this.#snapshot = undefined;
     if (!this.hasJoined) {

@@ -1,7 +1,14 @@
-import { invalid } from "../error.ts";
+import { invalid, outOfTurn } from "../error.ts";
 import type { Ban, Checkpoint } from "../events.ts";
 import { emptyRecord } from "../wire/encode.ts";
-import type { RelayMessage, Spawned, WireMap, WireObjectId, WireOwner } from "../wire/messages.ts";
+import type {
+  RelayMessage,
+  SnapshotStart,
+  Spawned,
+  WireMap,
+  WireObjectId,
+  WireOwner,
+} from "../wire/messages.ts";
 import * as In from "../wire/relay-tags.ts";
 import { readBans, readCheckpoint } from "./mirror.ts";
 import { State } from "./state.ts";
@@ -17,10 +24,7 @@ export function parseObjectId(id: string): number[] {
 
 /** A snapshot of the room, built aside while it arrives. */
 export class Snapshot {
-  readonly master: number;
-  readonly epoch: number;
-  readonly settings: WireMap | null;
-  readonly level: number;
+  readonly start: SnapshotStart;
   readonly properties = emptyRecord();
   readonly actors = new Map<
     number,
@@ -34,11 +38,8 @@ export class Snapshot {
   readonly members = new Map<number, number[]>();
   spectators = 0;
 
-  constructor(master: number, epoch: number, settings: WireMap | null, level: number) {
-    this.master = master;
-    this.epoch = epoch;
-    this.settings = settings;
-    this.level = level;
+  constructor(start: SnapshotStart) {
+    this.start = start;
   }
 
   /** Takes a message if it is part of a snapshot, and says whether it was. */
@@ -50,34 +51,35 @@ export class Snapshot {
           user: message[3] ?? undefined,
           properties: emptyRecord(),
         });
-        return true;
+        break;
       case In.snapshotProperty:
         this.#propertiesOf(message[1])[message[2]] = message[3];
-        return true;
+        break;
       case In.spawned:
         this.objects.set(objectId(message[1]), { spawned: message, properties: emptyRecord() });
-        return true;
+        break;
       case In.objectState:
         known(this.objects.get(objectId(message[1]))).state = State.stored(message);
-        return true;
+        break;
       case In.checkpoint:
         this.checkpoint = readCheckpoint(message[1], message[2], message[3]);
-        return true;
+        break;
       case In.bans:
         this.bans = readBans(message[1]);
-        return true;
+        break;
       case In.members:
         this.members.set(message[1], message[2] ?? []);
-        return true;
+        break;
       case In.spectators:
         this.spectators = message[1];
-        return true;
+        break;
       case In.lost:
         this.lost.set(message[1], message[2]);
-        return true;
+        break;
       default:
         return false;
     }
+    return true;
   }
 
   #propertiesOf(owner: WireOwner): WireMap {
@@ -89,6 +91,6 @@ export class Snapshot {
 }
 
 function known<T>(item: T | undefined): T {
-  if (!item) throw new Error("a snapshot names what it does not have");
+  if (!item) throw outOfTurn();
   return item;
 }

@@ -3,21 +3,13 @@ import { sameBytes } from "../wire/bytes.ts";
 import { Layout, StateEncoder } from "../wire/layout.ts";
 import type { WireStateWrite } from "../wire/messages.ts";
 import type { WirePoint } from "../wire/place.ts";
+import * as Reason from "./send-reasons.ts";
 import { RESTS, State } from "./state.ts";
 
 /** Layouts' ids wrap around here, so that each takes one byte. */
 const LAYOUT_IDS = 128;
 
-/** Why states are being sent. */
-export type SendReason =
-  /** The beat has come. */
-  | "beat"
-  /** A call follows, which must find the newest state in place. */
-  | "call"
-  /** Another actor is to carry on from them, so they must arrive and still be under way. */
-  | "handOver"
-  /** This client will not write them for a while, or ever. */
-  | "rest";
+export type SendReason = (typeof Reason)[keyof typeof Reason];
 
 export interface PendingWrite {
   object: RoomObject;
@@ -58,16 +50,15 @@ export class StateWriter {
     marks: number,
     wasMoving: boolean,
   ): void {
-    const object = this.#object;
-    const before = object.current;
+    const before = this.#object.current;
     const sequence = before?.sequence ?? 0;
     if (!wasMoving) {
       this.#sentFields = before?.fields;
       // A new authority may have missed its predecessor's last write, and with it a layout.
-      this.#sentLayout = sequence > 0 || object.epoch === 1 ? before?.layout : undefined;
+      this.#sentLayout = sequence > 0 || this.#object.epoch === 1 ? before?.layout : undefined;
       this.#retryIn = undefined;
     }
-    object.current = new State(
+    this.#object.current = new State(
       fields,
       this.#numbered(layout, before?.layout),
       time,
@@ -88,13 +79,13 @@ export class StateWriter {
   take(reason: SendReason, acknowledged: number, now: number): PendingWrite | undefined {
     const object = this.#object;
     const state = object.current;
-    if (!state || (reason === "call" && !this.#hasNews)) return undefined;
-    if (reason === "beat" && this.#retryIn) {
+    if (!state || (reason === Reason.call && !this.#hasNews)) return undefined;
+    if (reason === Reason.beat && this.#retryIn) {
       this.#retryIn--;
       return undefined;
     }
     const time = this.#hasNews ? state.time : now;
-    const rests = reason === "rest" || (reason !== "handOver" && !this.#hasNews);
+    const rests = reason === Reason.rest || (reason !== Reason.handOver && !this.#hasNews);
     const known = object.sync === "reliable" ? this.#sentFields : undefined;
     const fields = state.fields.map((field, index) =>
       sameBytes(field, known?.[index]) ? null : field,
@@ -105,7 +96,7 @@ export class StateWriter {
       rests ||
       isAlone ||
       hasNewLayout ||
-      reason !== "beat" ||
+      reason !== Reason.beat ||
       object.sync === "reliable" ||
       acknowledged < this.staysBehind;
 
@@ -114,7 +105,7 @@ export class StateWriter {
     this.#sentFields = state.fields;
     this.#sentLayout = state.layout;
     this.#retryIn = undefined;
-    if (reason !== "handOver") this.#hasNews = false;
+    if (reason !== Reason.handOver) this.#hasNews = false;
 
     const write: WireStateWrite = [object.wireId, object.epoch, state.marks, fields];
     if (state.layout) write[4] = state.layout.id;

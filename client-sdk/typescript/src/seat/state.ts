@@ -40,16 +40,8 @@ export class State {
     this.marks = marks;
   }
 
-  /** The fields are copied, as they would keep the whole batch that they came in alive. */
   static stored([, , time, sequence, marks, fields, layout]: StoredState): State {
-    const copies = (fields ?? []).map((field) => field.slice());
-    return new State(
-      copies,
-      layout ? new Layout(layout[0], layout[1]) : undefined,
-      time,
-      sequence,
-      marks,
-    );
+    return State.first(fields ?? [], layout?.[1], time, [sequence, marks, layout?.[0]]);
   }
 
   /** The state of a spawn, or with `entered` of an object that has come into view. */
@@ -60,6 +52,7 @@ export class State {
     entered?: WireEntered | null,
   ): State {
     const [sequence, marks, layoutId] = entered ?? [0, RESTS];
+    // The fields would keep the whole batch that they came in alive.
     const copies = fields.map((field) => field.slice());
     return new State(
       copies,

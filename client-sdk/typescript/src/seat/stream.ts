@@ -19,8 +19,8 @@ export class RoomStream {
   }
 
   /** Says if the message is an event or a call for the master. It skips those that it does not know. */
-  apply(message: RelayMessage): "forMaster" | undefined {
-    const { events, mirror, objects } = this.#seat;
+  apply(message: RelayMessage): boolean | null | undefined {
+    const { mirror, objects } = this.#seat;
     switch (message[0]) {
       case In.event: {
         const [, sender, code, time, bytes, cacheId, forMaster] = message;
@@ -35,9 +35,20 @@ export class RoomStream {
         const [, id, sender, roles, code, time, bytes, cacheId, forMaster] = message;
         const replayed = this.#noteCached(cacheId);
         const data = decodePayload(bytes);
-        const call = { code, data, bytes, sender, roles: readRoles(roles), time, replayed };
+
         return this.#push(
-          { type: "call", objectId: objectId(id), object: objects.get(id), ...call },
+          {
+            type: "call",
+            objectId: objectId(id),
+            object: objects.get(id),
+            roles: readRoles(roles),
+            code,
+            data,
+            bytes,
+            sender,
+            time,
+            replayed,
+          },
           forMaster,
         );
       }
@@ -45,7 +56,7 @@ export class RoomStream {
         const [, sender, code, time, sequence, bytes] = message;
         if (!mirror.actors.get(sender)?.freshness.admit(code, sequence)) break;
         const data = decodePayload(bytes);
-        events.push({
+        this.#seat.events.push({
           type: "event",
           code,
           data,
@@ -94,7 +105,7 @@ export class RoomStream {
         mirror.setSpectators(message[1]);
         break;
       case In.announcement:
-        events.push({ type: "announcement", text: message[1] });
+        this.#seat.events.push({ type: "announcement", text: message[1] });
         break;
       case In.level: {
         const [, level, author, time, patch] = message;
@@ -119,7 +130,7 @@ export class RoomStream {
         break;
       case In.claimed: {
         const object = objects.get(message[1]);
-        if (object) events.push({ type: "claimed", object, by: message[2] });
+        if (object) this.#seat.events.push({ type: "claimed", object, by: message[2] });
         break;
       }
       default:
@@ -127,11 +138,10 @@ export class RoomStream {
     return undefined;
   }
 
-  #push(event: RoomEvent, forMaster: boolean | null | undefined): "forMaster" | undefined {
-    const { events, mirror } = this.#seat;
-    if (forMaster) events.pushForMaster(event, mirror.epoch);
-    else events.push(event);
-    return forMaster ? "forMaster" : undefined;
+  #push(event: RoomEvent, forMaster: boolean | null | undefined): typeof forMaster {
+    if (forMaster) this.#seat.events.pushForMaster(event, this.#seat.mirror.epoch);
+    else this.#seat.events.push(event);
+    return forMaster;
   }
 
   /** Says whether an event or a call is a replay from the cache. */

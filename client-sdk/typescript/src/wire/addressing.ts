@@ -6,7 +6,7 @@ import {
   checkInteger,
   checkName,
   checkOptions,
-  checkU16,
+  checkGroup,
   type Limits,
 } from "./limits.ts";
 import { checkRadius, type Near, writePoint } from "./place.ts";
@@ -35,27 +35,24 @@ export interface CacheOptions {
 const AUDIENCES = ["others", "all", "master"];
 const ACTORS = 3;
 const GROUP = 4;
-const STATE_AUTHORITY = 5;
-const INPUT_AUTHORITY = 6;
 const NEAR = 7;
+/** The two authorities come after `ACTORS` and `GROUP`. */
+const CALLEES = [...AUDIENCES, "stateAuthority", "inputAuthority"];
 const ROLES: readonly Role[] = ["anyone", "master", "owner", "stateAuthority", "inputAuthority"];
 
 export function writeTarget(target: Target, limits: Limits): unknown {
-  if (typeof target === "number") return [ACTORS, checkActor(target)];
-  if (typeof target !== "object") return checkChoice("`to`", target, AUDIENCES);
-  if (isNear(target)) return writeNear(target);
-  if (!Array.isArray(target))
-    return [GROUP, checkU16("a group", (target as { group: unknown }).group)];
-  checkInteger("the number of actors in `to`", target.length, 1, limits.actors);
+  if (typeof target === "string") return checkChoice("`to`", target, AUDIENCES);
+  if (typeof target !== "object" || isNear(target)) return writeCallee(target);
+  if (!Array.isArray(target)) return [GROUP, checkGroup((target as { group: unknown }).group)];
+  checkInteger("the number of actors", target.length, 1, limits.actors);
   return [ACTORS, ...target.map(checkActor)];
 }
 
 export function writeCallee(callee: Callee): unknown {
   if (typeof callee === "number") return [ACTORS, checkActor(callee)];
   if (isNear(callee)) return writeNear(callee);
-  if (callee === "stateAuthority") return STATE_AUTHORITY;
-  if (callee === "inputAuthority") return INPUT_AUTHORITY;
-  return checkChoice("`to`", callee, [...AUDIENCES, "stateAuthority", "inputAuthority"]);
+  const number = checkChoice("`to`", callee, CALLEES);
+  return number < ACTORS ? number : number + 2;
 }
 
 export function isNear(target: Target | Callee | undefined): target is Near {
@@ -68,7 +65,7 @@ function writeNear(target: Near): unknown {
   return [NEAR, writePoint(near), radius === undefined ? radius : checkRadius(radius)];
 }
 
-export function writeRoles(roles: readonly Role[]): number {
+export function writeRoles(roles: readonly Role[] = ["anyone"]): number {
   return roles.reduce((bits, role) => bits | (1 << checkChoice("a role", role, ROLES)), 0);
 }
 
@@ -85,6 +82,6 @@ export function writeCache(
   if (!cache) return undefined;
   const options = cache === true ? {} : cache;
   checkOptions(options, ["key", "forRoom", "outlivesLevel"]);
-  if (options.key !== undefined) checkName("a cache key", options.key, limits.name);
+  if (options.key !== undefined) checkName("a key", options.key, limits.name);
   return [options.forRoom ? 1 : 0, options.key, options.outlivesLevel ?? false];
 }

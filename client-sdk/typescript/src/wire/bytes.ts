@@ -27,7 +27,3 @@ export function fromHex(text: string): Uint8Array | undefined {
   if (!/^([\da-f]{2})+$/i.test(text)) return undefined;
   return Uint8Array.from(text.match(/../g) ?? [], (pair) => parseInt(pair, 16));
 }
-
-export function utf8Length(text: string): number {
-  return new TextEncoder().encode(text).length;
-}

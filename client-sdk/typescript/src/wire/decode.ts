@@ -1,4 +1,4 @@
-import { invalid } from "../error.ts";
+import { damaged } from "../error.ts";
 import { MAX_DEPTH } from "./encode.ts";
 import { Reader } from "./reader.ts";
 
@@ -22,7 +22,7 @@ export function decodeBatch(bytes: Uint8Array): [tag: number, ...fields: unknown
   const messages = [];
   while (reader.offset < bytes.length) {
     const message = reader.value(MAX_DEPTH + ENVELOPE_DEPTH);
-    if (!isMessage(message)) throw invalid("a message is not an array that starts with a tag");
+    if (!isMessage(message)) throw damaged();
     messages.push(message);
   }
   return messages;

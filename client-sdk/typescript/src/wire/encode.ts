@@ -20,9 +20,13 @@ const encoder = new Encoder({ useBigInt64: true, maxDepth: 2 * MAX_DEPTH });
 /** Whether `prepare` has met a `Map`, which the library cannot write. */
 const found = { map: false };
 
+function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value);
+}
+
 /** Whether a value travels as a map of its own enumerable keys. Instances of classes do. */
 export function isRecord(value: unknown): value is Record<string, unknown> {
-  return Object.prototype.toString.call(value) === "[object Object]";
+  return kindOf(value) === "[object Object]";
 }
 
 /** An object with no prototype, in which every key is plain data. */
@@ -44,18 +48,10 @@ export function defineKey(object: Record<string, unknown>, key: string, value: u
 
 /** Copies a value into the form that the library writes correctly, or says why it cannot travel. */
 function prepare(value: unknown, depth: number): unknown {
-  switch (typeof value) {
-    case "undefined":
-    case "boolean":
-      return value;
-    case "string":
-      // Half of a surrogate pair has no UTF-8.
-      return value.toWellFormed();
-    case "number":
-    case "bigint":
-      return prepareNumber(value);
-  }
-  if (value === null || value instanceof Uint8Array) return value;
+  // Half of a surrogate pair has no UTF-8.
+  if (typeof value === "string") return value.toWellFormed();
+  if (typeof value === "number" || typeof value === "bigint") return prepareNumber(value);
+  if (!value || value === true || value instanceof Uint8Array) return value;
   if (depth === 0) {
     throw new RoomwireError("too_deep", "a value nests too deeply, or contains itself");
   }
@@ -75,15 +71,16 @@ function prepare(value: unknown, depth: number): unknown {
   if (ArrayBuffer.isView(value) && "length" in value) {
     return Array.from(value as Float64Array, prepareItem);
   }
-  const kind = value instanceof Raw ? "nested Raw" : Object.prototype.toString.call(value);
-  throw invalid(`${kind} cannot be sent; convert it to numbers, text, arrays or objects`);
+  const kind = value instanceof Raw ? "nested Raw" : kindOf(value);
+  throw invalid(`${kind} cannot be sent; use numbers, text, arrays or objects`);
 }
 
 /** The library writes every bigint in 64 bits, and every number past 32 bits as a float. */
 function prepareNumber(value: number | bigint): number | bigint {
   if (value >= -(2 ** 31) && value < 2 ** 32) return Number(value);
   if (typeof value === "number") return Number.isSafeInteger(value) ? BigInt(value) : value;
-  if (value < -(2 ** 63) || value >= 2 ** 64) throw invalid(`${value} does not fit in 64 bits`);
+  if (value < -(2 ** 63) || value >= 2 ** 64)
+    throw invalid(`${value} is over the limit of 64 bits`);
   return value;
 }
 
@@ -94,8 +91,14 @@ function encodeWithMaps(value: unknown): Uint8Array {
   const items: unknown[] = isMap
     ? [...(value instanceof Map ? value : Object.entries(value))]
     : value;
-  const header = Uint8Array.of(isMap ? 0xdf : 0xdd, 0, 0, 0, 0);
-  new DataView(header.buffer).setUint32(1, items.length);
+  const { length } = items;
+  const header = Uint8Array.of(
+    isMap ? 0xdf : 0xdd,
+    length >> 24,
+    length >> 16,
+    length >> 8,
+    length,
+  );
   return concat([header, ...(isMap ? items.flat() : items).map(encodeWithMaps)]);
 }
 

@@ -1,9 +1,9 @@
 // A state's layout names its fields once, so that each state can travel as a bare array.
 
-import { invalid } from "../error.ts";
+import { damaged } from "../error.ts";
 import { decodePayload } from "./decode.ts";
 import { defineKey, encode, encodePayload, isRecord, MAX_DEPTH, Raw } from "./encode.ts";
-import { utf8Length } from "./bytes.ts";
+import { utf8Count } from "./utf8.ts";
 
 const STRUCT = 0;
 const LIST = 1;
@@ -42,7 +42,7 @@ export class Layout {
 
 function withNames(value: unknown, shape: unknown): unknown {
   if (shape === null) return value;
-  if (!Array.isArray(shape)) throw invalid("a layout is damaged");
+  if (!Array.isArray(shape)) throw damaged();
   const kind: unknown = shape[0];
   if (Array.isArray(value)) {
     if (kind === STRUCT) return structWithNames(value, shape);
@@ -60,11 +60,11 @@ function withNames(value: unknown, shape: unknown): unknown {
 }
 
 function structWithNames(fields: unknown[], shape: unknown[]): unknown {
-  if (shape.length !== 1 + 2 * fields.length) throw invalid("a layout is damaged");
+  if (shape.length !== 1 + 2 * fields.length) throw damaged();
   const struct: Record<string, unknown> = {};
   for (let index = 0; index < fields.length; index++) {
     const name = shape[1 + 2 * index];
-    if (typeof name !== "string") throw invalid("a layout is damaged");
+    if (typeof name !== "string") throw damaged();
     defineKey(struct, name, withNames(fields[index], shape[2 + 2 * index]));
   }
   return struct;
@@ -86,7 +86,7 @@ function shapeOf(value: unknown, depth: number): Shape {
   }
   if (!isRecord(value) || value instanceof Raw) return null;
   const names = definedKeys(value);
-  if (names.some((name) => utf8Length(name) > LONGEST_NAME)) return null;
+  if (names.some((name) => utf8Count(name) > LONGEST_NAME)) return null;
   return [STRUCT, ...names.flatMap((name) => [name, shapeOf(value[name], depth - 1)])];
 }
 

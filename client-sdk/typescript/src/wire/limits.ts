@@ -1,10 +1,11 @@
 // The relay's limits, and the checks that refuse a bad call before anything is sent.
 
-import { invalid, RoomwireError } from "../error.ts";
-import { utf8Length } from "./bytes.ts";
+import { invalid, mustBe, RoomwireError } from "../error.ts";
+
 import { encode, isRecord } from "./encode.ts";
 import { readKeyedMap } from "./keyed-map.ts";
 import type { WireMap } from "./messages.ts";
+import { utf8Count } from "./utf8.ts";
 
 /** What a relay lets one client send. Sizes are in bytes, and times in milliseconds. */
 export interface Limits {
@@ -48,37 +49,49 @@ export function checkMessageSize(bytes: Uint8Array, limits: Limits): Uint8Array 
 
 export function checkSize(what: string, bytes: Uint8Array, limit: number): Uint8Array {
   if (bytes.length <= limit) return bytes;
-  const message = `${what} is ${bytes.length} bytes, and the limit is ${limit}; split it`;
+  const message = `${what} is over the limit of ${limit} bytes, at ${bytes.length}`;
   throw new RoomwireError("too_large", message);
 }
 
-export function checkInteger(what: string, value: unknown, least: number, most: number): number {
-  if (typeof value === "number" && Number.isInteger(value) && value >= least && value <= most) {
-    return value;
-  }
-  throw invalid(`${what} must be a whole number from ${least} to ${most}, not ${String(value)}`);
+export function checkInteger(
+  what: string,
+  value: unknown,
+  least: number,
+  most = 0xffffffff,
+): number {
+  if (Number.isInteger(value) && (value as number) >= least && (value as number) <= most)
+    return value as number;
+  throw mustBe(what, `a whole number from ${least} to ${most}`, value);
 }
 
-export function checkU16(what: string, value: unknown): number {
-  return checkInteger(what, value, 0, 0xffff);
+export function checkCode(code: unknown): number {
+  return checkInteger("a code", code, 0, 0xffff);
+}
+
+export function checkGroup(group: unknown): number {
+  return checkInteger("a group", group, 0, 0xffff);
 }
 
 export function checkActor(value: unknown): number {
-  return checkInteger("an actor's id", value, 1, 0xffffffff);
+  return checkInteger("an actor's id", value, 1);
 }
 
 export function checkGroups(groups: Iterable<number>): number[] {
-  return Array.from(groups, (group) => checkU16("a group", group));
+  return Array.from(groups, checkGroup);
 }
 
 export function checkName(what: string, name: unknown, limit = Infinity): string {
   if (typeof name !== "string" || !name) throw invalid(`${what} must be text, and not empty`);
-  if (utf8Length(name) > limit) throw invalid(`${what} is over the limit of ${limit} bytes`);
+  if (utf8Count(name) > limit) throw invalid(`${what} is over the limit of ${limit} bytes`);
   return name;
 }
 
+export function checkRecord(what: string, value: unknown): asserts value is object {
+  if (!isRecord(value)) throw mustBe(what, "an object", value);
+}
+
 export function checkProperties<T>(properties: T, limits: Limits): T {
-  if (!isRecord(properties)) throw invalid("properties must be an object");
+  checkRecord("properties", properties);
   for (const key of Object.keys(properties)) checkName("a property's key", key, limits.name);
   checkSize("the patch", encode(properties, limits.depth + 1), limits.payload);
   return properties;
@@ -88,11 +101,11 @@ export function checkProperties<T>(properties: T, limits: Limits): T {
 export function checkChoice<T>(what: string, value: T, choices: readonly T[]): number {
   const number = choices.indexOf(value);
   if (number >= 0) return number;
-  throw invalid(`${what} must be one of ${choices.join(", ")}, not ${String(value)}`);
+  throw mustBe(what, `one of ${choices.join(", ")}`, value);
 }
 
 /** A misspelt option would otherwise do the wrong thing without a word. */
 export function checkOptions(options: object, known: readonly string[]): void {
-  if (!isRecord(options)) throw invalid("options must be an object");
+  checkRecord("options", options);
   for (const key of Object.keys(options)) checkChoice("an option", key, known);
 }

@@ -3,7 +3,7 @@
 import type { WirePoint } from "./place.ts";
 import type * as In from "./relay-tags.ts";
 
-type Maybe<T> = T | null;
+type Maybe<T> = T | null | undefined;
 export type WireMap = Record<string, unknown>;
 
 export type WireError = [code: string, message: string];
@@ -76,6 +76,13 @@ export type Joined = [
   time: number,
   serial: number,
 ];
+export type SnapshotStart = [
+  tag: typeof In.snapshot,
+  master: number,
+  epoch: number,
+  settings: Maybe<WireMap>,
+  level: number,
+];
 export type Spawned = [
   tag: typeof In.spawned,
   object: WireObjectId,
@@ -108,6 +115,7 @@ export type States = [
 export type RelayMessage =
   | Welcome
   | Joined
+  | SnapshotStart
   | Spawned
   | StoredState
   | States
@@ -167,13 +175,6 @@ export type RelayMessage =
   | [tag: typeof In.master, actor: number, epoch: number]
   | [tag: typeof In.options, settings?: Maybe<WireMap>]
   | [tag: typeof In.refused, number: number, error: WireError]
-  | [
-      tag: typeof In.snapshot,
-      master: number,
-      epoch: number,
-      settings: Maybe<WireMap>,
-      level: number,
-    ]
   | [tag: typeof In.snapshotActor, actor: number, presence: number, user?: Maybe<string>]
   | [tag: typeof In.snapshotProperty, owner: WireOwner, key: string, value: unknown]
   | [tag: typeof In.snapshotEnd, cacheTop: number]

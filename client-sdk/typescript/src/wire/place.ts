@@ -1,6 +1,6 @@
 // Positions, and the circles around them, as they travel.
 
-import { invalid } from "../error.ts";
+import { invalid, mustBe } from "../error.ts";
 
 /** A point in the game's own units. A vector fits. In two dimensions `z` is left out. */
 export type Point =
@@ -24,7 +24,7 @@ export function writePoint(point: Point): WirePoint {
   const isFinite = (part: unknown) =>
     typeof part === "number" && Number.isFinite(Math.fround(part));
   if (more.length > 0 || ![x, y, z].every(isFinite)) {
-    throw invalid("a point must be { x, y, z? } or [x, y, z?], with finite numbers");
+    throw invalid("a point must be {x,y,z?} or [x,y,z?], with finite numbers");
   }
   return (z ? [x, y, z] : [x, y]) as WirePoint;
 }
@@ -35,5 +35,5 @@ export function distance(a: WirePoint, b: WirePoint): number {
 
 export function checkRadius(radius: unknown): number {
   if (typeof radius === "number" && radius >= 0) return radius;
-  throw invalid(`a radius must be a number from 0 up, not ${String(radius)}`);
+  throw mustBe("a radius", "a number from 0", radius);
 }

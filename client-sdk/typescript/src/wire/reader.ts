@@ -1,4 +1,4 @@
-import { invalid } from "../error.ts";
+import { damaged } from "../error.ts";
 import { defineKey } from "./encode.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -35,7 +35,7 @@ export class Reader {
     if (marker < 0xa0) return this.#array(marker - 0x90, depth);
     if (marker < 0xc0) return this.#text(marker - 0xa0);
     if (marker === 0xc0) return null;
-    if (marker === 0xc1) throw invalid("a value has no type");
+    if (marker === 0xc1) throw damaged();
     if (marker < 0xc4) return marker === 0xc3;
     if (marker < 0xc7) return this.#slice(this.#unsigned(1 << (marker - 0xc4)));
     if (marker < 0xca) return this.#extension(this.#unsigned(1 << (marker - 0xc7)));
@@ -63,7 +63,7 @@ export class Reader {
   #pass(size: number): number {
     const start = this.offset;
     this.offset += size;
-    if (this.offset > this.#bytes.length) throw invalid("a value is cut off");
+    if (this.offset > this.#bytes.length) throw damaged();
     return start;
   }
 
@@ -97,16 +97,15 @@ export class Reader {
 
   #text(size: number): string {
     if (size > LONGEST_RECENT) return utf8.decode(this.#slice(size));
-    const bytes = this.#bytes;
     const start = this.#pass(size);
     let hash = 0;
-    for (let at = start; at < this.offset; at++) hash = (31 * hash + (bytes[at] ?? 0)) & 0xff;
+    for (let at = start; at < this.offset; at++) hash = (31 * hash + (this.#bytes[at] ?? 0)) & 0xff;
     const recent = recentTexts[hash] ?? "";
     let same = 0;
-    while (same < recent.length && recent.charCodeAt(same) === bytes[start + same]) same++;
+    while (same < recent.length && recent.charCodeAt(same) === this.#bytes[start + same]) same++;
     if (same === size && recent.length === size) return recent;
 
-    const text = utf8.decode(bytes.subarray(start, this.offset));
+    const text = utf8.decode(this.#bytes.subarray(start, this.offset));
     if (text.length === size) recentTexts[hash] = text;
     return text;
   }
@@ -125,7 +124,7 @@ export class Reader {
     for (let left = size; left > 0; left--) {
       const key = this.value(depth - 1);
       if (typeof key !== "string" && typeof key !== "number" && typeof key !== "bigint") {
-        throw invalid("a map's key is neither text nor a number");
+        throw damaged();
       }
       defineKey(map, String(key), this.value(depth - 1));
     }
@@ -134,7 +133,7 @@ export class Reader {
 }
 
 function checkDepth(depth: number): void {
-  if (depth === 0) throw invalid("a value nests too deeply");
+  if (depth === 0) throw damaged();
 }
 
 /** An integer is a bigint only if a number cannot hold it. */

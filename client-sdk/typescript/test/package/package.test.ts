@@ -9,6 +9,7 @@ import { after, test } from "node:test";
 import { promisify } from "node:util";
 import { Relay } from "../../../../tests/conformance/harness/relay.ts";
 import { samples, SDK } from "../manual.ts";
+import { MOST_GZIPPED, singleFileSize } from "../size.ts";
 
 const project = mkdtempSync(join(tmpdir(), "roomwire-package-"));
 after(() => rmSync(project, { recursive: true }));
@@ -42,6 +43,11 @@ test("it brings one dependency, its licences, and no sources or tests", () => {
   for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) {
     assert.deepEqual(readFileSync(join(SDK, licence)), readFileSync(join(SDK, "../..", licence)));
   }
+});
+
+test("its single file is within its size", () => {
+  const size = singleFileSize(join(project, "node_modules/roomwire"));
+  assert.ok(size <= MOST_GZIPPED, `it gzips to ${size} bytes, and may take ${MOST_GZIPPED}`);
 });
 
 test("the manual's samples compile against its types", async () => {

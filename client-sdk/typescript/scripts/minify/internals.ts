@@ -1,4 +1,4 @@
-// Gives the SDK's internal properties one-letter names, for the build.
+// Finds the SDK's internal properties, so that the build can give them one-letter names.
 //
 // A minifier cannot do that, as it does not know whose `send` or `time` it is looking at. The type
 // checker does, and it also checks the result.
@@ -6,14 +6,7 @@
 import MagicString from "magic-string";
 import { join } from "node:path";
 import ts from "typescript";
-
-/** The letters that minified code has most of come first. */
-const LETTERS = "etisrnoahlcudfpmgybvwkjxqzABCDEFGHIJKLMNOPQRSTUVWXYZ_$";
-
-function shortName(number: number): string {
-  const rest = Math.floor(number / LETTERS.length);
-  return LETTERS.charAt(number % LETTERS.length) + (rest > 0 ? shortName(rest - 1) : "");
-}
+import { placeholder } from "./names.ts";
 
 type Name = ts.Identifier | ts.PrivateIdentifier;
 
@@ -24,10 +17,6 @@ function eachNode(node: ts.Node, visit: (node: ts.Node) => void): void {
 
 function isMarkedInternal(node: ts.Node): boolean {
   return ts.getJSDocTags(node).some((tag) => tag.tagName.text === "internal");
-}
-
-function isInLibrary(file: ts.SourceFile): boolean {
-  return file.fileName.includes("/@msgpack/");
 }
 
 function isMember(node: ts.Node): node is ts.ClassElement | ts.TypeElement {
@@ -62,9 +51,6 @@ class Visibility {
     if (member.getSourceFile().isDeclarationFile) return false;
     const name = ts.getNameOfDeclaration(member);
     if (!name || !ts.isMemberName(name)) return false;
-    if (isInLibrary(member.getSourceFile())) {
-      return (ts.getCombinedModifierFlags(member) & ts.ModifierFlags.Private) !== 0;
-    }
     // A `#name` keeps a game's `JSON.stringify(actor)` out of the rest of the client.
     if (ts.isPrivateIdentifier(name)) return !this.#exposed.has(owner);
     if (ts.isObjectLiteralExpression(owner)) {
@@ -132,78 +118,98 @@ function typesDeclaredBy(checker: ts.TypeChecker, node: ts.Node): ts.Type[] {
 }
 
 /**
- * Gives each name the first letter that no other on the same object has, the most used first.
- * The `marked` get an underscore before it.
+ * Groups the properties that must get the same letters. Those of one name do, as their types may
+ * stand in for each other, unless only classes declare that name and no union joins two of them.
  */
-function assignLetters(
-  uses: string[],
-  objects: string[][],
-  marked: Set<string>,
-): Map<string, string> {
-  const letters = new Map<string, string>();
-  const byName = [...Map.groupBy(uses, (name) => name)];
-  for (const [name] of byName.sort(([, a], [, b]) => b.length - a.length)) {
-    const neighbours = objects.filter((names) => names.includes(name)).flat();
-    const taken = neighbours.map((other) => letters.get(other) ?? other);
-    const mark = marked.has(name) ? "_" : "";
-    let number = 0;
-    while (taken.includes(mark + shortName(number))) number++;
-    letters.set(name, mark + shortName(number));
-  }
-  return letters;
+function families(properties: ts.Symbol[]): ts.Symbol[][] {
+  const isOfOneClass = ({ declarations = [] }: ts.Symbol) =>
+    declarations.length === 1 && declarations.every(({ parent }) => ts.isClassDeclaration(parent));
+  return [...Map.groupBy(properties, ({ escapedName }) => escapedName).values()].flatMap((alike) =>
+    alike.every(isOfOneClass)
+      ? [...Map.groupBy(alike, ({ declarations }) => declarations?.[0]).values()]
+      : [alike],
+  );
 }
 
-/** By its path, the text of each file of the SDK and of `library`, with short names and a source map. */
-export function withShortNames(sdk: string, library: string): Map<string, string> {
-  const path = join(sdk, "tsconfig.build.json");
-  const config = ts.readConfigFile(path, (file) => ts.sys.readFile(file)).config as unknown;
-  const { options, fileNames } = ts.parseJsonConfigFileContent(config, ts.sys, sdk);
-  options.rootDir = sdk;
-  options.paths = { "@msgpack/msgpack": [library] };
-  const program = ts.createProgram(fileNames, options);
-  const checker = program.getTypeChecker();
-  const files = program.getSourceFiles().filter((file) => !file.isDeclarationFile);
-  const index = program.getSourceFile(join(sdk, "src/index.ts"));
-  if (!index) throw new Error("there is no src/index.ts");
-  const visibility = new Visibility(checker, index);
+/** The SDK's sources, and where they name an internal property. */
+export class Internals {
+  /** The placeholders of each type's internal properties, which must all get different letters. */
+  readonly neighbours: string[][];
+  readonly #options: ts.CompilerOptions;
+  readonly #files: ts.SourceFile[];
+  readonly #uses: { name: Name; property: ts.Symbol }[] = [];
+  /** By the property's declaration. */
+  readonly #placeholders = new Map<ts.Node | undefined, string>();
 
-  // A `#name` belongs to its class. Any other must be the same on all types, which may stand in for each other.
-  const keyOf = (property: ts.Symbol) => String(property.escapedName);
-  const uses: { name: Name; key: string }[] = [];
-  const objects = new Set<ts.Type>();
-  const withinReach = new Set<string>();
-  for (const file of files) {
-    eachNode(file, (node) => {
-      for (const type of typesDeclaredBy(checker, node)) objects.add(type);
-      if (!ts.isMemberName(node)) return;
-      const property = propertyAt(checker, node);
-      if (!property || !visibility.isInternal(property)) return;
-      uses.push({ name: node, key: keyOf(property) });
-      if (visibility.isWithinReach(property)) withinReach.add(keyOf(property));
-    });
-  }
-  const letters = assignLetters(
-    uses.map(({ key }) => key),
-    Array.from(objects, (type) => type.getProperties().map(keyOf)),
-    withinReach,
-  );
+  constructor(sdk: string) {
+    const path = join(sdk, "tsconfig.build.json");
+    const config = ts.readConfigFile(path, (file) => ts.sys.readFile(file)).config as unknown;
+    const { options, fileNames } = ts.parseJsonConfigFileContent(config, ts.sys, sdk);
+    const program = ts.createProgram(fileNames, options);
+    const checker = program.getTypeChecker();
+    const index = program.getSourceFile(join(sdk, "src/index.ts"));
+    if (!index) throw new Error("there is no src/index.ts");
+    const visibility = new Visibility(checker, index);
+    this.#options = options;
+    this.#files = program.getSourceFiles().filter((file) => !file.isDeclarationFile);
 
-  const edited = new Map(files.map((file) => [file, new MagicString(file.text)]));
-  for (const { name, key } of uses) {
-    const { parent } = name;
-    const isShorthand =
-      ts.isShorthandPropertyAssignment(parent) ||
-      (ts.isBindingElement(parent) && !parent.propertyName);
-    const text = `${letters.get(key)}${isShorthand ? `: ${name.text}` : ""}`;
-    edited.get(name.getSourceFile())?.update(name.getStart(), name.end, text, { storeName: true });
+    const types = new Set<ts.Type>();
+    for (const file of this.#files) {
+      eachNode(file, (node) => {
+        for (const type of typesDeclaredBy(checker, node)) types.add(type);
+        if (!ts.isMemberName(node)) return;
+        const property = propertyAt(checker, node);
+        if (property && visibility.isInternal(property)) this.#uses.push({ name: node, property });
+      });
+    }
+    for (const [number, properties] of families(
+      this.#uses.map(({ property }) => property),
+    ).entries()) {
+      const mark = properties.some((property) => visibility.isWithinReach(property)) ? "_" : "";
+      for (const declaration of properties.flatMap(({ declarations = [] }) => declarations))
+        this.#placeholders.set(declaration, mark + placeholder(number));
+    }
+    this.neighbours = Array.from(types, (type) =>
+      type.getProperties().flatMap((property) => this.#placeholderOf(property) ?? []),
+    );
   }
-  const texts = new Map<string, string>();
-  for (const [{ fileName }, text] of edited) {
-    const map = text.generateMap({ source: fileName, hires: "boundary", includeContent: true });
-    texts.set(fileName, `${text.toString()}//# sourceMappingURL=${map.toUrl()}\n`);
+
+  /** By its path, the text of each file with a source map, and with placeholders for the names. */
+  withPlaceholders(): Map<string, string> {
+    return this.#renamed((name) => name);
   }
-  checkTypes(texts, options);
-  return texts;
+
+  /** The same with each placeholder's letters. It fails if the types then no longer agree. */
+  withLetters(letters: Map<string, string>): Map<string, string> {
+    const texts = this.#renamed((name) => letters.get(name) ?? name);
+    checkTypes(texts, this.#options);
+    return texts;
+  }
+
+  #placeholderOf({ declarations }: ts.Symbol): string | undefined {
+    return this.#placeholders.get(declarations?.[0]);
+  }
+
+  #renamed(spell: (placeholder: string) => string): Map<string, string> {
+    const edited = new Map(this.#files.map((file) => [file, new MagicString(file.text)]));
+    for (const { name, property } of this.#uses) {
+      const { parent } = name;
+      const isShorthand =
+        ts.isShorthandPropertyAssignment(parent) ||
+        (ts.isBindingElement(parent) && !parent.propertyName);
+      const key = spell(this.#placeholderOf(property) ?? name.text);
+      const text = isShorthand ? `${key}: ${name.text}` : key;
+      edited
+        .get(name.getSourceFile())
+        ?.update(name.getStart(), name.end, text, { storeName: true });
+    }
+    const texts = new Map<string, string>();
+    for (const [{ fileName }, text] of edited) {
+      const map = text.generateMap({ source: fileName, hires: "boundary", includeContent: true });
+      texts.set(fileName, `${text.toString()}//# sourceMappingURL=${map.toUrl()}\n`);
+    }
+    return texts;
+  }
 }
 
 /** Fails where a value with short names is used as one with long names, or the other way round. */
@@ -213,7 +219,7 @@ function checkTypes(texts: Map<string, string>, options: ts.CompilerOptions): vo
   const program = ts.createProgram([...texts.keys()], options, host);
   const errors = program
     .getSourceFiles()
-    .filter((file) => !file.isDeclarationFile && !isInLibrary(file))
+    .filter((file) => !file.isDeclarationFile)
     .flatMap((file) => program.getSemanticDiagnostics(file));
   if (errors.length > 0) {
     throw new Error(
