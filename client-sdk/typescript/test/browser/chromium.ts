@@ -1,10 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser, launch, type Page } from "puppeteer-core";
-
-/** How long to wait for anything. No test that passes comes near it. */
-const DEADLINE = 120_000;
+import { DEADLINE } from "../until.ts";
 
 /** The `chromium` on the path, or the program that CHROMIUM names. */
 function findChromium(): string {
@@ -38,12 +35,4 @@ export async function openTab(browser: Browser): Promise<Page> {
   page.setDefaultTimeout(DEADLINE);
   await page.bringToFront();
   return page;
-}
-
-export async function until(what: string, isSo: () => unknown): Promise<void> {
-  const end = Date.now() + DEADLINE;
-  while (!(await isSo())) {
-    if (Date.now() > end) throw new Error(`timed out waiting until ${what}`);
-    await sleep(100);
-  }
 }

@@ -9,7 +9,8 @@ import { Relay } from "../../../../tests/conformance/harness/relay.ts";
 import { distance, type Point, type Stardust, startOf } from "../../example/src/world.ts";
 import { Client } from "../../src/index.ts";
 import { SDK } from "../manual.ts";
-import { openTab, startChromium, until } from "./chromium.ts";
+import { until } from "../until.ts";
+import { openTab, startChromium } from "./chromium.ts";
 
 async function scoreOn(page: Page, name: string): Promise<number> {
   const items = await page.$$eval("#scores li", (all) => all.map((item) => item.textContent));

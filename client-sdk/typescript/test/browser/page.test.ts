@@ -13,7 +13,8 @@ import { Proxy } from "../../../../tests/conformance/harness/proxy.ts";
 import { Relay, type RelayFlags } from "../../../../tests/conformance/harness/relay.ts";
 import { Client, type ClientOptions, type Room } from "../../src/index.ts";
 import { samples, SDK } from "../manual.ts";
-import { openTab, startChromium, until } from "./chromium.ts";
+import { until } from "../until.ts";
+import { openTab, startChromium } from "./chromium.ts";
 
 /** What `joinFrom` leaves in a page. */
 declare const game: { client: Client; room: Room; heard: unknown[] };
