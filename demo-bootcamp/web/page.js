@@ -35,6 +35,11 @@
   });
   screen.addEventListener("webglcontextlost", () => crash("The browser took its graphics away."));
 
+  // Where WebGL has no depth textures, as in WebKitGTK, the loader would halt the page with an
+  // alert. The game plays without them.
+  const showAlert = window.alert.bind(window);
+  window.alert = (text) => (/WEBGL_depth_texture/.test(text) ? console.warn(text) : showAlert(text));
+
   // The right button aims.
   screen.addEventListener("contextmenu", (event) => event.preventDefault());
 
