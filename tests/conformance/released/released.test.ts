@@ -2,12 +2,12 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { countThrough, play } from "../harness/exchanges.ts";
 import { Player } from "../harness/player.ts";
 import { ROOT } from "../harness/programs.ts";
 import { startRedis } from "../harness/redis.ts";
 import { Relay, type RelayFlags } from "../harness/relay.ts";
-import { alone, range, type Stage, topic } from "../harness/stage.ts";
+import { alone, type Stage, topic } from "../harness/stage.ts";
 
 const RELEASED = join(ROOT, "target/released/bin");
 
@@ -22,42 +22,6 @@ async function releasedPlayer(stage: Stage, via: { url: string }): Promise<Playe
   stage.keep({ close: () => player.kill() });
   await player.joined();
   return player;
-}
-
-/** Has two players exchange an event and a property. */
-async function play(ada: Player, bea: Player): Promise<void> {
-  for (const [one, other] of [
-    [ada, bea],
-    [bea, ada],
-  ] as const) {
-    const data = { from: one.actor, text: "привет", half: 0.5 };
-    one.send("event", { code: 7, data });
-    one.send("set", { target: "self", props: { data } });
-    await other.next("event", { code: 7, from: one.actor, data });
-    await other.next("props", { target: one.actor, props: { data } });
-  }
-}
-
-/** Has two players count to each other all through `upheaval`, and checks that nothing is amiss. */
-async function countThrough(ada: Player, bea: Player, upheaval: () => Promise<void>) {
-  let count = 0;
-  const counting = setInterval(() => {
-    for (const player of [ada, bea]) player.send("event", { code: 1, data: count });
-    count++;
-  }, 10);
-  try {
-    await ada.next("event", { code: 1 });
-    await upheaval();
-    await sleep(50);
-  } finally {
-    clearInterval(counting);
-  }
-  await ada.reach(bea);
-  await bea.reach(ada);
-  for (const player of [ada, bea]) {
-    assert.deepEqual(player.data(1), range(count));
-    assert.deepEqual(player.order("resynced", "error"), []);
-  }
 }
 
 topic("the last release", () => {
