@@ -5,6 +5,7 @@
 
 mod certificate;
 mod connection;
+mod ids;
 mod session;
 mod timers;
 
@@ -23,6 +24,7 @@ use tokio::task::coop::consume_budget;
 
 use self::certificate::Certificate;
 use self::connection::{Connection, Port};
+use self::ids::Ids;
 use super::charge_path;
 use super::inbox::MOST_WAITING;
 use super::socket::{Route, Socket};
@@ -81,7 +83,7 @@ impl WebTransport {
     pub(super) fn endpoint(&self, hub: &Arc<Hub>, socket: &Arc<Socket>) -> Endpoint {
         let mut config = EndpointConfig::default();
         // Clients must keep the bit set by which QUIC is told from sealed datagrams.
-        config.grease_quic_bit(false);
+        config.grease_quic_bit(false).cid_generator(|| Box::new(Ids::default()));
         let server = Some(Arc::clone(&self.config));
         let quic = quinn_proto::Endpoint::new(Arc::new(config), server, true, None);
         Endpoint {
