@@ -1,10 +1,11 @@
 //! Events that belong to a tick. The football example and the seeded faults test them further.
 
+use roomwire::Properties;
 use roomwire::prediction::TickEvent;
-use roomwire::{Properties, RoomOptions};
 use roomwire_tests::prediction::Party;
 use roomwire_tests::prediction::race::{Bang, Race};
 
+use crate::spectators::watched_race;
 use crate::{CELLULAR, ms, secs, world};
 
 fn emit(party: &mut Party<Race>, count: u32) {
@@ -52,13 +53,7 @@ fn an_event_outlasts_the_level_that_it_ends() {
 #[test]
 fn a_spectator_gets_each_event_once_through_a_change_of_host() {
     for delay in [secs(0), secs(2)] {
-        let options = RoomOptions::default().max_spectators(1).spectator_delay(delay);
-        let mut party = Party::start(1, CELLULAR, 2, options, Race::default);
-        let mut fan = party.launch();
-        fan.client.spectate("room").unwrap();
-        party.members.push(fan);
-        party.wait(secs(2) + 2 * delay);
-
+        let mut party = watched_race(delay);
         emit(&mut party, 2);
         party.until(|party| !party[1].events.is_empty());
         party[0].frozen_until = party.net.now() + secs(60);

@@ -11,7 +11,7 @@ use roomwire_tests::recordings::{Memory, paused};
 use crate::{CELLULAR, ms, secs, world};
 
 /// A host, a guest, and a spectator as the third member.
-fn watched_race(delay: Duration) -> Party<Race> {
+pub fn watched_race(delay: Duration) -> Party<Race> {
     let options = RoomOptions::default().max_spectators(1).spectator_delay(delay);
     let mut party = Party::start(1, CELLULAR, 2, options, Race::default);
     let mut fan = party.launch();

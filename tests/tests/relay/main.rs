@@ -74,6 +74,7 @@ mod udp;
 mod undecodable;
 mod waking;
 mod web;
+mod webtransport;
 mod write_path;
 
 use std::time::Duration;
