@@ -68,6 +68,10 @@ impl Acks {
         })
     }
 
+    pub(super) fn are_all_given(&self) -> bool {
+        self.marks.is_empty() && self.allowed == self.given
+    }
+
     /// The count to acknowledge as the seat ends, if the link has not had it.
     pub(super) fn last_ack(&self) -> Option<u64> {
         (self.applied > self.given).then_some(self.applied)

@@ -142,6 +142,10 @@ impl SeatConnection {
         (!datagrams.is_empty()).then_some((Datagrams { path, datagrams }, messages))
     }
 
+    pub(super) fn has_nothing_for_websocket(&self, stream: &Stream) -> bool {
+        self.greeting.is_none() && self.ping.is_none() && stream.has_nothing_to_send()
+    }
+
     /// Builds the next WebSocket message, with the room's clock at `clock`. Returns whether more
     /// is waiting.
     pub(super) fn fill(

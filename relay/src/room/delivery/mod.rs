@@ -21,6 +21,7 @@ mod stream;
 mod unreliable;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -38,6 +39,7 @@ use self::recipients::{Recipient, Recipients};
 use self::round::Round;
 use self::shedding::Shedding;
 use self::stream::{Removal, Stream};
+use self::unreliable::Shared;
 use super::effect::{Effect, Effects, MessageKind, Sender, Snapshot, replaced};
 use super::seat_set::{SeatIndex, SeatSet};
 use crate::Limits;
@@ -140,7 +142,7 @@ impl Delivery {
                 }
                 Effect::SendUnreliable { sender, to, message, batch_window } => {
                     let due = batch_window.map_or(self.now, |length| self.open_window(length));
-                    self.send_unreliable(sender, to, &message, due);
+                    self.send_unreliable(sender, to, message, due);
                 }
                 Effect::Missed { seats, lost } => {
                     for seat in seats.iter() {
@@ -244,14 +246,15 @@ impl Delivery {
     }
 
     /// Queues `message` unreliably, to be written by `due`.
-    fn send_unreliable(&mut self, sender: Sender, to: SeatSet, message: &Bytes, due: Moment) {
+    fn send_unreliable(&mut self, sender: Sender, to: SeatSet, bytes: Bytes, due: Moment) {
+        let message = Arc::new(Shared { bytes, sender: sender.actor, queued_at: self.now });
         for seat in to.iter() {
             let recipient = &mut self.recipients[seat];
             if recipient.is_charged_to(sender.origin) {
-                self.charged_bytes += message.len();
+                self.charged_bytes += message.bytes.len();
             }
             if let Some(link) = &mut recipient.link {
-                recipient.stream.push_unreliable(self.now, message, sender.actor);
+                recipient.stream.push_unreliable(&message);
                 link.due = link.due.min(due);
                 self.deadline = self.deadline.min(due);
             }

@@ -93,7 +93,10 @@ impl Round {
             self.batch.bytes.clear();
             self.batch.messages = 0;
             // A congested connection has no deadline: the room is told when it can take more.
-            if !is_congested(link.connection) {
+            if link.has_nothing_for_websocket(stream) {
+                link.due = Moment::NEVER;
+                link.lag.note_write(now, 0, None);
+            } else if !is_congested(link.connection) {
                 let has_more = link.fill((now, clock), stream, log, &mut self.batch);
                 link.due = if has_more { now } else { Moment::NEVER };
                 self.deadline = self.deadline.min(link.due);

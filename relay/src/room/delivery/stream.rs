@@ -4,6 +4,7 @@
 //! log's entries that have the seat among their seats.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, Error, Message, Moment, RelayMessage, split};
@@ -13,7 +14,7 @@ use super::batch::Batch;
 use super::fairness::Amounts;
 use super::log::{ENTRY_MEMORY, EntryView, Log, Position, ScanAction};
 use super::losses::{Hole, Holes, Losses};
-use super::unreliable::Unreliable;
+use super::unreliable::{Shared, Unreliable};
 use crate::room::effect::{MessageKind, Snapshot};
 use crate::room::seat_set::SeatIndex;
 use crate::saved::record::{self, MessageTable};
@@ -230,6 +231,10 @@ impl Stream {
         self.next < self.end || self.snapshot_sent < self.snapshot.len() || self.is_outdated()
     }
 
+    pub(super) fn has_nothing_to_send(&self) -> bool {
+        !self.is_behind() && self.unreliable.cost() == 0 && self.acks.are_all_given()
+    }
+
     /// Takes note of the entry that the log is about to add at `position`.
     pub(super) fn push(&mut self, position: Position, queued: &EntryView) {
         if self.waiting.entries == 0 {
@@ -242,10 +247,10 @@ impl Stream {
         self.waiting.add(queued);
     }
 
-    pub(super) fn push_unreliable(&mut self, now: Moment, bytes: &Bytes, sender: ActorId) {
+    pub(super) fn push_unreliable(&mut self, message: &Arc<Shared>) {
         if !self.is_outdated() {
-            self.unreliable.drop_stale(now);
-            self.unreliable.push(now, bytes.clone(), sender, self.end);
+            self.unreliable.drop_stale(message.queued_at);
+            self.unreliable.push(Arc::clone(message), self.end);
         }
     }
 

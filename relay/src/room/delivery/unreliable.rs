@@ -1,6 +1,7 @@
 //! The unreliable messages that wait for one seat.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,17 +17,22 @@ const STALE: Duration = Duration::from_secs(2);
 /// A drained queue gives back its memory if it has grown past this many messages.
 const IDLE_CAPACITY: usize = 32;
 
+/// A message, which the queues of its seats share.
+pub(super) struct Shared {
+    pub(super) bytes: Bytes,
+    pub(super) sender: ActorId,
+    pub(super) queued_at: Moment,
+}
+
 struct Pending {
-    bytes: Bytes,
-    sender: ActorId,
+    shared: Arc<Shared>,
     /// It follows the seat's reliable messages that lie before this.
     after: Position,
-    queued_at: Moment,
 }
 
 impl Pending {
     fn cost(&self) -> usize {
-        self.bytes.len() + ENTRY_OVERHEAD
+        self.shared.bytes.len() + ENTRY_OVERHEAD
     }
 }
 
@@ -59,8 +65,8 @@ impl Unreliable {
         self.queue.capacity().saturating_sub(IDLE_CAPACITY) * size_of::<Pending>()
     }
 
-    pub(super) fn push(&mut self, now: Moment, bytes: Bytes, sender: ActorId, after: Position) {
-        let message = Pending { bytes, sender, after, queued_at: now };
+    pub(super) fn push(&mut self, shared: Arc<Shared>, after: Position) {
+        let message = Pending { shared, after };
         self.queued += 1;
         self.cost += message.cost();
         self.queue.push_back(message);
@@ -74,7 +80,7 @@ impl Unreliable {
         mut take: impl FnMut(&[u8]) -> bool,
     ) -> bool {
         while let Some(message) = self.queue.front().filter(|message| message.after <= position) {
-            if !take(&message.bytes) {
+            if !take(&message.shared.bytes) {
                 return false;
             }
             self.pop();
@@ -84,11 +90,11 @@ impl Unreliable {
 
     /// Removes the messages that `take` takes, for a path that need not wait for reliable ones.
     pub(super) fn divert(&mut self, mut take: impl FnMut(&[u8]) -> bool) {
-        self.remove_where(|message| take(&message.bytes));
+        self.remove_where(|message| take(&message.shared.bytes));
     }
 
     pub(super) fn drop_stale(&mut self, now: Moment) {
-        while self.queue.front().is_some_and(|message| now - message.queued_at > STALE) {
+        while self.queue.front().is_some_and(|message| now - message.shared.queued_at > STALE) {
             self.pop();
         }
     }
@@ -100,10 +106,10 @@ impl Unreliable {
         }
         let mut amounts = Amounts::default();
         for message in &self.queue {
-            amounts.add(message.sender, message.cost());
+            amounts.add(message.shared.sender, message.cost());
         }
         let cuts = amounts.cuts(limit, origin_of);
-        self.remove_where(|message| cuts.contains_key(&message.sender));
+        self.remove_where(|message| cuts.contains_key(&message.shared.sender));
     }
 
     pub(super) fn clear(&mut self) {
