@@ -61,6 +61,10 @@ pub struct Config {
     /// its port, if it can. This is not part of the stable API.
     #[doc(hidden)]
     pub state_home: Option<PathBuf>,
+    /// For the command: what a thread that serves clients calls when it runs out of work. This is not
+    /// part of the stable API.
+    #[doc(hidden)]
+    pub on_rest: Option<fn()>,
     /// How long a stopping relay fails its readiness check and goes on serving, so that a load
     /// balancer can notice; by default not at all.
     pub drain: Duration,

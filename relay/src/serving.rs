@@ -44,7 +44,7 @@ impl Serving {
         // Declared after the folder, so that its port too is free before that is.
         #[cfg(feature = "admin")]
         let admin = self.admin;
-        let started = runtime(config.threads).map_err(StartError::threads).and_then(|runtime| {
+        let started = runtime(&config).map_err(StartError::threads).and_then(|runtime| {
             let started = runtime.block_on(start(&config, port, state_dir.as_ref()))?;
             Ok((runtime, started))
         });
@@ -80,7 +80,8 @@ impl Serving {
     }
 }
 
-fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
+fn runtime(config: &Config) -> io::Result<Runtime> {
+    let Config { threads, on_rest, .. } = *config;
     let threads =
         threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let mut builder =
@@ -90,7 +91,10 @@ fn runtime(threads: Option<NonZeroUsize>) -> io::Result<Runtime> {
         // These read the files of `web`. Each has a stack, which no budget counts.
         .max_blocking_threads(8)
         .thread_name("roomwire-relay")
-        .on_thread_park(before_parking)
+        .on_thread_park(move || {
+            on_rest.inspect(|call| call());
+            before_parking();
+        })
         .enable_all()
         .build()
 }

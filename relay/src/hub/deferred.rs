@@ -10,46 +10,55 @@ use roomwire_protocol::{ENTRY_OVERHEAD, RawMessage};
 use crate::memory::Charge;
 
 pub(super) struct Deferred {
-    messages: VecDeque<RawMessage>,
-    cost: usize,
+    /// Most connections never have any.
+    queue: Option<Box<Queue>>,
     limit: usize,
     memory: Charge,
+}
+
+#[derive(Default)]
+struct Queue {
+    messages: VecDeque<RawMessage>,
+    cost: usize,
     is_affordable: bool,
 }
 
 impl Deferred {
     pub(super) fn new(limit: usize, memory: Charge) -> Self {
-        Self { messages: VecDeque::new(), cost: 0, limit, memory, is_affordable: true }
+        Self { queue: None, limit, memory }
     }
 
     pub(super) fn push(&mut self, raw: &RawMessage) {
-        self.cost += raw.bytes().len() + ENTRY_OVERHEAD;
-        self.messages.push_back(raw.detached());
-        self.is_affordable = self.memory.try_set(self.cost);
+        self.add(raw, VecDeque::push_back);
     }
 
     /// Puts back a message whose turn had not come after all.
     pub(super) fn push_front(&mut self, raw: &RawMessage) {
-        self.push(raw);
-        self.messages.rotate_right(1);
+        self.add(raw, VecDeque::push_front);
+    }
+
+    fn add(&mut self, raw: &RawMessage, put: fn(&mut VecDeque<RawMessage>, RawMessage)) {
+        let queue = self.queue.get_or_insert_default();
+        queue.cost += raw.bytes().len() + ENTRY_OVERHEAD;
+        put(&mut queue.messages, raw.detached());
+        queue.is_affordable = self.memory.try_set(queue.cost);
     }
 
     pub(super) fn pop(&mut self) -> Option<RawMessage> {
-        let raw = self.messages.pop_front()?;
-        self.cost -= raw.bytes().len() + ENTRY_OVERHEAD;
-        if self.messages.is_empty() {
-            self.messages = VecDeque::new();
-        }
-        self.is_affordable = self.memory.try_set(self.cost);
+        let queue = self.queue.as_mut()?;
+        let raw = queue.messages.pop_front()?;
+        queue.cost -= raw.bytes().len() + ENTRY_OVERHEAD;
+        queue.is_affordable = self.memory.try_set(queue.cost);
+        self.queue.take_if(|queue| queue.messages.is_empty());
         Some(raw)
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.messages.is_empty()
+        self.queue.is_none()
     }
 
     /// Whether no more may be read until some of these have gone.
     pub(super) fn is_full(&self) -> bool {
-        self.cost > self.limit || !self.is_affordable
+        self.queue.as_ref().is_some_and(|queue| queue.cost > self.limit || !queue.is_affordable)
     }
 }

@@ -78,7 +78,7 @@ pub(super) struct FrameReader<R> {
     unfinished: Option<Box<Unfinished>>,
     /// The bytes taken since the task last yielded.
     taken: usize,
-    clock: RelayClock,
+    pub(super) clock: RelayClock,
     last_byte: Moment,
     max_message: usize,
     memory: Charge,

@@ -15,8 +15,9 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
 use super::reader::{FrameReader, ReadError, WebSocketMessage};
 use super::server::Server;
+use super::wake_batching;
 use super::writer::{Writer, WriterEvent};
-use super::{RelayClock, wake_batching};
+
 use crate::hub::{ConnectionPermit, Session, dismiss};
 use crate::memory::{Charge, no_memory_for};
 
@@ -50,7 +51,7 @@ impl<R: AsyncRead + Send + Unpin + 'static, W: AsyncWrite + Send + Unpin + 'stat
             })
             .await;
             {
-                let mut timer = pin!(sleep_until(served.clock.instant(Moment::NEVER)));
+                let mut timer = pin!(sleep_until(served.reader.clock.instant(Moment::NEVER)));
                 poll_fn(|context| served.poll(timer.as_mut(), context)).await;
             }
             Box::pin(served.finish()).await;
@@ -64,7 +65,6 @@ impl<R: AsyncRead + Send + Unpin + 'static, W: AsyncWrite + Send + Unpin + 'stat
         Served {
             session: Session::new(&server.hub, &permit, writer.clone()),
             max_backlog: 2 * server.hub.limits.client.websocket_message(),
-            clock: server.clock,
             now: server.clock.now(),
             armed_for: Moment::NEVER,
             has_input: true,
@@ -120,7 +120,6 @@ struct Served<R> {
     reader: FrameReader<R>,
     writer: Arc<Writer>,
     max_backlog: usize,
-    clock: RelayClock,
     now: Moment,
     /// What the timer is set to.
     armed_for: Moment,
@@ -144,14 +143,14 @@ impl<R: AsyncRead + Unpin> Served<R> {
             match self.writer.poll_event() {
                 Poll::Ready(WriterEvent::Closing) => break,
                 Poll::Ready(WriterEvent::Drained) => {
-                    self.now = self.clock.now();
+                    self.now = self.reader.clock.now();
                     self.session.handle_writable(self.now);
                     continue;
                 }
                 Poll::Pending => {}
             }
             if self.session.poll_lobby_request(context).is_ready() {
-                self.now = self.clock.now();
+                self.now = self.reader.clock.now();
                 continue;
             }
             match self.poll_message(context) {
@@ -225,14 +224,14 @@ impl<R: AsyncRead + Unpin> Served<R> {
         // Every message moves the deadline later. Resetting the timer each time would be slow, so
         // it fires early and is set again then. Until it does, it has this task's waker already.
         if wake_at < self.armed_for {
-            timer.as_mut().reset(self.clock.instant(wake_at));
+            timer.as_mut().reset(self.reader.clock.instant(wake_at));
             self.armed_for = wake_at;
         } else if self.armed_for == Moment::NEVER || !timer.is_elapsed() {
             return Poll::Pending;
         }
         // Tokio's cooperative budget could turn this poll away before it has left the waker.
         ready!(pin!(unconstrained(timer)).poll(context));
-        self.now = self.clock.now();
+        self.now = self.reader.clock.now();
         self.armed_for = Moment::NEVER;
         self.session.handle_activity(self.reader.last_byte());
         self.session.handle_timeout(self.now);

@@ -1,5 +1,7 @@
 //! The process's allocator, and the return of its free memory to the system.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
@@ -8,6 +10,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const TRIM_EVERY: Duration = Duration::from_secs(1);
 
+/// How often the memory that no thread owns has been returned.
+static TRIMS: AtomicU32 = AtomicU32::new(0);
+
 /// mimalloc returns free memory only while it is being used, so a relay that went quiet after a
 /// burst would stay at its peak.
 pub fn keep_trimmed() {
@@ -15,9 +20,19 @@ pub fn keep_trimmed() {
         loop {
             thread::sleep(TRIM_EVERY);
             mimalloc::collect(true);
+            TRIMS.fetch_add(1, Relaxed);
         }
     });
     if let Err(error) = trimming {
         tracing::warn!(%error, "cannot start the thread that returns free memory to the system");
+    }
+}
+
+/// A thread keeps some emptied pages, which only it can give up. This has it do so once after each trim.
+pub fn trim_own_pages() {
+    thread_local!(static SEEN: Cell<u32> = const { Cell::new(0) });
+    let trims = TRIMS.load(Relaxed);
+    if SEEN.replace(trims) != trims {
+        mimalloc::collect(true);
     }
 }

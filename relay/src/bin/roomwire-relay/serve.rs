@@ -40,6 +40,7 @@ fn serve(loaded: &Loaded) -> Result<(), Failure> {
     let mut signals = Signals::catch().map_err(|error| format!("cannot catch signals: {error}"))?;
     raise_file_limit(config.limits.connections);
     allocator::keep_trimmed();
+    config.on_rest = Some(allocator::trim_own_pages);
     tracing::debug!(?config, "starting");
     let relay = Relay::start_with(config.clone()).map_err(|error| loaded.explain(&error))?;
     report_ready(&relay, &config);

@@ -39,11 +39,11 @@ pub struct Session {
     key_wait: KeyWait,
     seat: Option<SeatGuard>,
     /// Present while its user can be found.
-    online: Option<OnlineGuard>,
+    online: Option<Box<OnlineGuard>>,
     /// Ends once the room that it has left has said so. The next room must not answer sooner.
     leaving: Option<oneshot::Receiver<()>>,
     /// The request that the directory is working on, and whether the next message must wait for it.
-    lobby_request: Option<(LobbyRequest, bool)>,
+    lobby_request: Option<(Box<LobbyRequest>, bool)>,
     watch: Option<Box<(Watch, Charge)>>,
     /// If the welcome offered a path.
     datagrams: Option<Box<SessionDatagrams>>,
@@ -222,7 +222,7 @@ impl Session {
         let room = self.seat.as_ref().map(|seat| seat.room.identity.id);
         if self.online.as_ref().is_none_or(|online| online.room != room) {
             let user = UserKey::new(&self.connection.game().app, user);
-            self.online = Some(OnlineGuard::new(&self.hub, user, room));
+            self.online = Some(Box::new(OnlineGuard::new(&self.hub, user, room)));
         }
     }
 

@@ -76,7 +76,7 @@ impl Session {
                 };
                 // What is sent behind a join is for its room. A listing need not hold up a game.
                 self.lobby_request = Some((
-                    LobbyRequest::new(context, message, self.leaving.take()),
+                    Box::new(LobbyRequest::new(context, message, self.leaving.take())),
                     self.seat.is_none(),
                 ));
                 let _ = self.advance_lobby_request(&mut Context::from_waker(Waker::noop()));
@@ -97,7 +97,7 @@ impl Session {
     fn advance_lobby_request(&mut self, context: &mut Context<'_>) -> Poll<()> {
         let Some((lobby_request, _)) = &mut self.lobby_request else { return Poll::Pending };
         let (result, work) = ready!(lobby_request.poll(context));
-        let LobbyRequest { number: request, guess, .. } = *lobby_request;
+        let LobbyRequest { number: request, guess, .. } = **lobby_request;
         let now = self.hub.now();
         self.lobby_request = None;
         // Not until `now`, which is later than the batch in hand and would cost that a timer.

@@ -78,9 +78,9 @@ pub(super) struct SeatConnection {
     /// Whether it is one of a [crowd](super::crowds).
     pub(super) is_in_crowd: bool,
     /// For a spectator that is due a write: [when it gets one](super::gallery).
-    pub(super) turn: Option<Moment>,
+    pub(super) turn: Moment,
     /// The answer to the join or resume, until it has been written.
-    greeting: Option<Bytes>,
+    greeting: Option<Box<[u8]>>,
     /// The newest ping and when it came, until it has been answered.
     ping: Option<(u64, Moment)>,
     /// Once the client has tried a datagram path.
@@ -94,8 +94,8 @@ impl SeatConnection {
             due: Moment::NEVER,
             lag: LagDetector::default(),
             is_in_crowd: false,
-            turn: None,
-            greeting: Some(greeting),
+            turn: Moment::NEVER,
+            greeting: Some(greeting[..].into()),
             ping: None,
             datagrams: None,
         }

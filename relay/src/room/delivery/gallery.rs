@@ -46,13 +46,12 @@ impl Gallery {
         let ready_at = self.allowance.ready_at();
         // A turn that has been given is kept even if the rate is spent, or the same few would always
         // get it. The debt puts off the turns after.
-        if link.turn.is_none() {
+        if link.turn == Moment::NEVER {
             let turns = self.seats.div_ceil(PER_TURN).max(1) as u128;
             let first = now.max(ready_at).since_start().as_micros().div_ceil(TURN.as_micros());
             let own = first + (seat.0 as u128 + turns - first % turns) % turns;
-            link.turn =
-                Some(Moment::from_start(Duration::from_micros((own * TURN.as_micros()) as u64)));
+            link.turn = Moment::from_start(Duration::from_micros((own * TURN.as_micros()) as u64));
         }
-        link.turn.unwrap_or(now)
+        link.turn
     }
 }

@@ -273,7 +273,7 @@ impl Log {
         for block in self.blocks.drain(kept..among.end) {
             self.allocated -= block.allocated();
         }
-        if self.blocks.capacity() > 4 * self.blocks.len().max(2) {
+        if self.blocks.capacity() > 4 * self.blocks.len() {
             self.blocks.shrink_to(2 * self.blocks.len());
         }
     }

@@ -84,7 +84,7 @@ impl Round {
                     self.deadline = self.deadline.min(turn);
                     continue;
                 }
-                link.turn = None;
+                link.turn = Moment::NEVER;
                 clock = clock.saturating_sub(gallery.delay);
                 allowance = Some(&mut gallery.allowance);
             }

@@ -36,9 +36,9 @@ pub(super) struct Shedding {
     /// storage bounds those.
     kept_changes: usize,
     /// If its link has just been found to be losing ground.
-    lag: Option<Lag>,
+    lag: Option<Box<Lag>>,
     /// The senders whose events it gets only when its link has nothing else to do.
-    muted: Vec<ActorId>,
+    muted: Box<[ActorId]>,
     last_drop: Moment,
     /// When its last snapshot was taken, and how soon a report of losses may cost it another.
     snapshot_at: Moment,
@@ -58,7 +58,7 @@ impl Shedding {
             MessageKind::Change => !stream.is_outdated(),
             kind if !kind.is_event() || self.muted.is_empty() => true,
             _ if now - self.last_drop > MUTED_FOR => {
-                self.muted = Vec::new();
+                self.muted = Box::default();
                 true
             }
             _ if stream.is_behind() && self.muted.contains(&queued.sender) => {
@@ -71,12 +71,12 @@ impl Shedding {
     }
 
     pub(super) fn note_lag(&mut self, lag: Lag) {
-        self.lag = Some(lag);
+        self.lag = Some(Box::new(lag));
     }
 
     /// The next link may be faster.
     pub(super) fn forget_link(&mut self) {
-        self.muted = Vec::new();
+        self.muted = Box::default();
         self.lag = None;
     }
 
@@ -145,8 +145,8 @@ impl Shedding {
             if bytes > changes {
                 let cuts = senders.iter().map(|&sender| (sender, usize::MAX)).collect();
                 self.drop_events(now, (stream, log), cuts, since);
-                self.muted.retain(|sender| !senders.contains(sender));
-                self.muted.extend(senders);
+                let others = self.muted.iter().filter(|sender| !senders.contains(sender));
+                self.muted = others.chain(&senders).copied().collect();
             }
         }
         if stream.waiting().events > limit {
