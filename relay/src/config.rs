@@ -61,7 +61,7 @@ pub struct Config {
     /// its port, if it can. This is not part of the stable API.
     #[doc(hidden)]
     pub state_home: Option<PathBuf>,
-    /// For the command: what a thread that serves clients calls when it runs out of work. This is not
+    /// For the command: what each of the busy threads calls when it runs out of work. This is not
     /// part of the stable API.
     #[doc(hidden)]
     pub on_rest: Option<fn()>,

@@ -21,7 +21,11 @@ pub(crate) struct Persistence {
 
 impl Persistence {
     /// Gives `hub` the rooms in `folder`, and a journal there.
-    pub(crate) fn start(hub: &Arc<Hub>, folder: Arc<Folder>) -> Result<Self, StartError> {
+    pub(crate) fn start(
+        hub: &Arc<Hub>,
+        folder: Arc<Folder>,
+        on_rest: fn(),
+    ) -> Result<Self, StartError> {
         let start = Instant::now();
         hub.recover(Arc::clone(&folder) as _).map_err(|RecoveryError { file, source }| {
             StartError::Restore { path: folder.path().join(file), why: source.to_string() }
@@ -34,22 +38,28 @@ impl Persistence {
         let ms = start.elapsed().as_millis() as u64;
         tracing::info!(rooms = hub.usage().rooms, ms, "restored");
 
-        persistence.spawn("roomwire-sync", |hub, journal| {
+        persistence.spawn("roomwire-sync", move |hub, journal| {
             while journal.wait_for_sync() {
                 hub.sync_journal();
+                on_rest();
             }
         })?;
-        persistence.spawn("roomwire-compact", |hub, journal| {
+        persistence.spawn("roomwire-compact", move |hub, journal| {
             while journal.wait_for_compaction(hub.now()) {
                 if hub.is_compaction_due() {
                     hub.compact_journal();
                 }
+                on_rest();
             }
         })?;
         Ok(persistence)
     }
 
-    fn spawn(&mut self, name: &str, work: fn(&Hub, &Journal)) -> Result<(), StartError> {
+    fn spawn(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&Hub, &Journal) + Send + 'static,
+    ) -> Result<(), StartError> {
         let hub = Arc::clone(&self.hub);
         let run = move || work(&hub, hub.journal.get().expect("the hub has recovered"));
         let thread = thread::Builder::new().name(name.into()).spawn(run);

@@ -80,10 +80,16 @@ impl Serving {
     }
 }
 
+fn on_rest(config: &Config) -> fn() {
+    config.on_rest.unwrap_or(|| ())
+}
+
 fn runtime(config: &Config) -> io::Result<Runtime> {
-    let Config { threads, on_rest, .. } = *config;
-    let threads =
-        threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    let on_rest = on_rest(config);
+    let threads = config
+        .threads
+        .or_else(|| thread::available_parallelism().ok())
+        .map_or(1, NonZeroUsize::get);
     let mut builder =
         if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     builder
@@ -92,7 +98,7 @@ fn runtime(config: &Config) -> io::Result<Runtime> {
         .max_blocking_threads(8)
         .thread_name("roomwire-relay")
         .on_thread_park(move || {
-            on_rest.inspect(|call| call());
+            on_rest();
             before_parking();
         })
         .enable_all()
@@ -109,7 +115,8 @@ async fn start(
     #[cfg(feature = "admin")]
     hub.call_handler.get_or_init(|| crate::admin::answer_node);
     let mut membership = Membership::join(&hub, config).await?;
-    let persistence = state_dir.map(|it| Persistence::start(&hub, it.files())).transpose()?;
+    let persistence =
+        state_dir.map(|it| Persistence::start(&hub, it.files(), on_rest(config))).transpose()?;
     if let Some(membership) = &mut membership {
         membership.start(&hub).await;
     }

@@ -251,8 +251,8 @@ pub(crate) struct Seats {
     feed: Option<Box<Seat>>,
     audiences: Audiences,
     /// Made when they are needed, from the views as they are then.
-    views: OnceCell<Views>,
-    spectator_views: OnceCell<Views>,
+    views: OnceCell<Box<Views>>,
+    spectator_views: OnceCell<Box<Views>>,
     last_spectator: u32,
     /// Each with the error for whoever presents its ticket.
     ended: VecDeque<(Secret, Error)>,
@@ -420,13 +420,14 @@ impl Seats {
     }
 
     pub(in crate::room) fn spectator_views(&self) -> &Views {
-        self.spectator_views.get_or_init(|| Views::new(self.watching.iter().filter_map(Seat::eye)))
+        self.spectator_views
+            .get_or_init(|| Views::new(self.watching.iter().filter_map(Seat::eye)).into())
     }
 
     /// Those of the actors and the feed.
     pub(in crate::room) fn views(&self) -> &Views {
         self.views.get_or_init(|| {
-            Views::new(self.iter().chain(self.feed.as_deref()).filter_map(Seat::eye))
+            Views::new(self.iter().chain(self.feed.as_deref()).filter_map(Seat::eye)).into()
         })
     }
 }
