@@ -11,6 +11,7 @@ use bytes::Bytes;
 use roomwire_protocol::{ActorId, Group, ObjectId};
 use serde::{Deserialize, Serialize};
 
+use super::broadcasts::Broadcasts;
 use super::record::{
     Ban, Cached, DelayCursor, Delayed, EndedSeat, Log, MessageIndex, Notice, Object, Reservation,
     Seat, TakenKey,
@@ -52,6 +53,8 @@ pub(crate) enum Change {
 
     /// Entries that were added to the log.
     Log(Log),
+    /// The same, in short.
+    Broadcasts(Broadcasts),
     /// How many of a client's counted messages have been applied.
     Applied(ActorId, u64),
     /// A seat's new snapshot. Its [`Cursor`] follows.

@@ -1,5 +1,6 @@
 //! Rooms as bytes: a whole room, and the changes to one.
 
+mod broadcasts;
 mod changes;
 mod envelope;
 pub(crate) mod record;
@@ -7,6 +8,7 @@ mod replay;
 mod rooms_file;
 mod version_1;
 
+pub(crate) use broadcasts::Broadcasts;
 pub(crate) use changes::{Change, Changes, Cursor, Head, PropertyOwner};
 pub use envelope::Unreadable;
 pub(crate) use envelope::damaged;

@@ -276,6 +276,10 @@ impl Log {
         if self.blocks.capacity() > 4 * self.blocks.len() {
             self.blocks.shrink_to(2 * self.blocks.len());
         }
+        if self.senders.is_empty() {
+            // A tree keeps its last node.
+            self.senders = BTreeMap::new();
+        }
     }
 
     /// Gives back the memory of each block that is more than a fifth garbage.

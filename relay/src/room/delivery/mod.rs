@@ -626,7 +626,7 @@ impl Delivery {
             /// The log, and a count and a cursor for each seat of a usual room.
             const USUAL: usize = 17;
             list.reserve(USUAL);
-            list.push(Change::Log(saving::save_log(&self.log, self.saved_head, &self.recipients)));
+            list.push(saving::save_additions(&self.log, self.saved_head, &self.recipients));
             self.saved_head = head;
         }
         if let Some(oldest) = self.next_master_ended_at.take() {

@@ -51,6 +51,11 @@ impl Recipients {
         recipient
     }
 
+    /// No fewer than there are.
+    pub(super) fn places(&self) -> usize {
+        self.0.len()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = &Recipient> {
         self.0.iter().flatten()
     }

@@ -7,7 +7,36 @@ use super::recipients::Recipients;
 use crate::connection::Origin;
 use crate::room::effect::MessageKind;
 use crate::room::seat_set::SeatSet;
-use crate::saved::{Unreadable, damaged, record};
+use crate::saved::{Broadcasts, Change, Unreadable, damaged, record};
+
+/// The entries from `start` on, for the journal.
+pub(super) fn save_additions(log: &Log, start: Position, recipients: &Recipients) -> Change {
+    save_broadcasts(log, start, recipients)
+        .map_or_else(|| Change::Log(save_log(log, start, recipients)), Change::Broadcasts)
+}
+
+/// `None` unless they are all events for everyone but their senders.
+fn save_broadcasts(log: &Log, start: Position, recipients: &Recipients) -> Option<Broadcasts> {
+    let count = (log.head() - start) as usize;
+    let mut entries = Vec::with_capacity(count);
+    let mut pieces = Vec::with_capacity(count);
+    let mut addresses = BTreeMap::new();
+    for (_, EntryView { kind, sender, messages, bytes }, seats) in log.entries(start) {
+        if kind != MessageKind::Event
+            || recipients.iter().any(|it| seats.contains(it.seat) == (it.actor == sender))
+        {
+            return None;
+        }
+        entries.push((sender, messages, bytes.len()));
+        pieces.push(bytes);
+        addresses.extend(log.sent_by(sender).0.address().map(|address| (sender, address)));
+    }
+    (entries.len() == count).then(|| {
+        let mut actors = Vec::with_capacity(recipients.places());
+        actors.extend(recipients.iter().map(|it| it.actor));
+        Broadcasts { head: log.head(), actors, entries, bytes: pieces.concat().into(), addresses }
+    })
+}
 
 /// The entries from `start` on.
 pub(super) fn save_log(log: &Log, start: Position, recipients: &Recipients) -> record::Log {
