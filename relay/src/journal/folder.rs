@@ -73,6 +73,12 @@ impl Folder {
     }
 }
 
+/// Makes the names in a folder survive a power cut.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    // Windows cannot open a folder as a file, and its file system logs names by itself.
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
 /// The files hold tickets and passwords.
 fn private() -> OpenOptions {
     let mut options = OpenOptions::new();
@@ -146,8 +152,7 @@ impl Disk for Folder {
     }
 
     fn sync_names(&self) -> io::Result<()> {
-        // Windows cannot open a folder as a file, and its file system logs names by itself.
-        if cfg!(unix) { File::open(&self.folder)?.sync_all() } else { Ok(()) }
+        sync_folder(&self.folder)
     }
 }
 

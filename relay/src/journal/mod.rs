@@ -38,6 +38,8 @@ use roomwire_protocol::Moment;
 use uuid::Uuid;
 
 pub use self::disk::{AppendFile, Disk, ReadFile};
+#[cfg(feature = "acme")]
+pub(crate) use self::folder::sync_folder;
 pub(crate) use self::folder::{Folder, StateDir};
 use self::format::FileName;
 use self::recovery::INCOMPLETE;

@@ -177,7 +177,11 @@ impl Replay {
             Change::Author(actor, address) => _ = self.room.author_addresses.insert(actor, address),
             Change::AuthorGone(actor) => _ = self.room.author_addresses.remove(&actor),
             Change::Log(log) => self.logs.push(log),
-            Change::Broadcasts(broadcasts) => self.logs.push(broadcasts.into_log()?),
+            Change::Broadcasts(broadcasts) => {
+                let log = broadcasts.into_log()?;
+                self.added_bytes += log.audiences.iter().map(Vec::len).sum::<usize>();
+                self.logs.push(log);
+            }
             Change::Applied(actor, count) => self.seat(actor)?.stream.received = count,
             Change::Snapshot(actor, messages) => {
                 self.seat(actor)?.stream.snapshot = messages.into_iter().map(moved).collect();

@@ -169,6 +169,27 @@ fn the_old_certificate_stays_in_use_while_no_new_one_can_be_had() {
 }
 
 #[test]
+#[ignore = "needs pebble"]
+fn an_account_that_is_gone_and_an_address_that_is_refused_cost_no_certificate() {
+    let (pebble, folder) = (Pebble::start(90 * DAY), Folder::new());
+    let (mut relay, _) = start(&pebble, &folder, &["--domain", "localhost"]);
+    relay.log_with(IN_USE);
+    relay.kill();
+    let flags = ["--domain", "one.example.test", "--acme-email", "ada@example..test"];
+    let (mut relay, _) = start(&pebble, &folder, &flags);
+    relay.log_with("did not take acme.email");
+    relay.log_with(IN_USE);
+    relay.kill();
+
+    let record = fs::read_to_string(record_in(&folder)).unwrap();
+    assert!(record.contains("/my-account/"), "{record}");
+    fs::write(record_in(&folder), record.replace("/my-account/", "/my-account/f")).unwrap();
+    let (relay, address) = start(&pebble, &folder, &["--domain", "two.example.test"]);
+    relay.log_with(IN_USE);
+    assert!(shown(address, "two.example.test", &pebble.root()).is_some());
+}
+
+#[test]
 fn an_authority_that_is_away_is_named_and_a_damaged_file_stops_the_start() {
     let folder = Folder::new();
     let nobody = TcpListener::bind(own_port()).unwrap().local_addr().unwrap();

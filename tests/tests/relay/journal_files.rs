@@ -16,7 +16,8 @@ const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/journal");
 
 /// The names under which the kinds of change are stored.
 const CHANGES: &str = "clock head seat ended_seats reservations bans checkpoint property cached \
-                       object taken_key author author_gone log applied snapshot cursor dropped losses";
+                       object taken_key author author_gone log broadcasts applied snapshot cursor \
+                       dropped losses";
 
 /// How many events the crowded room gets, which is more than its backlog holds.
 const FLOOD: u64 = 12;

@@ -1,13 +1,11 @@
 //! A relay's real UDP port: its settings, and the native SDK's sealed datagrams.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, UdpSocket};
 use std::time::Duration;
 
 use roomwire::{Config, Event, Join, Target};
 use roomwire_protocol::udp::{ClientEnd, FromRelay};
-use roomwire_protocol::{
-    ClientMessage, DATAGRAMS, DatagramOffer, Message, Moment, RelayMessage, Secret,
-};
+use roomwire_protocol::{ClientMessage, DATAGRAMS, DatagramOffer, Message, Moment, RelayMessage};
 use roomwire_relay::{Relay, StartError};
 use roomwire_tests::{
     APP, Network, Note, OnNodes, PlayerId, Proxy, RawClient, Real, Sockets, World, wait_until,

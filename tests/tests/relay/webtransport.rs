@@ -6,7 +6,7 @@ use std::time::Duration;
 use roomwire::Target;
 use roomwire_protocol::{ClientMessage, DatagramOffer, Message, Secret};
 use roomwire_relay::Relay;
-use roomwire_tests::{Network, World, wait_until};
+use roomwire_tests::{Network, Sockets, World, wait_until};
 use tokio::runtime::{Builder, Runtime};
 use wtransport::{ClientConfig, Connection, Endpoint, quinn};
 

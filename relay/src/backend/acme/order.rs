@@ -18,7 +18,7 @@ use crate::net::{Issued, tls_provider};
 const POLLING: RetryPolicy = RetryPolicy::new().backoff(1.5).timeout(Duration::from_secs(120));
 
 /// Returns the chain and its key in PEM, or the cause and the way out. `stored` is the account, as
-/// the library writes it. It is made if there is none, and dropped if the authority disowns it.
+/// the library writes it. It is made if there is none, or the authority disowns it.
 pub(super) async fn place(
     settings: &Settings,
     transport: &Transport,
@@ -28,19 +28,24 @@ pub(super) async fn place(
     let ordering = async {
         let account = sign_in(settings, transport, stored).await?;
         let names: Vec<_> = settings.domains.iter().cloned().map(Identifier::Dns).collect();
-        let mut order = account.new_order(&NewOrder::new(&names)).await?;
+        let mut order = match account.new_order(&NewOrder::new(&names)).await {
+            // An account that was deactivated is `unauthorized`.
+            Err(Error::Api(problem))
+                if matches!(kind(&problem), "accountDoesNotExist" | "unauthorized") =>
+            {
+                *stored = None;
+                let account = sign_in(settings, transport, stored).await?;
+                account.new_order(&NewOrder::new(&names)).await?
+            }
+            order => order?,
+        };
         prove_names(&mut order, issued).await?;
         let key = order.finalize().await?;
         let chain = order.poll_certificate(&POLLING).await?;
         Ok(format!("{}\n{key}", chain.trim()))
     };
     ordering.await.map_err(|error| match error {
-        Error::Api(problem) => {
-            if kind(&problem) == "accountDoesNotExist" {
-                *stored = None;
-            }
-            explain(&problem, settings.listens_on_port)
-        }
+        Error::Api(problem) => explain(&problem, settings.listens_on_port),
         Error::Json(error) => format!("the answer is not ACME ({error}); check acme.directory"),
         error => error.to_string(),
     })
@@ -55,8 +60,11 @@ async fn sign_in(
     let contact = Vec::from_iter(settings.contact.as_deref());
     if let Some(Ok(credentials)) = stored.clone().map(serde_json::from_value) {
         let account = builder.from_credentials(credentials).await?;
-        if !contact.is_empty() {
-            account.update_contacts(&contact).await?;
+        // A mistyped address is no reason to let the certificate expire.
+        if !contact.is_empty()
+            && let Err(error) = account.update_contacts(&contact).await
+        {
+            tracing::warn!(%error, "the authority did not take acme.email");
         }
         return Ok(account);
     }

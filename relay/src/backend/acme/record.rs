@@ -13,11 +13,13 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tempfile::Builder;
 use x509_parser::extensions::GeneralName;
 
+use crate::journal::sync_folder;
 use crate::net::tls_provider;
 
+const DRAFT: &str = "acme-draft";
 const VERSION: u32 = 1;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -105,11 +107,14 @@ impl Record {
 
     /// Writes the file whole or not at all, for only its owner to read.
     pub(super) fn save(&self, path: &Path) -> io::Result<()> {
-        let mut draft = NamedTempFile::with_prefix_in("acme-draft", path.parent().unwrap_or(path))?;
+        let folder = path.parent().unwrap_or(path);
+        // A kill may have left the last one, with keys in it.
+        let _ = fs::remove_file(folder.join(DRAFT));
+        let mut draft = Builder::new().prefix(DRAFT).rand_bytes(0).tempfile_in(folder)?;
         draft.write_all(&serde_json::to_vec_pretty(self)?)?;
         draft.as_file().sync_all()?;
         draft.persist(path)?;
-        Ok(())
+        sync_folder(folder)
     }
 
     /// Other names start afresh, as the failure may have been a mistyped one.

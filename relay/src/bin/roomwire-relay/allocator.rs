@@ -28,7 +28,7 @@ pub fn keep_trimmed() {
     }
 }
 
-/// A thread keeps some emptied pages, which only it can give up. This has it do so once after each trim.
+/// A thread keeps some emptied pages, which only it can give up. This has it do so, at most once for each trim.
 pub fn trim_own_pages() {
     thread_local!(static SEEN: Cell<u32> = const { Cell::new(0) });
     let trims = TRIMS.load(Relaxed);

@@ -15,8 +15,13 @@ pub(super) fn save_additions(log: &Log, start: Position, recipients: &Recipients
         .map_or_else(|| Change::Log(save_log(log, start, recipients)), Change::Broadcasts)
 }
 
-/// `None` unless they are all events for everyone but their senders.
+/// `None` unless they are all events for everyone but their senders, in a small room.
 fn save_broadcasts(log: &Log, start: Position, recipients: &Recipients) -> Option<Broadcasts> {
+    /// A replay writes each entry's audience out. In a larger room, a small frame would be much work.
+    const MOST_PLACES: usize = 33;
+    if recipients.places() > MOST_PLACES {
+        return None;
+    }
     let count = (log.head() - start) as usize;
     let mut entries = Vec::with_capacity(count);
     let mut pieces = Vec::with_capacity(count);

@@ -15,7 +15,8 @@ use super::memory_disk::MemoryDisk;
 /// The files of the fixture, which has changes of every kind.
 static FILES: LazyLock<Vec<(String, Vec<u8>)>> = LazyLock::new(|| {
     let package = env!("CARGO_MANIFEST_DIR");
-    let folder = format!("{}/fixtures/journal/1", package.trim_end_matches("/fuzz"));
+    let folder =
+        format!("{}/fixtures/journal/1-with-broadcasts", package.trim_end_matches("/fuzz"));
     let mut files = Vec::new();
     for file in fs::read_dir(folder).expect("the fixture is there").map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
