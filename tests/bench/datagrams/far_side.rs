@@ -1,22 +1,15 @@
 //! The relay, in a process and a network namespace of its own, at the end of a virtual cable.
 
+use std::env;
 use std::io::{self, BufRead, BufReader, Write};
 use std::num::NonZeroUsize;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
-use std::{env, fs};
 
 use roomwire_relay::{Config, Relay};
 
 pub const URL: &str = "192.0.2.1:4585";
 
-pub struct Reading {
-    /// The time that its threads have run, in the kernel too.
-    pub busy: Duration,
-    pub resident: usize,
-}
-
-/// The child's side. It answers each line of input, and ends with its input.
+/// The child's side. It listens after a line of input, and ends with its input.
 pub fn serve() {
     println!("ready for the cable");
     let mut lines = io::stdin().lines().map_while(Result::ok);
@@ -25,13 +18,7 @@ pub fn serve() {
     config.threads = NonZeroUsize::new(1);
     let _relay = Relay::start_with(config).unwrap();
     println!("listening");
-    for _ in lines {
-        let threads = fs::read_dir("/proc/self/task").unwrap().map(|thread| {
-            let counts = fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap();
-            counts.split(' ').next().unwrap().parse::<u64>().unwrap()
-        });
-        println!("{} {}", threads.sum::<u64>(), memory_stats::memory_stats().unwrap().physical_mem);
-    }
+    lines.for_each(drop);
 }
 
 fn run(line: &str) {
@@ -70,15 +57,6 @@ impl FarSide {
                 "{prefix}nft add chain ip loss in {{ type filter hook input priority 0 ; }}"
             ));
             run(&format!("{prefix}nft add rule ip loss in numgen random mod 100 < {percent} drop"));
-        }
-    }
-
-    pub fn read(&mut self) -> Reading {
-        let answer = self.ask();
-        let (busy, resident) = answer.trim().split_once(' ').expect("the relay is running");
-        Reading {
-            busy: Duration::from_nanos(busy.parse().unwrap()),
-            resident: resident.parse().unwrap(),
         }
     }
 

@@ -17,11 +17,6 @@ use self::far_side::{FarSide, URL};
 const PAIRS: usize = 4;
 const WATCH: Duration = Duration::from_secs(60);
 
-/// The crowd that costs are measured with.
-const ROOMS: usize = 25;
-const ACTORS: usize = 8;
-const LOAD: Duration = Duration::from_secs(15);
-
 const PAYLOAD: usize = 48;
 const PATHS: [(&str, bool); 2] = [("WebSocket", false), ("datagrams", true)];
 
@@ -30,9 +25,6 @@ fn main() -> ExitCode {
         Some("--relay") => far_side::serve(),
         Some("--players") => {
             let [by_websocket, by_datagram] = ages();
-            for (name, datagrams) in PATHS {
-                costs(name, datagrams);
-            }
             if by_datagram > by_websocket / 4 {
                 eprintln!("the p99 of datagrams is more than a quarter of the WebSocket's");
                 return ExitCode::FAILURE;
@@ -118,33 +110,4 @@ fn ages() -> [Duration; 2] {
         println!("{}: age p50 {p50:.1?}, p99 {p99:.1?}, from {messages} messages", PATHS[path].0);
         p99
     })
-}
-
-/// Prints what a fresh relay spends on a crowd that sends on the beat, with no loss.
-fn costs(name: &str, datagrams: bool) {
-    let mut relay = FarSide::start();
-    // What the first client of all makes the relay load is no cost of a connection.
-    drop(seat([("first".into(), datagrams)].into_iter(), 2));
-    let empty = relay.read();
-    let mut clients = seat((0..ROOMS).map(|room| (room.to_string(), datagrams)), ACTORS);
-    let before = relay.read();
-    let start = Instant::now();
-    let mut deliveries = 0u32;
-    while start.elapsed() < LOAD {
-        for client in &mut clients {
-            let events = client.update();
-            deliveries += events.iter().filter(|it| matches!(it, Event::Raised(_))).count() as u32;
-            if client.on_beat() {
-                client.raise_bytes_unreliable(1, vec![0; PAYLOAD], Target::Others).unwrap();
-                client.flush();
-            }
-        }
-        sleep(Duration::from_millis(1));
-    }
-    let after = relay.read();
-    println!(
-        "{name}: {:.2?} of CPU for each of {deliveries} deliveries, {} KiB for each connection",
-        (after.busy - before.busy) / deliveries,
-        (after.resident - empty.resident) / clients.len() / 1024,
-    );
 }
