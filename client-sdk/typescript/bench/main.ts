@@ -2,7 +2,8 @@
 
 import { buildSync } from "esbuild";
 import { join } from "node:path";
-import { gzippedSize, MOST_GZIPPED, singleFileSize } from "../test/size.ts";
+import { gzippedSize } from "../scripts/minify/gzip.ts";
+import { MOST_GZIPPED, singleFileSize } from "../test/size.ts";
 import { measureFrames } from "./frame.ts";
 import { startRoom, WORKLOADS } from "./receiving.ts";
 

@@ -3,7 +3,7 @@
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { writeFileSync } from "node:fs";
 import { join, sep } from "node:path";
-import { trimmedEncoder } from "./minify/encoder.ts";
+import { trimmedEncoder, withoutOptions } from "./minify/encoder.ts";
 import { Internals } from "./minify/internals.ts";
 import { type Minified, minify } from "./minify/minify.ts";
 
@@ -50,6 +50,7 @@ function from(texts: Map<string, string>): BuildOptions {
 async function singleFile(internals: Internals): Promise<Minified> {
   const encoder = trimmedEncoder(ENCODER);
   const texts = internals.withPlaceholders().set(ENCODER.replaceAll(sep, "/"), encoder.code);
+  for (const [path, text] of texts) texts.set(path, withoutOptions(text));
   const { outputFiles } = await build({
     ...from(texts),
     entryPoints: ["src/index.ts"],

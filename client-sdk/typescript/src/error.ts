@@ -87,18 +87,15 @@ export function invalid(message: string): RoomwireError {
   return new RoomwireError("invalid", message);
 }
 
+export function kindOf(value: unknown): string {
+  return Object.prototype.toString.call(value);
+}
+
 export function mustBe(what: string, wanted: string, value: unknown): RoomwireError {
-  return invalid(`${what} must be ${wanted}, not ${String(value)}`);
-}
-
-/** Bytes are cut off, nest too deeply, or have another form than they must. */
-export function damaged(): Error {
-  return invalid("a message is damaged");
-}
-
-/** The relay has sent what the protocol does not allow there. It ends the connection. */
-export function outOfTurn(): Error {
-  return invalid("a message came out of turn");
+  // `String` throws for an object with no prototype, or with a key `toString`.
+  return invalid(
+    `${what} must be ${wanted}, not ${value && typeof value === "object" ? kindOf(value) : String(value)}`,
+  );
 }
 
 /** Shows an error of the game's own code, without stopping the client or the process. */

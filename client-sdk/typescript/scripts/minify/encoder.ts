@@ -21,8 +21,12 @@ const FACTS: [pattern: RegExp, value: string][] = [
   [/this\.extensionCodec\.tryToEncode\(.*\)/g, "null"],
   [/this\.entered = \w+;|private entered = false;/g, ""],
   [/this\.entered|depth > this\.maxDepth/g, "false"],
+  [/, (depth: number|depth \+ 1|depth)(?=\))|(?<=doEncode\(object), 1/g, ""],
   [/ensureUint8Array\(object\)/g, "object"],
   [/typeof object === "object"/g, "true"],
+  // An integer beyond 32 bits comes as a bigint.
+  [/object < 0x100000000|object >= -0x80000000/g, "true"],
+  [/BigInt\(0\)/g, "0"],
   // Whatever it makes of 4 GiB, the SDK refuses to send.
   [/(size|byteLength) < 0x100000000/g, "true"],
   // A DataView writes the same bytes for a negative number, signed or not.
@@ -34,6 +38,11 @@ const FACTS: [pattern: RegExp, value: string][] = [
 
 /** The placeholders of its members start here, above those of the SDK's. */
 const FIRST_PLACEHOLDER = 100_000;
+
+/** The trimmed encoder has its options built in, so the code that makes it need not pass them. */
+export function withoutOptions(source: string): string {
+  return source.replace(/(?<=new Encoder\().*(?=\))/, "");
+}
 
 /** The module's text, and the placeholders that its class's members have there. */
 export function trimmedEncoder(path: string): { code: string; placeholders: string[] } {

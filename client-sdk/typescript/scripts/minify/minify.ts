@@ -36,7 +36,7 @@ export function minify(
   mapUrl: string,
 ): Minified {
   const compressed = print(bundle, "inline", {
-    compress: { passes: 3, pure_getters: true, keep_fargs: false },
+    compress: { passes: 3, pure_getters: true, keep_fargs: false, lhs_constants: false },
     format: { shorthand: false },
   });
 

@@ -2,13 +2,16 @@
 // only 32 KiB back, and pays less for a repeat that is near.
 
 import type { AnyNode, Program } from "acorn";
-import { deflateRawSync } from "node:zlib";
+import { gzippedSize } from "./gzip.ts";
 import { seededRandom } from "./random.ts";
 import { nodesOf, scopesOf } from "./syntax.ts";
 
 const TRIES_FOR_THE_MODULE = 2500;
 const TRIES_FOR_EACH_METHOD = 20;
 const SAMPLE_LENGTH = 8;
+
+/** It takes half the time of the best level. */
+const SEARCH_LEVEL = 6;
 
 /** Moves one part at a time, and keeps each move that saves a byte. */
 function improve<T>(
@@ -19,7 +22,7 @@ function improve<T>(
 ): T[] {
   const random = seededRandom();
   const below = (limit: number) => Math.floor(random() * limit);
-  const sizeOf = (order: T[]) => deflateRawSync(order.map(textOf).join("")).length;
+  const sizeOf = (order: T[]) => gzippedSize(order.map(textOf).join(""), SEARCH_LEVEL);
   // A long part has more to gain, so it is picked more often.
   const tickets = parts.flatMap((part) =>
     Array<T>(Math.ceil(textOf(part).length / 400)).fill(part),

@@ -1,4 +1,4 @@
-import { invalid, outOfTurn, RoomwireError } from "../error.ts";
+import { invalid, RoomwireError } from "../error.ts";
 import type { Platform } from "../platform/platform.ts";
 import { type LastEvent, Seat, type SeatHost } from "../seat/seat.ts";
 import { DEFAULT_SETTINGS } from "../settings.ts";
@@ -157,11 +157,10 @@ export class Connection implements SeatHost, LinkHost {
         return link.inbox.size;
       }
     } catch (error) {
+      const fault =
+        this.dialer.phase === Phase.open ? "broke the protocol" : "is not a Roomwire relay";
       this.end(
-        new RoomwireError(
-          "protocol_error",
-          `${this.#host} is not a Roomwire relay: ${(error as Error).message}`,
-        ),
+        new RoomwireError("protocol_error", `${this.#host} ${fault}: ${(error as Error).message}`),
       );
       return undefined;
     }
@@ -458,4 +457,8 @@ export class Connection implements SeatHost, LinkHost {
     this.seat = undefined;
     this.joining = undefined;
   }
+}
+
+function outOfTurn(): Error {
+  return invalid("a message came out of turn");
 }

@@ -73,7 +73,7 @@ export class StandardSocket implements Socket {
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer | string>) => {
       if (typeof data === "string")
-        this.#fail("link_lost", "it sent text, so it is not a Roomwire relay");
+        this.#fail("link_lost", "it sent text, unlike a Roomwire relay");
       else this.#handlers.onMessage(new Uint8Array(data));
     };
     // Node.js 22 reports a failure to connect with `error` alone.

@@ -1,6 +1,6 @@
 import type { Link } from "../connection/link.ts";
 import type { Pacer } from "../connection/pacer.ts";
-import { outOfTurn, type RoomwireError } from "../error.ts";
+import { invalid, type RoomwireError } from "../error.ts";
 import { Queue } from "../queue.ts";
 
 /** What keeping a message costs, beyond its bytes. */
@@ -72,7 +72,7 @@ export class Outbox {
 
   /** Ends the messages up to `count` that have no result yet. */
   settle(count: number, error?: RoomwireError): void {
-    if (count > this.queued) throw outOfTurn();
+    if (count > this.queued) throw invalid("it acknowledges too much");
     while (this.acknowledged < count) {
       const message = this.#reliable.shift();
       this.acknowledged++;
@@ -84,7 +84,8 @@ export class Outbox {
 
   /** The relay has the first `received` messages, so the rest go again. */
   rewind(received: number): void {
-    if (received < this.acknowledged || received > this.queued) throw outOfTurn();
+    if (received < this.acknowledged || received > this.queued)
+      throw invalid("it resumes from a wrong count");
     this.sent = received;
   }
 

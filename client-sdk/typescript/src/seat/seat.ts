@@ -1,7 +1,7 @@
 import type { Link } from "../connection/link.ts";
 import type { Pacer } from "../connection/pacer.ts";
 import { Deferred } from "../deferred.ts";
-import { outOfTurn, RoomwireError } from "../error.ts";
+import { invalid, RoomwireError } from "../error.ts";
 import type { RoomEvent } from "../events.ts";
 import { Room } from "../room.ts";
 import { ViewWriter } from "../view.ts";
@@ -365,7 +365,7 @@ export class Seat {
 
   #applySnapshot(now: number): void {
     const snapshot = this.#snapshot;
-    if (!snapshot) throw outOfTurn();
+    if (!snapshot) throw invalid("a snapshot has no start");
     const time = this.clock.tick(now);
     this.#snapshot = undefined;
     if (!this.hasJoined) {

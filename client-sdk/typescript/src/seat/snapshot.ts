@@ -1,4 +1,4 @@
-import { invalid, outOfTurn } from "../error.ts";
+import { invalid } from "../error.ts";
 import type { Ban, Checkpoint } from "../events.ts";
 import { emptyRecord } from "../wire/encode.ts";
 import type {
@@ -91,6 +91,6 @@ export class Snapshot {
 }
 
 function known<T>(item: T | undefined): T {
-  if (!item) throw outOfTurn();
+  if (!item) throw invalid("a snapshot has no such actor or object");
   return item;
 }

@@ -1,4 +1,4 @@
-import { damaged } from "../error.ts";
+import { invalid } from "../error.ts";
 import { MAX_DEPTH } from "./encode.ts";
 import { Reader } from "./reader.ts";
 
@@ -22,7 +22,7 @@ export function decodeBatch(bytes: Uint8Array): [tag: number, ...fields: unknown
   const messages = [];
   while (reader.offset < bytes.length) {
     const message = reader.value(MAX_DEPTH + ENVELOPE_DEPTH);
-    if (!isMessage(message)) throw damaged();
+    if (!isMessage(message)) throw invalid("a message has no tag");
     messages.push(message);
   }
   return messages;

@@ -1,5 +1,5 @@
 import { Encoder } from "@msgpack/msgpack";
-import { invalid, RoomwireError } from "../error.ts";
+import { invalid, kindOf, RoomwireError } from "../error.ts";
 import { concat } from "./bytes.ts";
 
 /** How many arrays and maps a payload may nest. */
@@ -19,10 +19,6 @@ const encoder = new Encoder({ useBigInt64: true, maxDepth: 2 * MAX_DEPTH });
 
 /** Whether `prepare` has met a `Map`, which the library cannot write. */
 const found = { map: false };
-
-function kindOf(value: unknown): string {
-  return Object.prototype.toString.call(value);
-}
 
 /** Whether a value travels as a map of its own enumerable keys. Instances of classes do. */
 export function isRecord(value: unknown): value is Record<string, unknown> {

@@ -1,6 +1,6 @@
 // A state's layout names its fields once, so that each state can travel as a bare array.
 
-import { damaged } from "../error.ts";
+import { invalid } from "../error.ts";
 import { decodePayload } from "./decode.ts";
 import { defineKey, encode, encodePayload, isRecord, MAX_DEPTH, Raw } from "./encode.ts";
 import { utf8Count } from "./utf8.ts";
@@ -42,7 +42,7 @@ export class Layout {
 
 function withNames(value: unknown, shape: unknown): unknown {
   if (shape === null) return value;
-  if (!Array.isArray(shape)) throw damaged();
+  if (!Array.isArray(shape)) throw invalid("a layout is damaged");
   const kind: unknown = shape[0];
   if (Array.isArray(value)) {
     if (kind === STRUCT) return structWithNames(value, shape);
@@ -60,11 +60,11 @@ function withNames(value: unknown, shape: unknown): unknown {
 }
 
 function structWithNames(fields: unknown[], shape: unknown[]): unknown {
-  if (shape.length !== 1 + 2 * fields.length) throw damaged();
+  if (shape.length !== 1 + 2 * fields.length) throw invalid("a layout is damaged");
   const struct: Record<string, unknown> = {};
   for (let index = 0; index < fields.length; index++) {
     const name = shape[1 + 2 * index];
-    if (typeof name !== "string") throw damaged();
+    if (typeof name !== "string") throw invalid("a layout is damaged");
     defineKey(struct, name, withNames(fields[index], shape[2 + 2 * index]));
   }
   return struct;

@@ -1,4 +1,4 @@
-import { damaged } from "../error.ts";
+import { invalid } from "../error.ts";
 import { defineKey } from "./encode.ts";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -35,7 +35,7 @@ export class Reader {
     if (marker < 0xa0) return this.#array(marker - 0x90, depth);
     if (marker < 0xc0) return this.#text(marker - 0xa0);
     if (marker === 0xc0) return null;
-    if (marker === 0xc1) throw damaged();
+    if (marker === 0xc1) throw invalid("a value has no type");
     if (marker < 0xc4) return marker === 0xc3;
     if (marker < 0xc7) return this.#slice(this.#unsigned(1 << (marker - 0xc4)));
     if (marker < 0xca) return this.#extension(this.#unsigned(1 << (marker - 0xc7)));
@@ -63,7 +63,7 @@ export class Reader {
   #pass(size: number): number {
     const start = this.offset;
     this.offset += size;
-    if (this.offset > this.#bytes.length) throw damaged();
+    if (this.offset > this.#bytes.length) throw invalid("a value is cut off");
     return start;
   }
 
@@ -124,7 +124,7 @@ export class Reader {
     for (let left = size; left > 0; left--) {
       const key = this.value(depth - 1);
       if (typeof key !== "string" && typeof key !== "number" && typeof key !== "bigint") {
-        throw damaged();
+        throw invalid("a key must be text or a number");
       }
       defineKey(map, String(key), this.value(depth - 1));
     }
@@ -133,7 +133,7 @@ export class Reader {
 }
 
 function checkDepth(depth: number): void {
-  if (depth === 0) throw damaged();
+  if (depth === 0) throw invalid("a value nests too deeply");
 }
 
 /** An integer is a bigint only if a number cannot hold it. */

@@ -4,7 +4,7 @@ import { hostAndPort, parseAddress } from "../../src/connection/address.ts";
 import { Client } from "../../src/index.ts";
 import * as Out from "../../src/wire/client-tags.ts";
 import * as In from "../../src/wire/relay-tags.ts";
-import { seated, types, World } from "./virtual.ts";
+import { event, seated, types, World } from "./virtual.ts";
 
 test("addresses read as people type them", () => {
   const cases = [
@@ -129,6 +129,59 @@ test("a redirect from wss:// to ws:// is not followed", async () => {
   assert.equal(world.sockets.length, 1);
 });
 
+test("only a server that has sent no welcome is said not to be a relay", async () => {
+  const world = new World();
+  const failure = assert.rejects(world.client().join("den"), {
+    code: "protocol_error",
+    message: "relay.test:4585 is not a Roomwire relay: a message has no tag",
+  });
+  await world.pass();
+  world.socket.handlers.onMessage?.(Buffer.from("hello"));
+  await failure;
+});
+
+test("a relay that breaks the protocol ends the seat with the cause", async () => {
+  const bytes = (hex: string) => (world: World) =>
+    world.socket.handlers.onMessage?.(Buffer.from(hex, "hex"));
+  const faults: Record<string, (world: World) => unknown> = {
+    "a value has no type": bytes("c1"),
+    "a value is cut off": bytes("9204"),
+    "a key must be text or a number": bytes("81c000"),
+    "a value nests too deeply": bytes("91".repeat(1000)),
+    "a message has no tag": bytes("90"),
+    "a message came out of turn": (world) => world.socket.say([In.resumed, 0, true]),
+    "it acknowledges too much": (world) => world.socket.say([In.ack, 99]),
+    "a snapshot has no start": (world) => world.socket.say([In.snapshotEnd, 0]),
+    "a snapshot has no such actor or object": (world) =>
+      world.socket.say([In.snapshot, 1, 1, {}, 0], [In.snapshotProperty, 7, "key", 1]),
+    "it resumes from a wrong count": (world) => {
+      world.socket.fail();
+      return world.resume(99);
+    },
+  };
+  for (const [cause, commit] of Object.entries(faults)) {
+    const { world, events } = await seated();
+    await commit(world);
+    await world.pass();
+    const error = events.find((event) => event.type === "disconnected")?.error;
+    assert.deepEqual(
+      [error?.code, error?.message],
+      ["protocol_error", `relay.test:4585 broke the protocol: ${cause}`],
+    );
+  }
+});
+
+test("an argument that cannot be turned into text is invalid like any other", async () => {
+  const { client, room } = await seated();
+  for (const users of [room.properties, { toString: 1 }]) {
+    await assert.rejects(async () => client.findFriends(users as never), {
+      code: "invalid",
+      message: "users must be an array, not [object Object]",
+    });
+  }
+  assert.throws(() => room.onEvent([room.properties] as never, () => 0), { code: "invalid" });
+});
+
 test("a suspended client keeps its seat and its calls, and comes back when told", async () => {
   const { world, client, room, events } = await seated();
   void room.raise(1, "before");
@@ -167,6 +220,21 @@ test("an idle client pings twice a second, and a socket that holds too much gets
     [world.socket.got(Out.raise).length, world.socket.got(Out.raiseUnreliable).length],
     [1, 0],
   );
+});
+
+test("events that come one at a time share their timers and acknowledgements", async (context) => {
+  const { world, events } = await seated();
+  await world.pass(1000);
+  world.pongDelay = undefined;
+  const setTimer = context.mock.method(world, "setTimer");
+  const sentBefore = world.socket.batches.length;
+  for (let left = 1000; left > 0; left--) {
+    world.socket.say(event(1, left));
+    await world.pass(1);
+  }
+  assert.equal(types(events).length, 1000);
+  assert.ok(setTimer.mock.callCount() <= 10, `it set ${setTimer.mock.callCount()} timers`);
+  assert.ok(world.socket.batches.length - sentBefore <= 5);
 });
 
 test("listRooms fetches every page", async () => {
