@@ -1,6 +1,6 @@
 //! The `model` of a blueprint: a list of coloured solids.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use glam::{Affine3A, EulerRot, Quat};
 use macroquad::color::{Color, WHITE};
@@ -15,12 +15,12 @@ use crate::sim::measure::{Point, Positive, Size};
 #[serde(transparent)]
 pub struct Model {
     parts: Vec<Part>,
-    /// Worked out when it is first drawn.
+    /// Worked out when the first of its copies is drawn.
     #[serde(skip)]
-    geometry: OnceLock<Geometry>,
+    geometry: Arc<OnceLock<Geometry>>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 struct Geometry {
     /// What can be seen of the parts.
     surface: Vec<(Polygon, Color)>,

@@ -15,6 +15,9 @@ const OVERLAP: f32 = 0.02;
 /// The square metres that a cut must save for each piece that it leaves.
 const LEAST_SAVING: f32 = 0.08;
 
+/// Only this many of a model's solids cut the others, so that the work grows in step with the model.
+const MOST_CUTTERS: usize = 64;
+
 /// The corners of a flat, convex face.
 pub type Polygon = Vec<Vec3>;
 
@@ -38,18 +41,19 @@ impl Solid {
         self.polygons().map(|polygon| area(polygon)).sum()
     }
 
+    fn is_clear_of(&self, polygon: &[Vec3], normal: Vec3) -> bool {
+        self.faces.iter().any(|&(_, plane)| polygon.iter().all(|&it| is_outside(it, normal, plane)))
+    }
+
     /// Pieces that cover all of a face that this solid does not hide, or `None` if cutting would
     /// save too little. They overlap, as pieces that only met would have cracks between them.
     fn cut(&self, polygon: &[Vec3], normal: Vec3) -> Option<Vec<Polygon>> {
+        if self.is_clear_of(polygon, normal) {
+            return None;
+        }
         let mut pieces = Vec::new();
         for &(_, plane) in &self.faces {
-            // Judged from just in front, a face is hidden by a solid that lies against it.
-            let is_outside =
-                |&corner: &Vec3| plane.height(corner + normal * TOUCHING) > TOUCHING / 10.0;
-            if polygon.iter().all(is_outside) {
-                return None;
-            }
-            if polygon.iter().any(is_outside) {
+            if polygon.iter().any(|&corner| is_outside(corner, normal, plane)) {
                 pieces.push(clip(polygon, plane.sunk(OVERLAP)));
             }
         }
@@ -63,18 +67,27 @@ pub fn surface(solids: &[Solid]) -> Vec<(Polygon, Color)> {
     // The largest hide the most, and leave the fewest pieces for the others to cut.
     let mut largest_first: Vec<_> = solids.iter().collect();
     largest_first.sort_by(|a, b| b.area().total_cmp(&a.area()));
+    largest_first.truncate(MOST_CUTTERS);
     let mut surface = Vec::new();
     for solid in solids {
         for (polygon, plane) in &solid.faces {
             let mut pieces = vec![polygon.clone()];
             for other in &largest_first {
-                let cut = |piece: Polygon| other.cut(&piece, plane.normal).unwrap_or(vec![piece]);
-                pieces = pieces.into_iter().flat_map(cut).collect();
+                if !other.is_clear_of(polygon, plane.normal) {
+                    let cut =
+                        |piece: Polygon| other.cut(&piece, plane.normal).unwrap_or(vec![piece]);
+                    pieces = pieces.into_iter().flat_map(cut).collect();
+                }
             }
             surface.extend(pieces.into_iter().map(|piece| (piece, solid.colour)));
         }
     }
     surface
+}
+
+/// Judged from just in front, a face is hidden by a solid that lies against it.
+fn is_outside(corner: Vec3, normal: Vec3, plane: Plane) -> bool {
+    plane.height(corner + normal * TOUCHING) > TOUCHING / 10.0
 }
 
 /// The part of a polygon that is outside a plane.
