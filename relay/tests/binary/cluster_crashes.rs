@@ -211,6 +211,7 @@ fn a_frozen_node_acknowledges_nothing_once_it_has_lost_a_room_and_sends_its_clie
     assert_eq!(pair.world.result(a, write), Ok(()));
     // It was the second node that answered, so its players know of it.
     pair.world.until(|world| world[b].mirror().properties().get("turn") == Some("a".to_owned()));
+    pair.world.until(|world| !world[a].notes().is_empty());
     pair.world.settle();
     assert_eq!([pair.world[a].notes(), pair.world[b].notes()], [[2], [1]]);
     assert_eq!(pair.world[a].state(), State::InRoom);

@@ -77,6 +77,15 @@ impl Process {
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        // One thread takes the signal, and the others run on until that one has had its turn.
+        if cfg!(target_os = "linux") && name == "STOP" {
+            wait_until("every thread has stopped", || {
+                let threads = std::fs::read_dir(format!("/proc/{}/task", self.child.id()));
+                let mut states = (threads.unwrap().flatten())
+                    .filter_map(|thread| std::fs::read_to_string(thread.path().join("stat")).ok());
+                states.all(|state| state.contains(") T "))
+            });
+        }
     }
 
     /// Ends it as a crash would.
