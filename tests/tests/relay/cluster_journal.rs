@@ -345,6 +345,10 @@ fn a_folder_that_is_older_than_what_redis_remembers_brings_no_ended_room_back() 
     world.net.relays.push(start(&other));
     world.until(|world| world.net.relays[0].nodes().len() == 2);
     stop_first(&mut world, &mut config);
+    assert_eq!(world.ask(player, |c| c.set_room_property("turn", 2)), Ok(()));
+    // As if the other node had adopted it long before the first had synced its folder.
+    let earlier = "redis.call('ZINCRBY', KEYS[1], -60000, redis.call('ZRANGE', KEYS[1], 0, 0)[1])";
+    redis.command(&["eval", earlier, "1", "roomwire:generation_times"]);
     assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
     world.until(|_| redis.command(&["hlen", "roomwire:rooms"]) == "0");
     // So many rooms end after it that its generation is forgotten.

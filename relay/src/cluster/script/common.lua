@@ -43,7 +43,7 @@
 --   reserved_until   room id -> until when a waiting room is held for the copy in some node's folder
 --   saved_folders    room id -> who saved it and when, and how its bytes start, if a folder has it too
 --   generations      room id -> its generation, which rises when it leaves a node. It outlasts the room
---   generation_times room id -> when that last rose
+--   generation_times room id -> when that last rose, or the room ended
 --   revivals         room id -> the epoch in which a copy from before a loss of Redis's data was
 --                    registered, and then ' changed' once that has gone on. It goes with the generation
 --   forgotten_until  the newest such time of an ended room that has been removed from those two

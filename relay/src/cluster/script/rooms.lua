@@ -105,6 +105,8 @@ local function assign(id, node)
     if node ~= '' then call('SADD', 'held:' .. node, id) end
   else
     call('HDEL', 'rooms', id)
+    -- A node that handed it over may have gone on writing its folder after the generation rose.
+    call('ZADD', 'generation_times', 'XX', now, id)
     drop_name(id)
     set_listing(id, '')
   end
