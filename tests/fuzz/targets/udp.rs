@@ -4,6 +4,7 @@
 #![no_main]
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use roomwire_protocol::udp::{ClientEnd, FromRelay, RelayEnd};
@@ -27,7 +28,9 @@ impl Sent {
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let key = Secret([1; 16]);
+    // With a fixed key, the fuzzer would read true tags off the comparisons, and make authentic datagrams.
+    let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(data);
+    let key = Secret(u128::from(hash).to_le_bytes());
     let mut client = ClientEnd::new(&key);
     let mut relay = RelayEnd::new(&key);
     let mut now = Moment::default();
