@@ -103,14 +103,23 @@ fn resume_times(harness: &mut Harness, players: &[PlayerId], round: u64) -> Vec<
     times
 }
 
-/// Ends a room, which has the journal compacted half a minute later. Returns the longest round trip of
-/// a change in another room before that compaction, and during it.
+/// The longest round trip of a change in a quiet room before a compaction, and during it.
 fn measure_stall(harness: &mut Harness, folder: &Path) -> [Duration; 2] {
-    let passer = harness.seat("ends");
-    assert_eq!(harness.world.ask(passer, |client| client.leave()), Ok(()));
     let mut probe = RawClient::open(harness.game).greeted();
     probe.join();
-    let mut longest = [Duration::ZERO; 2];
+    // The first may be under way already.
+    let watched = ["ends", "ends too"].into_iter().find_map(|room| {
+        // This has the journal compacted half a minute later.
+        let passer = harness.seat(room);
+        assert_eq!(harness.world.ask(passer, |client| client.leave()), Ok(()));
+        watch_compaction(&mut probe, folder)
+    });
+    watched.expect("a compaction was seen from its start")
+}
+
+/// Times round trips until a compaction has ended. `None` unless some came before it and some during it.
+fn watch_compaction(probe: &mut RawClient, folder: &Path) -> Option<[Duration; 2]> {
+    let mut longest = [None; 2];
     let names = || journal_files(folder).into_iter().map(|(name, _)| name);
     let oldest = names().min();
     let newest = names().max();
@@ -122,13 +131,13 @@ fn measure_stall(harness: &mut Harness, folder: &Path) -> [Duration; 2] {
         let options = RoomOptions::default().max_actors(2 + number % 2);
         probe.send(&ClientMessage::SetOptions { options, epoch: None });
         probe.find(|message| matches!(message, RelayMessage::Ack { .. }).then_some(()));
-        let round_trip = start.elapsed();
+        let round_trip = Some(start.elapsed());
         let longest = &mut longest[usize::from(names().max() != newest)];
         *longest = round_trip.max(*longest);
         probe.send(&ClientMessage::Ack { count: probe.received });
         sleep(Duration::from_millis(1));
     }
-    longest
+    Some([longest[0]?, longest[1]?])
 }
 
 #[cfg(unix)]
