@@ -222,22 +222,7 @@ fn a_flood_of_datagrams_is_held_to_the_rate_and_costs_the_path_but_not_the_seat(
     let runtime = runtime();
     let mut raw = world.raw();
     let path = open(&runtime, &world.net.relay, &offered(&mut raw).unwrap()).unwrap();
-    raw.send(&ClientMessage::Join {
-        request: 1,
-        key: Secret([7; 16]),
-        attempt: 1,
-        mode: roomwire_protocol::JoinMode::Join,
-        room: Some("room".into()),
-        options: steady(),
-        properties: Default::default(),
-        groups: Vec::new(),
-        room_properties: Default::default(),
-        matching: None,
-        party: None,
-        hint: None,
-        spectate: false,
-    });
-    let (actor, _) = raw.joined();
+    let (actor, _) = raw.join();
     world.settle();
     let mut sequence = 0;
     let start = world.net.elapsed();
