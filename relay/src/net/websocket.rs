@@ -13,11 +13,11 @@ use tokio::task::coop::unconstrained;
 use tokio::time::{Sleep, sleep_until, timeout};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
+use super::driver::RelayClock;
 use super::reader::{FrameReader, ReadError, WebSocketMessage};
 use super::server::Server;
 use super::wake_batching;
 use super::writer::{Writer, WriterEvent};
-
 use crate::hub::{ConnectionPermit, Session, dismiss};
 use crate::memory::{Charge, no_memory_for};
 
@@ -51,7 +51,7 @@ impl<R: AsyncRead + Send + Unpin + 'static, W: AsyncWrite + Send + Unpin + 'stat
             })
             .await;
             {
-                let mut timer = pin!(sleep_until(served.reader.clock.instant(Moment::NEVER)));
+                let mut timer = pin!(sleep_until(served.clock().instant(Moment::NEVER)));
                 poll_fn(|context| served.poll(timer.as_mut(), context)).await;
             }
             Box::pin(served.finish()).await;
@@ -137,20 +137,25 @@ enum Flow {
 }
 
 impl<R: AsyncRead + Unpin> Served<R> {
+    /// The reader's, as a copy would add to every idle connection.
+    fn clock(&self) -> RelayClock {
+        self.reader.clock
+    }
+
     /// Does all that there is to do, and is ready once the session is over.
     fn poll(&mut self, mut timer: Pin<&mut Sleep>, context: &mut Context<'_>) -> Poll<()> {
         while self.has_input || self.session.is_busy() {
             match self.writer.poll_event() {
                 Poll::Ready(WriterEvent::Closing) => break,
                 Poll::Ready(WriterEvent::Drained) => {
-                    self.now = self.reader.clock.now();
+                    self.now = self.clock().now();
                     self.session.handle_writable(self.now);
                     continue;
                 }
                 Poll::Pending => {}
             }
             if self.session.poll_lobby_request(context).is_ready() {
-                self.now = self.reader.clock.now();
+                self.now = self.clock().now();
                 continue;
             }
             match self.poll_message(context) {
@@ -224,14 +229,14 @@ impl<R: AsyncRead + Unpin> Served<R> {
         // Every message moves the deadline later. Resetting the timer each time would be slow, so
         // it fires early and is set again then. Until it does, it has this task's waker already.
         if wake_at < self.armed_for {
-            timer.as_mut().reset(self.reader.clock.instant(wake_at));
+            timer.as_mut().reset(self.clock().instant(wake_at));
             self.armed_for = wake_at;
         } else if self.armed_for == Moment::NEVER || !timer.is_elapsed() {
             return Poll::Pending;
         }
         // Tokio's cooperative budget could turn this poll away before it has left the waker.
         ready!(pin!(unconstrained(timer)).poll(context));
-        self.now = self.reader.clock.now();
+        self.now = self.clock().now();
         self.armed_for = Moment::NEVER;
         self.session.handle_activity(self.reader.last_byte());
         self.session.handle_timeout(self.now);
