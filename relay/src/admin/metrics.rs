@@ -1,5 +1,7 @@
 //! Prometheus metrics. No label holds anything that a player chose, so the series are always the same.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use hyper::StatusCode;
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
@@ -31,6 +33,11 @@ pub(super) fn scrape(hub: &Hub) -> Response {
             "redis_full",
             "Whether the cluster's Redis is full",
             hub.check_cluster_space().is_err().into(),
+        ),
+        (
+            "certificate_failing",
+            "Whether the last attempt to get a certificate has failed",
+            hub.is_certificate_failing.load(Relaxed).into(),
         ),
         ("connections", "Open connections", usage.connections),
         ("connections_limit", "The most connections", limits.connections),

@@ -46,7 +46,7 @@ impl Backend {
         let mut keys = KeyLoader::new(config)?;
         let receiver = Receiver::new(config)?;
         #[cfg(feature = "acme")]
-        let renewal = acme::Renewal::new(config, port)?.map(acme::Renewal::run);
+        let renewal = acme::Renewal::new(config, port)?.map(|it| it.run(Arc::clone(hub)));
         #[cfg(not(feature = "acme"))]
         let renewal: Option<std::future::Ready<()>> = None;
         if keys.is_none() && receiver.is_none() && renewal.is_none() {

@@ -121,6 +121,9 @@ pub struct Hub {
     pub(crate) online: OnlineUsers,
     /// Present if the relay posts webhooks.
     pub(crate) notices: Option<Arc<NoticeQueue>>,
+    /// Whether the last attempt to get a certificate from an authority has failed.
+    #[cfg(any(feature = "acme", feature = "admin"))]
+    pub(crate) is_certificate_failing: std::sync::atomic::AtomicBool,
     seated: Arc<SeatedUsers>,
     #[cfg(feature = "admin")]
     followed: following::FollowedRooms,
@@ -165,6 +168,8 @@ impl Hub {
             logins: Logins::new(Authenticator::new(&config.access)?),
             online: OnlineUsers::default(),
             notices: config.webhook_queue().map(|limit| Arc::new(NoticeQueue::new(limit))),
+            #[cfg(any(feature = "acme", feature = "admin"))]
+            is_certificate_failing: false.into(),
             seated: Arc::default(),
             #[cfg(feature = "admin")]
             followed: Default::default(),

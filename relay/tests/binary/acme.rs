@@ -16,6 +16,7 @@ use roomwire_tests::{APP, wait_until};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, ServerConfig, ServerConnection};
+use serde_json::Value;
 
 use crate::files::Folder;
 use crate::http::get;
@@ -51,6 +52,19 @@ fn shown(address: SocketAddr, name: &str, root: &[u8]) -> Option<CertificateDer<
 fn record_in(folder: &Folder) -> PathBuf {
     let files = fs::read_dir(folder.path("state")).unwrap().map(|file| file.unwrap().path());
     files.into_iter().find(|path| path.extension().is_some_and(|it| it == "json")).unwrap()
+}
+
+fn stored(folder: &Folder, field: &str) -> Value {
+    serde_json::from_slice::<Value>(&fs::read(record_in(folder)).unwrap()).unwrap()[field].take()
+}
+
+/// What the metrics of a relay with an admin port say of its last attempt.
+fn is_failing(relay: &Process) -> bool {
+    // `start` has read only the first of the two game ports.
+    relay.address_after("listening on wss://");
+    let metrics = get(relay.address_after("dashboard on http://"), "/metrics").body;
+    let value = metrics.lines().find_map(|it| it.strip_prefix("roomwire_certificate_failing "));
+    value.unwrap() == "1"
 }
 
 /// When a line about a failure says that the relay will try again.
@@ -105,9 +119,7 @@ fn the_certificate_is_renewed_while_the_relay_runs() {
     let (pebble, folder) = (Pebble::start(12), Folder::new());
     let (relay, _) = start(&pebble, &folder, &["--domain", "relay.example.test"]);
     let stored = || {
-        let record: serde_json::Value =
-            serde_json::from_slice(&fs::read(record_in(&folder)).unwrap()).unwrap();
-        record["certificate"]
+        stored(&folder, "certificate")
             .as_str()
             .map(|pem| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap())
     };
@@ -159,12 +171,15 @@ fn a_failed_proof_names_its_cause_and_a_restart_does_not_repeat_it() {
 #[ignore = "needs pebble"]
 fn the_old_certificate_stays_in_use_while_no_new_one_can_be_had() {
     let (pebble, folder) = (Pebble::start(90 * DAY), Folder::new());
-    let (mut relay, _) = start(&pebble, &folder, &["--domain", "localhost"]);
+    let start = |names| start(&pebble, &folder, &["--domain", names, "--admin", FREE_PORT]);
+    let (mut relay, _) = start("localhost");
     relay.log_with(IN_USE);
+    assert!(!is_failing(&relay));
     relay.kill();
-    let (relay, address) =
-        start(&pebble, &folder, &["--domain", &format!("localhost,{UNKNOWN}.test")]);
+    let names = format!("localhost,{UNKNOWN}.test");
+    let (relay, address) = start(&names);
     assert!(relay.log_with(FAILED).contains("expires="));
+    assert!(is_failing(&relay));
     assert!(shown(address, "localhost", &pebble.root()).is_some());
 }
 
@@ -184,9 +199,19 @@ fn an_account_that_is_gone_and_an_address_that_is_refused_cost_no_certificate() 
     let record = fs::read_to_string(record_in(&folder)).unwrap();
     assert!(record.contains("/my-account/"), "{record}");
     fs::write(record_in(&folder), record.replace("/my-account/", "/my-account/f")).unwrap();
-    let (relay, address) = start(&pebble, &folder, &["--domain", "two.example.test"]);
-    relay.log_with(IN_USE);
-    assert!(shown(address, "two.example.test", &pebble.root()).is_some());
+    let get_certificate = |name| {
+        let flags = ["--domain", name, "--acme-email", "ada@example.test"];
+        let (mut relay, address) = start(&pebble, &folder, &flags);
+        let (lines, _) = relay.log_until(IN_USE);
+        assert!(!lines.concat().contains("acme.email"), "{lines:#?}");
+        assert!(shown(address, name, &pebble.root()).is_some());
+        relay.kill();
+    };
+    get_certificate("two.example.test");
+
+    pebble.deactivate(serde_json::from_value(stored(&folder, "account")).unwrap());
+    get_certificate("three.example.test");
+    assert_eq!(pebble.finish().0, 3, "accounts");
 }
 
 #[test]

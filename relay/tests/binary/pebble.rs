@@ -4,6 +4,9 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::process::Command;
 use std::thread;
 
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use instant_acme::{Account, AccountCredentials, BodyWrapper, BytesResponse, Error, HttpClient};
 use roomwire_tests::wait_until;
 use serde_json::json;
 
@@ -72,16 +75,25 @@ impl Pebble {
 
     /// The root of the certificates that it issues, in PEM.
     pub fn root(&self) -> Vec<u8> {
+        block_on(async {
+            let url = format!("https://{}/roots/0", self.management);
+            self.client().get(url).send().await.unwrap().bytes().await.unwrap().into()
+        })
+    }
+
+    /// Deactivates an account, as its owner may.
+    pub fn deactivate(&self, account: AccountCredentials) {
+        block_on(async {
+            let builder = Account::builder_with_http(Box::new(Http(self.client())));
+            builder.from_credentials(account).await.unwrap().deactivate().await.unwrap();
+        });
+    }
+
+    fn client(&self) -> reqwest::Client {
         let _ = provider().install_default();
         let own =
             reqwest::Certificate::from_pem(&std::fs::read(self.folder.path("pebble.pem")).unwrap());
-        let client =
-            reqwest::Client::builder().tls_certs_only([own.unwrap()]).no_proxy().build().unwrap();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async {
-            let answer = client.get(format!("https://{}/roots/0", self.management)).send().await;
-            answer.unwrap().bytes().await.unwrap().into()
-        })
+        reqwest::Client::builder().tls_certs_only([own.unwrap()]).no_proxy().build().unwrap()
     }
 
     /// Stops it, and returns how many accounts and orders it was asked for.
@@ -89,6 +101,22 @@ impl Pebble {
         self.process.kill();
         let log = self.process.finish().stdout;
         (log.matches("POST /sign-me-up").count(), log.matches("POST /order-plz").count())
+    }
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(future)
+}
+
+struct Http(reqwest::Client);
+
+impl HttpClient for Http {
+    fn request(
+        &self,
+        request: hyper::Request<BodyWrapper<Bytes>>,
+    ) -> BoxFuture<'static, Result<BytesResponse, Error>> {
+        let sending = self.0.execute(request.map(reqwest::Body::wrap).try_into().unwrap());
+        Box::pin(async { Ok(hyper::Response::from(sending.await.unwrap()).into()) })
     }
 }
 

@@ -105,10 +105,16 @@ impl Process {
     /// Reads standard error up to the line that has `text` in it.
     #[track_caller]
     pub fn log_with(&self, text: &str) -> String {
+        self.log_until(text).1
+    }
+
+    /// The same, with the lines before that one.
+    #[track_caller]
+    pub fn log_until(&self, text: &str) -> (Vec<String>, String) {
         let mut passed = Vec::new();
         while let Ok(line) = self.stderr.recv_timeout(PATIENCE) {
             if line.contains(text) {
-                return line;
+                return (passed, line);
             }
             passed.push(line);
         }

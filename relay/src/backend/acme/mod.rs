@@ -16,6 +16,7 @@ mod transport;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use humantime::format_rfc3339_seconds as date;
@@ -25,6 +26,7 @@ use self::record::{Certificate, Record};
 use self::settings::Settings;
 pub(crate) use self::settings::choose_addresses;
 use self::transport::Transport;
+use crate::hub::Hub;
 use crate::net::{Issued, PortConfig};
 use crate::{Config, StartError};
 
@@ -75,7 +77,7 @@ impl Renewal {
         Ok(Some(Self { settings, transport, issued, path, record, certificate, is_saved: true }))
     }
 
-    pub(super) async fn run(mut self) {
+    pub(super) async fn run(mut self, hub: Arc<Hub>) {
         let domains = self.settings.domains.join(" ");
         let mut is_restart = true;
         loop {
@@ -85,6 +87,7 @@ impl Renewal {
             let due = certificate.map_or(now, Certificate::renew_at);
             let failure =
                 self.record.failure.as_ref().filter(|it| it.domains == self.settings.domains);
+            hub.is_certificate_failing.store(failure.is_some(), Relaxed);
             let next = failure.map_or(due, |it| it.retry_at(now, is_restart).max(due));
             let expires = self.certificate.as_ref().map(|it| date(it.expires).to_string());
             match (failure, certificate) {

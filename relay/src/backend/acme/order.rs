@@ -29,10 +29,7 @@ pub(super) async fn place(
         let account = sign_in(settings, transport, stored).await?;
         let names: Vec<_> = settings.domains.iter().cloned().map(Identifier::Dns).collect();
         let mut order = match account.new_order(&NewOrder::new(&names)).await {
-            // An account that was deactivated is `unauthorized`.
-            Err(Error::Api(problem))
-                if matches!(kind(&problem), "accountDoesNotExist" | "unauthorized") =>
-            {
+            Err(error) if disowns_account(&error) => {
                 *stored = None;
                 let account = sign_in(settings, transport, stored).await?;
                 account.new_order(&NewOrder::new(&names)).await?
@@ -63,6 +60,7 @@ async fn sign_in(
         // A mistyped address is no reason to let the certificate expire.
         if !contact.is_empty()
             && let Err(error) = account.update_contacts(&contact).await
+            && !disowns_account(&error)
         {
             tracing::warn!(%error, "the authority did not take acme.email");
         }
@@ -76,6 +74,11 @@ async fn sign_in(
     let (account, credentials) = builder.create(&new, settings.directory.to_string(), None).await?;
     *stored = Some(serde_json::to_value(credentials)?);
     Ok(account)
+}
+
+fn disowns_account(error: &Error) -> bool {
+    // An account that was deactivated is `unauthorized`.
+    matches!(error, Error::Api(it) if matches!(kind(it), "accountDoesNotExist" | "unauthorized"))
 }
 
 async fn prove_names(order: &mut Order, issued: &Issued) -> Result<(), Error> {
