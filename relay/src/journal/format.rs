@@ -156,6 +156,16 @@ impl Frames {
         head[HEADER - 4..].copy_from_slice(&checksum.to_be_bytes());
     }
 
+    pub(super) fn extend(&mut self, other: &Self) {
+        self.starts.extend(other.starts.iter().map(|start| self.bytes.len() + start));
+        self.bytes.extend_from_slice(&other.bytes);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.bytes.clear();
+        self.starts.clear();
+    }
+
     pub(super) fn len(&self) -> usize {
         self.bytes.len()
     }
@@ -295,9 +305,15 @@ impl FileReader {
     }
 
     pub(super) fn read(&mut self, Span { offset, len }: Span) -> io::Result<&[u8]> {
+        let is_jump = offset != self.position;
         self.seek(offset)?;
         self.body.resize(len as usize, 0);
-        self.file.read_exact(&mut self.body)?;
+        // A room's frames lie far apart among those of others, so reading ahead would be wasted.
+        if is_jump && self.file.buffer().is_empty() {
+            self.file.get_mut().read_exact(&mut self.body)?;
+        } else {
+            self.file.read_exact(&mut self.body)?;
+        }
         self.position += u64::from(len);
         Ok(&self.body)
     }

@@ -1,8 +1,9 @@
 //! The journal: every room's changes, appended to one log, so that a crash ends no room.
 //!
 //! A room writes its frame before its clients are told of what is in it. That write reaches only the
-//! system's cache, which is quick and survives the process. [`Journal::sync`] then makes the frames
-//! of all rooms survive a power cut, and only lasting rooms wait for that.
+//! system's cache, which is quick and survives the process. Rooms that are due together share one.
+//! [`Journal::sync`] then makes the frames of all rooms survive a power cut, and only lasting rooms wait
+//! for that.
 //!
 //! When the disk fails, the rooms whose frames may be lost are *behind*. Each of those writes itself
 //! whole, once a new log file can be made.
@@ -47,7 +48,8 @@ pub use self::recovery::RecoveryError;
 pub(crate) use self::recovery::{RecoveredRoom, Recovery};
 pub(crate) use self::status::RoomStatus;
 use self::upkeep::Upkeep;
-pub(crate) use self::writing::Record;
+use self::writing::Group;
+pub(crate) use self::writing::{Record, Urgency};
 use crate::JournalReport;
 use crate::saved::record::micros;
 
@@ -91,7 +93,7 @@ struct LogFile {
     checks: Option<Arc<dyn AppendFile>>,
 }
 
-/// A room's frames since the last sync.
+/// A room's frames since the last sync, or one that waits in the group.
 struct Unsynced {
     status: Arc<RoomStatus>,
     last_frame: u64,
@@ -107,6 +109,7 @@ struct JournalState {
     closed_logs: Vec<Arc<dyn AppendFile>>,
     last_file: u64,
     rooms: BTreeMap<Uuid, Arc<RoomStatus>>,
+    group: Group,
     unsynced: BTreeMap<Uuid, Unsynced>,
     is_sync_awaited: bool,
     /// When the sync that is under way began.
@@ -191,6 +194,7 @@ impl Journal {
                 .as_ref()
                 .is_some_and(|log| self.disk.rename(&log.name.checks(), INCOMPLETE).is_ok());
         state.closed_logs.extend(log.map(|log| log.file));
+        state.lose_group();
         state.failures += 1;
         state.upkeep.handle_failed_write(error);
         if state.failure.replace(error.to_string()).is_none() {

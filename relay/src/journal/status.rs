@@ -14,7 +14,9 @@ pub(crate) struct RoomStatus {
     pub(super) is_behind: AtomicBool,
     /// Whether it has written its end, or tried to. It stays until that is stored.
     pub(super) has_ended: AtomicBool,
-    /// Whether one of those has changed in a way that the room must act on.
+    /// Whether its last frame waits in the group.
+    pub(super) is_grouped: AtomicBool,
+    /// Whether one of the first three has changed in a way that the room must act on.
     has_news: AtomicBool,
     wake: Arc<Notify>,
 }
@@ -26,6 +28,7 @@ impl RoomStatus {
             synced: last_frame.unwrap_or(0).into(),
             is_behind: last_frame.is_none().into(),
             has_ended: false.into(),
+            is_grouped: false.into(),
             has_news: false.into(),
             wake,
         }

@@ -1,5 +1,7 @@
 //! What rooms ask of the journal. None of it waits for the disk.
 
+use std::collections::btree_map::Entry;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -16,6 +18,49 @@ pub(crate) enum Record<'a> {
     Whole(&'a record::Room),
     Changes(&'a Changes),
     Ended,
+}
+
+/// How soon a frame must be stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Urgency {
+    /// It may wait for other rooms' frames. The room tells nobody of it before [`Journal::commit`].
+    Grouped,
+    Written,
+    /// A sync starts at once, and the room is woken after it.
+    Synced,
+}
+
+/// Frames of changes that are to share one write.
+#[derive(Default)]
+pub(super) struct Group {
+    frames: Frames,
+    rooms: Vec<Unsynced>,
+}
+
+/// The most bytes that a group holds.
+const GROUP_BYTES: usize = 32 * 1024;
+
+impl JournalState {
+    /// The log has failed, so the group's rooms are behind.
+    pub(super) fn lose_group(&mut self) {
+        for Unsynced { status, .. } in mem::take(&mut self.group).rooms {
+            self.mark_behind(&status, false);
+            status.is_grouped.store(false, SeqCst);
+        }
+    }
+
+    fn note_written(&mut self, frame: Unsynced) {
+        self.is_sync_awaited |= frame.is_awaited;
+        match self.unsynced.entry(frame.status.id) {
+            Entry::Vacant(entry) => _ = entry.insert(frame),
+            Entry::Occupied(mut entry) => {
+                let room = entry.get_mut();
+                room.last_frame = frame.last_frame;
+                room.is_awaited |= frame.is_awaited;
+                room.has_ended = frame.has_ended;
+            }
+        }
+    }
 }
 
 impl Journal {
@@ -60,15 +105,14 @@ impl Journal {
         }
     }
 
-    /// Writes a room's frame. If that fails, the room is behind. If it `is_awaited`, a sync starts at
-    /// once, and the room is woken after it. Returns the frame's size.
+    /// Writes a room's frame. If that fails, the room is behind. Returns the frame's size.
     pub(crate) fn write(
         &self,
         now: Moment,
         status: &Arc<RoomStatus>,
         number: u64,
         record: Record,
-        is_awaited: bool,
+        urgency: Urgency,
     ) -> usize {
         let header = |kind| Header { kind, room: status.id, number, time: self.time(now) };
         let mut frames = Frames::default();
@@ -89,8 +133,29 @@ impl Journal {
             status.has_ended.store(true, SeqCst);
             state.upkeep.note_stale_data(now);
         }
+        let is_awaited = urgency == Urgency::Synced;
+        let frame =
+            Unsynced { status: Arc::clone(status), last_frame: number, is_awaited, has_ended };
+        let may_join = is_changes && frames.len() <= GROUP_BYTES;
+        if !may_join || state.group.frames.len() + frames.len() > GROUP_BYTES {
+            self.write_group(&mut state);
+        }
         // A sync may have failed since the room chose to write only its changes.
-        if (is_changes && status.is_behind()) || !self.append(&mut state, &mut frames) {
+        let may_write = state.log.is_some() && !(is_changes && status.is_behind());
+        if may_write && may_join {
+            status.is_grouped.store(true, SeqCst);
+            state.group.frames.extend(&frames);
+            state.group.rooms.push(frame);
+            if urgency != Urgency::Grouped {
+                self.write_group(&mut state);
+            }
+        } else if may_write && self.append(&mut state, &mut frames) {
+            if !is_changes {
+                status.is_behind.store(false, SeqCst);
+                state.behind.remove(&status.id);
+            }
+            state.note_written(frame);
+        } else {
             state.mark_behind(status, has_ended);
             if has_ended {
                 state.behind.remove(&status.id);
@@ -98,26 +163,34 @@ impl Journal {
             if state.log.is_some() {
                 status.wake_room();
             }
-            return frames.len();
         }
-        if !is_changes {
-            status.is_behind.store(false, SeqCst);
-            state.behind.remove(&status.id);
-        }
-        let unsynced = state.unsynced.entry(status.id).or_insert_with(|| Unsynced {
-            status: Arc::clone(status),
-            last_frame: number,
-            is_awaited,
-            has_ended,
-        });
-        unsynced.last_frame = number;
-        unsynced.is_awaited |= is_awaited;
-        unsynced.has_ended = has_ended;
-        state.is_sync_awaited |= is_awaited;
         if is_awaited || state.upkeep.is_due(now) {
             self.work_is_due.notify_all();
         }
         frames.len()
+    }
+
+    /// Writes the group, if the room's last frame is still in it. If that fails, the room is behind.
+    pub(crate) fn commit(&self, status: &RoomStatus) {
+        if status.is_grouped.load(SeqCst) {
+            self.write_group(&mut self.state.lock());
+        }
+    }
+
+    fn write_group(&self, state: &mut JournalState) {
+        if state.group.rooms.is_empty() {
+            return;
+        }
+        let mut frames = mem::take(&mut state.group.frames);
+        // A failure loses the group.
+        if self.append(state, &mut frames) {
+            while let Some(frame) = state.group.rooms.pop() {
+                frame.status.is_grouped.store(false, SeqCst);
+                state.note_written(frame);
+            }
+            frames.clear();
+            state.group.frames = frames;
+        }
     }
 
     /// Returns whether it could.

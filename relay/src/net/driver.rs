@@ -1,7 +1,9 @@
 //! The real clock, real randomness, and one task for each room.
 
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use roomwire_protocol::Moment;
@@ -77,7 +79,24 @@ async fn run_room(clock: RelayClock, room: Arc<HostedRoom>) {
         }
         // Let ready connections run first, so that their messages go out in the same writes.
         if has_more || !wake_batching::take_single_message() {
+            wake_batching::note_due_room();
             yield_now().await;
+            if wake_batching::take_due_room() && room.prepare(clock.now()) {
+                go_to_back_of_queue().await;
+            }
         }
     }
+}
+
+/// Lets the tasks that are ready run first. Unlike `yield_now`, it does not look for more.
+async fn go_to_back_of_queue() {
+    let mut has_waited = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }

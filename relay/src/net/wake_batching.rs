@@ -20,6 +20,8 @@ struct WakeCycle {
     batches: u32,
     is_urgent: bool,
     is_taken: bool,
+    /// The rooms that have yielded, and not yet had their turn.
+    due_rooms: u32,
     last_ended: Option<Instant>,
     senders: Senders,
 }
@@ -77,6 +79,19 @@ pub(super) fn note_urgent_batch(connection: u64) {
 pub(super) fn take_single_message() -> bool {
     ROUND.with_borrow_mut(|round| {
         !std::mem::replace(&mut round.is_taken, true) && round.batches == 1
+    })
+}
+
+/// Notes that a room's task is about to yield, with work to do.
+pub(super) fn note_due_room() {
+    ROUND.with_borrow_mut(|round| round.due_rooms = round.due_rooms.saturating_add(1));
+}
+
+/// Notes that such a task has its turn, and returns whether others are likely to follow.
+pub(super) fn take_due_room() -> bool {
+    ROUND.with_borrow_mut(|round| {
+        round.due_rooms = round.due_rooms.saturating_sub(1);
+        round.due_rooms > 0
     })
 }
 

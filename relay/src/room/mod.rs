@@ -63,7 +63,7 @@ use self::throttle::Throttle;
 use crate::Limits;
 use crate::connection::{ConnectionId, Origin, RoomMessage};
 use crate::memory::Pressure;
-use crate::saved::{Unreadable, record};
+use crate::saved::{Changes, Unreadable, record};
 
 /// How long the acknowledgement of an event waits, in the hope of sharing a write with other
 /// traffic. In a quiet room a shorter wait would cost an extra write for every other event.
@@ -175,9 +175,7 @@ impl Room {
         is_paused: bool,
         is_congested: impl Fn(ConnectionId) -> bool,
     ) -> Option<Output<'_>> {
-        if std::mem::take(&mut self.must_put_out_changes)
-            && let Some(changes) = self.changes.take(&mut self.state, &mut self.delivery)
-        {
+        if let Some(changes) = self.take_changes() {
             return Some(Output::Changes(changes));
         }
         if let Some(notices) = self.state.notices.take_new() {
@@ -206,6 +204,12 @@ impl Room {
         }
         self.is_memory_stale = false;
         Some(Output::Memory(self.inspect().memory()))
+    }
+
+    /// The first of an input's outputs, for a host that carries out the others later.
+    pub(crate) fn take_changes(&mut self) -> Option<Changes> {
+        let is_due = std::mem::take(&mut self.must_put_out_changes);
+        is_due.then(|| self.changes.take(&mut self.state, &mut self.delivery))?
     }
 
     /// When the next [`Input::Tick`] is due.

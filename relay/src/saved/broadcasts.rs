@@ -68,6 +68,17 @@ mod tests {
     }
 
     #[test]
+    fn it_saves_a_fifth_of_a_round_of_eight_small_events() {
+        let actors: Vec<_> = (1..=8).map(ActorId).collect();
+        let entries = actors.iter().map(|&sender| (sender, 1, 56)).collect();
+        let bytes = vec![0; 8 * 56].into();
+        let round = Broadcasts { head: 100_000, actors, entries, bytes, addresses: [].into() };
+        let short = rmp_serde::to_vec(&round).unwrap().len();
+        let long = rmp_serde::to_vec(&round.into_log().unwrap()).unwrap().len();
+        assert!(5 * short < 4 * long, "{short} and {long} bytes");
+    }
+
+    #[test]
     fn more_entries_than_the_log_has_had_are_damage() {
         assert!(stored(1).into_log().is_err());
     }

@@ -7,7 +7,7 @@ use roomwire_protocol::{Bucket, Moment};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use crate::journal::{Journal, Record, RoomStatus};
+use crate::journal::{Journal, Record, RoomStatus, Urgency};
 use crate::saved::{Changes, record};
 
 /// A room is written whole again once its changes take this many bytes, and this many times as much as
@@ -33,6 +33,8 @@ pub(super) struct DiskJournal {
     was_lasting: bool,
     has_ended: bool,
     must_start_over: bool,
+    /// Whether a frame may wait for other rooms', until [`DiskJournal::commit`].
+    may_group: bool,
     /// How many more bytes of changes may follow its last whole frame.
     space_left: usize,
     /// What it may write, while compaction lags.
@@ -56,6 +58,7 @@ impl DiskJournal {
             was_lasting: is_lasting,
             has_ended: false,
             must_start_over: false,
+            may_group: false,
             space_left: CHANGES_BYTES,
             allowance: None,
         }
@@ -81,16 +84,34 @@ impl DiskJournal {
         if !self.journal.is_writable() {
             return self.journal.skip(&self.status);
         }
-        let is_awaited = self.is_awaited();
         let is_whole = is_behind || (self.space_left == 0 && memory <= SMALL_ROOM);
         let record = if is_whole { Record::Whole(whole()) } else { Record::Changes(changes) };
-        let bytes = self.journal.write(now, &self.status, self.last_frame, record, is_awaited);
+        let bytes = self.journal.write(now, &self.status, self.last_frame, record, self.urgency());
         self.space_left = match self.space_left {
             _ if is_whole => CHANGES_BYTES.max(CHANGES_PER_WHOLE * bytes),
             0 => CHANGES_BYTES,
             left => left.saturating_sub(bytes),
         };
         self.charge(now, bytes);
+    }
+
+    fn urgency(&self) -> Urgency {
+        match (self.is_awaited(), self.may_group) {
+            (true, _) => Urgency::Synced,
+            (false, true) => Urgency::Grouped,
+            (false, false) => Urgency::Written,
+        }
+    }
+
+    /// Lets the next frame share a write with those of other rooms.
+    pub(super) fn begin_group(&mut self) {
+        self.may_group = true;
+    }
+
+    /// Has that frame written, if it is not yet.
+    pub(super) fn commit(&mut self) {
+        self.may_group = false;
+        self.journal.commit(&self.status);
     }
 
     fn charge(&mut self, now: Moment, bytes: usize) {
@@ -123,13 +144,7 @@ impl DiskJournal {
             self.journal.forget_room(&self.status);
         } else if is_first_try || self.status.is_behind() {
             self.begin_frame(false, true);
-            self.journal.write(
-                now,
-                &self.status,
-                self.last_frame,
-                Record::Ended,
-                self.is_awaited(),
-            );
+            self.journal.write(now, &self.status, self.last_frame, Record::Ended, self.urgency());
         }
     }
 

@@ -125,6 +125,18 @@ impl RoomJournal {
         }
     }
 
+    /// Lets the next frame share a write to the disk with those of other rooms, if there is a disk. Nobody
+    /// may be told of what is in it before [`RoomJournal::commit`].
+    pub(super) fn begin_group(&mut self) -> bool {
+        self.disk.as_mut().map(DiskJournal::begin_group).is_some()
+    }
+
+    pub(super) fn commit(&mut self) {
+        if let Some(disk) = &mut self.disk {
+            disk.commit();
+        }
+    }
+
     /// The room has closed, and stays only for its notices. The journals are to keep nothing else.
     pub(super) fn retire(&mut self, now: Moment) {
         if mem::replace(&mut self.is_retired, true) {

@@ -61,6 +61,8 @@ struct Running {
     journal: Option<RoomJournal>,
     /// The deadline that the room's task knows of.
     scheduled: Moment,
+    /// Whether it has had a tick whose outputs wait for the next hold of the lock.
+    is_prepared: bool,
     /// Whether it waits to be saved, and so must not change.
     is_halted: bool,
     /// What it last told the lobby and the cluster.
@@ -75,6 +77,7 @@ struct Running {
 impl Running {
     fn deadline(&self) -> Moment {
         match &self.journal {
+            _ if self.is_prepared => Moment::default(),
             Some(journal) if journal.has_news() => Moment::default(),
             _ if self.room.is_closed() => Moment::NEVER,
             _ => self.room.deadline(),
@@ -129,6 +132,44 @@ impl Turn<'_> {
     /// Gives the room an input, and carries out all of its outputs.
     fn handle(&mut self, input: Input) -> Outcome {
         let outcome = self.running.room.handle(self.now, self.pressure, input);
+        self.carry_out();
+        outcome
+    }
+
+    /// Gives the room a tick, and journals its changes in a group. Returns whether its other outputs wait.
+    fn prepare(&mut self) -> bool {
+        let Running { room, journal, .. } = &mut *self.running;
+        let Some(journal) = journal.as_mut().filter(|it| !it.has_news() && !it.must_withhold())
+        else {
+            return false;
+        };
+        let is_due = !room.is_closed() && room.deadline() <= self.now;
+        // A lasting room waits for a sync, which all share anyway.
+        if !is_due || room.is_lasting() || !journal.begin_group() {
+            return false;
+        }
+        room.handle(self.now, self.pressure, Input::Tick);
+        self.running.is_prepared = true;
+        if let Some(changes) = self.running.room.take_changes() {
+            self.write_journal(&changes);
+        }
+        // It goes from memory at the end of this turn.
+        if self.running.room.is_closed() {
+            self.finish_prepared();
+        }
+        self.running.is_prepared
+    }
+
+    fn finish_prepared(&mut self) {
+        if std::mem::take(&mut self.running.is_prepared) {
+            if let Some(journal) = &mut self.running.journal {
+                journal.commit();
+            }
+            self.carry_out();
+        }
+    }
+
+    fn carry_out(&mut self) {
         // While a round waits for a journal, later messages wait in the room, to share the next frame.
         let is_waiting = self.running.has_withheld_output();
         loop {
@@ -144,7 +185,7 @@ impl Turn<'_> {
                 Some(Output::Memory(memory)) => accounts.set_memory(memory),
                 Some(Output::Notices(notices)) => self.hosted.queue_notices(self.running, notices),
                 Some(Output::User { user, has_seat }) => self.running.users.set(&user, has_seat),
-                None => return outcome,
+                None => return,
             }
         }
     }
@@ -209,6 +250,7 @@ impl HostedRoom {
                 accounts: Accounts::new(&hub.budget, permit),
                 journal,
                 scheduled: Moment::NEVER,
+                is_prepared: false,
                 is_halted: false,
                 listing: None,
                 users,
@@ -233,6 +275,12 @@ impl HostedRoom {
             turn.running.scheduled = turn.running.deadline();
             turn.running.scheduled
         })
+    }
+
+    /// Does the part of a due [`HostedRoom::service`] that sends nothing, and returns whether the rest
+    /// waits for that call. Rooms that are all prepared first share one write to the journal.
+    pub fn prepare(&self, now: Moment) -> bool {
+        self.lock(now, None, |turn| turn.prepare()).unwrap_or(false)
     }
 
     /// When [`HostedRoom::service`] is next due, or `None` once the room has ended.
@@ -443,7 +491,11 @@ impl HostedRoom {
         let pressure =
             if running.may_grow() { self.budget.pressure(account) } else { Pressure::Full };
         let mut turn = Turn { hosted: self, running, now, pressure, writes: Writes::default() };
-        let Ok(result) = catch_unwind(AssertUnwindSafe(|| inputs(&mut turn))) else {
+        let run = || {
+            turn.finish_prepared();
+            inputs(&mut turn)
+        };
+        let Ok(result) = catch_unwind(AssertUnwindSafe(run)) else {
             let mut failed = guard.take()?;
             drop(guard);
             let Identity { app, name, .. } = &*self.identity;

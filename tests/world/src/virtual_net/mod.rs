@@ -507,10 +507,21 @@ impl Network for Virtual {
             self.run_journal(now);
         }
         self.accept(now);
-        for connection in &mut self.connections {
+        // A room is then prepared before some of the step's messages, after them, or not at all.
+        let places = 0..self.connections.len() + 2;
+        let prepare_at = self.disk.is_some().then(|| self.shared.rng.lock().usize(places));
+        let prepare_rooms = |place| {
+            if prepare_at == Some(place) {
+                let rooms = self.shared.rooms.lock().clone();
+                rooms.iter().for_each(|room| _ = room.prepare(now));
+            }
+        };
+        prepare_rooms(self.connections.len());
+        for (place, connection) in self.connections.iter_mut().enumerate() {
             let route = &self.routes[&connection.player];
             connection.run_uplink(now, route, budget(route));
             connection.run_udp_uplink(&self.shared, &self.hub, route);
+            prepare_rooms(place);
         }
         self.run_rooms(now);
         for connection in &mut self.connections {
