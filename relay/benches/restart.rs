@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use roomwire::{Cache, Properties, RoomOptions, Spawn, State, Target};
 use roomwire_protocol::{ClientMessage, RelayMessage};
-use roomwire_tests::{Player, PlayerId, RawClient};
+use roomwire_tests::{Player, PlayerId, RawClient, wait_until};
 
 use crate::harness::{Harness, steady};
 
@@ -121,6 +121,11 @@ fn measure_stall(harness: &mut Harness, folder: &Path) -> [Duration; 2] {
 fn watch_compaction(probe: &mut RawClient, folder: &Path) -> Option<[Duration; 2]> {
     let mut longest = [None; 2];
     let names = || journal_files(folder).into_iter().map(|(name, _)| name);
+    let is_base = |name: &OsString| Path::new(name).extension().is_some_and(|it| it == "base");
+    wait_until("the files that a base replaces are gone", || {
+        let base = names().filter(is_base).max();
+        base.is_none() || base == names().min() && names().filter(is_base).count() == 1
+    });
     let oldest = names().min();
     let newest = names().max();
     let deadline = Instant::now() + Duration::from_secs(120);

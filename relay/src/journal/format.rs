@@ -305,14 +305,15 @@ impl FileReader {
     }
 
     pub(super) fn read(&mut self, Span { offset, len }: Span) -> io::Result<&[u8]> {
-        let is_jump = offset != self.position;
-        self.seek(offset)?;
+        let buffered = self.position..=self.position + self.file.buffer().len() as u64;
         self.body.resize(len as usize, 0);
-        // A room's frames lie far apart among those of others, so reading ahead would be wasted.
-        if is_jump && self.file.buffer().is_empty() {
-            self.file.get_mut().read_exact(&mut self.body)?;
-        } else {
+        if buffered.contains(&offset) {
+            self.seek(offset)?;
             self.file.read_exact(&mut self.body)?;
+        } else {
+            // A room's frames lie far apart among those of others, so reading ahead would be wasted.
+            self.position = self.file.seek(SeekFrom::Start(offset))?;
+            self.file.get_mut().read_exact(&mut self.body)?;
         }
         self.position += u64::from(len);
         Ok(&self.body)

@@ -570,3 +570,53 @@ fn a_restart_just_after_a_long_outage_does_not_inherit_its_backoff() {
     let waited = world.until_event(player, |event| *event == Event::Resumed);
     assert!(waited < ms(500), "{waited:?}");
 }
+
+fn eight_rooms(world: &mut World<Virtual>) -> [PlayerId; 8] {
+    std::array::from_fn(|room| {
+        let player = world.add();
+        assert_eq!(world.enter(player, Join::create(&room.to_string()).options(steady())), Ok(()));
+        player
+    })
+}
+
+/// Has all of them write in the same step.
+fn set_turns(world: &mut World<Virtual>, players: [PlayerId; 8], turn: i32) {
+    let requests = players.map(|id| world[id].set_room_property("turn", turn).unwrap());
+    for (id, request) in players.into_iter().zip(requests) {
+        assert_eq!(world.result(id, request), Ok(()));
+    }
+}
+
+fn turns_after_a_kill(world: &World<Virtual>) -> [Option<i32>; 8] {
+    let hub = world.net.recover_copy();
+    std::array::from_fn(|room| {
+        hub.room(roomwire_tests::APP, &room.to_string())?.properties.get("turn")
+    })
+}
+
+#[test]
+fn rooms_that_are_due_together_share_a_write_and_acknowledge_only_after_it() {
+    let mut world = World::journalled();
+    let players = eight_rooms(&mut world);
+    let writes = |world: &World<Virtual>| world.net.hub().journal().unwrap().writes;
+    let before = writes(&world);
+    for turn in 0..100 {
+        set_turns(&mut world, players, turn);
+        assert_eq!(turns_after_a_kill(&world), [Some(turn); 8]);
+    }
+    // The virtual relay prepares a random part of its rooms.
+    assert!(writes(&world) - before < 700, "{} writes", writes(&world) - before);
+}
+
+#[test]
+fn every_room_of_a_shared_write_that_failed_is_written_again() {
+    let mut world = World::journalled();
+    let players = eight_rooms(&mut world);
+    for turn in 0..20 {
+        disk(&world).set_fault(DiskFault::Full(0));
+        set_turns(&mut world, players, turn);
+        disk(&world).set_fault(DiskFault::None);
+        world.until(|world| world.net.hub().readiness().is_ok());
+        assert_eq!(turns_after_a_kill(&world), [Some(turn); 8]);
+    }
+}

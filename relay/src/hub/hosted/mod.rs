@@ -150,6 +150,8 @@ impl Turn<'_> {
         }
         room.handle(self.now, self.pressure, Input::Tick);
         self.running.is_prepared = true;
+        // Its task is the caller, and needs no waking.
+        self.running.scheduled = Moment::default();
         if let Some(changes) = self.running.room.take_changes() {
             self.write_journal(&changes);
         }

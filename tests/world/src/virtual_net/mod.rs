@@ -501,9 +501,11 @@ impl Network for Virtual {
         let now = self.now();
         let seconds = self.step.as_secs_f64();
         let budget = |route: &Route| (route.bytes_per_second as f64 * seconds).ceil() as usize;
+        // A late sync or compaction meets the frames of prepared rooms.
+        let is_journal_late = self.disk.is_some() && self.shared.rng.lock().bool();
         if self.is_dead() {
             self.close_sockets_of_the_dead();
-        } else {
+        } else if !is_journal_late {
             self.run_journal(now);
         }
         self.accept(now);
@@ -522,6 +524,9 @@ impl Network for Virtual {
             connection.run_uplink(now, route, budget(route));
             connection.run_udp_uplink(&self.shared, &self.hub, route);
             prepare_rooms(place);
+        }
+        if is_journal_late && !self.is_dead() {
+            self.run_journal(now);
         }
         self.run_rooms(now);
         for connection in &mut self.connections {
