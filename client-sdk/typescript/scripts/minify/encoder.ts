@@ -3,11 +3,11 @@
 
 import { transformSync } from "esbuild";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { placeholder } from "./names.ts";
 import { nodesOf, parseModule } from "./syntax.ts";
 
-const UTF8 = join(import.meta.dirname, "../../src/wire/utf8.ts");
+/** From the encoder's folder. The source map repeats it, so it must not be absolute. */
+const UTF8 = "../../../../src/wire/utf8.ts";
 
 /** What src/wire/encode.ts makes true of the encoder. The build fails if one is no longer found. */
 const FACTS: [pattern: RegExp, value: string][] = [

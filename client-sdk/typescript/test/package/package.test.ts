@@ -45,6 +45,13 @@ test("it brings one dependency, its licences, and no sources or tests", () => {
   }
 });
 
+test("its source maps do not name the folder that it was built in", () => {
+  for (const map of ["index.js.map", "roomwire.min.js.map"]) {
+    const text = readFileSync(join(project, "node_modules/roomwire/dist", map), "utf8");
+    assert.ok(!text.includes(join(SDK, "src")), map);
+  }
+});
+
 test("its single file is within its size", () => {
   const size = singleFileSize(join(project, "node_modules/roomwire"));
   assert.ok(size <= MOST_GZIPPED, `it gzips to ${size} bytes, and may take ${MOST_GZIPPED}`);
