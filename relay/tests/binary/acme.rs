@@ -115,6 +115,21 @@ fn a_name_is_enough_for_wss_and_datagrams_and_a_restart_asks_for_nothing() {
 
 #[test]
 #[ignore = "needs pebble"]
+fn with_no_state_dir_the_certificate_is_kept_in_the_default_folder() {
+    let (pebble, home) = (Pebble::start(90 * DAY), Folder::new());
+    for _ in 0..2 {
+        let flags = ["--listen", &pebble.port_443.to_string(), "--domain", "relay.example.test"];
+        let mut relay = pebble.relay_with_no_state_dir();
+        let mut relay = Process::spawn(relay.args(flags).env("XDG_STATE_HOME", home.path("state")));
+        relay.log_with(IN_USE);
+        assert!(shown(pebble.port_443, "relay.example.test", &pebble.root()).is_some());
+        relay.kill();
+    }
+    assert_eq!(pebble.finish(), (1, 1), "accounts and orders");
+}
+
+#[test]
+#[ignore = "needs pebble"]
 fn the_certificate_is_renewed_while_the_relay_runs() {
     let (pebble, folder) = (Pebble::start(12), Folder::new());
     let (relay, _) = start(&pebble, &folder, &["--domain", "relay.example.test"]);

@@ -65,11 +65,16 @@ impl Pebble {
 
     /// A relay that asks this authority.
     pub fn relay(&self, state_dir: &str) -> Command {
+        let mut relay = self.relay_with_no_state_dir();
+        relay.args(["--state-dir", state_dir]);
+        relay
+    }
+
+    pub fn relay_with_no_state_dir(&self) -> Command {
         let mut relay = command(BINARY);
         relay
             .args(["--acme-directory", &format!("https://{}/dir", self.api)])
-            .args(["--acme-directory-authority", &self.folder.path("pebble.pem")])
-            .args(["--state-dir", state_dir]);
+            .args(["--acme-directory-authority", &self.folder.path("pebble.pem")]);
         relay
     }
 

@@ -16,9 +16,14 @@ async function releasedRelay(stage: Stage, flags?: RelayFlags): Promise<Relay> {
 }
 
 /** It reports no result for a line, so only `send` and `reach` work with it. */
-async function releasedPlayer(stage: Stage, via: { url: string }): Promise<Player> {
+async function releasedPlayer(
+  stage: Stage,
+  via: { url: string },
+  room = "den",
+  actorTtl = "10m",
+): Promise<Player> {
   const driver = { name: "released", path: join(RELEASED, "roomwire") };
-  const player = new Player(driver, ["join", via.url, "den", "--json", "--actor-ttl", "10m"]);
+  const player = new Player(driver, ["join", via.url, room, "--json", "--actor-ttl", actorTtl]);
   stage.keep({ close: () => player.kill() });
   await player.joined();
   return player;
@@ -70,16 +75,29 @@ topic("the last release", () => {
     const one = await releasedRelay(stage, flags);
     const two = await releasedRelay(stage, flags);
     const balancer = await stage.proxy(one);
-    const ada = await releasedPlayer(stage, balancer);
-    const bea = await stage.first.join({ via: balancer, flags: ["--existing"] });
-    await countThrough(ada, bea, async () => {
+    const rooms: { room: string; ada: Player; bea: Player }[] = [];
+    for (let number = 0; number < 8; number++) {
+      const room = `den-${number}`;
+      balancer.target = (number % 2 ? two : one).url;
+      // Each node has lasting rooms, and others.
+      const ada = await releasedPlayer(stage, balancer, room, number < 4 ? "2h" : "10m");
+      const bea = await stage.first.join({ via: balancer, room, flags: ["--existing"] });
+      rooms.push({ room, ada, bea });
+    }
+    const upgrade = async () => {
       for (const old of [one, two]) {
         balancer.target = (await stage.anotherRelay(flags)).url;
         await old.stop("SIGTERM");
-        await ada.reach(bea);
+        for (const { ada, bea } of rooms) await ada.reach(bea);
       }
-    });
-    const late = await stage.first.join({ via: balancer, flags: ["--existing"] });
-    assert.equal(late.actor, 3);
+    };
+    let upgrading: Promise<void> | undefined;
+    await Promise.all(
+      rooms.map(({ ada, bea }) => countThrough(ada, bea, () => (upgrading ??= upgrade()))),
+    );
+    for (const { room } of rooms) {
+      const late = await stage.first.join({ via: balancer, room, flags: ["--existing"] });
+      assert.equal(late.actor, 3);
+    }
   });
 });
