@@ -184,6 +184,8 @@ pub struct Virtual {
     /// If the relay has a journal, and when that is next synced even if no room waits.
     disk: Option<VirtualDisk>,
     sync_at: Moment,
+    /// Decides where in a step the journal's work falls.
+    interleaving: fastrand::Rng,
     routes: BTreeMap<PlayerId, Route>,
     connections: Vec<Connection>,
     dials: Vec<(PlayerId, Moment)>,
@@ -211,6 +213,7 @@ impl Virtual {
             process: Process::new(),
             disk: None,
             sync_at: Moment::default(),
+            interleaving: fastrand::Rng::with_seed(seed),
             routes: BTreeMap::new(),
             connections: Vec::new(),
             dials: Vec::new(),
@@ -502,7 +505,7 @@ impl Network for Virtual {
         let seconds = self.step.as_secs_f64();
         let budget = |route: &Route| (route.bytes_per_second as f64 * seconds).ceil() as usize;
         // A late sync or compaction meets the frames of prepared rooms.
-        let is_journal_late = self.disk.is_some() && self.shared.rng.lock().bool();
+        let is_journal_late = self.disk.is_some() && self.interleaving.bool();
         if self.is_dead() {
             self.close_sockets_of_the_dead();
         } else if !is_journal_late {
@@ -511,7 +514,7 @@ impl Network for Virtual {
         self.accept(now);
         // A room is then prepared before some of the step's messages, after them, or not at all.
         let places = 0..self.connections.len() + 2;
-        let prepare_at = self.disk.is_some().then(|| self.shared.rng.lock().usize(places));
+        let prepare_at = self.disk.is_some().then(|| self.interleaving.usize(places));
         let prepare_rooms = |place| {
             if prepare_at == Some(place) {
                 let rooms = self.shared.rooms.lock().clone();
