@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use bytes::Bytes;
 use roomwire_protocol::{ActorId, ObjectId, RelayMessage};
 
+use super::broadcasts::Broadcasts;
 use super::changes::{Change, Changes, Cursor, Head, PropertyOwner};
 use super::envelope::{Unreadable, damaged};
 use super::record::{
@@ -27,11 +28,17 @@ pub(crate) struct Replay {
     objects: Option<BTreeMap<ObjectId, Object>>,
     taken_keys: BTreeMap<String, TakenKey>,
     /// The first log and all that were added to it, with entries that nobody waits for any more.
-    logs: Vec<Log>,
+    logs: Vec<AddedLog>,
     progress: BTreeMap<ActorId, Progress>,
     /// The bytes that it began with, and those that changes have added.
     first_bytes: usize,
     added_bytes: usize,
+}
+
+enum AddedLog {
+    Full(Log),
+    /// Most are delivered by the end, and never need writing out.
+    Short(Broadcasts),
 }
 
 /// The entries that a seat no longer waits for.
@@ -65,7 +72,7 @@ impl Replay {
             cache: room.cache.drain(..).map(|cached| (cached.id, cached)).collect(),
             objects: None,
             taken_keys: room.taken_keys.drain(..).map(|it| (it.key.clone(), it)).collect(),
-            logs: vec![std::mem::take(&mut room.log)],
+            logs: vec![AddedLog::Full(std::mem::take(&mut room.log))],
             progress: BTreeMap::new(),
             room,
         })
@@ -176,11 +183,12 @@ impl Replay {
             Change::TakenKey(key, None) => _ = self.taken_keys.remove(&key),
             Change::Author(actor, address) => _ = self.room.author_addresses.insert(actor, address),
             Change::AuthorGone(actor) => _ = self.room.author_addresses.remove(&actor),
-            Change::Log(log) => self.logs.push(log),
+            Change::Log(log) => self.logs.push(AddedLog::Full(log)),
             Change::Broadcasts(broadcasts) => {
-                let log = broadcasts.into_log()?;
-                self.added_bytes += log.audiences.iter().map(Vec::len).sum::<usize>();
-                self.logs.push(log);
+                for &(actor, count) in &broadcasts.applied {
+                    self.seat(actor)?.stream.received = count;
+                }
+                self.logs.push(AddedLog::Short(broadcasts));
             }
             Change::Applied(actor, count) => self.seat(actor)?.stream.received = count,
             Change::Snapshot(actor, messages) => {
@@ -298,6 +306,10 @@ impl Replay {
         Ok(room)
     }
 
+    fn is_delivered(&self, Broadcasts { head, actors, .. }: &Broadcasts) -> bool {
+        actors.iter().all(|actor| self.progress.get(actor).is_some_and(|it| it.oldest >= *head))
+    }
+
     /// Makes one log of the entries that seats still wait for. Also returns how many messages those
     /// are for each seat.
     fn merge_logs(&self) -> Result<(Log, BTreeMap<ActorId, u64>), Unreadable> {
@@ -306,7 +318,15 @@ impl Replay {
         let mut audiences = BTreeMap::new();
         let mut waiting = BTreeMap::<_, u64>::new();
         let mut actors = Vec::new();
-        for log in &self.logs {
+        for added in &self.logs {
+            let log = match added {
+                AddedLog::Full(log) => log,
+                AddedLog::Short(short) if self.is_delivered(short) => {
+                    merged.head = merged.head.max(short.head);
+                    continue;
+                }
+                AddedLog::Short(short) => &short.to_log()?,
+            };
             for view in log.iter() {
                 let (position, &Entry(kind, sender, audience, messages, len), message) = view?;
                 let is_waiting = |actor: &&ActorId| {

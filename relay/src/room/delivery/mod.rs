@@ -623,10 +623,7 @@ impl Delivery {
     pub(super) fn take_changes(&mut self, table: &mut MessageTable, list: &mut Vec<Change>) {
         let head = self.log.head();
         if self.saved_head < head {
-            /// The log, and a count and a cursor for each seat of a usual room.
-            const USUAL: usize = 17;
-            list.reserve(USUAL);
-            list.push(saving::save_additions(&self.log, self.saved_head, &self.recipients));
+            list.push(saving::save_additions(&self.log, self.saved_head, &mut self.recipients));
             self.saved_head = head;
         }
         if let Some(oldest) = self.next_master_ended_at.take() {

@@ -3,16 +3,22 @@
 use std::collections::BTreeMap;
 
 use super::log::{EntryView, Log, Position};
-use super::recipients::Recipients;
+use super::recipients::{Recipient, Recipients};
 use crate::connection::Origin;
 use crate::room::effect::MessageKind;
 use crate::room::seat_set::SeatSet;
 use crate::saved::{Broadcasts, Change, Unreadable, damaged, record};
 
-/// The entries from `start` on, for the journal.
-pub(super) fn save_additions(log: &Log, start: Position, recipients: &Recipients) -> Change {
-    save_broadcasts(log, start, recipients)
-        .map_or_else(|| Change::Log(save_log(log, start, recipients)), Change::Broadcasts)
+/// The entries from `start` on, for the journal. The short form also takes the streams' counts.
+pub(super) fn save_additions(log: &Log, start: Position, recipients: &mut Recipients) -> Change {
+    let Some(mut broadcasts) = save_broadcasts(log, start, recipients) else {
+        return Change::Log(save_log(log, start, recipients));
+    };
+    broadcasts.applied.reserve_exact(recipients.places());
+    for Recipient { actor, stream, .. } in recipients.iter_mut() {
+        broadcasts.applied.extend(stream.take_applied().map(|count| (*actor, count)));
+    }
+    Change::Broadcasts(broadcasts)
 }
 
 /// `None` unless they are all events for everyone but their senders, in a small room.
@@ -39,7 +45,8 @@ fn save_broadcasts(log: &Log, start: Position, recipients: &Recipients) -> Optio
     (entries.len() == count).then(|| {
         let mut actors = Vec::with_capacity(recipients.places());
         actors.extend(recipients.iter().map(|it| it.actor));
-        Broadcasts { head: log.head(), actors, entries, bytes: pieces.concat().into(), addresses }
+        let bytes = pieces.concat().into();
+        Broadcasts { head: log.head(), actors, entries, bytes, addresses, applied: Vec::new() }
     })
 }
 

@@ -581,6 +581,11 @@ impl Stream {
         results
     }
 
+    /// How many of the client's messages have been applied, if that has changed.
+    pub(super) fn take_applied(&mut self) -> Option<u64> {
+        std::mem::take(&mut self.unsaved.applied).then(|| self.applied())
+    }
+
     /// Adds the changes that a client may be told of to `list`.
     pub(super) fn take_changes(
         &mut self,
@@ -589,12 +594,12 @@ impl Stream {
         table: &mut MessageTable,
         list: &mut Vec<Change>,
     ) {
-        let Unsaved { applied, acknowledgement, cursor, snapshot, losses, dropped } =
+        if let Some(count) = self.take_applied() {
+            list.push(Change::Applied(actor, count));
+        }
+        let Unsaved { applied: _, acknowledgement, cursor, snapshot, losses, dropped } =
             std::mem::take(&mut self.unsaved);
         self.unsaved.acknowledgement = acknowledgement && !cursor;
-        if applied {
-            list.push(Change::Applied(actor, self.applied()));
-        }
         if snapshot {
             let messages = self.snapshot.iter().map(|message| table.add(message));
             list.push(Change::Snapshot(actor, messages.collect()));
