@@ -574,7 +574,7 @@ fn a_restart_just_after_a_long_outage_does_not_inherit_its_backoff() {
 fn eight_rooms(world: &mut World<Virtual>) -> [PlayerId; 8] {
     std::array::from_fn(|room| {
         let player = world.add();
-        assert_eq!(world.enter(player, Join::create(&room.to_string()).options(steady())), Ok(()));
+        assert_eq!(world.enter(player, Join::create(room.to_string()).options(steady())), Ok(()));
         player
     })
 }
