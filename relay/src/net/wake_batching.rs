@@ -64,12 +64,13 @@ pub(super) fn note_batch() {
     ROUND.with_borrow_mut(|round| round.batches = round.batches.saturating_add(1));
 }
 
-/// Notes any other WebSocket message, from the connection with this number.
-pub(super) fn note_urgent_batch(connection: u64) {
+/// Notes any other WebSocket message. Its connection's number is given if that has a seat. The
+/// others are only passing through, and pausing for them would gain nothing.
+pub(super) fn note_urgent_batch(seated: Option<u64>) {
     ROUND.with_borrow_mut(|round| {
         round.batches = round.batches.saturating_add(1);
         round.is_urgent = true;
-        round.senders.heard |= 1 << (connection % u64::from(u64::BITS));
+        round.senders.heard |= seated.map_or(0, |number| 1 << (number % u64::from(u64::BITS)));
     });
 }
 
@@ -110,7 +111,7 @@ mod tests {
         let start = Instant::now();
         ROUND.set(WakeCycle { last_ended: Some(start), ..WakeCycle::default() });
         for &is_urgent in batches {
-            if is_urgent { note_urgent_batch(1) } else { note_batch() }
+            if is_urgent { note_urgent_batch(Some(1)) } else { note_batch() }
         }
         ROUND.take().end(start + gap)
     }
@@ -126,26 +127,27 @@ mod tests {
     #[test]
     fn reliable_messages_wait_only_while_many_connections_send_them() {
         let mut now = Instant::now();
-        let mut pauses_among = |connections: u64| {
+        let mut pauses_among = |connections: u64, are_seated: bool| {
             let mut pauses = false;
             for message in 0..300 {
-                note_urgent_batch(message % connections);
+                note_urgent_batch(are_seated.then_some(message % connections));
                 now += Duration::from_millis(1);
                 pauses = ROUND.with_borrow_mut(|round| round.end(now));
             }
             pauses
         };
-        assert_eq!([16, 160, 16].map(&mut pauses_among), [false, true, false]);
+        assert_eq!([16, 160, 16].map(|count| pauses_among(count, true)), [false, true, false]);
+        assert!(!pauses_among(160, false), "they are joining");
     }
 
     #[test]
     fn a_thread_that_read_one_message_is_idle_once() {
         before_parking();
-        note_urgent_batch(1);
+        note_urgent_batch(Some(1));
         assert_eq!([take_single_message(), take_single_message()], [true, false]);
         before_parking();
-        note_urgent_batch(1);
-        note_urgent_batch(1);
+        note_urgent_batch(Some(1));
+        note_urgent_batch(Some(1));
         assert!(!take_single_message());
     }
 }

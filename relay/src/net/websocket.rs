@@ -189,8 +189,9 @@ impl<R: AsyncRead + Unpin> Served<R> {
         let now = self.now;
         match message {
             Ok(WebSocketMessage::Binary(batch)) => {
+                let seated = session.number_if_seated();
                 if session.handle_batch(now, batch) {
-                    wake_batching::note_urgent_batch(session.number());
+                    wake_batching::note_urgent_batch(seated);
                 } else {
                     wake_batching::note_batch();
                 }

@@ -101,8 +101,8 @@ impl Session {
     }
 
     /// Its place in the order in which connections came.
-    pub(crate) fn number(&self) -> u64 {
-        self.id.0
+    pub(crate) fn number_if_seated(&self) -> Option<u64> {
+        self.seat.is_some().then_some(self.id.0)
     }
 
     /// Takes one binary WebSocket message. Returns whether it had anything but unreliable data and
