@@ -8,6 +8,7 @@ mod disk_journal;
 mod journaling;
 mod links;
 mod notices;
+mod turn;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -22,6 +23,7 @@ use self::accounts::Accounts;
 pub(super) use self::journaling::Past;
 use self::journaling::{RoomJournal, Withheld};
 use self::links::{Links, Writes};
+use self::turn::Turn;
 use super::Hub;
 use super::cluster::Claim;
 use super::link::{Link, dismiss};
@@ -32,8 +34,8 @@ use super::seating::RoomUsers;
 use crate::connection::ConnectionId;
 use crate::lobby::{Listing, LobbyRef};
 use crate::memory::{Account, Budget, Pressure};
-use crate::room::{Identity, Input, Inspector, Outcome, Output, Reply, Room, SeatHolder};
-use crate::saved::{Changes, record};
+use crate::room::{Identity, Input, Inspector, Outcome, Reply, Room, SeatHolder};
+use crate::saved::record;
 
 /// A room that threads can share.
 pub struct HostedRoom {
@@ -116,112 +118,6 @@ impl Running {
 
     fn has_withheld_output(&self) -> bool {
         self.journal.as_ref().is_some_and(RoomJournal::has_withheld)
-    }
-}
-
-/// The inputs of one hold of the lock.
-struct Turn<'a> {
-    hosted: &'a HostedRoom,
-    running: &'a mut Running,
-    now: Moment,
-    pressure: Pressure,
-    writes: Writes,
-}
-
-impl Turn<'_> {
-    /// Gives the room an input, and carries out all of its outputs.
-    fn handle(&mut self, input: Input) -> Outcome {
-        let outcome = self.running.room.handle(self.now, self.pressure, input);
-        self.carry_out();
-        outcome
-    }
-
-    /// Gives the room a tick, and journals its changes in a group. Returns whether its other outputs wait.
-    fn prepare(&mut self) -> bool {
-        let Running { room, journal, .. } = &mut *self.running;
-        let Some(journal) = journal.as_mut().filter(|it| !it.has_news() && !it.must_withhold())
-        else {
-            return false;
-        };
-        let is_due = !room.is_closed() && room.deadline() <= self.now;
-        // A lasting room waits for a sync, which all share anyway.
-        if !is_due || room.is_lasting() || !journal.begin_group() {
-            return false;
-        }
-        room.handle(self.now, self.pressure, Input::Tick);
-        self.running.is_prepared = true;
-        // Its task is the caller, and needs no waking.
-        self.running.scheduled = Moment::default();
-        if let Some(changes) = self.running.room.take_changes() {
-            self.write_journal(&changes);
-        }
-        // It goes from memory at the end of this turn.
-        if self.running.room.is_closed() {
-            self.finish_prepared();
-        }
-        self.running.is_prepared
-    }
-
-    fn finish_prepared(&mut self) {
-        if std::mem::take(&mut self.running.is_prepared) {
-            if let Some(journal) = &mut self.running.journal {
-                journal.commit();
-            }
-            self.carry_out();
-        }
-    }
-
-    fn carry_out(&mut self) {
-        // While a round waits for a journal, later messages wait in the room, to share the next frame.
-        let is_waiting = self.running.has_withheld_output();
-        loop {
-            let Running { room, links, accounts, journal, .. } = &mut *self.running;
-            let output = room.poll_output(is_waiting, |connection| links.is_congested(connection));
-            let journal = journal.as_mut().filter(|journal| journal.must_withhold());
-            match output {
-                Some(Output::Changes(changes)) => self.write_journal(&changes),
-                Some(Output::Transmit(batch)) => links.transmit(batch, journal, &mut self.writes),
-                Some(Output::Disconnect(last)) => links.disconnect(last, journal, &mut self.writes),
-                Some(Output::Listing(listing)) => self.hosted.post(self.running, *listing),
-                Some(Output::AddressUse(address_use)) => accounts.set_address_use(address_use),
-                Some(Output::Memory(memory)) => accounts.set_memory(memory),
-                Some(Output::Notices(notices)) => self.hosted.queue_notices(self.running, notices),
-                Some(Output::User { user, has_seat }) => self.running.users.set(&user, has_seat),
-                None => return,
-            }
-        }
-    }
-
-    fn write_journal(&mut self, changes: &Changes) {
-        let Running { room, accounts, journal: Some(journal), .. } = &mut *self.running else {
-            return;
-        };
-        if room.is_closed() && !room.has_notices() {
-            return journal.write_end(self.now);
-        }
-        if room.is_closed() {
-            journal.retire(self.now);
-        }
-        journal.write(self.now, changes, room.is_lasting(), accounts.memory, || {
-            let wall = self.hosted.hub.upgrade().map(|hub| hub.driver.wall_clock());
-            room.save(self.now, wall.unwrap_or_default(), accounts.creator())
-        });
-    }
-
-    /// Sends what the journals have caught up with, and returns whether they had any news.
-    fn follow_journal(&mut self) -> bool {
-        let Some(journal) = self.running.journal.as_mut().filter(|it| it.take_news()) else {
-            return false;
-        };
-        while let Some(released) = journal.release() {
-            self.writes.add_released(released);
-        }
-        if journal.has_withheld_listing()
-            && let Some(listing) = self.running.listing.as_deref().cloned()
-        {
-            self.hosted.post(self.running, listing);
-        }
-        true
     }
 }
 
