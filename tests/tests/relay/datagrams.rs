@@ -13,7 +13,11 @@ use crate::{ms, secs, spawn, state_of, steady};
 type Sim = World<Virtual>;
 
 fn seat(world: &mut Sim, options: RoomOptions) -> PlayerId {
-    let id = world.add_via(Route { udp: Some(Udp::default()), delay: ms(10), ..Route::default() });
+    seat_via(world, options, Route::default())
+}
+
+fn seat_via(world: &mut Sim, options: RoomOptions, route: Route) -> PlayerId {
+    let id = world.add_via(Route { udp: Some(Udp::default()), delay: ms(10), ..route });
     world.enter(id, Join::or_create("room").options(options)).unwrap();
     world.until(|world| is_on_datagrams(world, id) == (true, true));
     id
@@ -421,8 +425,11 @@ fn the_cap_on_outgoing_traffic_covers_datagrams() {
 
 #[test]
 fn the_conditioner_loses_and_reorders_datagrams_and_holds_none_up() {
-    let (mut world, a, b) = pair();
-    world[b].set_link(Some(LinkConditions::new(ms(20), ms(15), 0.05)));
+    let mut world = World::simulated();
+    let a = seat(&mut world, steady());
+    // A route's conditioner has the world's seed, and that of `set_link` a random one.
+    let conditions = Some(LinkConditions::new(ms(20), ms(15), 0.05));
+    let b = seat_via(&mut world, steady(), Route { conditions, ..Route::default() });
     for number in 0..2000 {
         world[a].raise_unreliable(&Note(number)).unwrap();
         let before = world[b].notes().len();
