@@ -21,10 +21,11 @@ impl Journal {
     /// Makes all frames so far survive a power cut. After a failure, tries to go on in a new file.
     pub(crate) fn sync(&self, environment: &dyn Environment) {
         let syncing = self.syncing.lock();
-        if !self.is_writable()
-            && let Err(error) = self.start_log(&syncing, environment)
-        {
-            self.fail(&mut self.state.lock(), &error);
+        if !self.is_writable() {
+            let may_grow = self.state.lock().upkeep.check_may_grow();
+            if let Err(error) = may_grow.and_then(|()| self.start_log(&syncing, environment)) {
+                self.fail(&mut self.state.lock(), &error);
+            }
         }
         self.sync_frames(&syncing, environment);
         self.fill_reserve(&syncing, environment);

@@ -1,5 +1,5 @@
 //! Keeps the folder small: decides when to compact, holds the space that a compaction needs, and has
-//! writers slow down when it cannot keep up.
+//! writers slow down when it cannot keep up, or stop when it fails.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
@@ -19,6 +19,9 @@ const LOG_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Compaction lags once they have this many, and half as many as the base.
 const LAGGING_LOG_BYTES: u64 = 40 * 1024 * 1024;
+
+/// While it fails, they may have this many, and half as many as the base. Then the disk counts as failing.
+const MOST_LOG_BYTES: u64 = 56 * 1024 * 1024;
 
 /// They are also compacted this long after a room has ended, or the rooms have shrunk to far less than the base.
 const STALE_DATA: Duration = Duration::from_secs(30);
@@ -44,6 +47,8 @@ pub(super) struct Upkeep {
     compact_by: Option<Moment>,
     compact_after: Moment,
     retry: Duration,
+    /// Why the last compaction failed, if it did.
+    failure: Option<String>,
     /// The reserve's size, and when it next may grow.
     reserved: u64,
     reserve_after: Moment,
@@ -75,6 +80,16 @@ impl Upkeep {
 
     fn is_lagging(&self) -> bool {
         self.log_bytes > LAGGING_LOG_BYTES + self.base_bytes / 2
+    }
+
+    /// Fails if the logs are at their bound, with nothing to say that a compaction will free them.
+    pub(super) fn check_may_grow(&self) -> io::Result<()> {
+        match &self.failure {
+            Some(why) if self.log_bytes > MOST_LOG_BYTES + self.base_bytes / 2 => {
+                Err(io::Error::other(format!("the logs are full and cannot be compacted: {why}")))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn count_file(&mut self) {
@@ -193,12 +208,14 @@ impl Journal {
                 upkeep.file_count -= file_count;
                 upkeep.count_file();
                 upkeep.retry = Duration::ZERO;
+                upkeep.failure = None;
                 ask_for_whole(&mut state, rooms.difference(&kept));
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot compact the journal; trying again shortly");
                 upkeep.compact_by = compact_by.or(upkeep.compact_by);
                 upkeep.retry = (2 * upkeep.retry).clamp(RETRY.0, RETRY.1);
+                upkeep.failure = Some(error.to_string());
                 state.failures += 1;
             }
         }

@@ -196,7 +196,9 @@ impl Journal {
     /// Returns whether it could.
     pub(super) fn append(&self, state: &mut JournalState, frames: &mut Frames) -> bool {
         let Some(log) = &mut state.log else { return false };
-        if let Err(error) = log.file.append(frames.for_file(log.name)) {
+        let appended =
+            state.upkeep.check_may_grow().and_then(|()| log.file.append(frames.for_file(log.name)));
+        if let Err(error) = appended {
             self.fail(state, &error);
             return false;
         }

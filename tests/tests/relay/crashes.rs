@@ -8,31 +8,27 @@ use roomwire_tests::{
 
 use crate::{ms, one, secs, spawn, state_of, steady};
 
-fn lasting() -> RoomOptions {
+pub(crate) fn lasting() -> RoomOptions {
     steady().actor_ttl(secs(2 * 3600))
 }
 
-fn disk(world: &World<Virtual>) -> VirtualDisk {
+pub(crate) fn disk(world: &World<Virtual>) -> VirtualDisk {
     world.net.disk().unwrap().clone()
 }
 
-fn kill(world: &mut World<Virtual>) {
+pub(crate) fn kill(world: &mut World<Virtual>) {
     world.net.kill_relay_after(0);
     world.run_for(ms(100));
     world.net.recover_relay();
 }
 
-fn cut_power(world: &mut World<Virtual>) {
+pub(crate) fn cut_power(world: &mut World<Virtual>) {
     world.net.kill_relay_after(0);
     disk(world).cut_power(None);
     kill(world);
 }
 
-fn holds_the_secret(world: &World<Virtual>) -> bool {
-    disk(world).files().values().any(|bytes| bytes.windows(9).any(|it| it == b"swordfish"))
-}
-
-fn until_resumed(world: &mut World<Virtual>, players: &[PlayerId]) {
+pub(crate) fn until_resumed(world: &mut World<Virtual>, players: &[PlayerId]) {
     for &id in players {
         world.until_event(id, |event| *event == Event::Resumed);
     }
@@ -159,49 +155,6 @@ fn a_join_sent_behind_a_leave_is_answered_after_it() {
 }
 
 #[test]
-fn an_ended_room_is_gone_from_the_disk_within_a_minute() {
-    let mut world = World::journalled();
-    let [player] = world.party(steady());
-    let other = world.add();
-    assert_eq!(world.enter(other, Join::or_create("stays")), Ok(()));
-    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    assert!(holds_the_secret(&world));
-    world[player].leave().unwrap();
-    world.net.step = ms(100);
-    world.run_for(secs(60));
-    assert!(!holds_the_secret(&world));
-    kill(&mut world);
-    assert_eq!(world.usage().rooms, 1);
-}
-
-#[test]
-fn an_ended_room_does_not_stay_on_the_disk_of_a_relay_that_stops() {
-    let mut world = World::journalled();
-    let [player] = world.party(steady());
-    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
-    assert!(world.net.stop_relay());
-    assert!(!holds_the_secret(&world));
-}
-
-#[test]
-fn the_folder_does_not_grow_with_what_has_been_delivered() {
-    let mut world = World::journalled();
-    let [sender, _] = world.party(steady());
-    world.net.step = ms(25);
-    let mut largest = 0;
-    for _ in 0..1500 {
-        world[sender].raise_bytes(1, vec![7; 60_000], roomwire::Target::Others, None).unwrap();
-        world.run_for(ms(100));
-        world.forget();
-        largest = largest.max(world.net.hub().journal().unwrap().bytes);
-    }
-    let on_disk: usize = disk(&world).files().values().map(Vec::len).sum();
-    assert!(world.net.hub().traffic().bytes_out > 80 << 20);
-    assert!(largest < 20 << 20 && on_disk < 20 << 20, "{largest} and {on_disk} bytes");
-}
-
-#[test]
 fn a_seat_s_time_runs_while_a_relay_does_and_the_clock_runs_always() {
     let mut world = World::journalled();
     let [stays, away] = world.party(steady().actor_ttl(secs(600)));
@@ -281,32 +234,6 @@ fn no_seat_of_a_lasting_room_expires_while_its_player_cannot_return() {
     let back = world.add();
     assert_eq!(world.ask(back, |c| c.reclaim(ticket)), Ok(()));
     assert_eq!(*world[back].mirror().properties(), one("turn", 2));
-}
-
-#[test]
-fn a_room_whose_end_is_not_yet_stored_does_not_keep_ended_rooms_on_the_disk_at_a_stop() {
-    let mut world = World::journalled();
-    let [player] = world.party(lasting());
-    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    let room = world.net.hub().operate(roomwire_tests::APP, "room").unwrap();
-    room.close().unwrap();
-    assert!(world.net.stop_relay());
-    assert!(!holds_the_secret(&world));
-}
-
-#[test]
-fn a_room_that_ends_on_a_full_disk_still_leaves_it() {
-    let mut world = World::journalled();
-    let [player] = world.party(steady());
-    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    world.run_for(secs(2));
-    world.net.hub().compact_journal();
-    world.run_for(secs(2));
-    disk(&world).set_fault(DiskFault::Small(disk(&world).used()));
-    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
-    world.net.step = ms(100);
-    world.run_for(secs(60));
-    assert!(!holds_the_secret(&world));
 }
 
 #[test]
@@ -427,63 +354,6 @@ fn a_block_that_cannot_be_read_costs_only_the_room_in_it() {
     assert_eq!(["before", "struck", "after"].map(|it| has_room(&world, it)), [true, false, true]);
     assert!(keeps_a_damaged_file(&world));
     assert_eq!(world.net.hub().readiness(), Ok(()));
-}
-
-#[test]
-fn a_disk_that_the_journal_itself_fills_is_compacted_and_lasting_rooms_go_on() {
-    const DISK: usize = 2 << 20;
-    let mut world = World::journalled();
-    disk(&world).set_fault(DiskFault::Small(DISK));
-    let [writer, reader] = world.party(lasting());
-    world.net.step = ms(20);
-    let mut board = String::new();
-    for turn in 0..200 {
-        board = format!("{turn:010}").repeat(2000);
-        assert_eq!(world.ask(writer, |c| c.set_room_property("board", board.clone())), Ok(()));
-    }
-    assert!(world.net.hub().journal().unwrap().failures >= 2, "the disk has been full");
-    cut_power(&mut world);
-    until_resumed(&mut world, &[writer, reader]);
-    assert_eq!(world.report().properties, one("board", board));
-}
-
-#[test]
-fn while_compaction_lags_a_room_that_writes_much_is_slowed_and_a_quiet_one_is_not() {
-    const LAGGING: usize = 40 << 20;
-    let mut world = World::journalled();
-    let [sender, receiver] = world.party(steady());
-    let quiet = world.add();
-    assert_eq!(world.enter(quiet, Join::create("quiet").options(steady())), Ok(()));
-    disk(&world).set_fault(DiskFault::RenameFails);
-    world.net.step = ms(25);
-    let flood = |world: &mut World<Virtual>, events| {
-        let start = world.net.elapsed();
-        for _ in 0..events {
-            let raise = |c: &mut roomwire::Client| {
-                c.raise_bytes(1, vec![7; 60_000], roomwire::Target::All, None)
-            };
-            assert_eq!(world.ask(sender, raise), Ok(()));
-        }
-        world.net.elapsed() - start
-    };
-    let usual = flood(&mut world, 40);
-    while (world.net.hub().journal().unwrap().bytes as usize) < LAGGING {
-        flood(&mut world, 10);
-        world.forget();
-    }
-    world.settle();
-    world.forget();
-    let slowed = flood(&mut world, 40);
-    assert!(slowed > secs(30) && slowed > 3 * usual, "{slowed:?} against {usual:?}");
-    let start = world.net.elapsed();
-    assert_eq!(world.ask(quiet, |c| c.set_room_property("turn", 1)), Ok(()));
-    assert!(world.net.elapsed() - start <= ms(100));
-    world.settle();
-    assert_eq!(world[receiver].raised().count(), 40);
-
-    disk(&world).set_fault(DiskFault::None);
-    world.until(|world| disk(world).used() < LAGGING);
-    assert!(flood(&mut world, 40) < usual + secs(3));
 }
 
 #[test]

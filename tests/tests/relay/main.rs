@@ -17,6 +17,7 @@ mod closing;
 mod cluster;
 mod cluster_journal;
 mod cluster_redis;
+mod compacting;
 mod coop;
 mod crashes;
 mod datagrams;
