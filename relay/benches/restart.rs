@@ -10,6 +10,7 @@ mod harness;
 #[path = "../tests/binary/process.rs"]
 mod process;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -123,8 +124,7 @@ fn watch_compaction(probe: &mut RawClient, folder: &Path) -> Option<[Duration; 2
     let names = || journal_files(folder).into_iter().map(|(name, _)| name);
     let is_base = |name: &OsString| Path::new(name).extension().is_some_and(|it| it == "base");
     wait_until("the files that a base replaces are gone", || {
-        let base = names().filter(is_base).max();
-        base.is_none() || base == names().min() && names().filter(is_base).count() == 1
+        !names().collect::<BTreeSet<_>>().iter().skip(1).any(is_base)
     });
     let oldest = names().min();
     let newest = names().max();
