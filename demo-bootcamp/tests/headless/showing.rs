@@ -4,8 +4,9 @@ use glam::{Vec3, vec2};
 use roomwire::{ActorId, LinkConditions};
 use roomwire_bootcamp::net::soldiers::Identity;
 use roomwire_bootcamp::sim::{Intent, KeyState, Placement, Stance, Weapon};
+use roomwire_tests::PlayerId;
 
-use crate::table::{SECOND, Table};
+use crate::table::{SECOND, Table, entry};
 use crate::yard::keys;
 
 #[test]
@@ -67,8 +68,9 @@ fn feet_start_with_the_body_however_late_both_are_shown() {
 
 #[test]
 fn the_aim_target_and_the_ping_reach_the_others() {
-    let mut table = Table::duel(&["Ada", "Bob"]);
-    table.desks[1].game.net.client.set_link(Some(LinkConditions::CELLULAR));
+    let mut table = Table::of(&["Ada"]);
+    table.net.route(PlayerId(1)).conditions = Some(LinkConditions::CELLULAR);
+    table.seat(entry("Bob"));
     table.desks[1].look_at(Vec3::Y * 30.0);
     table.run(20 * SECOND);
     let [seen, own] = [0, 1].map(|desk| table.desks[desk].of::<Placement>("Bob").target);
