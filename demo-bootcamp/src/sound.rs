@@ -1,6 +1,7 @@
 //! Sounds, made of noise and sine waves when the game starts.
 
 use std::f32::consts::TAU;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::platform::{SAMPLE_RATE, Sound};
 use crate::sim::events::{Fired, Hurt};
@@ -42,6 +43,9 @@ impl SoundEffect {
     }
 }
 
+/// Without a sound card, macroquad would print a line for every sound.
+static HAS_SOUND_CARD: AtomicBool = AtomicBool::new(true);
+
 /// Plays what happens.
 pub struct Speaker {
     sounds: Vec<Sound>,
@@ -53,10 +57,15 @@ impl Speaker {
     /// Needs the window to be open.
     pub async fn open(volume: f32) -> Self {
         let mut sounds = Vec::new();
-        for effect in SoundEffect::ALL {
+        for effect in SoundEffect::ALL.into_iter().take_while(|_| HAS_SOUND_CARD.load(Relaxed)) {
             sounds.extend(Sound::load(&effect.samples()).await);
         }
         Self { sounds, volume }
+    }
+
+    /// Notes that the sound card has failed.
+    pub fn fall_silent() {
+        HAS_SOUND_CARD.store(false, Relaxed);
     }
 
     /// Plays the events of the frame that has just run.
@@ -80,7 +89,9 @@ impl Speaker {
     }
 
     fn effect(&self, effect: SoundEffect, loudness: f32) {
-        if let Some(sound) = self.sounds.get(effect as usize) {
+        if let Some(sound) = self.sounds.get(effect as usize)
+            && HAS_SOUND_CARD.load(Relaxed)
+        {
             sound.play(loudness * self.volume);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use macroquad::prelude::{Conf, is_quit_requested, next_frame, prevent_quit};
@@ -16,20 +17,14 @@ use crate::ui::Canvas;
 /// A longer frame counts as this many seconds, so that a hitch does not fling anyone.
 const LONGEST_FRAME: f32 = 0.25;
 
+static IS_OPEN: AtomicBool = AtomicBool::new(false);
+
 /// Opens the window, in the game if one has been started or else in the menu, until it is closed.
 pub fn run(app: App) -> ExitCode {
-    // macroquad reports a missing display or OpenGL driver only by panicking.
-    let usual_hook = panic::take_hook();
-    panic::set_hook(Box::new(|panic| {
-        let cause = panic.payload_as_str().unwrap_or("no cause was given");
-        platform::complain(format_args!(
-            "cannot open a window: {cause}\n\
-             It needs a display with OpenGL. On Linux, set DISPLAY or run it in xvfb-run."
-        ));
-    }));
+    explain_panics();
     let conf = configuration("Bootcamp", app.options.window, app.settings.antialias);
     let game = async move {
-        panic::set_hook(usual_hook);
+        IS_OPEN.store(true, Relaxed);
         match Typesetter::open() {
             Ok(typesetter) => frames(app, Canvas::open(typesetter)).await,
             Err(error) => {
@@ -41,6 +36,26 @@ pub fn run(app: App) -> ExitCode {
     };
     let ran = panic::catch_unwind(AssertUnwindSafe(|| macroquad::Window::from_config(conf, game)));
     if ran.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// macroquad reports a missing display, OpenGL driver or sound card only by panicking.
+fn explain_panics() {
+    let usual_hook = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        let cause = panic.payload_as_str().unwrap_or("no cause was given");
+        // That library has a thread of its own, so the game goes on.
+        if panic.location().is_some_and(|place| place.file().contains("quad-snd")) {
+            Speaker::fall_silent();
+            platform::complain(format_args!("cannot use a sound card, so it is silent: {cause}"));
+        } else if IS_OPEN.load(Relaxed) {
+            usual_hook(panic);
+        } else {
+            platform::complain(format_args!(
+                "cannot open a window: {cause}\n\
+                 It needs a display with OpenGL. On Linux, set DISPLAY or run it in xvfb-run."
+            ));
+        }
+    }));
 }
 
 /// A window that the game's meshes can be drawn in.

@@ -110,8 +110,7 @@ pub fn now() -> Duration {
     system::now()
 }
 
-/// Says why the game cannot start, when there is no window to say it in: on standard error, or on
-/// the page.
+/// Says what is wrong, when there is no window to say it in: on standard error, or on the page.
 pub fn complain(why: impl Display) {
     system::complain(&why.to_string());
 }

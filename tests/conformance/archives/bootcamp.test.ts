@@ -22,5 +22,8 @@ topic("Bootcamp's archive", () => {
     const module = await fetch(new URL("bootcamp.wasm", url.replace("ws:", "http:")));
     assert.equal(module.headers.get("content-type"), "application/wasm");
     assert.deepEqual([...(await module.bytes()).subarray(0, 4)], [...Buffer.from("\0asm")]);
+
+    // A machine with no sound card is no cause for alarm.
+    assert.doesNotMatch(game.errors, /panicked|cannot open a window/);
   });
 });

@@ -6,6 +6,8 @@ import { ROOT } from "./programs.ts";
 /** A process of a scenario's own, whose output is read by the line. */
 export class Child<T> {
   readonly output: Log<T>;
+  /** The end of what it has written to standard error. */
+  errors = "";
   readonly #process: ChildProcessWithoutNullStreams;
   readonly #exit: Log<number | null>;
   readonly #closed: Promise<void>;
@@ -14,8 +16,7 @@ export class Child<T> {
     this.output = new Log(name);
     this.#exit = new Log(name);
     this.#process = spawn(path, flags, { cwd: ROOT });
-    let errors = "";
-    const note = (text: unknown) => (errors = (errors + String(text)).slice(-2000));
+    const note = (text: unknown) => (this.errors = (this.errors + String(text)).slice(-2000));
     this.#process.on("error", note);
     this.#process.stderr.on("data", note);
     this.#process.stdin.on("error", note);
@@ -24,7 +25,7 @@ export class Child<T> {
     );
     this.#closed = new Promise((resolve) => {
       this.#process.on("close", (code) => {
-        this.output.end(`exited with ${code} and said ${JSON.stringify(errors)}`);
+        this.output.end(`exited with ${code} and said ${JSON.stringify(this.errors)}`);
         this.#exit.add(code);
         resolve();
       });
