@@ -150,6 +150,7 @@ async fn stop(
         Some(membership) => membership.depart().await,
         None => None,
     };
+    hub.prepare_journal_for_stop();
     let saved = match (departure, persistence) {
         (Some(departure), persistence) => {
             let halted = hub.begin_handover();
@@ -163,8 +164,6 @@ async fn stop(
             }
         }
         (None, Some(persistence)) => {
-            // If the disk has failed, this is the rooms' last chance to write themselves.
-            hub.sync_journal();
             hub.begin_restart();
             persistence.finish().map(|()| Some(rooms))
         }

@@ -86,6 +86,14 @@ impl Hub {
         }
     }
 
+    /// Call this before a stop halts the rooms. If the journal has failed, it is their last chance to
+    /// write themselves. This waits for the disk.
+    pub fn prepare_journal_for_stop(&self) {
+        if let Some(journal) = self.journal.get() {
+            journal.begin_stop(self);
+        }
+    }
+
     /// Completes the journal, after [`Hub::begin_restart`]. On an error, says what is wrong with the disk.
     pub fn finish_journal(&self) -> Result<(), String> {
         self.journal.get().map_or(Ok(()), |journal| journal.finish(self))

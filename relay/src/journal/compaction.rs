@@ -26,10 +26,20 @@ pub(super) struct Compacted {
     pub(super) rooms: BTreeSet<Uuid>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CompactionError {
+    #[error("a file cannot be read: {0}")]
+    Read(io::Error),
+    #[error(transparent)]
+    Other(#[from] io::Error),
+}
+
 pub(super) struct Compaction<'a> {
     pub(super) disk: &'a dyn Disk,
     /// It replaces the files whose numbers are up to its own. Nothing may be added to those.
     pub(super) base: FileName,
+    /// The files with lower numbers are replaced unread.
+    pub(super) first_file: u64,
     /// It fails unless these rooms can be read from the files.
     pub(super) required: &'a BTreeSet<Uuid>,
     /// Rooms that have ended, though the files do not say so.
@@ -37,36 +47,48 @@ pub(super) struct Compaction<'a> {
 }
 
 impl Compaction<'_> {
-    pub(super) fn run(&self) -> io::Result<Compacted> {
-        let Self { disk, base, required, .. } = *self;
-        let (mut files, _) = list_files(disk)?;
+    /// Puts the base in place. Then call [`remove_replaced_files`].
+    pub(super) fn run(&self) -> Result<Compacted, CompactionError> {
+        let Self { disk, base, first_file, required, .. } = *self;
+        // One old base may be stuck. If a second is, each compaction would only add to the folder.
+        let removed = disk.sync_names().and_then(|()| remove_replaced_files(disk));
+        let (mut files, replaced) = list_files(disk)?;
+        if replaced.iter().filter(|file| file.is_base).count() > 1 {
+            removed?;
+        }
         files.retain(|file| file.number <= base.number);
         // With no log since the last base, the new one must take its very name to replace it.
         let former = files.last().filter(|it| it.is_base && it.number == base.number);
         let base = former.copied().unwrap_or(base);
+        files.retain(|file| file.number >= first_file);
         let compacted = self.write_draft(&files, base).and_then(|compacted| {
-            let is_whole = required.is_subset(&compacted.rooms);
-            if is_whole {
-                Ok(compacted)
-            } else {
-                Err(io::Error::other("a room cannot be read back"))
+            if !required.is_subset(&compacted.rooms) {
+                return Err(io::Error::other("a room cannot be read back").into());
             }
+            disk.rename(DRAFT, &base.to_string())?;
+            Ok(compacted)
         });
         let compacted = compacted.inspect_err(|_| _ = disk.remove(DRAFT))?;
-        disk.rename(DRAFT, &base.to_string())?;
         disk.sync_names()?;
-        remove_replaced_files(disk)?;
         Ok(compacted)
     }
 
-    fn write_draft(&self, files: &[FileName], base: FileName) -> io::Result<Compacted> {
+    fn write_draft(
+        &self,
+        files: &[FileName],
+        base: FileName,
+    ) -> Result<Compacted, CompactionError> {
         let disk = self.disk;
-        let mut contents = Contents::scan(disk, files).map_err(|(_, error)| error)?;
+        let mut contents = Contents::scan(disk, files, self.first_file)
+            .map_err(|(_, error)| CompactionError::Read(error))?;
         contents.keep_damaged_files(disk)?;
         contents.rooms.retain(|id, _| !self.ended.contains(id));
         let draft = match disk.rename(RESERVE, DRAFT) {
             Ok(()) => disk.overwrite(DRAFT)?,
-            Err(_) => disk.create(DRAFT)?,
+            Err(_) => {
+                let _ = disk.remove(RESERVE);
+                disk.create(DRAFT)?
+            }
         };
         let mut compacted = Compacted { bytes: 0, rooms: BTreeSet::new() };
         let mut synced = Synced { wall: contents.wall(), ..Synced::default() };
@@ -82,7 +104,8 @@ impl Compaction<'_> {
         }
         for (id, room) in std::mem::take(&mut contents.rooms) {
             let header = |kind, time| Header { kind, room: id, number: room.last, time };
-            let Some((whole, time)) = contents.encode(&room)? else { continue };
+            let encoded = contents.encode(&room).map_err(CompactionError::Read)?;
+            let Some((whole, time)) = encoded else { continue };
             if !room.has_gap {
                 compacted.rooms.insert(id);
             }
@@ -108,13 +131,15 @@ impl Compaction<'_> {
     }
 }
 
+/// Tries each of them, whatever becomes of the others. The base's name must be synced.
 pub(super) fn remove_replaced_files(disk: &dyn Disk) -> io::Result<()> {
+    let mut removed = Ok(());
     for file in list_files(disk)?.1 {
         if !file.is_base {
             // A log need not have one.
             let _ = disk.remove(&file.checks());
         }
-        disk.remove(&file.to_string())?;
+        removed = removed.and(disk.remove(&file.to_string()));
     }
-    Ok(())
+    removed
 }

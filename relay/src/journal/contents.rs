@@ -78,8 +78,13 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    /// On an error, also returns the file that could not be read.
-    pub(super) fn scan(disk: &dyn Disk, files: &[FileName]) -> Result<Self, (FileName, io::Error)> {
+    /// Unless the files start with a base, the first should have the number `first_file`. On an error,
+    /// also returns the file that could not be read.
+    pub(super) fn scan(
+        disk: &dyn Disk,
+        files: &[FileName],
+        first_file: u64,
+    ) -> Result<Self, (FileName, io::Error)> {
         let mut contents = Self {
             readers: Vec::new(),
             starts_with_base: files.first().is_some_and(|file| file.is_base),
@@ -94,7 +99,7 @@ impl Contents {
             base_bytes: 0,
             log_bytes: 0,
         };
-        let mut next_number = 1;
+        let mut next_number = first_file;
         let mut cut_short = Vec::new();
         for &file in files {
             if !file.is_base && file.number != next_number {

@@ -44,7 +44,7 @@ impl Recovery {
         let in_folder = |source| RecoveryError { file: String::new(), source };
         let names = disk.list().map_err(in_folder)?;
         let (files, _) = list_files(disk).map_err(in_folder)?;
-        let contents = Contents::scan(disk, &files)
+        let contents = Contents::scan(disk, &files, 1)
             .map_err(|(file, source)| RecoveryError { file: file.to_string(), source })?;
         let tidy = || {
             // After a kill, the last writes are only in memory, and clients are about to hear of them.

@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 use roomwire_protocol::Moment;
 use uuid::Uuid;
 
-use super::compaction::{Compacted, Compaction, RESERVE};
+use super::compaction::{Compacted, Compaction, CompactionError, RESERVE, remove_replaced_files};
 use super::format::FileName;
 use super::{Environment, Journal, JournalState, Recovery};
 
@@ -22,6 +22,9 @@ const LAGGING_LOG_BYTES: u64 = 40 * 1024 * 1024;
 
 /// While it fails, they may have this many, and half as many as the base. Then the disk counts as failing.
 const MOST_LOG_BYTES: u64 = 56 * 1024 * 1024;
+
+/// The same for their number, as each try begins one and a recovery opens them all.
+const MOST_LOGS: usize = 100;
 
 /// They are also compacted this long after a room has ended, or the rooms have shrunk to far less than the base.
 const STALE_DATA: Duration = Duration::from_secs(30);
@@ -49,9 +52,21 @@ pub(super) struct Upkeep {
     retry: Duration,
     /// Why the last compaction failed, if it did.
     failure: Option<String>,
+    rewrite: Option<Rewrite>,
+    /// The relay is stopping, so its rooms must write themselves whatever the logs' size.
+    is_stopping: bool,
     /// The reserve's size, and when it next may grow.
     reserved: u64,
     reserve_after: Moment,
+}
+
+/// A file could not be read, so every room was asked to write itself again.
+#[derive(Clone, Copy)]
+struct Rewrite {
+    /// No earlier file is needed once they have.
+    first_file: u64,
+    /// By how much that may take the logs past their bound.
+    bytes: u64,
 }
 
 impl Upkeep {
@@ -84,8 +99,10 @@ impl Upkeep {
 
     /// Fails if the logs are at their bound, with nothing to say that a compaction will free them.
     pub(super) fn check_may_grow(&self) -> io::Result<()> {
+        let most = MOST_LOG_BYTES + self.base_bytes / 2 + self.rewrite.map_or(0, |it| it.bytes);
+        let is_full = self.log_bytes > most || self.file_count > MOST_LOGS;
         match &self.failure {
-            Some(why) if self.log_bytes > MOST_LOG_BYTES + self.base_bytes / 2 => {
+            Some(why) if is_full && !self.is_stopping => {
                 Err(io::Error::other(format!("the logs are full and cannot be compacted: {why}")))
             }
             _ => Ok(()),
@@ -162,6 +179,12 @@ impl Journal {
         self.compact_keeping(environment, false);
     }
 
+    /// Gives the rooms a last chance to write themselves, if the disk has failed or the logs are full.
+    pub(crate) fn begin_stop(&self, environment: &dyn Environment) {
+        self.state.lock().upkeep.is_stopping = true;
+        self.sync(environment);
+    }
+
     /// Leaves no ended room's data and no reserve behind, as those would stay while no relay runs.
     pub(super) fn tidy_for_stop(&self, environment: &dyn Environment) {
         let state = self.state.lock();
@@ -179,7 +202,7 @@ impl Journal {
     fn compact_keeping(&self, environment: &dyn Environment, are_halted: bool) {
         let mut syncing = Some(self.syncing.lock());
         let mut state = self.state.lock();
-        let Upkeep { log_bytes, file_count, .. } = state.upkeep;
+        let Upkeep { log_bytes, file_count, rewrite, .. } = state.upkeep;
         let compact_by = state.upkeep.compact_by.take();
         state.upkeep.compact_after = Moment::NEVER;
         state.upkeep.reserve_after = Moment::NEVER;
@@ -190,13 +213,21 @@ impl Journal {
             FileName { number: state.last_file, is_base: true, marker: environment.random() };
         drop(state);
 
+        let disk = &*self.disk;
         let none = BTreeSet::new();
         let required = if are_halted { &rooms } else { &none };
-        let compaction = Compaction { disk: &*self.disk, base, required, ended: &ended };
+        let compaction = Compaction { disk, base, first_file: 1, required, ended: &ended };
         // On a full disk, no log starts until the reserve has had its part of the space that is freed.
         let started = (syncing.take_if(|_| self.is_writable()))
             .map_or(Ok(()), |syncing| self.start_log(&syncing, environment));
-        let compacted = started.and_then(|()| compaction.run());
+        let compacted = match (started.map_err(From::from).and_then(|()| compaction.run()), rewrite)
+        {
+            (Err(CompactionError::Read(_)), Some(Rewrite { first_file, .. })) => {
+                Compaction { first_file, required: &rooms, ..compaction }.run()
+            }
+            (compacted, _) => compacted,
+        };
+        let removed = compacted.as_ref().map_or(Ok(()), |_| remove_replaced_files(disk));
 
         let syncing = syncing.unwrap_or_else(|| self.syncing.lock());
         let mut state = self.state.lock();
@@ -209,6 +240,7 @@ impl Journal {
                 upkeep.count_file();
                 upkeep.retry = Duration::ZERO;
                 upkeep.failure = None;
+                upkeep.rewrite = None;
                 ask_for_whole(&mut state, rooms.difference(&kept));
             }
             Err(error) => {
@@ -216,8 +248,18 @@ impl Journal {
                 upkeep.compact_by = compact_by.or(upkeep.compact_by);
                 upkeep.retry = (2 * upkeep.retry).clamp(RETRY.0, RETRY.1);
                 upkeep.failure = Some(error.to_string());
+                if matches!(error, CompactionError::Read(_)) && rewrite.is_none() && !are_halted {
+                    let bytes = log_bytes + environment.live_bytes();
+                    upkeep.rewrite = Some(Rewrite { first_file: base.number + 1, bytes });
+                    ask_for_whole(&mut state, rooms.iter());
+                }
                 state.failures += 1;
             }
+        }
+        if let Err(error) = removed {
+            tracing::warn!(%error, "cannot remove an old file of the journal; trying again shortly");
+            state.upkeep.note_stale_data(environment.now());
+            state.failures += 1;
         }
         let upkeep = &mut state.upkeep;
         upkeep.compact_after = environment.now() + upkeep.retry;

@@ -56,7 +56,16 @@ impl Simulation {
             }
             _ => {
                 let full = DiskFault::Full(self.rng.usize(..3000));
-                disk.set_fault(if self.rng.u8(..3) > 0 { full } else { DiskFault::SyncFails });
+                let fault = match self.rng.u8(..8) {
+                    0 | 1 => DiskFault::SyncFails,
+                    2 => DiskFault::RenameFails,
+                    3 => DiskFault::RemoveFails,
+                    _ => full,
+                };
+                disk.set_fault(fault);
+                if matches!(fault, DiskFault::RenameFails | DiskFault::RemoveFails) {
+                    self.net.hub().compact_journal();
+                }
                 self.disk_mends_at = until;
                 self.is_disk_whole = false;
                 self.history.coverage.add("disk failures", 1);

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use roomwire::{Client, Join, Target};
+use roomwire_relay::Config;
 use roomwire_tests::{DiskFault, Network, Note, PlayerId, Virtual, World};
 
-use crate::crashes::{cut_power, disk, kill, lasting, until_resumed};
+use crate::crashes::{cut_power, disk, kill, lasting, newest_log, until_resumed};
 use crate::{ms, one, secs, steady};
 
 fn holds_the_secret(world: &World<Virtual>) -> bool {
@@ -20,6 +21,30 @@ fn flood(world: &mut World<Virtual>, sender: PlayerId, events: usize) -> Duratio
         assert_eq!(world.ask(sender, raise), Ok(()));
     }
     world.net.elapsed() - start
+}
+
+/// Floods a relay that cannot compact, until it writes no more.
+fn fill_the_logs(world: &mut World<Virtual>, sender: PlayerId) {
+    disk(world).set_fault(DiskFault::RenameFails);
+    world.net.step = ms(25);
+    for _ in 0..130 {
+        flood(world, sender, 10);
+        world.forget();
+    }
+    let failure = world.net.hub().journal().unwrap().failure.unwrap();
+    assert!(failure.contains("cannot be compacted"), "{failure}");
+}
+
+fn count_files(world: &World<Virtual>, ending: &str) -> usize {
+    disk(world).files().keys().filter(|name| name.ends_with(ending)).count()
+}
+
+/// Ends a room that had a secret.
+fn leave_a_secret(world: &mut World<Virtual>) {
+    let player = world.add();
+    assert_eq!(world.enter(player, Join::create("ends").options(steady())), Ok(()));
+    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
 }
 
 #[test]
@@ -144,17 +169,11 @@ fn while_compaction_fails_the_folder_stops_growing_as_on_a_full_disk() {
     let [sender, _] = world.party(steady());
     let patient = world.add();
     assert_eq!(world.enter(patient, Join::create("lasting").options(lasting())), Ok(()));
-    disk(&world).set_fault(DiskFault::RenameFails);
-    world.net.step = ms(25);
-    for _ in 0..130 {
-        flood(&mut world, sender, 10);
-        world.forget();
-    }
+    fill_the_logs(&mut world, sender);
     let used = disk(&world).used();
     assert!((56 << 20..64 << 20).contains(&used), "{used} bytes");
-    let failure = world.net.hub().journal().unwrap().failure.unwrap();
-    assert!(failure.contains("cannot be compacted"), "{failure}");
     assert!(world.net.hub().readiness().is_err());
+    assert_eq!(count_files(&world, ".draft"), 0);
 
     let request = world[patient].raise(&Note(1)).unwrap();
     assert!(flood(&mut world, sender, 40) < secs(15));
@@ -171,4 +190,95 @@ fn while_compaction_fails_the_folder_stops_growing_as_on_a_full_disk() {
     cut_power(&mut world);
     assert_eq!(world.report().properties, one("goes", "on"));
     assert_eq!(world.usage().rooms, 2);
+}
+
+#[test]
+fn a_stop_keeps_every_room_though_the_logs_are_full() {
+    let mut world = World::journalled();
+    let [sender] = world.party(steady());
+    fill_the_logs(&mut world, sender);
+    assert_eq!(world.ask(sender, |c| c.set_room_property("goes", "on")), Ok(()));
+    assert!(world.net.stop_relay());
+    world.net.recover_relay();
+    assert_eq!(world.report().properties, one("goes", "on"));
+}
+
+#[test]
+fn compactions_that_fail_for_hours_leave_a_bounded_number_of_files() {
+    let mut world = World::journalled();
+    leave_a_secret(&mut world);
+    disk(&world).set_fault(DiskFault::RenameFails);
+    world.net.step = ms(500);
+    world.run_for(secs(3 * 3600));
+    assert!(count_files(&world, ".log") <= 102, "{}", count_files(&world, ".log"));
+    disk(&world).set_fault(DiskFault::None);
+    world.run_for(secs(45));
+    assert_eq!(count_files(&world, ".log"), 1);
+    assert_eq!(world.net.hub().readiness(), Ok(()));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_replaced_from_the_running_rooms() {
+    let mut world = World::journalled();
+    let [player] = world.party(lasting());
+    assert_eq!(world.ask(player, |c| c.set_room_property("turn", 7)), Ok(()));
+    leave_a_secret(&mut world);
+    flood(&mut world, player, 40);
+    let (log, _) = newest_log(&world);
+    disk(&world).make_unreadable(&log, 0..usize::MAX);
+    world.net.step = ms(100);
+    world.run_for(secs(60));
+    assert!(!disk(&world).files().contains_key(&log) && !holds_the_secret(&world));
+    cut_power(&mut world);
+    assert_eq!(world.report().properties, one("turn", 7));
+    assert_eq!(world.usage().rooms, 1);
+    until_resumed(&mut world, &[player]);
+}
+
+#[test]
+fn a_file_that_cannot_be_removed_keeps_no_other_there_and_goes_when_it_can() {
+    let mut world = World::journalled();
+    world.party::<1>(steady());
+    let (log, _) = newest_log(&world);
+    disk(&world).set_stuck(&log, true);
+    world.net.hub().compact_journal();
+    leave_a_secret(&mut world);
+    world.net.step = ms(100);
+    world.run_for(secs(300));
+    assert_eq!([".base", ".log"].map(|it| count_files(&world, it)), [1, 2]);
+    assert!(!holds_the_secret(&world));
+    assert_eq!(world.net.hub().readiness(), Ok(()));
+    disk(&world).set_stuck(&log, false);
+    world.run_for(secs(60));
+    assert_eq!(count_files(&world, ".log"), 1);
+}
+
+#[test]
+fn bases_do_not_pile_up_while_no_file_can_be_removed() {
+    let mut world = World::journalled();
+    world.party::<1>(steady());
+    disk(&world).set_fault(DiskFault::RemoveFails);
+    leave_a_secret(&mut world);
+    world.net.step = ms(100);
+    world.run_for(secs(300));
+    assert_eq!(count_files(&world, ".base"), 3);
+    disk(&world).set_fault(DiskFault::None);
+    world.run_for(secs(60));
+    assert_eq!(count_files(&world, ".base"), 1);
+    assert!(!holds_the_secret(&world));
+}
+
+#[test]
+fn a_room_that_ends_on_a_failing_disk_leaves_only_its_webhooks() {
+    let mut config = Config::default();
+    config.webhooks.url = Some("http://backend.invalid".into());
+    let mut world = World::new(Virtual::with_config(1, config).with_journal());
+    let [player] = world.party(steady().password("swordfish"));
+    fill_the_logs(&mut world, player);
+    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    disk(&world).set_fault(DiskFault::None);
+    world.net.step = ms(100);
+    world.run_for(secs(40 + 60));
+    assert!(!holds_the_secret(&world));
+    assert!(world.net.hub().webhooks().unwrap().waiting > 0);
 }

@@ -299,7 +299,7 @@ fn a_loss_is_still_noticed_after_a_later_restart() {
     assert_eq!(world.usage().rooms, 0);
 }
 
-fn newest_log(world: &World<Virtual>) -> (String, Vec<u8>) {
+pub(crate) fn newest_log(world: &World<Virtual>) -> (String, Vec<u8>) {
     disk(world).files().into_iter().rfind(|(name, _)| name.ends_with(".log")).unwrap()
 }
 

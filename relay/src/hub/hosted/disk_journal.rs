@@ -75,8 +75,7 @@ impl DiskJournal {
         memory: usize,
         whole: impl FnOnce() -> &'a record::Room,
     ) {
-        let is_behind =
-            std::mem::take(&mut self.must_start_over) || must_start_over || self.status.is_behind();
+        let is_behind = self.must_start_over || must_start_over || self.status.is_behind();
         if changes.list.is_empty() && !is_behind {
             return;
         }
@@ -93,6 +92,10 @@ impl DiskJournal {
             left => left.saturating_sub(bytes),
         };
         self.charge(now, bytes);
+        if self.must_start_over && !self.status.is_behind() {
+            self.must_start_over = false;
+            self.journal.note_stale_data(now);
+        }
     }
 
     fn urgency(&self) -> Urgency {
@@ -132,9 +135,8 @@ impl DiskJournal {
     }
 
     /// Has the next frame hold the room whole, and its earlier ones leave the disk soon.
-    pub(super) fn start_over(&mut self, now: Moment) {
+    pub(super) fn start_over(&mut self) {
         self.must_start_over = true;
-        self.journal.note_stale_data(now);
     }
 
     /// Writes that the room has ended here, unless that is written already.

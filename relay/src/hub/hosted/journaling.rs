@@ -138,12 +138,12 @@ impl RoomJournal {
     }
 
     /// The room has closed, and stays only for its notices. The journals are to keep nothing else.
-    pub(super) fn retire(&mut self, now: Moment) {
+    pub(super) fn retire(&mut self) {
         if mem::replace(&mut self.is_retired, true) {
             return;
         }
         if let Some(disk) = &mut self.disk {
-            disk.start_over(now);
+            disk.start_over();
         }
         if let Some(cluster) = &mut self.cluster {
             cluster.start_over();

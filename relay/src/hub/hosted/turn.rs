@@ -88,7 +88,7 @@ impl Turn<'_> {
             return journal.write_end(self.now);
         }
         if room.is_closed() {
-            journal.retire(self.now);
+            journal.retire();
         }
         journal.write(self.now, changes, room.is_lasting(), accounts.memory, || {
             let wall = self.hosted.hub.upgrade().map(|hub| hub.driver.wall_clock());

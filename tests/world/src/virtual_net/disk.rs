@@ -24,6 +24,8 @@ pub enum DiskFault {
     OutOfFiles,
     /// No file can be renamed, so no compaction ends.
     RenameFails,
+    /// No file can be removed.
+    RemoveFails,
     /// Each sync fails, and what it should have written is never written.
     SyncFails,
 }
@@ -39,6 +41,8 @@ struct Contents {
     reserved: usize,
     /// The part that cannot be read.
     bad: Range<usize>,
+    /// Whether it cannot be removed.
+    is_stuck: bool,
 }
 
 type Names = BTreeMap<String, Arc<Mutex<Contents>>>;
@@ -142,6 +146,11 @@ impl VirtualDisk {
     /// Makes each read of this part of a file fail.
     pub fn make_unreadable(&self, name: &str, part: Range<usize>) {
         self.0.lock().file(name).expect("the file exists").lock().bad = part;
+    }
+
+    /// Makes each removal of a file fail, or work again.
+    pub fn set_stuck(&self, name: &str, is_stuck: bool) {
+        self.0.lock().file(name).expect("the file exists").lock().is_stuck = is_stuck;
     }
 
     /// Another disk with the same files.
@@ -302,7 +311,9 @@ impl Disk for OpenDisk {
 
     fn remove(&self, name: &str) -> io::Result<()> {
         self.change(|state| {
-            state.file(name)?;
+            if state.file(name)?.lock().is_stuck || state.fault == DiskFault::RemoveFails {
+                return Err(io::Error::other("the file is in use"));
+            }
             state.change(|names| _ = names.remove(name));
             Ok(())
         })

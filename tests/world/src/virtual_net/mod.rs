@@ -385,7 +385,7 @@ impl Virtual {
 
     /// Stops a relay that has a journal, and returns whether all was written.
     pub fn stop_relay(&mut self) -> bool {
-        self.hub.sync_journal();
+        self.hub.prepare_journal_for_stop();
         self.hub.begin_restart();
         let is_whole = self.hub.finish_journal().is_ok() && !self.is_dead();
         self.kill_relay_after(0);
