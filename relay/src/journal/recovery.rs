@@ -35,6 +35,8 @@ pub(crate) struct Recovery {
     pub(super) last_file: u64,
     pub(super) file_count: usize,
     pub(super) is_incomplete: bool,
+    /// Whether a file that a base has replaced could not be removed.
+    pub(super) has_stuck_files: bool,
     /// The rooms that do not go on.
     pub(super) lost: Vec<Uuid>,
 }
@@ -46,7 +48,8 @@ impl Recovery {
         let (files, _) = list_files(disk).map_err(in_folder)?;
         let contents = Contents::scan(disk, &files, 1)
             .map_err(|(file, source)| RecoveryError { file: file.to_string(), source })?;
-        let tidy = || {
+        let mut has_stuck_files = false;
+        let mut tidy = || {
             // After a kill, the last writes are only in memory, and clients are about to hear of them.
             for file in &files {
                 disk.sync_file(&file.to_string())?;
@@ -56,11 +59,12 @@ impl Recovery {
             for name in names.iter().filter(|&name| name == DRAFT || name == RESERVE) {
                 disk.remove(name)?;
             }
-            remove_replaced_files(disk)?;
+            has_stuck_files = remove_replaced_files(disk).is_err();
             contents.keep_damaged_files(disk)
         };
         Ok(Self {
             disk_error: tidy().err(),
+            has_stuck_files,
             last_file: files.last().map_or(0, |file| file.number),
             file_count: files.len(),
             is_incomplete: names.iter().any(|name| name == INCOMPLETE),

@@ -16,7 +16,9 @@ pub(crate) struct RoomStatus {
     pub(super) has_ended: AtomicBool,
     /// Whether its last frame waits in the group.
     pub(super) is_grouped: AtomicBool,
-    /// Whether one of the first three has changed in a way that the room must act on.
+    /// Whether it should write itself whole, though none of its frames is known to be lost.
+    pub(super) is_wanted_whole: AtomicBool,
+    /// Whether one of these has changed in a way that the room must act on.
     has_news: AtomicBool,
     wake: Arc<Notify>,
 }
@@ -29,6 +31,7 @@ impl RoomStatus {
             is_behind: last_frame.is_none().into(),
             has_ended: false.into(),
             is_grouped: false.into(),
+            is_wanted_whole: false.into(),
             has_news: false.into(),
             wake,
         }
@@ -40,6 +43,10 @@ impl RoomStatus {
 
     pub(crate) fn is_behind(&self) -> bool {
         self.is_behind.load(SeqCst)
+    }
+
+    pub(crate) fn take_is_wanted_whole(&self) -> bool {
+        self.is_wanted_whole.load(SeqCst) && self.is_wanted_whole.swap(false, SeqCst)
     }
 
     pub(crate) fn has_news(&self) -> bool {

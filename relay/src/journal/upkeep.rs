@@ -76,7 +76,8 @@ impl Upkeep {
             base_bytes: contents.base_bytes,
             log_bytes: contents.log_bytes,
             file_count: recovery.file_count,
-            compact_by: contents.has_ended_rooms().then(|| now + STALE_DATA),
+            compact_by: (contents.has_ended_rooms() || recovery.has_stuck_files)
+                .then(|| now + STALE_DATA),
             ..Self::default()
         }
     }
@@ -188,8 +189,10 @@ impl Journal {
     /// Leaves no ended room's data and no reserve behind, as those would stay while no relay runs.
     pub(super) fn tidy_for_stop(&self, environment: &dyn Environment) {
         let state = self.state.lock();
-        let must_compact =
-            state.upkeep.compact_by.is_some() && state.upkeep.bytes() < COMPACTED_AT_STOP;
+        let upkeep = &state.upkeep;
+        // The next relay would not start on a file that it cannot read.
+        let must_compact = upkeep.rewrite.is_some()
+            || (upkeep.compact_by.is_some() && upkeep.bytes() < COMPACTED_AT_STOP);
         drop(state);
         if must_compact {
             self.compact_keeping(environment, true);
@@ -207,7 +210,9 @@ impl Journal {
         state.upkeep.compact_after = Moment::NEVER;
         state.upkeep.reserve_after = Moment::NEVER;
         let live = state.rooms.values().filter(|status| !status.has_ended.load(SeqCst));
-        let rooms: BTreeSet<_> = live.map(|status| status.id).collect();
+        let rooms: BTreeSet<_> = live.clone().map(|status| status.id).collect();
+        let stored = live.filter(|status| are_halted || status.synced() > 0);
+        let stored: BTreeSet<_> = stored.map(|status| status.id).collect();
         let ended = state.unwritten_ends.clone();
         let base =
             FileName { number: state.last_file, is_base: true, marker: environment.random() };
@@ -220,13 +225,11 @@ impl Journal {
         // On a full disk, no log starts until the reserve has had its part of the space that is freed.
         let started = (syncing.take_if(|_| self.is_writable()))
             .map_or(Ok(()), |syncing| self.start_log(&syncing, environment));
-        let compacted = match (started.map_err(From::from).and_then(|()| compaction.run()), rewrite)
-        {
-            (Err(CompactionError::Read(_)), Some(Rewrite { first_file, .. })) => {
-                Compaction { first_file, required: &rooms, ..compaction }.run()
-            }
-            (compacted, _) => compacted,
-        };
+        let mut compacted = started.map_err(From::from).and_then(|()| compaction.run());
+        let has_unreadable_file = matches!(compacted, Err(CompactionError::Read(_)));
+        if let Some(Rewrite { first_file, .. }) = rewrite.filter(|_| has_unreadable_file) {
+            compacted = Compaction { first_file, required: &stored, ..compaction }.run();
+        }
         let removed = compacted.as_ref().map_or(Ok(()), |_| remove_replaced_files(disk));
 
         let syncing = syncing.unwrap_or_else(|| self.syncing.lock());
@@ -248,10 +251,13 @@ impl Journal {
                 upkeep.compact_by = compact_by.or(upkeep.compact_by);
                 upkeep.retry = (2 * upkeep.retry).clamp(RETRY.0, RETRY.1);
                 upkeep.failure = Some(error.to_string());
-                if matches!(error, CompactionError::Read(_)) && rewrite.is_none() && !are_halted {
-                    let bytes = log_bytes + environment.live_bytes();
+                if let CompactionError::Read(_) = error {
+                    let bytes = rewrite.map_or(log_bytes + environment.live_bytes(), |it| it.bytes);
                     upkeep.rewrite = Some(Rewrite { first_file: base.number + 1, bytes });
-                    ask_for_whole(&mut state, rooms.iter());
+                }
+                for status in state.rooms.values().filter(|_| has_unreadable_file) {
+                    status.is_wanted_whole.store(true, SeqCst);
+                    status.wake_room();
                 }
                 state.failures += 1;
             }

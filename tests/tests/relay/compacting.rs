@@ -236,6 +236,22 @@ fn a_file_that_cannot_be_read_is_replaced_from_the_running_rooms() {
 }
 
 #[test]
+fn a_stop_replaces_the_files_that_compactions_could_not_read() {
+    let mut world = World::journalled();
+    let [player] = world.party(steady());
+    for turn in 0..2 {
+        assert_eq!(world.ask(player, |c| c.set_room_property("turn", turn)), Ok(()));
+        flood(&mut world, player, 40);
+        disk(&world).make_unreadable(&newest_log(&world).0, 0..usize::MAX);
+        world.net.hub().compact_journal();
+    }
+    assert_eq!(count_files(&world, ".base"), 0);
+    assert!(world.net.stop_relay());
+    world.net.recover_relay();
+    assert_eq!(world.report().properties, one("turn", 1));
+}
+
+#[test]
 fn a_file_that_cannot_be_removed_keeps_no_other_there_and_goes_when_it_can() {
     let mut world = World::journalled();
     world.party::<1>(steady());
@@ -247,6 +263,7 @@ fn a_file_that_cannot_be_removed_keeps_no_other_there_and_goes_when_it_can() {
     world.run_for(secs(300));
     assert_eq!([".base", ".log"].map(|it| count_files(&world, it)), [1, 2]);
     assert!(!holds_the_secret(&world));
+    kill(&mut world);
     assert_eq!(world.net.hub().readiness(), Ok(()));
     disk(&world).set_stuck(&log, false);
     world.run_for(secs(60));

@@ -75,7 +75,10 @@ impl DiskJournal {
         memory: usize,
         whole: impl FnOnce() -> &'a record::Room,
     ) {
-        let is_behind = self.must_start_over || must_start_over || self.status.is_behind();
+        let is_behind = self.status.take_is_wanted_whole()
+            || self.must_start_over
+            || must_start_over
+            || self.status.is_behind();
         if changes.list.is_empty() && !is_behind {
             return;
         }
