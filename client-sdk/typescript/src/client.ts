@@ -365,7 +365,7 @@ export class Client<G extends Game = Game> extends Emitter<ClientEvent> {
     const seat = await connection.join(wanted);
     const { room } = seat;
     // A player who was matched at random, or typed a code in lower case, comes back either way.
-    const stored = [wanted.room, room.name].map((name) =>
+    const stored = [wanted.newSeat ? wanted.room : room.name, room.name].map((name) =>
       this.#storedTicket(name, seat.isSpectator),
     );
     for (const place of stored) place.set(room.ticket);

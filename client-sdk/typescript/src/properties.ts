@@ -9,7 +9,7 @@ export type Properties = Readonly<Record<string, unknown>>;
 export type Patch = Readonly<Record<string, unknown>>;
 
 export interface WriteOptions {
-  /** Writes only if these keys have these values, with `null` for absent. Otherwise: `conflict`. */
+  /** Writes only if these keys have these values, with `null` or `undefined` for absent. Otherwise: `conflict`. */
   expect?: Patch | undefined;
 }
 

@@ -33,6 +33,7 @@ import { encodeMessage, type Raw } from "./wire/encode.ts";
 import {
   checkActor,
   checkCode,
+  checkEach,
   checkGroup,
   checkGroups,
   checkInteger,
@@ -359,7 +360,7 @@ export class Room<G extends Game = Game> extends Emitter<RoomEvent<G>> {
   ): Promise<void> {
     checkOptions(change, ["add", "remove"]);
     this.#seat.requests.require("privacy");
-    const lists = [change.add, change.remove].map((list = []) => Array.from(list, checkActor));
+    const lists = [change.add, change.remove].map((list = []) => checkEach(list, checkActor));
     const result = this.#sendAsMaster("setMembers", Out.setMembers, checkGroup(group), ...lists);
     this.#seat.replicator.staysBehind = this.#seat.outbox.queued;
     return result;

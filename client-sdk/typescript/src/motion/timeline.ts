@@ -44,6 +44,8 @@ export class Timeline<G extends Game = Game> {
   readonly #properties = new WeakMap<object, WireMap>();
   /** The objects whose `despawned` the last advance returned. They can be looked up until the next. */
   #ended: RoomObject[] = [];
+  /** The spawns and despawns that were shown while there were no frames. */
+  #unseen: RoomEvent[] = [];
   #now: number;
 
   constructor(room: Room<G>, options: TimelineOptions<G> = {}) {
@@ -87,7 +89,7 @@ export class Timeline<G extends Game = Game> {
       (sender) => (this.smoothing ? this.#senders.get(sender)?.time : undefined) ?? Infinity,
     );
     for (const event of due) this.#show(event);
-    return due as unknown as RoomEvent<G>[];
+    return [...this.#unseen.splice(0), ...due] as unknown as RoomEvent<G>[];
   }
 
   /** The state to draw: smoothed if it is another's, and as it was last set if it is this client's. */
@@ -137,9 +139,19 @@ export class Timeline<G extends Game = Game> {
     return playback;
   }
 
+  /** Keeps for the next frame what a scene is built from, and drops the rest, so that nothing piles up. */
+  #moveOnUnseen(): void {
+    const unseen = new Map<RoomObject, RoomEvent>();
+    for (const event of this.advance() as unknown as RoomEvent[]) {
+      if (event.type !== "spawned" && event.type !== "despawned") continue;
+      if (!unseen.delete(event.object)) unseen.set(event.object, event);
+    }
+    this.#unseen = [...unseen.values()];
+  }
+
   #observe(event: RoomEvent): void {
     const now = this.#room.time;
-    if (now - this.#now > LONGEST_FRAME) this.advance();
+    if (now - this.#now > LONGEST_FRAME) this.#moveOnUnseen();
     const delay = (owner: number | string, sender: number | undefined, time: number) => {
       if (sender !== undefined && sender !== this.#room.me.id && this.#room.actors.has(sender)) {
         this.#playbackOf(sender).observe(time, now);

@@ -102,7 +102,9 @@ export class Requests {
     this.checkInRoom();
     checkOptions(options, ["expect"]);
     checkProperties(patch, this.#seat.host.limits);
-    const expect = options.expect && checkProperties(options.expect, this.#seat.host.limits);
+    const expect = options.expect && { ...checkProperties(options.expect, this.#seat.host.limits) };
+    // An absent property reads as `undefined`, which would not travel.
+    for (const key in expect) expect[key] ??= null;
     const news = lastWrites && !expect ? lastWrites.news(patch) : { ...patch };
     if (!expect && Object.keys(news).length === 0) return Promise.resolve();
 

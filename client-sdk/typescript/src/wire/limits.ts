@@ -76,8 +76,13 @@ export function checkActor(value: unknown): number {
   return checkInteger("an actor's id", value, 1);
 }
 
+/** What is no list counts as its one item, as `Array.from` would take it for an empty one. */
+export function checkEach(list: Iterable<number>, check: (item: unknown) => number): number[] {
+  return Array.from<unknown, number>(Symbol.iterator in Object(list) ? list : [list], check);
+}
+
 export function checkGroups(groups: Iterable<number>): number[] {
-  return Array.from(groups, checkGroup);
+  return checkEach(groups, checkGroup);
 }
 
 export function checkName(what: string, name: unknown, limit = Infinity): string {

@@ -47,6 +47,21 @@ test("a listener that throws is reported, and stops neither the others nor the s
   assert.deepEqual([heard, reported.mock.callCount()], [[null, "text"], 1]);
 });
 
+test("a write that expects what an absent property reads as expects it to be absent", async () => {
+  const { world, room } = await seated();
+  void room.setProperties({ winner: 2 }, { expect: { winner: room.properties["winner"] } });
+  await world.pass();
+  assert.deepEqual(world.socket.got(Out.set).at(-1)?.[4], { winner: null });
+});
+
+test("a number in place of a list is its one item, and an object is refused", async () => {
+  const { world, room } = await seated();
+  void room.subscribe(5 as never);
+  await world.pass();
+  assert.deepEqual(world.socket.got(Out.subscribe).at(-1)?.[1], [5]);
+  assert.throws(() => room.subscribe({ group: 5 } as never), { code: "invalid" });
+});
+
 test("a refusal rejects its promise and is an event, and the promise may be ignored", async () => {
   const { world, room, events } = await seated();
   void room.kick(1);

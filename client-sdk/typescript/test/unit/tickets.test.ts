@@ -30,6 +30,21 @@ test("a join after a reload reclaims the seat, in that room alone", async () => 
   assert.equal((await joining).reclaimed, true);
 });
 
+test("a reclaimed seat is kept for its room's name, and not for a join with no name", async () => {
+  const tickets = new MemoryStorage();
+  const first = new World();
+  const reclaiming = first.client({ tickets }).reclaim((await seated()).room.ticket);
+  await first.welcome();
+  first.giveSeat({ incarnation: 2 });
+  await reclaiming;
+  assert.equal((await reload(tickets, "den")).world.socket.got(Out.reclaim).length, 1);
+
+  const world = new World();
+  void world.client({ tickets }).joinRandom();
+  await world.welcome();
+  assert.deepEqual(world.socket.got(Out.reclaim), []);
+});
+
 test("a ticket whose seat is gone leads to a fresh join", async () => {
   const tickets = new MemoryStorage();
   await seated({ tickets });

@@ -176,6 +176,33 @@ test("a timeline that gets no frames does not pile up what has gone", async () =
   assert.ok(timeline.advance().length < 10);
 });
 
+test("after a time with no frames, a timeline tells which objects have come and gone", async () => {
+  const { world, room } = await seated();
+  const timeline = new Timeline(room);
+  const spawn = (serial: number): Message => [
+    In.spawned,
+    [1, serial],
+    ["ship"],
+    [2, 2],
+    [1, 1, 1],
+    world.time,
+  ];
+  const despawn = (serial: number): Message => [In.despawned, 1, 1, [[1, serial]]];
+  const shown = () =>
+    timeline.advance().map((it) => "object" in it && `${it.type} ${it.object?.id}`);
+  world.socket.say(spawn(1));
+  await world.pass(1000);
+  assert.deepEqual(shown(), ["spawned 1.1"]);
+
+  world.socket.say(despawn(1), spawn(2), spawn(3));
+  for (let second = 0; second < 20; second++) {
+    world.socket.say(second === 10 ? despawn(2) : event(1, second, { time: world.time }));
+    await world.pass(1000);
+  }
+  assert.deepEqual(shown().filter(Boolean), ["despawned 1.1", "spawned 1.3"]);
+  assert.deepEqual(shown().filter(Boolean), []);
+});
+
 test("blending takes any two values, and touches no prototype", () => {
   const from = { at: [0, 10], name: "a", gone: 1, shape: [1] };
   const to = { at: [10, 30], name: "b", added: 1, shape: [1, 2] };
