@@ -6,7 +6,7 @@ import { gzippedSize } from "./gzip.ts";
 import { seededRandom } from "./random.ts";
 import { nodesOf, scopesOf } from "./syntax.ts";
 
-const TRIES_FOR_THE_MODULE = 2500;
+const TRIES_FOR_THE_MODULE = 6000;
 const TRIES_FOR_EACH_METHOD = 20;
 const SAMPLE_LENGTH = 8;
 
