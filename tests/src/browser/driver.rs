@@ -1,7 +1,7 @@
 //! A chromedriver process, with one Chromium under it.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, thread};
@@ -42,20 +42,13 @@ pub(super) struct Driver {
 impl Driver {
     pub(super) fn start(extra_flags: &[&str]) -> Self {
         let scratch = tempfile::tempdir().expect("a temporary folder");
-        let process = Command::new(on_path(&["chromedriver"]))
-            .arg("--port=0")
-            .env("TMPDIR", scratch.path())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .expect("chromedriver starts");
+        let (process, port) = start_chromedriver(scratch.path());
         let http = Agent::config_builder()
             .proxy(None)
             .http_status_as_error(false)
             .timeout_global(Some(Duration::from_secs(120)));
-        let session = String::new();
+        let session = format!("http://127.0.0.1:{port}/session");
         let mut driver = Self { process, http: http.build().into(), session, scratch };
-        driver.session = format!("http://127.0.0.1:{}/session", driver.read_port());
 
         let sandbox = driver.runs_as_root().then_some("--no-sandbox");
         let flags: Vec<_> = FLAGS.iter().chain(extra_flags).chain(&sandbox).collect();
@@ -66,15 +59,6 @@ impl Driver {
         let answer = driver.post("", json!({"capabilities": {"alwaysMatch": wishes}}));
         driver.session += &format!("/{}", answer["sessionId"].as_str().expect("a session's id"));
         driver
-    }
-
-    fn read_port(&mut self) -> u16 {
-        let mut output = BufReader::new(self.process.stdout.take().expect("it is piped"));
-        let port = output.by_ref().lines().map_while(Result::ok).find_map(|line| {
-            line.split_once("successfully on port ")?.1.trim_end_matches('.').parse().ok()
-        });
-        thread::spawn(move || io::copy(&mut output, &mut io::sink()));
-        port.expect("chromedriver names its port")
     }
 
     /// Chromium refuses to start as root with its sandbox.
@@ -105,6 +89,34 @@ impl Drop for Driver {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// Returns it with its port. It takes a free port of `::1`, and exits if that one of 127.0.0.1 is in use.
+fn start_chromedriver(scratch: &Path) -> (Child, u16) {
+    let mut said = String::new();
+    for _ in 0..20 {
+        let mut process = Command::new(on_path(&["chromedriver"]))
+            .arg("--port=0")
+            .env("TMPDIR", scratch)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .expect("chromedriver starts");
+        let mut output = BufReader::new(process.stdout.take().expect("it is piped"));
+        let port = output.by_ref().lines().map_while(Result::ok).find_map(|line| {
+            said = line;
+            said.split_once("successfully on port ")?.1.trim_end_matches('.').parse().ok()
+        });
+        if let Some(port) = port {
+            thread::spawn(move || io::copy(&mut output, &mut io::sink()));
+            return (process, port);
+        }
+        let _ = process.wait();
+        if !said.contains("port not available") {
+            break;
+        }
+    }
+    panic!("chromedriver has ended with {said:?}");
 }
 
 #[track_caller]
