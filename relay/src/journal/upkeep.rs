@@ -262,6 +262,9 @@ impl Journal {
                 state.failures += 1;
             }
         }
+        if let Err(error) = state.upkeep.check_may_grow() {
+            self.fail(&mut state, &error);
+        }
         if let Err(error) = removed {
             tracing::warn!(%error, "cannot remove an old file of the journal; trying again shortly");
             state.upkeep.note_stale_data(environment.now());
