@@ -116,6 +116,7 @@ inEach("saves a replay and plays it", async (player) => {
     const picker = document.querySelector("#file") as HTMLInputElement;
     URL.createObjectURL = (blob) => {
       files.items.add(new File([blob as Blob], "round.rwr"));
+      picker.classList.add("saved");
       return "javascript:void 0";
     };
     picker.click = () => {
@@ -124,7 +125,10 @@ inEach("saves a replay and plays it", async (player) => {
     };
   });
   await browser.type("p");
-  for (const button of ["Leave", "Replays", "Save", "Open a file"]) await player.press(button);
+  for (const button of ["Leave", "Replays", "Save"]) await player.press(button);
+  // Of two clicks within one slow frame, the game takes only the second.
+  await until("it has saved", () => browser.run(() => !!document.querySelector("#file.saved")));
+  await player.press("Open a file");
   await player.shows("replay");
   await until("it has moved on", async () => !(await player.shows("replay")).endsWith(" 0 s"));
 });
