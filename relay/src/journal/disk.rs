@@ -55,6 +55,6 @@ pub trait AppendFile: Send + Sync {
 }
 
 /// A file that is open for reading.
-pub trait ReadFile: Read + Seek {}
+pub trait ReadFile: Read + Seek + Send {}
 
-impl<T: Read + Seek> ReadFile for T {}
+impl<T: Read + Seek + Send> ReadFile for T {}

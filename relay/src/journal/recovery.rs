@@ -1,6 +1,7 @@
 //! Finds the rooms that the last relay left in a journal.
 
-use std::io;
+use std::sync::mpsc;
+use std::{io, thread};
 
 use uuid::Uuid;
 
@@ -11,6 +12,9 @@ use crate::saved::{Unreadable, damaged, record};
 
 /// While this file exists, rooms that are not lasting may have played on with nothing written.
 pub(super) const INCOMPLETE: &str = "incomplete";
+
+/// How many rooms may wait in memory to be restored.
+const ROOMS_AHEAD: usize = 4;
 
 /// A file of the journal that cannot be read at all, or is from a newer relay.
 #[derive(Debug, thiserror::Error)]
@@ -95,37 +99,52 @@ impl Recovery {
     ) -> Result<(), RecoveryError> {
         let in_folder = |source| RecoveryError { file: String::new(), source };
         let may_be_behind = self.may_be_behind();
-        for (id, frames) in std::mem::take(&mut self.contents.rooms) {
-            let saved = self.contents.assemble(&frames).map_err(in_folder)?;
-            let restored = saved.and_then(|saved| {
-                self.check_complete(&saved, &frames)?;
-                restore(RecoveredRoom { saved, last_frame: frames.last, may_be_behind })
-            });
-            match restored {
-                Ok(()) => continue,
-                Err(newer @ Unreadable::Newer { .. }) => {
-                    return Err(in_folder(io::Error::other(newer)));
+        let Self { contents, lost, is_incomplete, .. } = self;
+        // Putting a room together takes about as long as restoring it, so another thread does that.
+        thread::scope(|scope| {
+            let (sender, assembled) = mpsc::sync_channel(ROOMS_AHEAD);
+            let assemble = move || {
+                let mut rooms = std::mem::take(&mut contents.rooms).into_iter();
+                rooms.all(|(id, frames)| {
+                    sender.send((contents.assemble(&frames), id, frames)).is_ok()
+                })
+            };
+            thread::Builder::new().spawn_scoped(scope, assemble).map_err(in_folder)?;
+            for (saved, id, frames) in assembled {
+                let restored = saved.map_err(in_folder)?.and_then(|saved| {
+                    check_complete(&saved, &frames, *is_incomplete)?;
+                    restore(RecoveredRoom { saved, last_frame: frames.last, may_be_behind })
+                });
+                match restored {
+                    Ok(()) => continue,
+                    Err(newer @ Unreadable::Newer { .. }) => {
+                        return Err(in_folder(io::Error::other(newer)));
+                    }
+                    // The crash came as it was created.
+                    Err(_) if frames.is_empty() && !frames.is_damaged() && !frames.has_gap => {}
+                    Err(why) => {
+                        let (app, room) = frames.name.unwrap_or_default();
+                        tracing::error!(app, room, %id, %why, "a room in the journal cannot go on");
+                    }
                 }
-                // The crash came as it was created.
-                Err(_) if frames.is_empty() && !frames.is_damaged() && !frames.has_gap => {}
-                Err(why) => {
-                    let (app, room) = frames.name.unwrap_or_default();
-                    tracing::error!(app, room, %id, %why, "a room in the journal cannot go on");
-                }
+                lost.push(id);
             }
-            self.lost.push(id);
-        }
-        Ok(())
+            Ok(())
+        })
     }
+}
 
-    /// A lasting room tells its clients nothing before it is synced, so its unsynced frames may be
-    /// missing. Any other room would go on without things that they were told.
-    fn check_complete(&self, saved: &record::Room, frames: &RoomFrames) -> Result<(), Unreadable> {
-        match (frames.has_gap, self.is_incomplete) {
-            _ if saved.is_lasting() => Ok(()),
-            (true, _) => Err(damaged("a part of it is missing")),
-            (_, true) => Err(damaged("it played on while the disk could not be written to")),
-            _ => Ok(()),
-        }
+/// A lasting room tells its clients nothing before it is synced, so its unsynced frames may be
+/// missing. Any other room would go on without things that they were told.
+fn check_complete(
+    saved: &record::Room,
+    frames: &RoomFrames,
+    is_incomplete: bool,
+) -> Result<(), Unreadable> {
+    match (frames.has_gap, is_incomplete) {
+        _ if saved.is_lasting() => Ok(()),
+        (true, _) => Err(damaged("a part of it is missing")),
+        (_, true) => Err(damaged("it played on while the disk could not be written to")),
+        _ => Ok(()),
     }
 }
