@@ -42,7 +42,12 @@ impl Hub {
             Ok(())
         })?;
         let may_be_behind = recovery.may_be_behind();
+        let was_failing = recovery.is_incomplete;
         journal.begin(recovery, &**self);
+        // The rooms could not write that they were waiting for the disk, and its time went on.
+        for room in rooms.iter().filter(|_| was_failing) {
+            room.handle(self.now(), Input::Unreachable);
+        }
         if may_be_behind {
             for room in &rooms {
                 room.handle(self.now(), Input::Tick);

@@ -38,7 +38,8 @@ pub(crate) struct Recovery {
     contents: Contents,
     pub(super) last_file: u64,
     pub(super) file_count: usize,
-    pub(super) is_incomplete: bool,
+    /// Whether the disk was failing when the last relay ended.
+    pub(crate) is_incomplete: bool,
     /// Whether a file that a base has replaced could not be removed.
     pub(super) has_stuck_files: bool,
     /// The rooms that do not go on.

@@ -217,23 +217,35 @@ fn a_lasting_room_shows_no_movement_whose_start_is_not_on_the_disk() {
 
 #[test]
 fn no_seat_of_a_lasting_room_expires_while_its_player_cannot_return() {
-    let mut world = World::journalled();
-    let [writer, away] = world.party(lasting());
-    let ticket = world[away].mirror().ticket().clone();
-    world.remove_keeping_seat(away);
-    world.run_for(secs(1));
-    disk(&world).set_fault(DiskFault::Full(0));
-    world[writer].set_room_property("turn", 2).unwrap();
-    world.run_for(secs(1));
-    world.remove_keeping_seat(writer);
-    world.net.step = secs(60);
-    world.run_for(secs(5 * 3600));
-    disk(&world).set_fault(DiskFault::None);
-    world.run_for(secs(600));
-    world.net.step = ms(1);
-    let back = world.add();
-    assert_eq!(world.ask(back, |c| c.reclaim(ticket)), Ok(()));
-    assert_eq!(*world[back].mirror().properties(), one("turn", 2));
+    for is_killed in [false, true] {
+        let mut world = World::journalled();
+        let [writer, away] = world.party(lasting());
+        let ticket = world[away].mirror().ticket().clone();
+        world.remove_keeping_seat(away);
+        world.run_for(secs(1));
+        disk(&world).set_fault(DiskFault::Full(0));
+        world[writer].set_room_property("turn", 2).unwrap();
+        world.run_for(secs(1));
+        world.remove_keeping_seat(writer);
+        world.net.step = secs(60);
+        world.run_for(secs(5 * 3600));
+        if is_killed {
+            // That is enough to note the time, and too little for the room.
+            disk(&world).set_fault(DiskFault::Full(100));
+            world.run_for(secs(120));
+            world.net.kill_relay_after(0);
+        }
+        disk(&world).set_fault(DiskFault::None);
+        if is_killed {
+            kill(&mut world);
+        }
+        world.run_for(secs(600));
+        world.net.step = ms(1);
+        let back = world.add();
+        assert_eq!(world.ask(back, |c| c.reclaim(ticket)), Ok(()));
+        let unacknowledged = (!is_killed).then(|| one("turn", 2));
+        assert_eq!(*world[back].mirror().properties(), unacknowledged.unwrap_or_default());
+    }
 }
 
 #[test]
