@@ -18,7 +18,7 @@ pub(super) struct Downtime {
 }
 
 /// A room, without what only a running relay knows.
-fn stored_part(mut room: RoomReport) -> RoomReport {
+pub(super) fn stored_part(mut room: RoomReport) -> RoomReport {
     for actor in room.actors.values_mut() {
         actor.round_trip = None;
         actor.on_datagrams = false;

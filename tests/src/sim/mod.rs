@@ -234,7 +234,7 @@ impl Simulation {
         let mut last_news = self.net.now();
         // Longer than a silent link takes to be noticed and replaced, or a seat to expire.
         while self.net.now() - last_news < ms(16_000) || self.has_stall_under_way() {
-            let heard = self.history.events_heard;
+            let before = self.news();
             self.step(ms(if self.net.now() - last_news < ms(300) { 50 } else { 240 }));
             let is_idle = |game: &Game| {
                 matches!(
@@ -242,7 +242,7 @@ impl Simulation {
                     State::InRoom | State::Connected | State::Disconnected
                 ) && game.client.stats().pending_requests == 0
             };
-            if heard != self.history.events_heard || !self.games.iter().all(is_idle) {
+            if before != self.news() || !self.games.iter().all(is_idle) {
                 last_news = self.net.now();
             }
             assert!(
@@ -250,6 +250,12 @@ impl Simulation {
                 "the healed network does not come to rest"
             );
         }
+    }
+
+    /// What changes when anything happens. A stall can begin and end within a step, and move a role.
+    fn news(&self) -> impl PartialEq + use<> {
+        let rooms = ROOMS.map(|name| self.net.hub().room(APP, name).map(crashes::stored_part));
+        (self.history.events_heard, rooms)
     }
 
     /// A lossy link stays lossy, and may just have made a game stall, which nobody has heard yet.
