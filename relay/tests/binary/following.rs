@@ -171,7 +171,8 @@ fn following_is_limited_to_sixteen_rooms_and_stops_when_nobody_reads() {
     assert_eq!(follow(15).json()["code"], "quota");
     assert_eq!(get(admin, &format!("{}&after=x", reader.query)).status, 400);
 
-    assert!(harness.relay.log_with("nobody follows").contains("den"));
+    // All sixteen end at about the same time, in any order.
+    assert!((0..16).any(|_| harness.relay.log_with("nobody follows").contains("den")));
     assert_eq!(raise(&mut harness, ada, 7, &"unseen"), Ok(()));
     let after = reader.last["next"].as_str().unwrap();
     let again = get(admin, &format!("{}&after={after}", reader.query)).json();
