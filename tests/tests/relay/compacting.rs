@@ -6,7 +6,8 @@ use roomwire::{Client, Join, Target};
 use roomwire_relay::Config;
 use roomwire_tests::{DiskFault, Network, Note, PlayerId, Virtual, World};
 
-use crate::crashes::{cut_power, disk, kill, lasting, newest_log, until_resumed};
+use crate::crashes::{cut_power, disk, kill, lasting, until_resumed};
+use crate::damage::newest_log;
 use crate::{ms, one, secs, steady};
 
 fn holds_the_secret(world: &World<Virtual>) -> bool {
@@ -66,9 +67,7 @@ fn an_ended_room_is_gone_from_the_disk_within_a_minute() {
 #[test]
 fn an_ended_room_does_not_stay_on_the_disk_of_a_relay_that_stops() {
     let mut world = World::journalled();
-    let [player] = world.party(steady());
-    assert_eq!(world.ask(player, |c| c.set_room_property("secret", "swordfish")), Ok(()));
-    assert_eq!(world.ask(player, |c| c.leave()), Ok(()));
+    leave_a_secret(&mut world);
     assert!(world.net.stop_relay());
     assert!(!holds_the_secret(&world));
 }

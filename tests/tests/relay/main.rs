@@ -20,6 +20,7 @@ mod cluster_redis;
 mod compacting;
 mod coop;
 mod crashes;
+mod damage;
 mod datagrams;
 mod directory;
 mod events;
